@@ -1,0 +1,96 @@
+#include "compiler/ad/derive.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <ranges>
+
+#include "compiler/ad/linearize.h"
+#include "compiler/ad/transpose.h"
+#include "compiler/ir/status.h"
+#include "compiler/ir/vocabulary.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::Port;
+using Ports = std::vector<Port>;
+
+// `ports`, followed by `added` under names that start with `prefix` and that no other port has.
+Ports extend(Ports ports, const Ports& added, std::string_view prefix) {
+  absl::flat_hash_set<std::string> taken;
+  for (const Port& port : ports) taken.insert(port.name);
+  for (const Port& port : added) {
+    std::string name = port.name.empty() ? "" : fmt::format("{}{}", prefix, port.name);
+    for (int count = 2; !name.empty() && !taken.insert(name).second; ++count) {
+      name = fmt::format("{}{}_{}", prefix, port.name, count);
+    }
+    ports.push_back({port.value, name});
+  }
+  return ports;
+}
+
+absl::Status require_scalar_result(const Ports& results) {
+  if (results.empty()) return error("a gradient needs a result, and the function has none");
+  const ir::Type type = results[0].value.type();
+  if (is_float(type.dtype) && type.rank() == 0) return absl::OkStatus();
+  return error(
+      "a gradient needs the first result to be a floating-point scalar, not {}\n"
+      "help: sum it, or take a vjp",
+      type);
+}
+
+struct Composition {
+  bool reverse;
+  bool seed_with_one;  // Rather than with new arguments.
+  bool keep_value;
+};
+
+absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Composition how) {
+  Ports results = function.results();
+  if (how.seed_with_one) TG_RETURN_IF_ERROR(require_scalar_result(results));
+  const Ints of = how.seed_with_one ? Ints{0} : inexact_positions(results);
+  TG_ASSIGN_OR_RETURN(Linearized parts, linearize(function, wrt, of));
+  if (how.reverse) {
+    TG_ASSIGN_OR_RETURN(parts.linear, transpose(parts.linear, parts.graph, "transposed"));
+  }
+
+  ir::Graph graph = ir::Graph::beside(function);
+  ir::Function derivative = graph.add_function("main", function.location());
+  ir::Builder builder(derivative);
+  const ir::Builder::Scope scope(builder);
+
+  const Ports inputs = parts.primal.arguments();
+  Ports seeds = how.reverse ? ir::pick(results, of) : ir::pick(inputs, wrt);
+  if (how.seed_with_one) seeds.clear();
+  const ir::Values arguments =
+      builder.add_arguments(extend(inputs, seeds, how.reverse ? "ct_" : "d_"));
+  const ir::Values outputs =
+      builder.inline_call(parts.primal, std::span(arguments).first(inputs.size()));
+
+  ir::Values linear_arguments(arguments.begin() + std::ssize(inputs), arguments.end());
+  if (how.seed_with_one) linear_arguments.push_back(full_like(outputs[0], 1));
+  linear_arguments = ir::join(linear_arguments, std::span(outputs).subspan(results.size()));
+  const ir::Values linear_outputs = builder.inline_call(parts.linear, linear_arguments);
+
+  const Ports derivatives = with_values(parts.linear.results(), linear_outputs);
+  results = how.keep_value ? with_values(results, outputs) : Ports();
+  TG_RETURN_IF_ERROR(builder.finish(extend(results, derivatives, how.reverse ? "grad_" : "d_")));
+  derivative.erase_unused_ops();
+  return graph;
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> derive(ir::Function function, Mode mode, const Ints& wrt) {
+  if (mode == Mode::kHvp) {
+    TG_ASSIGN_OR_RETURN(const ir::Graph gradient, derive(function, Mode::kGrad, wrt));
+    return compose(gradient.entry(), wrt,
+                   {.reverse = false, .seed_with_one = false, .keep_value = false});
+  }
+  return compose(function, wrt,
+                 {.reverse = mode != Mode::kJvp,
+                  .seed_with_one = mode == Mode::kGrad || mode == Mode::kValueAndGrad,
+                  .keep_value = mode != Mode::kGrad});
+}
+
+}  // namespace tangram::ad

@@ -1,0 +1,26 @@
+#ifndef COMPILER_AD_LINEARIZE_H_
+#define COMPILER_AD_LINEARIZE_H_
+
+#include <absl/status/statusor.h>
+
+#include "compiler/ir/graph.h"
+
+namespace tangram::ad {
+
+// The positions of the ports that have derivatives.
+Ints inexact_positions(const std::vector<ir::Port>& ports);
+
+struct Linearized {
+  ir::Graph graph;
+  // (x…) -> (y…, residuals…). Its first ops are those of the source, in order.
+  ir::Function primal;
+  // (dw…, residuals…) -> (dz…). Each op's label names the primal op whose fragment it is part of.
+  ir::Function linear;
+};
+
+// Linearizes the results at the positions `of` in the arguments at the positions `wrt`.
+absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, const Ints& of);
+
+}  // namespace tangram::ad
+
+#endif  // COMPILER_AD_LINEARIZE_H_

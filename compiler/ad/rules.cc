@@ -1,0 +1,57 @@
+#include "compiler/ad/rules.h"
+
+#include <utility>
+
+namespace tangram::ad {
+
+using ir::Op;
+using ir::OpKind;
+
+const Rules& Rules::all() {
+  static const Rules* const rules = [] {
+    auto* created = new Rules;
+    add_elementwise_rules(*created);
+    add_reduction_rules(*created);
+    add_structure_rules(*created);
+    return created;
+  }();
+  return *rules;
+}
+
+const Rules::Linearize* Rules::find_linearize(OpKind kind) const {
+  const auto found = linearize_.find(kind);
+  return found == linearize_.end() ? nullptr : &found->second;
+}
+
+const Rules::Linear* Rules::find_linear(OpKind kind) const {
+  const auto found = linear_.find(kind);
+  return found == linear_.end() ? nullptr : &found->second;
+}
+
+void Rules::linearize(OpKind kind, Linearize rule) { linearize_[kind] = std::move(rule); }
+
+void Rules::linearize(OpKind kind, Tangent (*rule)(Op, const Tangent&)) {
+  linearize(kind, [rule](Op op, const Tangents& d) { return rule(op, d[0]); });
+}
+
+void Rules::linearize(OpKind kind, Tangent (*rule)(Op, const Tangent&, const Tangent&)) {
+  linearize(kind, [rule](Op op, const Tangents& d) { return rule(op, d[0], d[1]); });
+}
+
+void Rules::transpose(OpKind kind, Linearity linearity, Transpose rule) {
+  linear_[kind] = {linearity, std::move(rule)};
+}
+
+void Rules::linear(OpKind kind, Transpose rule) {
+  linearize(kind, [](Op op, const Tangents& d) { return apply_linear(op.spec(), d); });
+  transpose(kind, Linearity::kJointly, std::move(rule));
+}
+
+void Rules::linear(OpKind kind,
+                   Cotangent (*rule)(const ir::OpSpec&, const ir::Type&, const Cotangent&)) {
+  linear(kind, [rule](const LinearOp& op, const Cotangent& dy) {
+    op.send(0, [&] { return rule(op.spec, op.operands[0].type, dy); });
+  });
+}
+
+}  // namespace tangram::ad

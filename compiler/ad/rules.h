@@ -1,0 +1,86 @@
+// Each op's derivative. The passes own zeros, activity, accumulation and locations, so that a
+// rule reads like its formula.
+
+#ifndef COMPILER_AD_RULES_H_
+#define COMPILER_AD_RULES_H_
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include <functional>
+
+#include "compiler/ad/cotangent.h"
+#include "compiler/ad/tangent.h"
+
+namespace tangram::ad {
+
+// Which operands an op may be linear in.
+enum class Linearity {
+  kJointly,    // All at once: each depends linearly on the tangents, or is zero.
+  kEither,     // One of two, with the other as its coefficient.
+  kNumerator,  // The first alone.
+  kBranches,   // All but the first, jointly.
+};
+
+// An op of a linear function, as a transpose rule sees it.
+struct LinearOp {
+  struct Operand {
+    ir::Type type;
+    // For an operand that is not linear: its value in the transposed function.
+    ir::Value coefficient;
+    // For one that is.
+    Accumulator* accumulator = nullptr;
+
+    bool is_linear() const { return accumulator != nullptr; }
+  };
+
+  ir::OpSpec spec;
+  std::vector<Operand> operands;
+
+  // Adds `cotangent()` to an operand's accumulator, if it has one.
+  template <typename Make>
+  void send(int64_t position, Make cotangent) const {
+    if (operands[position].is_linear()) *operands[position].accumulator += cotangent();
+  }
+};
+
+class Rules {
+ public:
+  // Called only for a float result, and if some operand's tangent is not zero.
+  using Linearize = std::function<absl::StatusOr<Tangent>(ir::Op, const Tangents&)>;
+  using Transpose = std::function<void(const LinearOp&, const Cotangent&)>;
+  struct Linear {
+    Linearity linearity;
+    Transpose transpose;
+  };
+
+  static const Rules& all();
+
+  // Null if there is none.
+  const Linearize* find_linearize(ir::OpKind kind) const;
+  const Linear* find_linear(ir::OpKind kind) const;
+
+  void linearize(ir::OpKind kind, Linearize rule);
+  void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&));
+  void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&, const Tangent&));
+  void transpose(ir::OpKind kind, Linearity linearity, Transpose rule);
+
+  // An op that is linear in all its operands is its own derivative, and needs only a transpose.
+  void linear(ir::OpKind kind, Transpose rule);
+  // The same for one operand, whose cotangent the rule returns.
+  void linear(ir::OpKind kind,
+              Cotangent (*rule)(const ir::OpSpec&, const ir::Type& input, const Cotangent&));
+
+ private:
+  absl::flat_hash_map<ir::OpKind, Linearize> linearize_;
+  absl::flat_hash_map<ir::OpKind, Linear> linear_;
+};
+
+// One for each file of rules/.
+void add_elementwise_rules(Rules& rules);
+void add_reduction_rules(Rules& rules);
+void add_structure_rules(Rules& rules);
+
+}  // namespace tangram::ad
+
+#endif  // COMPILER_AD_RULES_H_

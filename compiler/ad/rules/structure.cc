@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "compiler/ad/rules.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::OpSpec;
+using ir::Type;
+using ir::Value;
+using enum ir::OpKind;
+
+// The distance from the first to past the last of `count` elements that are `step` apart.
+int64_t span_of(int64_t count, int64_t step) { return count == 0 ? 0 : (count - 1) * step + 1; }
+
+Cotangent transpose_broadcast(const OpSpec& spec, const Type& input, const Cotangent& dy) {
+  Ints kept;  // The result's axes that were not stretched, in the input's order.
+  for (int64_t axis = 0; axis < input.rank(); ++axis) {
+    const int64_t target = spec.ints("axes")[axis];
+    if (input.shape[axis] == spec.result.shape[target]) kept.push_back(target);
+  }
+  Ints order = kept;
+  for (int64_t& axis : order)
+    axis = std::ranges::count_if(kept, [&](int64_t k) { return k < axis; });
+  return sum(dy, ir::other_axes(spec.result.rank(), kept)).moved([&](Value y) {
+    return reshape(transpose(y, order), input.shape);
+  });
+}
+
+Cotangent transpose_slice(const OpSpec& spec, const Type& input, const Cotangent& dy) {
+  const Ints& start = spec.ints("start");
+  Ints high(input.rank(), 0);
+  Ints interior(input.rank(), 0);
+  for (int64_t axis = 0; axis < input.rank(); ++axis) {
+    if (input.shape[axis] == spec.result.shape[axis]) continue;
+    const int64_t count = spec.result.shape[axis].size();
+    const int64_t stride = count > 1 ? spec.ints("stride")[axis] : 1;
+    high[axis] = input.shape[axis].size() - start[axis] - span_of(count, stride);
+    interior[axis] = stride - 1;
+  }
+  return pad_with_zeros(dy, start, high, interior);
+}
+
+// Reads each of the input's elements back from where it was put; those cropped away get zero.
+Cotangent unpad(const OpSpec& spec, const Type& input, const Cotangent& dy) {
+  const Ints none(input.rank(), 0);
+  Ints start = none;
+  Ints limit(input.rank(), ir::kToEnd);
+  Ints stride(input.rank(), 1);
+  Ints cropped_low = none;
+  Ints cropped_high = none;
+  for (int64_t axis = 0; axis < input.rank(); ++axis) {
+    if (!input.shape[axis].is_static()) continue;
+    const int64_t size = input.shape[axis].size();
+    const auto placed = ir::PadPlacement::of(spec, axis, size);
+    start[axis] = placed.start;
+    limit[axis] = placed.start + span_of(placed.count, placed.step);
+    stride[axis] = placed.step;
+    cropped_low[axis] = placed.first;
+    cropped_high[axis] = size - placed.first - placed.count;
+  }
+  const Cotangent kept = dy.moved([&](Value y) { return slice(y, start, limit, stride); });
+  return pad_with_zeros(kept, cropped_low, cropped_high, none);
+}
+
+void transpose_pad(const LinearOp& op, const Cotangent& dy) {
+  const Type& input = op.operands[0].type;
+  op.send(0, [&] { return unpad(op.spec, input, dy); });
+  op.send(1, [&] {
+    const Value is_fill = ir::Builder::current().create(
+        op.spec, {{ir::full(input.with(DType::boolean), 0), ir::full({DType::boolean, {}}, 1)}});
+    return sum(dy.where(is_fill), ir::all_axes(input.rank()));
+  });
+}
+
+void transpose_concatenate(const LinearOp& op, const Cotangent& dy) {
+  const int64_t axis = op.spec.integer("axis");
+  int64_t start = 0;
+  for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
+    const int64_t limit = start + op.operands[i].type.shape[axis].size();
+    op.send(i,
+            [&] { return dy.moved([&](Value y) { return slice_axis(y, axis, start, limit); }); });
+    start = limit;
+  }
+}
+
+}  // namespace
+
+void add_structure_rules(Rules& rules) {
+  rules.linear(Transpose, [](const OpSpec& spec, const Type&, const Cotangent& dy) {
+    const Ints inverse = ir::inverse_permutation(spec.ints("permutation"));
+    return dy.moved([&](Value y) { return transpose(y, inverse); });
+  });
+  rules.linear(Reshape, [](const OpSpec&, const Type& input, const Cotangent& dy) {
+    return dy.moved([&](Value y) { return reshape(y, input.shape); });
+  });
+  rules.linear(BroadcastInDim, transpose_broadcast);
+  rules.linear(Slice, transpose_slice);
+  rules.linear(Pad, transpose_pad);
+  rules.linear(Concatenate, transpose_concatenate);
+}
+
+}  // namespace tangram::ad

@@ -1,0 +1,73 @@
+#ifndef COMPILER_AD_TANGENT_H_
+#define COMPILER_AD_TANGENT_H_
+
+#include <vector>
+
+#include "compiler/ir/vocabulary.h"
+
+namespace tangram::ad {
+
+// The linear function under construction. Primal values enter it as residual arguments.
+class LinearFunction {
+ public:
+  explicit LinearFunction(ir::Function function) : builder_(function) {}
+
+  ir::Builder& builder() { return builder_; }
+  // `primal`, as a value of this function.
+  ir::Value coefficient(ir::Value primal);
+  // The primal values that the residual arguments stand for.
+  const ir::Values& residuals() const { return residuals_; }
+
+ private:
+  ir::Builder builder_;
+  ir::ValueMap<ir::Value> coefficients_;
+  ir::Values residuals_;
+};
+
+// A value of the linear function, or a symbolic zero. It offers only linear operations, so a rule
+// that multiplies two tangents does not compile. An ir::Value beside it is a primal coefficient.
+class Tangent {
+ public:
+  // Zero.
+  Tangent(LinearFunction& owner, ir::Type type) : owner_(&owner), type_(std::move(type)) {}
+  Tangent(LinearFunction& owner, ir::Value value)
+      : owner_(&owner), type_(value.type()), value_(value) {}
+
+  bool is_zero() const { return !value_; }
+  const ir::Type& type() const { return type_; }
+  Tangent zero(ir::Type type) const { return {*owner_, std::move(type)}; }
+  // With explicit zeros if need be.
+  ir::Value materialized() const;
+
+  friend Tangent operator+(const Tangent& a, const Tangent& b);
+  friend Tangent operator-(const Tangent& a, const Tangent& b);
+  friend Tangent operator-(const Tangent& a);
+  friend Tangent operator*(ir::Value coefficient, const Tangent& a);
+  friend Tangent operator/(const Tangent& a, ir::Value coefficient);
+  friend Tangent select(ir::Value condition, const Tangent& on_true, const Tangent& on_false);
+  friend Tangent dot_general(const Tangent& lhs, ir::Value rhs, const ir::DotAxes& axes);
+  friend Tangent dot_general(ir::Value lhs, const Tangent& rhs, const ir::DotAxes& axes);
+
+  friend Tangent apply_linear(const ir::OpSpec& spec, const std::vector<Tangent>& operands);
+  friend Tangent sum(const Tangent& a, const Ints& axes);
+  friend Tangent slice_axis(const Tangent& a, int64_t axis, int64_t start, int64_t limit);
+  friend Tangent reshape(const Tangent& a, const ir::Shape& shape);
+
+ private:
+  // Runs `build` with the vocabulary pointed at the linear function.
+  template <typename Build>
+  Tangent emit(Build build) const;
+
+  LinearFunction* owner_;
+  ir::Type type_;
+  ir::Value value_;
+};
+
+using Tangents = std::vector<Tangent>;
+
+// For an op that is linear in all its operands.
+Tangent apply_linear(const ir::OpSpec& spec, const Tangents& operands);
+
+}  // namespace tangram::ad
+
+#endif  // COMPILER_AD_TANGENT_H_

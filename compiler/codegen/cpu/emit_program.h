@@ -1,0 +1,23 @@
+#ifndef COMPILER_CODEGEN_CPU_EMIT_PROGRAM_H_
+#define COMPILER_CODEGEN_CPU_EMIT_PROGRAM_H_
+
+#include <absl/status/status.h>
+
+#include <string_view>
+
+#include "compiler/codegen/cpu/plan.h"
+
+namespace tangram::cpu {
+
+// The program's one exported function.
+using Entry = void (*)(const void* const* arguments, void* const* results, void* workspace);
+inline constexpr std::string_view kEntry = "tangram_main";
+// The name under which generated code calls runtime::parallel_for.
+inline constexpr std::string_view kParallelFor = "tangram_parallel_for";
+
+// Defines the program in the current CodeModule.
+absl::Status emit_program(const Plan& plan);
+
+}  // namespace tangram::cpu
+
+#endif  // COMPILER_CODEGEN_CPU_EMIT_PROGRAM_H_

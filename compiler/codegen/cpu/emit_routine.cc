@@ -1,0 +1,351 @@
+#include "compiler/codegen/cpu/emit_routine.h"
+
+#include <absl/container/btree_set.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "compiler/codegen/code.h"
+#include "compiler/codegen/elementwise.h"
+#include "compiler/ir/status.h"
+#include "compiler/passes/arena.h"
+
+namespace tangram::cpu {
+namespace {
+
+using codegen::integer;
+using codegen::Place;
+using codegen::Reg;
+using codegen::Regs;
+using passes::Access;
+using passes::Index;
+using passes::Nest;
+using passes::Node;
+using passes::Output;
+
+// Splitting loops at seams copies the body, up to this much code in all. Seams that are left
+// become masks.
+constexpr int64_t kSplitBudget = 1024;
+constexpr int64_t kMaxCopies = 12;
+
+class RoutineEmitter {
+ public:
+  RoutineEmitter(const Routine& routine, const Regs& pointers, const Regs& tile)
+      : routine_(routine),
+        nest_(routine.nest),
+        innermost_(std::ssize(routine.order)),
+        pointers_(pointers),
+        counters_(nest_.loops()),
+        begin_(nest_.loops(), 0),
+        end_(nest_.extents),
+        values_(nest_.nodes.size()) {
+    if (routine.depth > 0) {
+      std::copy(tile.begin(), tile.end() - 2, counters_.begin());
+      tile_begin_ = tile[tile.size() - 2] * routine.row_length;
+      tile_end_ = tile.back() * routine.row_length;
+    }
+    for (const Node& node : nest_.nodes) levels_.push_back(level_of(node));
+    choose_cuts();
+  }
+
+  absl::Status emit() {
+    emit_loops(0, Regs(nest_.outputs.size()));
+    return status_;
+  }
+
+ private:
+  // ---- Loops. Level n is inside the first n loops of the routine's order.
+
+  int64_t level_of(const Node& node) const {
+    int64_t level = 0;
+    for (int64_t operand : node.operands) level = std::max(level, levels_[operand]);
+    for (const Index& index : node.access.indices) {
+      for (int64_t i = level; i < innermost_; ++i)
+        level = index.steps[routine_.order[i]] ? i + 1 : level;
+    }
+    return level;
+  }
+
+  int64_t step_at(int64_t level) const { return level + 1 == innermost_ ? routine_.lanes : 1; }
+
+  // Where a loop's seams lie: the counters at which a condition on that loop alone changes.
+  absl::btree_set<int64_t> seams_of(int64_t loop) const {
+    absl::btree_set<int64_t> seams;
+    for (const Node& node : nest_.nodes) {
+      if (node.kind != Node::Kind::kNonNegative) continue;
+      const auto& [offset, steps] = node.index();
+      if (steps[loop] == 0 || std::ranges::count(steps, 0) != nest_.loops() - 1) continue;
+      seams.insert(steps[loop] > 0 ? passes::ceil_div(-offset, steps[loop])
+                                   : offset / -steps[loop] + 1);
+    }
+    return seams;
+  }
+
+  void choose_cuts() {
+    int64_t copies_left = std::min(kMaxCopies, kSplitBudget / nest_.cost());
+    cuts_.resize(innermost_);
+    for (int64_t level = innermost_ - 1; level >= 0; --level) {
+      const int64_t extent = nest_.extents[routine_.order[level]];
+      const int64_t step = step_at(level);
+      // The elements after the last whole vector get a narrower one.
+      const absl::btree_set<int64_t> required = {0, extent / step * step, extent};
+      absl::btree_set<int64_t> cuts = required;
+      for (int64_t seam : seams_of(routine_.order[level])) {
+        cuts.insert({seam / step * step, std::min(passes::round_up(seam, step), extent)});
+      }
+      if (std::ssize(cuts) - 1 > copies_left) cuts = required;
+      copies_left /= std::ssize(cuts) - 1;
+      cuts_[level].assign(cuts.begin(), cuts.end());
+    }
+  }
+
+  // `totals` has the accumulator of each output that has one open, and null for the others.
+  Regs emit_loops(int64_t level, Regs totals) {
+    if (level == innermost_) return nest_.product ? emit_product(totals) : emit_body(totals);
+    Ints opened;
+    for (int64_t i = 0; i < std::ssize(totals); ++i) {
+      if (routine_.accumulator_level(nest_.outputs[i]) != level) continue;
+      totals[i] = codegen::constant(identity_of(nest_.outputs[i]), routine_.lanes);
+      opened.push_back(i);
+    }
+    for (size_t piece = 1; piece < cuts_[level].size(); ++piece) {
+      totals = emit_piece(level, cuts_[level][piece - 1], cuts_[level][piece], totals);
+    }
+    for (int64_t i : opened) {
+      write(nest_.outputs[i], fold_lanes(nest_.outputs[i], std::exchange(totals[i], Reg())));
+    }
+    return totals;
+  }
+
+  Regs emit_piece(int64_t level, int64_t begin, int64_t end, Regs totals) {
+    const int64_t loop = routine_.order[level];
+    begin_[loop] = begin;
+    end_[loop] = end;
+    if (level + 1 == innermost_) lanes_ = nest_.product ? 1 : std::min(routine_.lanes, end - begin);
+    Reg first = integer(begin);
+    Reg last = integer(end);
+    const bool is_tiled = loop == routine_.depth - 1;
+    if (is_tiled) {
+      first = max(first, tile_begin_);
+      last = min(last, tile_end_);
+    }
+
+    const auto open_ones = [](Regs all) {
+      std::erase_if(all, [](Reg total) { return !total; });
+      return all;
+    };
+    const auto with_open_ones = [&](const Regs& open) {
+      Regs all = totals;
+      auto next = open.begin();
+      for (Reg& total : all) total = total ? *next++ : total;
+      return all;
+    };
+    const bool runs_once = !is_tiled && end - begin <= step_at(level);
+    return with_open_ones(codegen::for_loop(
+        first, last, step_at(level), open_ones(totals), [&](Reg counter, const Regs& open) {
+          counters_[loop] = runs_once ? first : counter;
+          for (size_t i = 0; i < values_.size(); ++i) {
+            if (levels_[i] > level) values_[i] = Reg();
+          }
+          return open_ones(emit_loops(level + 1, with_open_ones(open)));
+        }));
+  }
+
+  // ---- Outputs
+
+  Array identity_of(const Output& output) const {
+    return ir::identity_of(output.reduction.value(), nest_.nodes[output.node].dtype);
+  }
+
+  static Reg combine(const Output& output, Reg a, Reg b) {
+    return binary(ir::combiner_of(output.reduction.value()), a, b);
+  }
+
+  static Reg fold_lanes(const Output& output, Reg total) {
+    while (total.lanes() > 1) {
+      const Ints lower = ir::all_axes(total.lanes() / 2);
+      const Ints upper = ir::other_axes(total.lanes(), lower);
+      const Reg first = shuffle(total, lower);
+      total = combine(output, first, shuffle(total, upper));
+    }
+    return total;
+  }
+
+  void write(const Output& output, Reg total) {
+    const Place place = {address(output.access, total.dtype()), total.dtype()};
+    store(place, output.accumulates ? combine(output, load(place), total) : total);
+  }
+
+  Reg accumulate(const Output& output, Reg total) {
+    const Node& term = nest_.nodes[output.node];
+    if (output.reduction == ir::OpKind::ReduceSum && term.op == ir::OpKind::Mul &&
+        is_float(term.dtype) && total.lanes() == lanes_) {
+      const Reg factor = value(term.operands[0]);
+      return fma(factor, value(term.operands[1]), total);
+    }
+    const Reg terms = splat(value(output.node), lanes_);
+    return combine(output, total, widen(terms, total.lanes(), identity_of(output)));
+  }
+
+  Regs emit_body(Regs totals) {
+    for (size_t i = 0; i < totals.size(); ++i) {
+      const Output& output = nest_.outputs[i];
+      if (totals[i]) {
+        totals[i] = accumulate(output, totals[i]);
+        continue;
+      }
+      const Place place = place_of(output.access, nest_.nodes[output.node].dtype, lanes_);
+      store(place, output.accumulates ? accumulate(output, load(place)) : value(output.node));
+    }
+    return totals;
+  }
+
+  Regs emit_product(Regs totals) {
+    const int64_t longer = nest_.product.value().batch_loops;
+    const int64_t terms = longer + 2;
+    const Access& result = nest_.outputs[0].access;
+    const bool rows_are_longer = result.indices[0].steps[longer] != 1;
+    const int64_t rows = rows_are_longer ? longer : longer + 1;
+    const int64_t columns = rows_are_longer ? longer + 1 : longer;
+
+    Regs sizes;
+    for (int64_t extent : nest_.extents) sizes.push_back(integer(extent));
+    std::fill(counters_.begin() + longer, counters_.end(), integer(0));
+    if (routine_.depth > longer) {
+      counters_[longer] = tile_begin_;
+      sizes[longer] = tile_end_ - tile_begin_;
+    }
+    const DType dtype = nest_.nodes[0].dtype;
+    const Ints& a = nest_.nodes[0].index().steps;
+    const Ints& b = nest_.nodes[1].index().steps;
+    codegen::call(
+        dtype == DType::f32 ? kGemmF32 : kGemmF64,
+        {integer(a[terms] != 1), integer(b[columns] != 1), sizes[rows], sizes[columns],
+         sizes[terms], address(nest_.nodes[0].access, dtype), integer(std::max(a[rows], a[terms])),
+         address(nest_.nodes[1].access, dtype), integer(std::max(b[columns], b[terms])),
+         address(result, dtype), integer(result.indices[0].steps[rows])});
+    return totals;
+  }
+
+  // ---- Values
+
+  // In the first lane.
+  Reg evaluate(const Index& index) const {
+    Reg sum = integer(index.offset);
+    for (int64_t loop = 0; loop < nest_.loops(); ++loop) {
+      if (index.steps[loop] != 0) sum = sum + counters_[loop] * integer(index.steps[loop]);
+    }
+    return sum;
+  }
+
+  int64_t lane_step(const Index& index) const {
+    return routine_.order.empty() ? 0 : index.steps[routine_.order.back()];
+  }
+
+  // In every lane, and in 32 bits if those suffice, since vectors hold twice as many.
+  Reg evaluate_lanes(const Index& index) const {
+    const auto [least, greatest] = index.range(Ints(nest_.loops(), 0), nest_.extents);
+    const bool is_small = std::max(-least, greatest) < std::numeric_limits<int32_t>::max();
+    const DType dtype = is_small ? DType::i32 : DType::i64;
+    const Reg first = cast(evaluate(index), dtype);
+    if (lane_step(index) == 0 || lanes_ == 1) return first;
+    return first + codegen::lane_numbers(lanes_, lane_step(index), dtype);
+  }
+
+  Reg address(const Access& access, DType dtype) const {
+    return advance(pointers_[access.buffer], evaluate(access.indices[0]), dtype);
+  }
+
+  Place place_of(const Access& access, DType dtype, int64_t lanes) const {
+    return {address(access, dtype), dtype, lanes, lane_step(access.indices[0])};
+  }
+
+  // A condition's value, if it is the same throughout the pieces of loops that are open.
+  std::optional<bool> known(int64_t id) const {
+    const Node& node = nest_.nodes[id];
+    if (node.kind == Node::Kind::kNonNegative) {
+      const auto [least, greatest] = node.index().range(begin_, end_);
+      if (least >= 0 || greatest < 0) return least >= 0;
+    } else if (node.op == ir::OpKind::And && node.dtype == DType::boolean && is_seam(id)) {
+      const std::optional<bool> a = known(node.operands[0]);
+      const std::optional<bool> b = known(node.operands[1]);
+      if (a == false || b == false) return false;
+      if (a == true && b == true) return true;
+    }
+    return std::nullopt;
+  }
+
+  bool is_seam(int64_t id) const {
+    const Node& node = nest_.nodes[id];
+    return node.kind == Node::Kind::kNonNegative ||
+           (node.op == ir::OpKind::And && is_seam(node.operands[1]));
+  }
+
+  // Computed once, outside every loop that it does not depend on.
+  Reg value(int64_t id) {
+    if (values_[id]) return values_[id];
+    const Node& node = nest_.nodes[id];
+    const bool has_condition =
+        node.op == ir::OpKind::Select || (node.kind == Node::Kind::kLoad && !node.operands.empty());
+    const std::optional<bool> condition = has_condition ? known(node.operands[0]) : std::nullopt;
+    if (condition && node.op == ir::OpKind::Select) return value(node.operands[*condition ? 1 : 2]);
+    Regs operands;
+    if (condition != true) {
+      for (int64_t operand : node.operands) operands.push_back(value(operand));
+    }
+    return values_[id] =
+               codegen::hoisted(innermost_ - levels_[id], [&] { return compute(node, operands); });
+  }
+
+  Reg compute(const Node& node, const Regs& operands) {
+    switch (node.kind) {
+      case Node::Kind::kConstant: return codegen::constant(node.scalar());
+      case Node::Kind::kIndex: return cast(evaluate_lanes(node.index()), node.dtype);
+      case Node::Kind::kNonNegative: return evaluate_lanes(node.index()) >= 0;
+      case Node::Kind::kMultiplyAdd: return fma(operands[0], operands[1], operands[2]);
+      case Node::Kind::kLoad: {
+        const Reg mask = operands.empty() ? Reg() : operands[0];
+        if (lane_step(node.index()) != 0)
+          return load(place_of(node.access, node.dtype, lanes_), mask);
+        return load(place_of(node.access, node.dtype, 1), mask ? any(mask) : mask);
+      }
+      case Node::Kind::kOp: break;
+    }
+    if (const Reg result = emit_elementwise(node.op, node.dtype, operands)) return result;
+    status_.Update(error("tg.{} has no lowering for the CPU", ir::info(node.op).name));
+    return codegen::constant(Array::scalar(node.dtype, 0));
+  }
+
+  const Routine& routine_;
+  const Nest& nest_;
+  int64_t innermost_;
+  Regs pointers_;
+  Reg tile_begin_;
+  Reg tile_end_;
+  Ints levels_;             // For each node, the outermost at which it can be computed.
+  std::vector<Ints> cuts_;  // For each level, the bounds of its loop's pieces.
+
+  // The state of the open loops.
+  Regs counters_;
+  Ints begin_;
+  Ints end_;
+  int64_t lanes_ = 1;
+  Regs values_;
+
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::Status emit_routine(const Routine& routine, std::string_view name) {
+  absl::Status status;
+  const codegen::Signature signature{.pointers = routine.pointers,
+                                     .integers = routine.depth > 0 ? routine.depth + 1 : 0,
+                                     .pointers_are_distinct = true};
+  define_function(name, signature, [&](const Regs& pointers, const Regs& tile) {
+    status = RoutineEmitter(routine, pointers, tile).emit();
+  });
+  return status;
+}
+
+}  // namespace tangram::cpu

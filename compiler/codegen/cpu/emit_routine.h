@@ -1,0 +1,21 @@
+#ifndef COMPILER_CODEGEN_CPU_EMIT_ROUTINE_H_
+#define COMPILER_CODEGEN_CPU_EMIT_ROUTINE_H_
+
+#include <absl/status/status.h>
+
+#include <string_view>
+
+#include "compiler/codegen/cpu/routine.h"
+
+namespace tangram::cpu {
+
+// The names under which generated code calls runtime::gemm.
+inline constexpr std::string_view kGemmF32 = "tangram_gemm_f32";
+inline constexpr std::string_view kGemmF64 = "tangram_gemm_f64";
+
+// Defines the routine's function in the current CodeModule.
+absl::Status emit_routine(const Routine& routine, std::string_view name);
+
+}  // namespace tangram::cpu
+
+#endif  // COMPILER_CODEGEN_CPU_EMIT_ROUTINE_H_

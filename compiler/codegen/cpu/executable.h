@@ -1,0 +1,52 @@
+#ifndef COMPILER_CODEGEN_CPU_EXECUTABLE_H_
+#define COMPILER_CODEGEN_CPU_EXECUTABLE_H_
+
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/graph.h"
+#include "runtime/workspace.h"
+
+namespace tangram::cpu {
+
+struct Options {
+  int threads = 0;       // 0: every processor that the process may use.
+  int vector_bytes = 0;  // 0: the host's widest. Any width runs on any host.
+};
+
+// A function as native code. It may be called from several threads at once.
+class Executable {
+ public:
+  static absl::StatusOr<std::unique_ptr<Executable>> compile(ir::Function function,
+                                                             const Options& options);
+
+  // Each pointer is to row-major elements of the function's type. No result overlaps an argument
+  // or another result. Allocates nothing, but for a workspace when all earlier ones are in use.
+  void run(const void* const* arguments, void* const* results) const {
+    workspaces_.lend([&](void* workspace) { entry_(arguments, results, workspace); });
+  }
+  std::vector<Array> run(std::span<const Array> arguments) const;
+
+  int64_t workspace_bytes() const { return workspaces_.bytes(); }
+
+ private:
+  explicit Executable(int64_t workspace_bytes) : workspaces_(workspace_bytes) {}
+
+  void (*entry_)(const void* const*, void* const*, void*) = nullptr;
+  std::shared_ptr<void> code_;
+  std::vector<ir::Type> result_types_;
+  mutable runtime::Workspaces workspaces_;
+};
+
+enum class Stage { kFused, kKernels, kLlvm, kAssembly };
+
+// The function as text, at a stage of its compilation.
+absl::StatusOr<std::string> dump(ir::Function function, Stage stage, const Options& options);
+
+}  // namespace tangram::cpu
+
+#endif  // COMPILER_CODEGEN_CPU_EXECUTABLE_H_

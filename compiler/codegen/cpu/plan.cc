@@ -1,0 +1,246 @@
+#include "compiler/codegen/cpu/plan.h"
+
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "compiler/passes/arena.h"
+#include "compiler/passes/lower_stages.h"
+
+namespace tangram::cpu {
+namespace {
+
+using passes::Access;
+using passes::Buffer;
+using passes::Group;
+using passes::Home;
+using passes::Index;
+using passes::Lifetime;
+using passes::Nest;
+using passes::Node;
+using passes::Output;
+
+// A buffer as one kernel sees it.
+struct View {
+  Pointer pointer;
+  Ints strides;
+};
+using Views = absl::flat_hash_map<int64_t, View>;
+
+Ints strides_of(const Buffer& buffer, const Ints& shape) {
+  return ir::pick(row_major_strides(ir::pick(shape, buffer.order)),
+                  ir::inverse_permutation(buffer.order));
+}
+
+// The elements of `buffer` in memory order, with the given flat index.
+Access flat_access(int64_t id, const Buffer& buffer, const Index& index) {
+  Access access{id, passes::Indices(buffer.shape.size(), index.scaled(0))};
+  if (!buffer.order.empty()) access.indices[buffer.order.back()] = index;
+  return access;
+}
+
+class Planner {
+ public:
+  Planner(passes::Nests program, const Machine& machine) : machine_(machine) {
+    const std::vector<Group> groups = fuse(program, std::max<int64_t>(8, 2 * machine.threads));
+    plan_.buffers = std::move(program.buffers);
+    plan_.constants = std::move(program.constants);
+    for (const Group& group : groups) {
+      for (const auto& [buffer, uses] : uses_in(group)) ++groups_using_[buffer];
+    }
+    for (const Group& group : groups) add_kernel(group);
+    lay_out_workspace();
+  }
+
+  Plan take() && { return std::move(plan_); }
+
+ private:
+  struct Uses {
+    Lifetime nests;
+    const Output* output = nullptr;
+  };
+
+  static absl::btree_map<int64_t, Uses> uses_in(const Group& group) {
+    absl::btree_map<int64_t, Uses> uses;
+    for (int64_t i = 0; i < std::ssize(group.nests); ++i) {
+      Nest::for_each_access(group.nests[i], [&](const Access& access, DType) {
+        uses.try_emplace(access.buffer, Lifetime{0, i, i}).first->second.nests.last = i;
+      });
+      for (const Output& output : group.nests[i].outputs)
+        uses[output.access.buffer].output = &output;
+    }
+    return uses;
+  }
+
+  void add_kernel(const Group& group) {
+    Kernel kernel{choose_tiling(group, plan_.buffers, machine_)};
+    const absl::btree_map<int64_t, Uses> uses = uses_in(group);
+    Views views;
+    std::vector<Group> totals;
+    Ints scratch;
+    std::vector<Lifetime> scratch_lifetimes;
+    for (const auto& [id, use] : uses) {
+      const Buffer buffer = plan_.buffers[id];
+      View& view = views[id] = {{id}, strides_of(buffer, buffer.shape)};
+      if (!use.output) continue;
+      if (spans_tiles(*use.output, kernel.tiling.depth())) {
+        const ir::OpKind reduction = use.output->reduction.value();
+        if (kernel.tiling.blocks > 1)
+          totals.push_back(split_by_block(view, reduction, kernel.tiling.blocks));
+        kernel.per_block.push_back(start_total(view.pointer, buffer, reduction));
+      } else if (buffer.home == Home::kWorkspace && groups_using_[id] == 1) {
+        scratch.push_back(id);
+        scratch_lifetimes.push_back(use.nests);
+        scratch_lifetimes.back().bytes = shrink_to_tile(view, use.output->access, kernel.tiling);
+      }
+    }
+
+    const passes::Arena arena = plan_arena(scratch_lifetimes);
+    for (size_t i = 0; i < scratch.size(); ++i) {
+      views[scratch[i]].pointer.offset = arena.offsets[i];
+      views[scratch[i]].pointer.per_worker = arena.bytes;
+    }
+    for (const Nest& nest : group.nests) add_calls(nest, views, kernel);
+    scratch_bytes_.push_back(arena.bytes * kernel.tiling.threads);
+    plan_.kernels.push_back(std::move(kernel));
+    for (const Group& total : totals) add_kernel(total);
+  }
+
+  // Makes `view` one of scratch that holds a single tile, and returns its size in bytes.
+  int64_t shrink_to_tile(View& view, const Access& written, const Tiling& tiling) const {
+    const Buffer& buffer = plan_.buffers[written.buffer];
+    Ints axes = ir::all_axes(tiling.depth());
+    for (int64_t& loop : axes) loop = axis_of_loop(written, loop);
+    Ints shape = buffer.shape;
+    for (int64_t axis : axes) shape[axis] = axis == axes.back() ? tiling.rows : 1;
+    view.strides = strides_of(buffer, shape);
+    for (int64_t axis : axes) {
+      if (axis != axes.back()) view.strides[axis] = 0;
+    }
+    if (!axes.empty()) view.pointer.per_row = -view.strides[axes.back()] * size_of(buffer.dtype);
+    view.pointer.is_scratch = true;
+    return product(shape) * size_of(buffer.dtype);
+  }
+
+  // Points `view` at a partial result for each block, and returns the group that combines those.
+  // That happens in a fixed order, so the bits do not depend on which thread took which block.
+  Group split_by_block(View& view, ir::OpKind reduction, int64_t blocks) {
+    const int64_t id = view.pointer.buffer;
+    const Buffer total = plan_.buffers[id];
+    const int64_t count = product(total.shape);
+    const int64_t block_bytes = passes::round_up(total.byte_size(), kAlignment);
+    view.pointer = {.buffer = std::ssize(plan_.buffers), .per_block = block_bytes};
+    plan_.buffers.push_back({.dtype = total.dtype,
+                             .shape = {blocks, block_bytes / size_of(total.dtype)},
+                             .order = {0, 1},
+                             .reason = "partial results",
+                             .location = total.location});
+
+    Nest nest{.extents = count > 1 ? Ints{count, blocks} : Ints{blocks}};
+    const Index element = Index::counter(0, nest.loops()).scaled(count > 1);
+    const Index block = Index::counter(nest.loops() - 1, nest.loops());
+    nest.nodes.push_back({.kind = Node::Kind::kLoad,
+                          .dtype = total.dtype,
+                          .access = {view.pointer.buffer, {block, element}}});
+    nest.outputs.push_back({0, flat_access(id, total, element), reduction});
+    ++groups_using_[id];
+    return {{nest}, nest.loops() - 1};
+  }
+
+  Call start_total(const Pointer& pointer, const Buffer& buffer, ir::OpKind reduction) {
+    const Nest nest{.extents = {product(buffer.shape)},
+                    .nodes = {Node::constant(identity_of(reduction, buffer.dtype))},
+                    .outputs = {{0, {0, {Index::counter(0, 1)}}}}};
+    return {intern(schedule(nest, 1, Tiling(), machine_)), {pointer}};
+  }
+
+  void add_calls(Nest nest, const Views& views, Kernel& kernel) {
+    const Tiling& tiling = kernel.tiling;
+    const Nest original = nest;
+    for (Output& output : nest.outputs) output.accumulates = spans_tiles(output, tiling.depth());
+    auto [routine, pointers] = bind(std::move(nest), views, tiling);
+
+    // A total that accumulates in memory within the tile starts there, just before.
+    for (size_t i = 0; i < original.outputs.size(); ++i) {
+      const Output& output = original.outputs[i];
+      if (!routine.nest.outputs[i].accumulates || spans_tiles(output, tiling.depth())) continue;
+      const DType dtype = original.nodes[output.node].dtype;
+      Nest start{.extents = original.extents,
+                 .nodes = {Node::constant(identity_of(output.reduction.value(), dtype))},
+                 .outputs = {{0, output.access}}};
+      for (int64_t loop = start.loops() - 1; loop >= 0; --loop) {
+        if (axis_of_loop(output.access, loop) < 0) start.erase_loop(loop);
+      }
+      auto [start_routine, start_pointers] = bind(std::move(start), views, tiling);
+      kernel.per_tile.push_back({intern(std::move(start_routine)), std::move(start_pointers)});
+    }
+    kernel.per_tile.push_back({intern(std::move(routine)), std::move(pointers)});
+  }
+
+  std::pair<Routine, std::vector<Pointer>> bind(Nest nest, const Views& views,
+                                                const Tiling& tiling) const {
+    std::vector<Pointer> pointers;
+    absl::flat_hash_map<int64_t, int64_t> slots;
+    Nest::for_each_access(nest, [&](Access& access, DType) {
+      const View& view = views.at(access.buffer);
+      const auto [slot, is_new] = slots.try_emplace(access.buffer, std::ssize(pointers));
+      if (is_new) pointers.push_back(view.pointer);
+      access = {slot->second, {flatten(access.indices, view.strides, nest.loops())}};
+    });
+    return {schedule(std::move(nest), std::ssize(pointers), tiling, machine_), pointers};
+  }
+
+  int64_t intern(Routine routine) {
+    const auto [entry, is_new] = routines_.try_emplace(routine, std::ssize(plan_.routines));
+    if (is_new) plan_.routines.push_back(std::move(routine));
+    return entry->second;
+  }
+
+  template <typename Visit>
+  void for_each_workspace_pointer(Visit visit) {
+    for (int64_t k = 0; k < std::ssize(plan_.kernels); ++k) {
+      for (auto* calls : {&plan_.kernels[k].per_block, &plan_.kernels[k].per_tile}) {
+        for (Call& call : *calls) {
+          for (Pointer& pointer : call.pointers) {
+            if (plan_.buffers[pointer.buffer].home == Home::kWorkspace) visit(k, pointer);
+          }
+        }
+      }
+    }
+  }
+
+  void lay_out_workspace() {
+    // One lifetime for each buffer, and then one for each kernel's scratch.
+    const int64_t buffers = std::ssize(plan_.buffers);
+    std::vector<Lifetime> lifetimes(buffers, {0, 0, 0});
+    for (int64_t k = 0; k < std::ssize(scratch_bytes_); ++k)
+      lifetimes.push_back({scratch_bytes_[k], k, k});
+    for_each_workspace_pointer([&](int64_t kernel, const Pointer& pointer) {
+      if (pointer.is_scratch) return;
+      Lifetime& lifetime = lifetimes[pointer.buffer];
+      if (lifetime.bytes == 0)
+        lifetime = {plan_.buffers[pointer.buffer].byte_size(), kernel, kernel};
+      lifetime.last = kernel;
+    });
+    const passes::Arena arena = plan_arena(lifetimes);
+    for_each_workspace_pointer([&](int64_t kernel, Pointer& pointer) {
+      pointer.offset += arena.offsets[pointer.is_scratch ? buffers + kernel : pointer.buffer];
+    });
+    plan_.workspace_bytes = arena.bytes;
+  }
+
+  Machine machine_;
+  Plan plan_;
+  absl::flat_hash_map<int64_t, int64_t> groups_using_;
+  absl::flat_hash_map<Routine, int64_t> routines_;
+  Ints scratch_bytes_;  // For each kernel.
+};
+
+}  // namespace
+
+Plan make_plan(ir::Function function, const Machine& machine) {
+  return Planner(passes::lower_stages(function), machine).take();
+}
+
+}  // namespace tangram::cpu

@@ -1,0 +1,50 @@
+// Every decision about how a program runs on the CPU, made before any code is generated.
+
+#ifndef COMPILER_CODEGEN_CPU_PLAN_H_
+#define COMPILER_CODEGEN_CPU_PLAN_H_
+
+#include <string>
+#include <vector>
+
+#include "compiler/codegen/cpu/routine.h"
+
+namespace tangram::cpu {
+
+// Where a routine finds a buffer. All amounts are bytes.
+struct Pointer {
+  int64_t buffer;
+  int64_t offset = 0;  // From the start of its home.
+  int64_t per_block = 0;
+  int64_t per_worker = 0;
+  // Times the tile's first row. Scratch holds one tile, yet routines index it as if it held all.
+  int64_t per_row = 0;
+  bool is_scratch = false;
+};
+
+struct Call {
+  int64_t routine;
+  std::vector<Pointer> pointers;
+};
+
+struct Kernel {
+  Tiling tiling;
+  std::vector<Call> per_block = {};  // Before its tiles, and without one.
+  std::vector<Call> per_tile = {};
+};
+
+struct Plan {
+  std::vector<passes::Buffer> buffers;
+  std::vector<Array> constants;
+  std::vector<Routine> routines;  // No two are equal.
+  std::vector<Kernel> kernels;
+  int64_t workspace_bytes = 0;
+};
+
+// `function` is prepared (see passes/prepare.h).
+Plan make_plan(ir::Function function, const Machine& machine);
+
+std::string print_plan(const Plan& plan);
+
+}  // namespace tangram::cpu
+
+#endif  // COMPILER_CODEGEN_CPU_PLAN_H_

@@ -1,0 +1,80 @@
+#include <absl/container/btree_set.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "compiler/codegen/cpu/plan.h"
+
+namespace tangram::cpu {
+namespace {
+
+using passes::Home;
+using passes::Node;
+
+std::string name_of(const Plan& plan, const Pointer& pointer) {
+  const passes::Buffer& buffer = plan.buffers[pointer.buffer];
+  switch (buffer.home) {
+    case Home::kArgument: return fmt::format("argument{}", buffer.position);
+    case Home::kResult: return fmt::format("result{}", buffer.position);
+    case Home::kConstant: return fmt::format("constant{}", buffer.position);
+    case Home::kWorkspace: break;
+  }
+  return fmt::format("{}{}", pointer.is_scratch ? "scratch" : "buffer", pointer.buffer);
+}
+
+std::string describe_work(const Routine& routine) {
+  const passes::Nest& nest = routine.nest;
+  if (nest.product) return "BLAS product";
+  std::vector<std::string_view> ops;
+  for (const Node& node : nest.nodes) {
+    if (node.kind == Node::Kind::kOp) ops.push_back(ir::info(node.op).name);
+    if (node.kind == Node::Kind::kMultiplyAdd) ops.emplace_back("fma");
+  }
+  for (const passes::Output& output : nest.outputs) {
+    if (output.reduction) ops.push_back(ir::info(*output.reduction).name);
+  }
+  if (ops.empty()) ops.emplace_back(nest.nodes[0].kind == Node::Kind::kLoad ? "copy" : "fill");
+  if (routine.order.empty()) return fmt::format("{}", fmt::join(ops, " "));
+  return fmt::format("{} lanes along loop {}: {}", routine.lanes, routine.order.back(),
+                     fmt::join(ops, " "));
+}
+
+std::string describe(const Plan& plan, const Call& call) {
+  const Routine& routine = plan.routines[call.routine];
+  std::string text = fmt::format("  routine{} over {}, {}\n", call.routine, routine.nest.extents,
+                                 describe_work(routine));
+  absl::btree_set<int64_t> written;
+  for (const passes::Output& output : routine.nest.outputs) written.insert(output.access.buffer);
+  std::vector<std::string> read;
+  for (int64_t slot = 0; slot < routine.pointers; ++slot) {
+    if (!written.contains(slot)) read.push_back(name_of(plan, call.pointers[slot]));
+  }
+  if (!read.empty()) text += fmt::format("    reads {}\n", fmt::join(read, ", "));
+  for (int64_t slot : written) {
+    const passes::Buffer& buffer = plan.buffers[call.pointers[slot].buffer];
+    std::vector<std::string> notes = {std::string(buffer.reason), buffer.location.label(),
+                                      buffer.location.place()};
+    std::erase(notes, "");
+    text += fmt::format("    writes {}: {} ({})\n", name_of(plan, call.pointers[slot]),
+                        ir::Type{buffer.dtype, ir::shape_of(buffer.shape)}, fmt::join(notes, "; "));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string print_plan(const Plan& plan) {
+  std::string text = fmt::format("workspace: {} bytes\n", plan.workspace_bytes);
+  for (size_t k = 0; k < plan.kernels.size(); ++k) {
+    const auto& [tiling, per_block, per_tile] = plan.kernels[k];
+    text += fmt::format("kernel{}", k);
+    if (tiling.depth() > 0) {
+      text += fmt::format(" over {} in tiles of {}; blocks: {}, threads: {}", tiling.outer,
+                          tiling.rows, tiling.blocks, tiling.threads);
+    }
+    text += '\n';
+    for (const Call& call : ir::join(per_block, per_tile)) text += describe(plan, call);
+  }
+  return text;
+}
+
+}  // namespace tangram::cpu

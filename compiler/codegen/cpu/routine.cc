@@ -1,0 +1,141 @@
+#include "compiler/codegen/cpu/routine.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "compiler/passes/arena.h"
+
+namespace tangram::cpu {
+namespace {
+
+using passes::Access;
+using passes::ceil_div;
+using passes::Index;
+using passes::Nest;
+using passes::Output;
+
+// Instructions for each lane of an access that is not contiguous, and for folding a vector's lanes.
+constexpr double kStridedLaneCost = 1.5;
+constexpr double kLaneFoldCost = 8;
+
+// Several registers for each value hide the latency of dependent instructions, as long as the
+// values fit in the registers that there are.
+int64_t registers_per_value(const Nest& nest) {
+  const int64_t reductions = std::ranges::count_if(
+      nest.outputs, [](const Output& output) { return output.reduction.has_value(); });
+  if (nest.cost() <= 12 && reductions <= 2) return 4;
+  return nest.cost() <= 400 && reductions <= 4 ? 2 : 1;
+}
+
+// Makes `outer` and the loop after it into one.
+void merge_loops(Nest& nest, int64_t outer) {
+  nest.extents[outer + 1] *= nest.extents[outer];
+  nest.erase_loop(outer);
+}
+
+bool can_merge_loops(const Nest& nest, int64_t outer) {
+  bool can = true;
+  Nest::for_each_index(nest, [&](const Index& index) {
+    can = can && index.steps[outer] == index.steps[outer + 1] * nest.extents[outer + 1];
+  });
+  return can;
+}
+
+void schedule_product(Routine& routine) {
+  Nest& nest = routine.nest;
+  auto& [batch, rows, columns] = *nest.product;
+  for (; rows > 1; --rows) merge_loops(nest, batch);
+  for (; columns > 1; --columns) merge_loops(nest, batch + 1);
+  while (nest.loops() > batch + 3) merge_loops(nest, batch + 2);
+  if (nest.extents[batch] < nest.extents[batch + 1]) {
+    std::swap(nest.extents[batch], nest.extents[batch + 1]);
+    Nest::for_each_index(
+        nest, [&](Index& index) { std::swap(index.steps[batch], index.steps[batch + 1]); });
+  }
+  for (int64_t loop = std::max<int64_t>(routine.depth - 1, 0); loop < batch; ++loop) {
+    routine.order.push_back(loop);
+  }
+}
+
+int64_t widest_element(const Nest& nest) {
+  int64_t bytes = 4;
+  for (const passes::Node& node : nest.nodes) {
+    if (is_float(node.dtype) || node.kind == passes::Node::Kind::kLoad) {
+      bytes = std::max(bytes, size_of(node.dtype));
+    }
+  }
+  return bytes;
+}
+
+// Instructions for each element, if `loop` runs `lanes` at a time.
+double cost_along(const Nest& nest, int64_t loop, int64_t lanes) {
+  auto cost = static_cast<double>(nest.cost());
+  Nest::for_each_access(nest, [&](const Access& access, DType) {
+    const int64_t step = access.indices[0].steps[loop];
+    if (step != 0 && step != 1) cost += kStridedLaneCost * lanes;
+  });
+  const int64_t extent = nest.extents[loop];
+  cost *= ceil_div(extent, lanes);
+  for (const Output& output : nest.outputs) {
+    if (output.access.indices[0].steps[loop] == 0) cost += kLaneFoldCost;
+  }
+  return cost / extent;
+}
+
+}  // namespace
+
+int64_t Routine::accumulator_level(const Output& output) const {
+  int64_t level = std::ssize(order);
+  while (output.reduction && level > 0 && output.access.indices[0].steps[order[level - 1]] == 0) {
+    --level;
+  }
+  return level;
+}
+
+Routine schedule(Nest nest_to_run, int64_t pointers, const Tiling& tiling, const Machine& machine) {
+  Routine routine{.nest = std::move(nest_to_run), .pointers = pointers, .depth = tiling.depth()};
+  Nest& nest = routine.nest;
+  if (nest.product) schedule_product(routine);
+  if (nest.product || nest.extents.empty()) return routine;
+
+  // A vector must not straddle two tiles.
+  const int64_t first = std::max<int64_t>(routine.depth - 1, 0);
+  const auto most_lanes = [&](int64_t loop, int64_t row_length) {
+    const int64_t tile = tiling.rows * row_length;
+    return loop < routine.depth ? tile & -tile : std::numeric_limits<int64_t>::max();
+  };
+  const int64_t native = machine.vector_bytes / widest_element(nest);
+  const int64_t wanted = native * registers_per_value(nest);
+  for (int64_t loop = nest.loops() - 2; loop >= first; --loop) {
+    const int64_t inner = nest.extents[loop + 1];
+    if (!can_merge_loops(nest, loop) || most_lanes(loop, inner) < wanted) continue;
+    if (loop < routine.depth) routine.row_length = inner;
+    merge_loops(nest, loop);
+  }
+
+  const auto cost = [&](int64_t loop) {
+    return cost_along(nest, loop, std::min(native, most_lanes(loop, routine.row_length)));
+  };
+  // An outer loop has to be clearly better, since it leaves the order in which memory is laid out.
+  int64_t along = nest.loops() - 1;
+  for (int64_t loop = along - 1; loop >= first; --loop) {
+    if (cost(loop) < 0.8 * cost(along)) along = loop;
+  }
+  for (int64_t loop = first; loop < nest.loops(); ++loop) {
+    if (loop != along) routine.order.push_back(loop);
+  }
+  routine.order.push_back(along);
+  const auto covering = static_cast<int64_t>(std::bit_ceil<uint64_t>(nest.extents[along]));
+  routine.lanes = std::min({wanted, covering, most_lanes(along, routine.row_length)});
+
+  for (Output& output : nest.outputs) {
+    const std::span outside = std::span(routine.order).first(routine.accumulator_level(output));
+    output.accumulates |= output.reduction && std::ranges::any_of(outside, [&](int64_t loop) {
+                            return output.access.indices[0].steps[loop] == 0;
+                          });
+  }
+  return routine;
+}
+
+}  // namespace tangram::cpu

@@ -1,0 +1,43 @@
+#ifndef COMPILER_CODEGEN_CPU_ROUTINE_H_
+#define COMPILER_CODEGEN_CPU_ROUTINE_H_
+
+#include "compiler/codegen/cpu/tiling.h"
+#include "compiler/passes/nest.h"
+
+namespace tangram::cpu {
+
+// One native function: a nest with its loops scheduled. It takes a pointer for each buffer and,
+// if `depth` is not 0, its tile: the counters of depth - 1 loops, and a range of the next.
+struct Routine {
+  // Each access has one flat index, and its `buffer` is the position of a pointer. A product's
+  // loops are the batch's, the longer of rows and columns, the shorter, and the contraction.
+  passes::Nest nest;
+  int64_t pointers = 0;
+  int64_t depth = 0;
+  // The loops that the routine runs itself, outermost first. The last takes `lanes` at a time.
+  Ints order = {};
+  int64_t lanes = 1;
+  // The caller's range counts rows of this many elements, where loops have collapsed.
+  int64_t row_length = 1;
+
+  // The position in `order` from which every loop is one that `output` reduces over. Within
+  // those, its total stays in a register.
+  int64_t accumulator_level(const passes::Output& output) const;
+
+  bool operator==(const Routine&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Routine& routine) {
+    for (const passes::Output& output : routine.nest.outputs) {
+      hash = Hash::combine(std::move(hash), output.access);
+    }
+    return Hash::combine(std::move(hash), routine.nest.extents, routine.nest.nodes);
+  }
+};
+
+// Collapses loops, and chooses the one to vectorize and the width. Marks the outputs that have to
+// accumulate in memory, beside those that are marked already.
+Routine schedule(passes::Nest nest, int64_t pointers, const Tiling& tiling, const Machine& machine);
+
+}  // namespace tangram::cpu
+
+#endif  // COMPILER_CODEGEN_CPU_ROUTINE_H_

@@ -1,0 +1,85 @@
+load("//bazel:mlir.bzl", "tblgen_library")
+
+package(default_visibility = ["//:compiler_and_above"])
+
+FAMILIES = [
+    "elementwise.td",
+    "reduction.td",
+    "structure.td",
+]
+
+tblgen_library(
+    name = "ods",
+    src = "ops.td",
+    outs = {
+        "attributes.cc.inc": "-gen-attrdef-defs -attrdefs-dialect=tg",
+        "attributes.h.inc": "-gen-attrdef-decls -attrdefs-dialect=tg",
+        "dialect.cc.inc": "-gen-dialect-defs",
+        "dialect.h.inc": "-gen-dialect-decls",
+        "ops.cc.inc": "-gen-op-defs",
+        "ops.h.inc": "-gen-op-decls",
+    },
+    td_deps = FAMILIES + ["base.td"],
+)
+
+# The list of ops, for code that does not include MLIR.
+genrule(
+    name = "op_table",
+    srcs = FAMILIES,
+    outs = ["op_table.inc"],
+    cmd = r"""sed -nE 's/^def Tg_(\w+)Op : Tg_(\w+)Op<("\w+"), Tg_(\w+).*/TANGRAM_OP(\1, \3, \2, \4)/p' $(SRCS) >$@""",
+)
+
+cc_library(
+    name = "status",
+    hdrs = ["status.h"],
+    deps = [
+        "@abseil",
+        "@fmt",
+    ],
+)
+
+cc_library(
+    name = "shape_rules",
+    srcs = [
+        "op_spec.cc",
+        "shape_rules.cc",
+        "type.cc",
+    ],
+    hdrs = [
+        "op_spec.h",
+        "shape_rules.h",
+        "type.h",
+    ],
+    textual_hdrs = ["op_table.inc"],
+    deps = [
+        ":status",
+        "//runtime:array",
+    ],
+)
+
+# Of the headers, only dialect.h and reading.h include MLIR.
+cc_library(
+    name = "ir",
+    srcs = [
+        "builder.cc",
+        "dialect.cc",
+        "graph.cc",
+        "reading.cc",
+        "saved_form.cc",
+        "vocabulary.cc",
+    ],
+    hdrs = [
+        "builder.h",
+        "dialect.h",
+        "graph.h",
+        "reading.h",
+        "saved_form.h",
+        "vocabulary.h",
+    ],
+    deps = [
+        ":ods",
+        ":shape_rules",
+        "@mlir",
+    ],
+)

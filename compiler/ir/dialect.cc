@@ -1,0 +1,213 @@
+#include "compiler/ir/dialect.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <llvm/Support/ThreadPool.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/DialectImplementation.h>
+#include <mlir/IR/OpImplementation.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/ir/shape_rules.h"
+#include "compiler/ir/status.h"
+
+namespace tangram::tg {
+namespace {
+
+mlir::LogicalResult verify_shape_rule(mlir::Operation* op) {
+  llvm::SmallVector<mlir::Type> written(op->getOperandTypes());
+  written.push_back(op->getResult(0).getType());
+  std::vector<ir::Type> types;
+  for (mlir::Type type : written) {
+    const absl::StatusOr<ir::Type> converted = ir::from_mlir(type);
+    if (!converted.ok()) return op->emitError(converted.status().message());
+    types.push_back(*converted);
+  }
+  const ir::Type declared = types.back();
+  types.pop_back();
+  if (auto value = op->getAttr("value");
+      value && !mlir::isa<mlir::DenseIntOrFPElementsAttr>(value)) {
+    return op->emitError("tg.constant needs dense<...> elements");
+  }
+
+  const ir::Op view(op);
+  const absl::StatusOr<ir::Type> inferred = ir::infer_type(view.spec(), types);
+  if (!inferred.ok()) {
+    return op->emitError(fmt::format("{} {}", view.name(), inferred.status().message()));
+  }
+  if (*inferred != declared) {
+    return op->emitError(fmt::format("{} gives {}, not {}", view.name(), *inferred, declared));
+  }
+  return mlir::success();
+}
+
+}  // namespace
+}  // namespace tangram::tg
+
+#define GET_ATTRDEF_CLASSES
+#include "compiler/ir/attributes.h.inc"
+#define GET_OP_CLASSES
+#include "compiler/ir/ops.h.inc"
+
+#include "compiler/ir/dialect.cc.inc"
+#define GET_ATTRDEF_CLASSES
+#include "compiler/ir/attributes.cc.inc"
+#define GET_OP_CLASSES
+#include "compiler/ir/ops.cc.inc"
+
+namespace tangram::tg {
+
+void TgDialect::initialize() {
+  addAttributes<ExtentsAttr>();
+  addOperations<
+#define GET_OP_LIST
+#include "compiler/ir/ops.cc.inc"
+      >();
+  for (int i = 0; i < static_cast<int>(ir::OpKind::Foreign); ++i) {
+    const std::string name = fmt::format("tg.{}", ir::info(static_cast<ir::OpKind>(i)).name);
+    positions[mlir::OperationName(name, getContext())] = i;
+  }
+}
+
+mlir::Attribute ExtentsAttr::parse(mlir::AsmParser& odsParser, mlir::Type) {
+  llvm::SmallVector<mlir::StringAttr> names;
+  llvm::SmallVector<int64_t> bounds;
+  const auto parse_entry = [&]() -> mlir::ParseResult {
+    std::string name;
+    if (odsParser.parseString(&name)) return mlir::failure();
+    names.push_back(odsParser.getBuilder().getStringAttr(name));
+    bounds.push_back(-1);
+    if (odsParser.parseOptionalKeyword("max")) return mlir::success();
+    if (odsParser.parseInteger(bounds.back())) return mlir::failure();
+    if (bounds.back() >= 0) return mlir::success();
+    return odsParser.emitError(odsParser.getCurrentLocation(), "a bound cannot be negative");
+  };
+  if (odsParser.parseCommaSeparatedList(mlir::AsmParser::Delimiter::LessGreater, parse_entry)) {
+    return {};
+  }
+  return get(odsParser.getContext(), names, bounds);
+}
+
+void ExtentsAttr::print(mlir::AsmPrinter& odsPrinter) const {
+  odsPrinter << "<";
+  llvm::interleaveComma(llvm::zip(getNames(), getBounds()), odsPrinter, [&](auto entry) {
+    auto [name, bound] = entry;
+    odsPrinter.printString(name.getValue());
+    if (bound >= 0) odsPrinter << " max " << bound;
+  });
+  odsPrinter << ">";
+}
+
+}  // namespace tangram::tg
+
+namespace tangram::ir {
+namespace {
+
+constexpr std::array kDTypes = {DType::boolean, DType::i32, DType::i64, DType::f32, DType::f64};
+
+mlir::Type element_type(DType dtype, mlir::MLIRContext* context) {
+  if (dtype == DType::f32) return mlir::Float32Type::get(context);
+  if (dtype == DType::f64) return mlir::Float64Type::get(context);
+  return mlir::IntegerType::get(context, dtype == DType::boolean ? 1 : 8 * size_of(dtype));
+}
+
+template <typename Printable>
+std::string text_of(Printable printable) {
+  std::string text;
+  llvm::raw_string_ostream(text) << printable;
+  return text;
+}
+
+}  // namespace
+
+mlir::MLIRContext& shared_context() {
+  static mlir::MLIRContext* const context = [] {
+    // MLIR locks its tables only if it has a pool. This one starts no threads.
+    auto* created = new mlir::MLIRContext(mlir::MLIRContext::Threading::DISABLED);
+    created->setThreadPool(*new llvm::SingleThreadExecutor(llvm::hardware_concurrency(1)));
+    created->loadDialect<tg::TgDialect, mlir::func::FuncDialect>();
+    created->printOpOnDiagnostic(false);
+    return created;
+  }();
+  return *context;
+}
+
+mlir::Location to_mlir(Location location, mlir::MLIRContext* context) {
+  if (!location.opaque()) return mlir::UnknownLoc::get(context);
+  return mlir::Location::getFromOpaquePointer(location.opaque());
+}
+
+mlir::RankedTensorType to_mlir(const Type& type, mlir::MLIRContext* context) {
+  llvm::SmallVector<int64_t> sizes;
+  llvm::SmallVector<mlir::StringAttr> names;
+  llvm::SmallVector<int64_t> bounds;
+  for (const Extent& extent : type.shape) {
+    sizes.push_back(extent.is_static() ? extent.size() : mlir::ShapedType::kDynamic);
+    if (extent.is_static()) continue;
+    names.push_back(mlir::StringAttr::get(context, extent.name()));
+    bounds.push_back(extent.bound().value_or(-1));
+  }
+  mlir::Attribute encoding;
+  if (!names.empty()) encoding = tg::ExtentsAttr::get(context, names, bounds);
+  return mlir::RankedTensorType::get(sizes, element_type(type.dtype, context), encoding);
+}
+
+absl::StatusOr<Type> from_mlir(mlir::Type type) {
+  const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);
+  if (!tensor) return error("{} is not a tensor of known rank", text_of(type));
+  const auto* dtype = std::ranges::find_if(kDTypes, [&](DType candidate) {
+    return element_type(candidate, type.getContext()) == tensor.getElementType();
+  });
+  if (dtype == kDTypes.end()) {
+    return error("the element type {} is not supported; use f32, f64, i32, i64 or i1",
+                 text_of(tensor.getElementType()));
+  }
+  const auto extents = mlir::dyn_cast_if_present<tg::ExtentsAttr>(tensor.getEncoding());
+  const size_t named = extents ? extents.getNames().size() : 0;
+  if (named != tensor.getNumDynamicDims() || (named == 0 && tensor.getEncoding()) ||
+      (extents && llvm::any_of(extents.getNames(), [](auto name) { return name.empty(); }))) {
+    return error("{} needs one name for each `?`, as in tensor<?xf32, #tg.extents<\"n\">>",
+                 text_of(type));
+  }
+
+  Type result{*dtype, {}};
+  size_t next = 0;
+  for (int64_t size : tensor.getShape()) {
+    if (!mlir::ShapedType::isDynamic(size)) {
+      result.shape.emplace_back(size);
+      continue;
+    }
+    const int64_t bound = extents.getBounds()[next];
+    result.shape.push_back(Extent::named(extents.getNames()[next++].str(),
+                                         bound < 0 ? std::nullopt : std::optional(bound)));
+  }
+  TG_RETURN_IF_ERROR(validate(result));
+  return result;
+}
+
+mlir::DenseElementsAttr to_mlir(const Array& array, mlir::MLIRContext* context) {
+  const mlir::RankedTensorType type = to_mlir(type_of(array), context);
+  if (array.dtype() == DType::boolean) {  // MLIR packs these into bits.
+    llvm::SmallVector<bool> flags(array.size());
+    for (int64_t i = 0; i < array.size(); ++i) flags[i] = array.integer(i) != 0;
+    return mlir::DenseElementsAttr::get(type, flags);
+  }
+  return mlir::DenseElementsAttr::getFromRawBuffer(
+      type, llvm::ArrayRef(reinterpret_cast<const char*>(array.data()), array.byte_size()));
+}
+
+Array from_mlir(mlir::DenseElementsAttr elements) {
+  const Type type = *from_mlir(elements.getType());
+  const Ints shape = elements.isSplat() && !elements.empty() ? Ints() : type.sizes();
+  if (type.dtype != DType::boolean) {
+    return Array::copy_of(type.dtype, shape, elements.getRawData().data());
+  }
+  Array array = Array::uninitialized(type.dtype, shape);
+  for (int64_t i = 0; i < array.size(); ++i) array.set_integer(i, elements.getValues<bool>()[i]);
+  return array;
+}
+
+}  // namespace tangram::ir

@@ -1,0 +1,231 @@
+#include "compiler/ir/graph.h"
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/BuiltinOps.h>
+
+#include <algorithm>
+
+#include "compiler/ir/dialect.h"
+#include "compiler/ir/status.h"
+
+namespace tangram::ir {
+namespace {
+
+mlir::Block& body_of(mlir::Operation* function) { return function->getRegion(0).front(); }
+
+mlir::DenseElementsAttr elements_of(Op constant) {
+  return constant.mlir()->getAttrOfType<mlir::DenseElementsAttr>("value");
+}
+
+Port port(mlir::Value value, mlir::DictionaryAttr attributes) {
+  if (!attributes) return {from_mlir(value)};
+  const auto name = attributes.getAs<mlir::StringAttr>(kNameAttribute);
+  return {from_mlir(value), name ? name.str() : "", attributes.contains(kLinearAttribute)};
+}
+
+}  // namespace
+
+Location Location::at(std::string_view file, unsigned line, unsigned column) {
+  return from_mlir(mlir::FileLineColLoc::get(&shared_context(), file, line, column));
+}
+
+Location Location::labelled(std::string_view label) const {
+  mlir::Location inner = to_mlir(*this, &shared_context());
+  if (const auto named = mlir::dyn_cast<mlir::NameLoc>(inner)) inner = named.getChildLoc();
+  return from_mlir(mlir::NameLoc::get(mlir::StringAttr::get(inner.getContext(), label), inner));
+}
+
+std::string Location::label() const {
+  const auto named = mlir::dyn_cast<mlir::NameLoc>(to_mlir(*this, &shared_context()));
+  return named ? named.getName().str() : "";
+}
+
+std::string Location::place() const {
+  const auto line = to_mlir(*this, &shared_context())->findInstanceOf<mlir::FileLineColRange>();
+  if (!line) return "";
+  if (line.getStartLine() == 0) return line.getFilename().str();
+  return fmt::format("{}:{}:{}", line.getFilename().str(), line.getStartLine(),
+                     line.getStartColumn());
+}
+
+Type Value::type() const { return *from_mlir(to_mlir(*this).getType()); }
+DType Value::dtype() const { return type().dtype; }
+int64_t Value::rank() const {
+  return mlir::cast<mlir::RankedTensorType>(to_mlir(*this).getType()).getRank();
+}
+Op Value::producer() const { return Op(to_mlir(*this).getDefiningOp()); }
+bool Value::is(OpKind kind) const { return producer() && producer().kind() == kind; }
+
+bool Value::has_uses() const { return !to_mlir(*this).use_empty(); }
+
+OpKind Op::kind() const {
+  const auto* dialect = mlir::dyn_cast_if_present<tg::TgDialect>(op_->getDialect());
+  return dialect ? static_cast<OpKind>(dialect->positions.lookup(op_->getName())) : OpKind::Foreign;
+}
+
+std::string_view Op::name() const { return op_->getName().getStringRef(); }
+
+OpSpec Op::spec() const {
+  OpSpec spec{.kind = kind(), .result = result().type()};
+  for (mlir::StringAttr name : op_->getName().getAttributeNames()) {
+    const mlir::Attribute attribute = op_->getAttr(name);
+    if (const auto list = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(attribute)) {
+      spec.attributes.emplace_back(name.getValue(), list.asArrayRef().vec());
+    } else if (const auto number = mlir::dyn_cast<mlir::IntegerAttr>(attribute)) {
+      spec.attributes.emplace_back(name.getValue(), number.getInt());
+    }
+  }
+  return spec;
+}
+
+Location Op::location() const { return from_mlir(op_->getLoc()); }
+
+Values Op::operands() const {
+  Values operands;
+  for (mlir::Value operand : op_->getOperands()) operands.push_back(from_mlir(operand));
+  return operands;
+}
+
+Value Op::operand(int64_t position) const { return from_mlir(op_->getOperand(position)); }
+Value Op::result() const { return from_mlir(op_->getResult(0)); }
+
+Array Op::elements() const {
+  Array stored = from_mlir(elements_of(*this));
+  const Ints shape = result().type().sizes();
+  if (stored.shape() == shape) return stored;
+  Array expanded = Array::uninitialized(stored.dtype(), shape);
+  for (int64_t i = 0, size = expanded.size(); i < size; ++i) expanded.set_from(i, stored, 0);
+  return expanded;
+}
+
+std::optional<Array> splat_of(Value value) {
+  while (value.is(OpKind::BroadcastInDim)) value = value.producer().input();
+  if (!value.is(OpKind::Constant)) return std::nullopt;
+  const mlir::DenseElementsAttr elements = elements_of(value.producer());
+  if (!elements.isSplat() || elements.empty()) return std::nullopt;
+  return from_mlir(elements);
+}
+
+bool is_splat(Value value, double number) {
+  const std::optional<Array> splat = splat_of(value);
+  return splat && splat->real(0) == number;
+}
+
+Values values_of(const std::vector<Port>& ports) {
+  Values values(ports.size());
+  std::ranges::transform(ports, values.begin(), &Port::value);
+  return values;
+}
+
+std::vector<Port> with_values(std::vector<Port> ports, const Values& values) {
+  for (size_t i = 0; i < ports.size(); ++i) ports[i].value = values[i];
+  return ports;
+}
+
+std::string Function::name() const {
+  return mlir::cast<mlir::func::FuncOp>(function_).getName().str();
+}
+
+Location Function::location() const { return from_mlir(function_->getLoc()); }
+
+std::vector<Port> Function::arguments() const {
+  auto function = mlir::cast<mlir::func::FuncOp>(function_);
+  std::vector<Port> ports;
+  for (mlir::BlockArgument argument : function.getArguments()) {
+    ports.push_back(port(argument, function.getArgAttrDict(ports.size())));
+  }
+  return ports;
+}
+
+std::vector<Port> Function::results() const {
+  auto function = mlir::cast<mlir::func::FuncOp>(function_);
+  std::vector<Port> ports;
+  for (mlir::Value result : body_of(function_).back().getOperands()) {
+    ports.push_back(port(result, function.getResultAttrDict(ports.size())));
+  }
+  return ports;
+}
+
+std::vector<Op> Function::ops() const {
+  std::vector<Op> ops;
+  for (mlir::Operation& op : body_of(function_)) {
+    if (!mlir::isa<mlir::func::ReturnOp>(op)) ops.emplace_back(&op);
+  }
+  return ops;
+}
+
+void Function::erase() { function_->erase(); }
+
+void Function::erase_unused_ops() {
+  const std::vector<Op> all = ops();
+  for (Op op : llvm::reverse(all)) {
+    if (op.mlir()->use_empty()) op.mlir()->erase();
+  }
+}
+
+std::string Function::fingerprint() const {
+  // Names, types and attributes are interned for good, so an address stands for each.
+  std::string bytes;
+  const auto add = [&](auto word) {
+    bytes.append(reinterpret_cast<const char*>(&word), sizeof(uintptr_t));
+  };
+  llvm::DenseMap<mlir::Value, uintptr_t> numbers;
+  const auto define = [&](mlir::Value value) {
+    numbers.try_emplace(value, numbers.size());
+    add(value.getType().getAsOpaquePointer());
+  };
+  llvm::for_each(body_of(function_).getArguments(), define);
+  for (mlir::Operation& op : body_of(function_)) {
+    add(op.getName().getAsOpaquePointer());
+    add(op.getRawDictionaryAttrs().getAsOpaquePointer());
+    for (mlir::Value operand : op.getOperands()) add(numbers.lookup(operand));
+    llvm::for_each(op.getResults(), define);
+  }
+  return bytes;
+}
+
+std::string describe_argument(const std::vector<Port>& arguments, int64_t position) {
+  const std::string& name = arguments[position].name;
+  return name.empty() ? fmt::format("argument {}", position)
+                      : fmt::format("argument {} ({})", position, name);
+}
+
+absl::Status require_static(Function function) {
+  const auto check = [](Value value) {
+    if (value.type().is_static()) return absl::OkStatus();
+    return at(from_mlir(to_mlir(value).getLoc()).place(),
+              error("cannot run on {}: only static extents run", value.type()));
+  };
+  for (const Port& argument : function.arguments()) TG_RETURN_IF_ERROR(check(argument.value));
+  for (Op op : function.ops()) TG_RETURN_IF_ERROR(check(op.result()));
+  return absl::OkStatus();
+}
+
+Graph::Graph() : Graph(mlir::ModuleOp::create(mlir::UnknownLoc::get(&shared_context()))) {}
+
+Graph Graph::beside(Function function) {
+  return Graph(mlir::ModuleOp::create(mlir::UnknownLoc::get(function.mlir()->getContext())));
+}
+
+Graph::Graph(mlir::Operation* module) : module_(module) {}
+
+void Graph::Erase::operator()(mlir::Operation* module) const { module->erase(); }
+
+Function Graph::add_function(std::string_view name, Location location) {
+  mlir::MLIRContext* context = module_->getContext();
+  auto function = mlir::func::FuncOp::create(to_mlir(location, context), name,
+                                             mlir::FunctionType::get(context, {}, {}));
+  function.addEntryBlock();
+  body_of(module_.get()).push_back(function);
+  return Function(function);
+}
+
+std::vector<Function> Graph::functions() const {
+  std::vector<Function> functions;
+  for (auto function : body_of(module_.get()).getOps<mlir::func::FuncOp>()) {
+    functions.emplace_back(function);
+  }
+  return functions;
+}
+
+}  // namespace tangram::ir

@@ -1,0 +1,175 @@
+// Handles on MLIR's IR that need none of its headers, which take ten times as long to compile as
+// a file without them.
+
+#ifndef COMPILER_IR_GRAPH_H_
+#define COMPILER_IR_GRAPH_H_
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/op_spec.h"
+
+namespace mlir {
+class Operation;
+}
+
+namespace tangram::ir {
+
+// Where an op came from: a line of the user's source, and a label that a pass has put on it.
+class Location {
+ public:
+  Location() = default;
+  explicit Location(const void* attribute) : attribute_(attribute) {}
+  static Location at(std::string_view file, unsigned line, unsigned column);
+
+  // With `label` in place of any that it has.
+  Location labelled(std::string_view label) const;
+  std::string label() const;
+  // "file:line:column", or empty if unknown.
+  std::string place() const;
+
+  const void* opaque() const { return attribute_; }
+
+ private:
+  const void* attribute_ = nullptr;
+};
+
+class Op;
+
+class Value {
+ public:
+  Value() = default;
+  explicit Value(void* value) : value_(value) {}
+
+  Type type() const;
+  DType dtype() const;
+  Shape shape() const { return type().shape; }
+  int64_t rank() const;
+  // Null for an argument.
+  Op producer() const;
+  bool is(OpKind kind) const;
+  bool has_uses() const;
+
+  explicit operator bool() const { return value_ != nullptr; }
+  bool operator==(const Value&) const = default;
+  void* opaque() const { return value_; }
+
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, Value value) {
+    return Hash::combine(std::move(hash), value.value_);
+  }
+
+ private:
+  void* value_ = nullptr;
+};
+
+using Values = std::vector<Value>;
+template <typename T>
+using ValueMap = absl::flat_hash_map<Value, T>;
+
+class Op {
+ public:
+  explicit Op(mlir::Operation* op) : op_(op) {}
+
+  OpKind kind() const;
+  // With its dialect: "tg.add".
+  std::string_view name() const;
+  OpSpec spec() const;
+  Ints ints(std::string_view attribute) const { return spec().ints(attribute); }
+  Location location() const;
+
+  Values operands() const;
+  Value operand(int64_t position) const;
+  Value input() const { return operand(0); }
+  Value lhs() const { return operand(0); }
+  Value rhs() const { return operand(1); }
+  Value result() const;
+
+  // The elements of a constant.
+  Array elements() const;
+
+  explicit operator bool() const { return op_ != nullptr; }
+  mlir::Operation* mlir() const { return op_; }
+
+ private:
+  mlir::Operation* op_;
+};
+
+// The one value of all elements, as a scalar, if `value` is a constant or a broadcast that has one.
+std::optional<Array> splat_of(Value value);
+bool is_splat(Value value, double number);
+
+// An argument or result of a function.
+struct Port {
+  Value value;
+  std::string name = {};
+  // Whether the function is linear in this argument, jointly with the others so marked.
+  bool linear = false;
+};
+
+Values values_of(const std::vector<Port>& ports);
+// `ports`, with the first of `values` in place of their own.
+std::vector<Port> with_values(std::vector<Port> ports, const Values& values);
+
+// A func.func of one block.
+class Function {
+ public:
+  explicit Function(mlir::Operation* function) : function_(function) {}
+
+  std::string name() const;
+  Location location() const;
+  std::vector<Port> arguments() const;
+  std::vector<Port> results() const;
+  // In order, without the return.
+  std::vector<Op> ops() const;
+
+  void erase();
+  void erase_unused_ops();
+  // Equal for functions that compute the same thing in the same way, whatever their names.
+  std::string fingerprint() const;
+
+  mlir::Operation* mlir() const { return function_; }
+
+ private:
+  mlir::Operation* function_;
+};
+
+// "argument 1", or "argument 1 (weights)".
+std::string describe_argument(const std::vector<Port>& arguments, int64_t position);
+
+// Refuses a function with symbolic or bounded extents.
+absl::Status require_static(Function function);
+
+// Owns a module of functions.
+class Graph {
+ public:
+  // Empty, in the process's MLIR context.
+  Graph();
+  // Empty, in the context of `function`.
+  static Graph beside(Function function);
+  // Takes ownership.
+  explicit Graph(mlir::Operation* module);
+
+  Function add_function(std::string_view name, Location location = {});
+  std::vector<Function> functions() const;
+  // The first function.
+  Function entry() const { return functions().front(); }
+
+  mlir::Operation* mlir() const { return module_.get(); }
+
+ private:
+  struct Erase {
+    void operator()(mlir::Operation* module) const;
+  };
+  std::unique_ptr<mlir::Operation, Erase> module_;
+};
+
+}  // namespace tangram::ir
+
+#endif  // COMPILER_IR_GRAPH_H_

@@ -1,0 +1,3 @@
+include "compiler/ir/elementwise.td"
+include "compiler/ir/reduction.td"
+include "compiler/ir/structure.td"

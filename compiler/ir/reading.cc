@@ -1,0 +1,164 @@
+#include "compiler/ir/reading.h"
+
+#include <fmt/ranges.h>
+#include <llvm/Support/SourceMgr.h>
+#include <mlir/Bytecode/BytecodeReader.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Parser/Parser.h>
+
+#include <mutex>
+
+#include "compiler/ir/builder.h"
+#include "compiler/ir/dialect.h"
+#include "compiler/ir/status.h"
+
+namespace tangram::ir {
+namespace {
+
+using mlir::func::FuncOp;
+
+// MLIR's parser and our inliner recurse, and nested calls can multiply a small file's ops.
+constexpr int kMaxNesting = 200;
+constexpr int64_t kMaxOps = 10'000'000;
+
+bool is_too_deep(std::string_view text) {
+  int depth = 0;
+  for (size_t i = 0; i < text.size() && depth <= kMaxNesting; ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      while (++i < text.size() && text[i] != '"' && text[i] != '\n') i += text[i] == '\\';
+    } else if (text.substr(i, 2) == "//") {
+      i = std::min(text.find('\n', i), text.size());
+    } else if (text.substr(i, 2) == "->") {
+      ++i;
+    } else if (c == '(' || c == '[' || c == '{' || c == '<') {
+      ++depth;
+    } else if (c == ')' || c == ']' || c == '}' || c == '>') {
+      depth = std::max(depth - 1, 0);
+    }
+  }
+  return depth > kMaxNesting;
+}
+
+absl::StatusOr<FuncOp> find_entry(mlir::ModuleOp module, std::string_view name) {
+  std::vector<FuncOp> public_functions;
+  std::vector<std::string> names;
+  for (FuncOp function : module.getOps<FuncOp>()) {
+    if (function.getName() == llvm::StringRef(name.empty() ? "main" : name)) return function;
+    if (function.isPublic()) public_functions.push_back(function);
+    names.push_back("@" + function.getName().str());
+  }
+  if (names.empty()) return error("the file holds no function");
+  if (!name.empty())
+    return error("there is no function @{}, only {}", name, fmt::join(names, ", "));
+  if (public_functions.size() == 1) return public_functions[0];
+  return error("there is no @main; name one of {} as the entry", fmt::join(names, ", "));
+}
+
+absl::Status check_body(FuncOp function) {
+  if (function.getBody().hasOneBlock() &&
+      mlir::isa<mlir::func::ReturnOp>(function.front().back())) {
+    return absl::OkStatus();
+  }
+  return error("@{} needs a body of one block that ends in a return", function.getName().str());
+}
+
+class Inliner {
+ public:
+  Inliner(mlir::ModuleOp module, const Translator& translator)
+      : symbols_(module), translator_(translator) {}
+
+  absl::StatusOr<Values> call(FuncOp function, const Values& arguments) {
+    TG_RETURN_IF_ERROR(check_body(function));
+    if (llvm::is_contained(stack_, function)) {
+      return error("@{} calls itself; recursion is not supported", function.getName().str());
+    }
+    if (stack_.size() > kMaxNesting) return error("calls nest more than {} deep", kMaxNesting);
+    stack_.push_back(function);
+
+    llvm::DenseMap<mlir::Value, Value> values;
+    for (auto [from, to] : llvm::zip_equal(function.getArguments(), arguments)) values[from] = to;
+    const auto operands_of = [&](mlir::Operation& op) {
+      Values operands;
+      for (mlir::Value operand : op.getOperands()) operands.push_back(values.lookup(operand));
+      return operands;
+    };
+    for (mlir::Operation& op : function.front().without_terminator()) {
+      const Location outer = Builder::current().location();
+      const Location own = translator_.locate(op.getLoc());
+      // JAX gives the ops of its helper functions no line, so they take their caller's.
+      const bool has_line = op.getLoc()->findInstanceOf<mlir::FileLineColRange>() != nullptr;
+      const Location location = has_line ? own : outer;
+      Builder::current().set_location(location);
+      const absl::StatusOr<Values> results = translate(op, operands_of(op));
+      if (!results.ok()) return at(location.place(), results.status());
+      for (auto [from, to] : llvm::zip_equal(op.getResults(), *results)) values[from] = to;
+      Builder::current().set_location(outer);
+    }
+    stack_.pop_back();
+    return operands_of(function.front().back());
+  }
+
+ private:
+  absl::StatusOr<Values> translate(mlir::Operation& op, const Values& operands) {
+    if (++op_count_ > kMaxOps) return error("the graph has more than {} ops", kMaxOps);
+    if (auto invocation = mlir::dyn_cast<mlir::func::CallOp>(op)) {
+      return call(symbols_.lookup<FuncOp>(invocation.getCallee()), operands);
+    }
+    return translator_.translate(&op, operands);
+  }
+
+  mlir::SymbolTable symbols_;
+  const Translator& translator_;
+  std::vector<FuncOp> stack_;
+  int64_t op_count_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view contents,
+                                                               std::string_view file_name,
+                                                               mlir::MLIRContext& context) {
+  if (contents.starts_with("\xEF\xBB\xBF")) contents.remove_prefix(3);  // A byte-order mark.
+  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(contents, file_name);
+  if (!mlir::isBytecode(*buffer) && is_too_deep(contents)) {
+    return at(file_name, error("brackets nest more than {} deep", kMaxNesting));
+  }
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(buffer), {});
+
+  static std::mutex one_handler_at_a_time;
+  const std::scoped_lock lock(one_handler_at_a_time);
+  absl::Status first_error;
+  const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
+    first_error.Update(
+        at(from_mlir(diagnostic.getLocation()).place(), error("{}", diagnostic.str())));
+  });
+  auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
+  if (module) return module;
+  first_error.Update(error("cannot parse the graph"));
+  return at(file_name, first_error);
+}
+
+absl::StatusOr<Graph> read_entry(mlir::ModuleOp module, std::string_view entry,
+                                 const Translator& translator) {
+  TG_ASSIGN_OR_RETURN(FuncOp source, find_entry(module, entry));
+  const Location location = translator.locate(source.getLoc());
+  TG_RETURN_IF_ERROR(at(location.place(), check_body(source)));
+  auto [arguments, results] = translator.describe(Function(source));
+
+  Graph graph;
+  Builder builder(graph.add_function("main", location));
+  const Builder::Scope scope(builder);
+  Values values;
+  for (const Port& argument : arguments) {
+    TG_ASSIGN_OR_RETURN(const Type type,
+                        at(location.place(), from_mlir(to_mlir(argument.value).getType())));
+    values.push_back(builder.add_argument(type, argument.name, argument.linear));
+  }
+  TG_ASSIGN_OR_RETURN(values, Inliner(module, translator).call(source, values));
+  TG_RETURN_IF_ERROR(builder.finish(with_values(results, values)));
+  return graph;
+}
+
+}  // namespace tangram::ir

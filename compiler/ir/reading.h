@@ -1,0 +1,39 @@
+// What the readers of saved graphs and of StableHLO share.
+
+#ifndef COMPILER_IR_READING_H_
+#define COMPILER_IR_READING_H_
+
+#include <absl/status/statusor.h>
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/IR/OwningOpRef.h>
+
+#include <functional>
+#include <string_view>
+#include <utility>
+
+#include "compiler/ir/graph.h"
+
+namespace tangram::ir {
+
+// Parses and verifies MLIR text or bytecode. An error has its place in `file_name`.
+absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view contents,
+                                                               std::string_view file_name,
+                                                               mlir::MLIRContext& context);
+
+// How a parsed module, which may be in another context and dialect, becomes a graph.
+struct Translator {
+  std::function<Location(mlir::Location)> locate;
+  // The function's arguments and results, for their names.
+  std::function<std::pair<std::vector<Port>, std::vector<Port>>(Function)> describe;
+  // Builds the equivalent of any op but a call or a return, with Builder::current().
+  std::function<absl::StatusOr<Values>(mlir::Operation*, const Values& operands)> translate;
+};
+
+// A graph whose @main is the function called `entry` or, if that is empty, the module's @main or
+// its only public function. Calls are inlined.
+absl::StatusOr<Graph> read_entry(mlir::ModuleOp module, std::string_view entry,
+                                 const Translator& translator);
+
+}  // namespace tangram::ir
+
+#endif  // COMPILER_IR_READING_H_

@@ -1,0 +1,100 @@
+#include "compiler/ir/saved_form.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <mlir/Bytecode/BytecodeWriter.h>
+#include <mlir/IR/AsmState.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "compiler/ir/builder.h"
+#include "compiler/ir/dialect.h"
+#include "compiler/ir/reading.h"
+#include "compiler/ir/status.h"
+
+namespace tangram::ir {
+namespace {
+
+std::string with_origins(llvm::StringRef text, const mlir::AsmState::LocationMap& positions) {
+  llvm::DenseMap<unsigned, Location> origins;
+  for (const auto& [op, position] : positions) {
+    if (Op(op).kind() != OpKind::Foreign) origins[position.first] = Op(op).location();
+  }
+  std::string listing;
+  llvm::raw_string_ostream stream(listing);
+  unsigned number = 0;
+  for (llvm::StringRef line : llvm::split(text.rtrim(), '\n')) {
+    const Location origin = origins.lookup(++number);
+    std::string note = origin.label();
+    const std::string place = origin.place();
+    note += (note.empty() || place.empty() ? "" : ", ") + place;
+    std::ranges::replace_if(note, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    stream << line << (note.empty() ? "" : "  // ") << note << "\n";
+  }
+  return listing;
+}
+
+}  // namespace
+
+std::string serialize(const Graph& graph, Encoding encoding) {
+  const mlir::OwningOpRef<mlir::Operation*> module = graph.mlir()->clone();
+  const auto i32 = mlir::IntegerType::get(module.get()->getContext(), 32);
+  module.get()->setAttr(kVersionAttribute, mlir::IntegerAttr::get(i32, kFormatVersion));
+
+  std::string contents;
+  llvm::raw_string_ostream stream(contents);
+  if (encoding == Encoding::kBytecode) {
+    // The producer's name is plain text at the head of the file, where declared_version() looks.
+    const std::string producer = fmt::format("{} = {}", kVersionAttribute.data(), kFormatVersion);
+    // Fails only if asked for a version of the bytecode format that MLIR does not have.
+    std::ignore =
+        mlir::writeBytecodeToFile(module.get(), stream, mlir::BytecodeWriterConfig(producer));
+    return contents;
+  }
+  mlir::OpPrintingFlags flags;
+  flags.assumeVerified().enableDebugInfo(encoding == Encoding::kText);
+  mlir::AsmState::LocationMap lines;
+  mlir::AsmState state(module.get(), flags, &lines);
+  module.get()->print(stream, state);
+  if (!contents.ends_with('\n')) contents += '\n';
+  return encoding == Encoding::kText ? contents : with_origins(contents, lines);
+}
+
+std::optional<int> declared_version(std::string_view contents) {
+  for (llvm::StringRef rest = contents; !rest.empty();) {
+    rest = rest.split(kVersionAttribute).second.ltrim();
+    if (!rest.consume_front("=")) continue;
+    rest = rest.ltrim();
+    if (int version = 0; !rest.consumeInteger(10, version)) return version;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view file_name,
+                                  std::string_view entry) {
+  const std::optional<int> version = declared_version(contents);
+  if (!version || *version < 1) {
+    return at(file_name, error("the graph has no format version; it should start with "
+                               "`module attributes {{tg.version = {} : i32}}`",
+                               kFormatVersion));
+  }
+  if (*version > kFormatVersion) {
+    return at(file_name, error("the graph has format version {}, and this Tangram reads up to {}; "
+                               "a newer one is needed",
+                               *version, kFormatVersion));
+  }
+  TG_ASSIGN_OR_RETURN(const auto module, parse_module(contents, file_name, shared_context()));
+
+  const Translator tg{
+      .locate = [](mlir::Location location) { return from_mlir(location); },
+      .describe =
+          [](Function function) { return std::pair(function.arguments(), function.results()); },
+      .translate = [](mlir::Operation* op, const Values& operands) -> absl::StatusOr<Values> {
+        if (Op(op).kind() == OpKind::Foreign) return error("{} is not a Tangram op", Op(op).name());
+        return Values{Builder::current().clone(Op(op), operands)};
+      },
+  };
+  return at(file_name, read_entry(*module, entry, tg));
+}
+
+}  // namespace tangram::ir

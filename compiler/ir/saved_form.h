@@ -1,0 +1,35 @@
+#ifndef COMPILER_IR_SAVED_FORM_H_
+#define COMPILER_IR_SAVED_FORM_H_
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "compiler/ir/graph.h"
+
+namespace tangram::ir {
+
+// Raise this, and migrate in parse_saved(), whenever a saved graph would otherwise change meaning.
+inline constexpr int kFormatVersion = 1;
+
+enum class Encoding {
+  kText,
+  kBytecode,
+  kListing,  // Text for reading, with each op's label and place in a comment.
+};
+
+// The graph, with the format version.
+std::string serialize(const Graph& graph, Encoding encoding);
+
+// The format version that text or bytecode declares, found without parsing it.
+std::optional<int> declared_version(std::string_view contents);
+
+// The entry function (see read_entry) of a saved graph, alone and with its calls inlined.
+absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view file_name,
+                                  std::string_view entry);
+
+}  // namespace tangram::ir
+
+#endif  // COMPILER_IR_SAVED_FORM_H_

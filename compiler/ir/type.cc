@@ -1,0 +1,76 @@
+#include "compiler/ir/type.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "compiler/ir/status.h"
+
+namespace tangram::ir {
+
+Extent Extent::named(std::string name, std::optional<int64_t> bound) {
+  Extent extent(bound.value_or(-1));
+  extent.name_ = std::move(name);
+  return extent;
+}
+
+std::optional<int64_t> Extent::bound() const {
+  if (!is_static() && size_ < 0) return std::nullopt;
+  return size_;
+}
+
+bool Type::is_static() const { return std::ranges::all_of(shape, &Extent::is_static); }
+
+Ints Type::sizes() const {
+  Ints sizes(shape.size());
+  std::ranges::transform(shape, sizes.begin(), &Extent::size);
+  return sizes;
+}
+
+int64_t Type::element_count() const { return product(sizes()); }
+
+absl::Status validate(const Type& type) {
+  if (type.rank() > kMaxRank) {
+    return error("a tensor has {} axes; the limit is {}", type.rank(), kMaxRank);
+  }
+  int64_t count = 1;
+  for (const Extent& extent : type.shape) {
+    const int64_t size = extent.bound().value_or(1);
+    if (size < 0) return error("{} has a negative extent", type);
+    if (size > kMaxElements / count) return error("{} has more than 2^44 elements", type);
+    count *= std::max<int64_t>(size, 1);
+  }
+  return absl::OkStatus();
+}
+
+std::string format_as(const Extent& extent) {
+  if (extent.is_static()) return std::to_string(extent.size());
+  if (const auto bound = extent.bound()) return fmt::format("{}<={}", extent.name(), *bound);
+  return extent.name();
+}
+
+std::string format_as(const Type& type) {
+  return fmt::format("{}[{}]", name_of(type.dtype), fmt::join(type.shape, ", "));
+}
+
+Ints all_axes(int64_t rank) {
+  Ints axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Ints other_axes(int64_t rank, std::span<const int64_t> axes) {
+  Ints others = all_axes(rank);
+  std::erase_if(others, [&](int64_t axis) { return std::ranges::count(axes, axis) > 0; });
+  return others;
+}
+
+Ints inverse_permutation(std::span<const int64_t> permutation) {
+  Ints inverse(permutation.size());
+  for (int64_t i = 0; i < std::ssize(permutation); ++i) inverse[permutation[i]] = i;
+  return inverse;
+}
+
+}  // namespace tangram::ir

@@ -1,0 +1,90 @@
+#ifndef COMPILER_IR_TYPE_H_
+#define COMPILER_IR_TYPE_H_
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/array.h"
+
+namespace tangram::ir {
+
+// The length of an axis: static, symbolic (a name, bound at compile time), or bounded (a name whose
+// value is known only at run time, and a static bound).
+class Extent {
+ public:
+  Extent(int64_t size) : size_(size) {}  // NOLINT(google-explicit-constructor)
+  static Extent named(std::string name, std::optional<int64_t> bound);
+
+  bool is_static() const { return name_.empty(); }
+  // Only for a static extent.
+  int64_t size() const { return size_; }
+  const std::string& name() const { return name_; }
+  // The most that the extent can be, unless it is symbolic.
+  std::optional<int64_t> bound() const;
+
+  bool operator==(const Extent&) const = default;
+
+ private:
+  int64_t size_;  // The bound of a named extent, or -1.
+  std::string name_;
+};
+
+using Shape = std::vector<Extent>;
+
+inline Shape shape_of(std::span<const int64_t> sizes) { return {sizes.begin(), sizes.end()}; }
+
+struct Type {
+  DType dtype = DType::f64;
+  Shape shape;
+
+  int64_t rank() const { return std::ssize(shape); }
+  bool is_static() const;
+  // Only for a static type.
+  Ints sizes() const;
+  int64_t element_count() const;
+
+  Type with(DType other) const { return {other, shape}; }
+  bool operator==(const Type&) const = default;
+};
+
+inline Type type_of(const Array& array) { return {array.dtype(), shape_of(array.shape())}; }
+
+inline constexpr int64_t kMaxRank = 64;
+// Far above any memory, and low enough that sizes in bytes, and sums of them, cannot overflow.
+inline constexpr int64_t kMaxElements = int64_t{1} << 44;
+
+// Refuses negative extents, and types past the limits above.
+absl::Status validate(const Type& type);
+
+// For fmt: "batch", "rank<=8", "f32[batch, 3]".
+std::string format_as(const Extent& extent);
+std::string format_as(const Type& type);
+
+// 0, 1, …, rank - 1.
+Ints all_axes(int64_t rank);
+// The axes below `rank` that are not in `axes`, ascending.
+Ints other_axes(int64_t rank, std::span<const int64_t> axes);
+Ints inverse_permutation(std::span<const int64_t> permutation);
+
+template <typename T>
+std::vector<T> pick(const std::vector<T>& values, std::span<const int64_t> positions) {
+  std::vector<T> picked;
+  picked.reserve(positions.size());
+  for (int64_t position : positions) picked.push_back(values[position]);
+  return picked;
+}
+
+template <typename T, typename... Rest>
+std::vector<T> join(std::vector<T> first, const Rest&... rest) {
+  (first.insert(first.end(), rest.begin(), rest.end()), ...);
+  return first;
+}
+
+}  // namespace tangram::ir
+
+#endif  // COMPILER_IR_TYPE_H_

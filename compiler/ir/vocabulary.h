@@ -1,0 +1,77 @@
+// The words in which the tracer, the importer, the AD rules and the passes build graphs. Each adds
+// ops to Builder::current(), and adds none where it would change nothing.
+
+#ifndef COMPILER_IR_VOCABULARY_H_
+#define COMPILER_IR_VOCABULARY_H_
+
+#include "compiler/ir/builder.h"
+
+namespace tangram::ir {
+
+Value constant(const Array& elements);
+// A scalar, repeated.
+Value full(const Shape& shape, const Array& scalar);
+Value full(const Type& type, double number);
+inline Value full_like(Value model, double number) { return full(model.type(), number); }
+Value iota(const Type& type, int64_t axis);
+// The length of an axis as a scalar, whether or not it is static.
+Value extent_value(const Extent& extent, DType dtype);
+
+// Any elementwise op but convert.
+Value apply(OpKind kind, const Values& operands);
+Value convert(Value x, DType dtype);
+
+#define TANGRAM_UNARY(function, kind) \
+  inline Value function(Value x) { return apply(OpKind::kind, {x}); }
+#define TANGRAM_BINARY(function, kind)                                              \
+  inline Value function(Value a, Value b) { return apply(OpKind::kind, {a, b}); }   \
+  inline Value function(Value a, double b) { return function(a, full_like(a, b)); } \
+  inline Value function(double a, Value b) { return function(full_like(b, a), b); }
+
+TANGRAM_UNARY(operator-, Neg)
+TANGRAM_UNARY(logical_not, Not)
+TANGRAM_UNARY(sign, Sign)
+TANGRAM_UNARY(exp, Exp)
+TANGRAM_UNARY(log, Log)
+TANGRAM_UNARY(sin, Sin)
+TANGRAM_UNARY(cos, Cos)
+TANGRAM_UNARY(is_finite, IsFinite)
+TANGRAM_UNARY(stop_gradient, StopGradient)
+TANGRAM_BINARY(operator+, Add)
+TANGRAM_BINARY(operator-, Sub)
+TANGRAM_BINARY(operator*, Mul)
+TANGRAM_BINARY(operator/, Div)
+TANGRAM_BINARY(operator&, And)
+TANGRAM_BINARY(operator|, Or)
+TANGRAM_BINARY(pow, Pow)
+TANGRAM_BINARY(equal, Eq)
+TANGRAM_BINARY(greater, Gt)
+
+#undef TANGRAM_UNARY
+#undef TANGRAM_BINARY
+
+inline Value select(Value condition, Value on_true, Value on_false) {
+  return apply(OpKind::Select, {condition, on_true, on_false});
+}
+inline Value select(Value condition, double on_true, Value on_false) {
+  return select(condition, full_like(on_false, on_true), on_false);
+}
+
+// `axes` in any order.
+Value reduce(OpKind kind, Value x, Ints axes);
+inline Value sum(Value x, Ints axes) { return reduce(OpKind::ReduceSum, x, std::move(axes)); }
+// Repeats the result of a reduction over `axes` along them again.
+Value unreduce(Value reduced, const Shape& shape, const Ints& axes);
+Value dot_general(Value lhs, Value rhs, const DotAxes& axes);
+
+Value transpose(Value x, const Ints& permutation);
+Value reshape(Value x, const Shape& shape);
+Value broadcast_in_dim(Value x, const Shape& shape, const Ints& axes);
+Value slice(Value x, const Ints& start, const Ints& limit, const Ints& stride);
+Value slice_axis(Value x, int64_t axis, int64_t start, int64_t limit);
+Value pad(Value x, Value fill, const Ints& low, const Ints& high, const Ints& interior);
+Value concatenate(const Values& parts, int64_t axis);
+
+}  // namespace tangram::ir
+
+#endif  // COMPILER_IR_VOCABULARY_H_

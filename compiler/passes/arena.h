@@ -1,0 +1,31 @@
+#ifndef COMPILER_PASSES_ARENA_H_
+#define COMPILER_PASSES_ARENA_H_
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/array.h"
+
+namespace tangram::passes {
+
+// Memory that is needed from step `first` through step `last`.
+struct Lifetime {
+  int64_t bytes;
+  int64_t first;
+  int64_t last;
+};
+
+struct Arena {
+  Ints offsets;  // Multiples of kAlignment.
+  int64_t bytes = 0;
+};
+
+// Places each lifetime so that those that overlap in time do not in memory.
+Arena plan_arena(std::span<const Lifetime> lifetimes);
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
+
+}  // namespace tangram::passes
+
+#endif  // COMPILER_PASSES_ARENA_H_

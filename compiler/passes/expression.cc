@@ -1,0 +1,142 @@
+#include "compiler/passes/expression.h"
+
+namespace tangram::passes {
+
+using ir::Op;
+using ir::Value;
+using enum ir::OpKind;
+using Kind = Node::Kind;
+
+int64_t ExpressionWriter::read(Value value, const Indices& indices, int64_t guard) {
+  if (staging_.stages.contains(value)) return load(value, indices, guard);
+  auto key = std::tuple(value, indices, guard);
+  if (const auto found = known_.find(key); found != known_.end()) return found->second;
+  const int64_t node = compute(value.producer(), indices, guard);
+  known_.emplace(std::move(key), node);
+  return node;
+}
+
+int64_t ExpressionWriter::compute(Op op, const Indices& indices, int64_t guard) {
+  const ir::OpKind kind = op.kind();
+  if (const auto splat = splat_of(op.result())) return table_.add(Node::constant(*splat));
+  if (is_view(kind)) return read(op.input(), operand_indices(op, indices, nest_.loops()), guard);
+  if (ir::is_reduction(kind)) return short_reduction(op, indices, guard);
+  if (kind == Pad) return pad(op, indices, guard);
+  if (kind == Concatenate) return concatenate(op, indices, guard);
+  if (kind != Iota) return elementwise(op, indices, guard);
+  return table_.add({.kind = Kind::kIndex,
+                     .dtype = op.result().dtype(),
+                     .access = {.indices = {indices[op.spec().integer("axis")]}}});
+}
+
+int64_t ExpressionWriter::load(Value value, const Indices& indices, int64_t guard) {
+  const ir::Type type = value.type();
+  bool may_stray = false;
+  for (int64_t axis = 0; guard != kAlways && axis < type.rank(); ++axis) {
+    const auto [least, greatest] = range(indices[axis]);
+    may_stray = may_stray || least < 0 || greatest >= type.shape[axis].size();
+  }
+  return table_.add({.kind = Kind::kLoad,
+                     .dtype = type.dtype,
+                     .operands = may_stray ? Ints{guard} : Ints{},
+                     .access = {buffers_.at(value), indices}});
+}
+
+int64_t ExpressionWriter::elementwise(Op op, const Indices& indices, int64_t guard) {
+  const DType dtype = op.result().dtype();
+  Ints operands;
+  for (Value operand : op.operands()) operands.push_back(read(operand, indices, guard));
+
+  const bool adds = (op.kind() == Add || op.kind() == Sub) && op.lhs() != op.rhs();
+  for (int64_t side = 0; adds && side < 2; ++side) {
+    if (!staging_.contractible.contains(op.operand(side))) continue;
+    Ints terms = ir::join(nest_.nodes[operands[side]].operands, Ints{operands[1 - side]});
+    int64_t& subtracted = terms[side == 0 ? 2 : 0];
+    if (op.kind() == Sub) subtracted = apply(Neg, dtype, {subtracted});
+    return table_.add({Kind::kMultiplyAdd, dtype, terms});
+  }
+  return apply(op.kind(), dtype, operands);
+}
+
+int64_t ExpressionWriter::short_reduction(Op op, const Indices& indices, int64_t guard) {
+  const Ints axes = op.ints("axes");
+  Indices first_term = indices;
+  for (int64_t axis : axes) {
+    first_term.insert(first_term.begin() + axis, Index::constant(0, nest_.loops()));
+  }
+  const bool sums_products = op.kind() == ReduceSum && staging_.contractible.contains(op.input());
+  int64_t total = -1;
+  for_each_unrolled(op.input().type().sizes(), axes, first_term, [&](const Indices& at) {
+    const int64_t term = read(op.input(), at, guard);
+    if (total >= 0 && sums_products) {
+      const Node& product = nest_.nodes[term];
+      total =
+          table_.add({Kind::kMultiplyAdd, product.dtype, ir::join(product.operands, Ints{total})});
+    } else {
+      total = total < 0 ? term : combine(combiner_of(op.kind()), total, term);
+    }
+  });
+  return total;
+}
+
+int64_t ExpressionWriter::pad(Op op, Indices indices, int64_t guard) {
+  const Ints low = op.ints("low");
+  const Ints shape = op.input().type().sizes();
+  int64_t inside = kAlways;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    indices[axis].offset -= low[axis];
+    inside = both(inside, within(indices[axis], shape[axis]));
+  }
+  if (inside == kAlways) return read(op.input(), indices, guard);
+  const int64_t fill = read(op.operand(1), {});
+  if (inside == kNever) return fill;
+  return apply(Select, op.result().dtype(),
+               {inside, read(op.input(), indices, both(guard, inside)), fill});
+}
+
+int64_t ExpressionWriter::concatenate(Op op, Indices indices, int64_t guard) {
+  const int64_t axis = op.spec().integer("axis");
+  int64_t chosen = -1;
+  for (Value part : op.operands()) {
+    const int64_t size = part.shape()[axis].size();
+    if (const int64_t inside = within(indices[axis], size); inside != kNever) {
+      const int64_t element = read(part, indices, both(guard, inside));
+      chosen = chosen < 0 ? element : apply(Select, part.dtype(), {inside, element, chosen});
+    }
+    indices[axis].offset -= size;
+  }
+  // In no part means outside the guard, where any value will do.
+  return chosen >= 0 ? chosen : table_.add(Node::constant(Array::scalar(op.result().dtype(), 0)));
+}
+
+std::pair<int64_t, int64_t> ExpressionWriter::range(const Index& index) const {
+  return index.range(Ints(nest_.loops(), 0), nest_.extents);
+}
+
+int64_t ExpressionWriter::within(const Index& index, int64_t size) {
+  const auto non_negative = [&](const Index& tested) {
+    const auto [least, greatest] = range(tested);
+    if (least >= 0) return kAlways;
+    if (greatest < 0) return kNever;
+    return table_.add(
+        {.kind = Kind::kNonNegative, .dtype = DType::boolean, .access = {.indices = {tested}}});
+  };
+  const int64_t past_start = non_negative(index);
+  return both(past_start, non_negative(index.scaled(-1).shifted(size - 1)));
+}
+
+int64_t ExpressionWriter::both(int64_t a, int64_t b) {
+  if (a == kNever || b == kAlways || a == b) return a;
+  if (b == kNever || a == kAlways) return b;
+  return combine(And, a, b);
+}
+
+int64_t ExpressionWriter::combine(ir::OpKind op, int64_t a, int64_t b) {
+  return apply(op, nest_.nodes[a].dtype, {a, b});
+}
+
+int64_t ExpressionWriter::apply(ir::OpKind op, DType dtype, Ints operands) {
+  return table_.add({Kind::kOp, dtype, std::move(operands), op});
+}
+
+}  // namespace tangram::passes

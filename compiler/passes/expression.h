@@ -1,0 +1,67 @@
+#ifndef COMPILER_PASSES_EXPRESSION_H_
+#define COMPILER_PASSES_EXPRESSION_H_
+
+#include <absl/container/flat_hash_map.h>
+
+#include <tuple>
+
+#include "compiler/passes/nest.h"
+#include "compiler/passes/staging.h"
+
+namespace tangram::passes {
+
+// Writes one element of a value as nodes of a nest. Views become index arithmetic, pads and
+// concatenations become selects, and the expression ends where it meets a stage, in a load.
+class ExpressionWriter {
+ public:
+  // `buffers` has each stage's. The nest has its extents already.
+  ExpressionWriter(const Staging& staging, const ir::ValueMap<int64_t>& buffers, Nest& nest)
+      : staging_(staging), buffers_(buffers), nest_(nest), table_(nest) {}
+
+  // These return a node.
+  int64_t read(ir::Value value, const Indices& indices) { return read(value, indices, kAlways); }
+  // Computes `op` even though it is a stage.
+  int64_t compute(ir::Op op, const Indices& indices) { return compute(op, indices, kAlways); }
+  int64_t combine(ir::OpKind op, int64_t a, int64_t b);
+
+ private:
+  // A guard is a bool node, outside of which indices may be out of range; or one of these.
+  static constexpr int64_t kAlways = -1;
+  static constexpr int64_t kNever = -2;
+
+  int64_t read(ir::Value value, const Indices& indices, int64_t guard);
+  int64_t compute(ir::Op op, const Indices& indices, int64_t guard);
+  int64_t load(ir::Value value, const Indices& indices, int64_t guard);
+  int64_t elementwise(ir::Op op, const Indices& indices, int64_t guard);
+  int64_t short_reduction(ir::Op op, const Indices& indices, int64_t guard);
+  int64_t pad(ir::Op op, Indices indices, int64_t guard);
+  int64_t concatenate(ir::Op op, Indices indices, int64_t guard);
+
+  std::pair<int64_t, int64_t> range(const Index& index) const;
+  int64_t within(const Index& index, int64_t size);
+  int64_t both(int64_t a, int64_t b);
+  int64_t apply(ir::OpKind op, DType dtype, Ints operands);
+
+  const Staging& staging_;
+  const ir::ValueMap<int64_t>& buffers_;
+  Nest& nest_;
+  NodeTable table_;
+  absl::flat_hash_map<std::tuple<ir::Value, Indices, int64_t>, int64_t> known_;
+};
+
+// Calls `visit` with `indices` set to each combination of constants on `axes`.
+template <typename Visit>
+void for_each_unrolled(const Ints& shape, const Ints& axes, Indices indices, Visit visit) {
+  for (int64_t copy = 0, copies = product(ir::pick(shape, axes)); copy < copies; ++copy) {
+    int64_t rest = copy;
+    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+      indices[*axis].offset = rest % shape[*axis];
+      rest /= shape[*axis];
+    }
+    visit(indices);
+  }
+}
+
+}  // namespace tangram::passes
+
+#endif  // COMPILER_PASSES_EXPRESSION_H_

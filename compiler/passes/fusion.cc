@@ -1,0 +1,280 @@
+#include "compiler/passes/fusion.h"
+
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+
+namespace tangram::passes {
+namespace {
+
+// These bound a routine's size, and the search, so that compile time stays linear.
+constexpr int64_t kMaxNestCost = 768;
+constexpr int64_t kMaxReductions = 16;
+constexpr size_t kMaxNestsInGroup = 32;
+constexpr size_t kSiblingsTried = 32;
+
+bool is_load(const Node& node) { return node.kind == Node::Kind::kLoad; }
+int64_t buffer_written_by(const Nest& stage) { return stage.outputs[0].access.buffer; }
+int64_t fusable_depth(const Nest& nest) {
+  return nest.product ? nest.product->batch_loops : nest.loops();
+}
+int64_t reductions_in(const Nest& stage) {
+  return stage.outputs[0].reduction ? std::ssize(stage.outputs) : 0;
+}
+
+// For how many outer loops `read` finds what `stage` wrote at the same counters.
+int64_t aligned_depth(const Nest& stage, const Access& read, int64_t limit) {
+  for (int64_t loop = 0; loop < limit; ++loop) {
+    const int64_t axis = axis_of_loop(stage.outputs[0].access, loop);
+    if (axis < 0 || !read.indices[axis].is_counter(loop)) return loop;
+  }
+  return limit;
+}
+
+bool can_forward(const Nest& stage, const Access& read) {
+  return std::ranges::any_of(stage.outputs, [&](const Output& output) {
+    return !output.reduction && output.access == read;
+  });
+}
+
+// One nest of the stages' nodes, in which a load of an earlier stage's output is that node.
+Nest merge(const std::vector<const Nest*>& stages) {
+  if (stages.size() == 1) return *stages[0];
+  Nest merged{.extents = stages[0]->extents};
+  NodeTable table(merged);
+  absl::flat_hash_map<Access, int64_t> written;
+  for (const Nest* stage : stages) {
+    Ints images;
+    for (Node node : stage->nodes) {
+      node.operands = ir::pick(images, node.operands);
+      const auto found = is_load(node) ? written.find(node.access) : written.end();
+      images.push_back(found != written.end() ? found->second : table.add(std::move(node)));
+    }
+    for (Output output : stage->outputs) {
+      output.node = images[output.node];
+      if (!output.reduction) written[output.access] = output.node;
+      merged.outputs.push_back(std::move(output));
+    }
+  }
+  return merged;
+}
+
+// A group that grows backwards, from consumers to their producers.
+class OpenGroup {
+ public:
+  OpenGroup(const Nests& program, int64_t min_rows, const Nest& last)
+      : program_(program),
+        min_rows_(min_rows),
+        extents_(last.extents),
+        depth_(fusable_depth(last)) {
+    add(last, 0);
+  }
+
+  // Every consumer of `stage` is in this group or a later one.
+  bool try_add(const Nest& stage) {
+    const int64_t buffer = buffer_written_by(stage);
+    if (must_precede_.contains(buffer)) return false;
+    int64_t depth = std::ranges::mismatch(extents_, stage.extents).in1 - extents_.begin();
+    depth = std::min({depth, depth_, fusable_depth(stage)});
+    int64_t first_reader = -1;
+    for (int64_t i = 0; i < std::ssize(members_); ++i) {
+      for (const Access* read : members_[i].reads_of(buffer)) {
+        depth = aligned_depth(stage, *read, depth);
+        first_reader = i;
+      }
+    }
+    const bool enough_rows = product(std::span(extents_).first(depth)) >= min_rows_;
+    if (depth < depth_ && !enough_rows) return false;
+
+    int64_t position = std::max<int64_t>(first_reader, 0);
+    while (position < std::ssize(members_) && !can_merge(stage, members_[position])) ++position;
+    if (position == std::ssize(members_)) {
+      const bool related = std::ranges::any_of(
+          members_, [&](const Member& member) { return shares_data(stage, member); });
+      if (!related || !enough_rows || members_.size() == kMaxNestsInGroup) return false;
+    }
+    depth_ = depth;
+    add(stage, position);
+    return true;
+  }
+
+  Group close() const {
+    Group group{.depth = depth_};
+    for (const Member& member : std::views::reverse(members_)) {
+      group.nests.push_back(merge({member.stages.rbegin(), member.stages.rend()}));
+    }
+    return group;
+  }
+
+ private:
+  // The stages that will be one nest.
+  struct Member {
+    std::vector<const Nest*> stages;  // The last to run first.
+    absl::flat_hash_map<int64_t, std::vector<const Access*>> reads;
+    int64_t cost = 0;
+    int64_t reductions = 0;
+
+    std::span<const Access* const> reads_of(int64_t buffer) const {
+      const auto found = reads.find(buffer);
+      if (found == reads.end()) return {};
+      return found->second;
+    }
+  };
+
+  // Fusing unrelated work saves no memory traffic, and parts it from its own producers.
+  bool shares_data(const Nest& stage, const Member& member) const {
+    return member.reads.contains(buffer_written_by(stage)) ||
+           std::ranges::any_of(stage.nodes, [&](const Node& node) {
+             return is_load(node) && member.reads.contains(node.access.buffer) &&
+                    product(program_.buffers[node.access.buffer].shape) >= product(stage.extents);
+           });
+  }
+
+  bool can_merge(const Nest& stage, const Member& member) const {
+    const Nest& other = *member.stages[0];
+    return !stage.product && !other.product && stage.extents == other.extents &&
+           member.cost + stage.cost() <= kMaxNestCost &&
+           member.reductions + reductions_in(stage) <= kMaxReductions &&
+           (stage.extents.empty() || shares_data(stage, member)) &&
+           std::ranges::all_of(member.reads_of(buffer_written_by(stage)),
+                               [&](const Access* read) { return can_forward(stage, *read); });
+  }
+
+  void add(const Nest& stage, int64_t position) {
+    if (position == std::ssize(members_)) members_.emplace_back();
+    Member& member = members_[position];
+    member.stages.push_back(&stage);
+    member.cost += stage.cost();
+    member.reductions += reductions_in(stage);
+    for (const Node& node : stage.nodes) {
+      if (is_load(node)) member.reads[node.access.buffer].push_back(&node.access);
+    }
+    if (stage.overwrites) must_precede_.insert(buffer_written_by(stage));
+  }
+
+  const Nests& program_;
+  int64_t min_rows_;
+  Ints extents_;
+  int64_t depth_;
+  std::vector<Member> members_;  // The last to run first.
+  absl::flat_hash_set<int64_t>
+      must_precede_;  // Buffers whose earlier writers have to finish first.
+};
+
+// Hands out the stages from last to first, each once all its consumers are placed.
+class Frontier {
+ public:
+  explicit Frontier(const Nests& program) : stages_(program.nests.size()) {
+    std::vector<Ints> writers(program.buffers.size());
+    for (int64_t id = 0; id < std::ssize(stages_); ++id) {
+      const Nest& nest = program.nests[id];
+      absl::btree_set<int64_t> inputs;
+      for (const Node& node : nest.nodes) {
+        if (is_load(node)) inputs.insert(node.access.buffer);
+      }
+      if (nest.overwrites) inputs.insert(buffer_written_by(nest));
+      Entry& entry = stages_[id];
+      entry.is_product = nest.product.has_value();
+      for (int64_t buffer : inputs) entry.producers = ir::join(entry.producers, writers[buffer]);
+      for (int64_t producer : entry.producers) {
+        ++stages_[producer].consumers_left;
+        entry.level = std::max(entry.level, stages_[producer].level + 1);
+      }
+      writers[buffer_written_by(nest)].push_back(id);
+    }
+    for (int64_t id = 0; id < std::ssize(stages_); ++id) {
+      if (stages_[id].consumers_left == 0) ready_.insert(priority(id));
+    }
+  }
+
+  Ints ready(size_t most) const {
+    Ints ids;
+    for (auto it = ready_.rbegin(); it != ready_.rend() && ids.size() < most; ++it) {
+      ids.push_back(std::get<2>(*it));
+    }
+    return ids;
+  }
+
+  // Returns the producers that this makes ready.
+  Ints place(int64_t id) {
+    ready_.erase(priority(id));
+    Ints freed;
+    for (int64_t producer : stages_[id].producers) {
+      if (--stages_[producer].consumers_left > 0) continue;
+      ready_.insert(priority(producer));
+      freed.push_back(producer);
+    }
+    return freed;
+  }
+
+ private:
+  struct Entry {
+    Ints producers;
+    int64_t consumers_left = 0;
+    int64_t level = 0;  // The longest chain of producers.
+    bool is_product = false;
+  };
+  using Priority = std::tuple<int64_t, bool, int64_t>;
+
+  // By level, and products last: a stage then runs right after its producers, which can join it.
+  Priority priority(int64_t id) const { return {stages_[id].level, stages_[id].is_product, id}; }
+
+  std::vector<Entry> stages_;
+  absl::btree_set<Priority> ready_;
+};
+
+// Drops the stores that only fed loads within their own nest, and the nodes that nothing needs.
+void drop_unread_outputs(const Nests& program, std::vector<Group>& groups) {
+  absl::flat_hash_set<int64_t> read;
+  for (Group& group : std::views::reverse(groups)) {
+    for (Nest& nest : std::views::reverse(group.nests)) {
+      std::erase_if(nest.outputs, [&](const Output& output) {
+        return program.buffers[output.access.buffer].home != Home::kResult &&
+               !read.contains(output.access.buffer);
+      });
+      if (!nest.product) nest.drop_unused_nodes();
+      for (const Node& node : nest.nodes) {
+        if (is_load(node)) read.insert(node.access.buffer);
+      }
+    }
+    std::erase_if(group.nests, [](const Nest& nest) { return nest.outputs.empty(); });
+  }
+  std::erase_if(groups, [](const Group& group) { return group.nests.empty(); });
+}
+
+}  // namespace
+
+int64_t axis_of_loop(const Access& access, int64_t loop) {
+  const auto found = std::ranges::find_if(
+      access.indices, [&](const Index& index) { return index.is_counter(loop); });
+  return found == access.indices.end() ? -1 : found - access.indices.begin();
+}
+
+std::vector<Group> fuse(const Nests& program, int64_t min_rows) {
+  Frontier frontier(program);
+  std::vector<Group> groups;
+  for (Ints first = frontier.ready(1); !first.empty(); first = frontier.ready(1)) {
+    OpenGroup group(program, min_rows, program.nests[first[0]]);
+    Ints candidates = frontier.place(first[0]);
+    for (bool grew = true; grew;) {
+      grew = !candidates.empty();
+      if (candidates.empty()) candidates = frontier.ready(kSiblingsTried);
+      for (size_t i = 0; i < candidates.size(); ++i) {
+        if (!group.try_add(program.nests[candidates[i]])) continue;
+        const Ints freed = frontier.place(candidates[i]);
+        candidates.insert(candidates.end(), freed.begin(), freed.end());
+        grew = true;
+      }
+      candidates.clear();
+    }
+    groups.push_back(group.close());
+  }
+  std::ranges::reverse(groups);
+  drop_unread_outputs(program, groups);
+  return groups;
+}
+
+}  // namespace tangram::passes

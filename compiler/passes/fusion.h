@@ -1,0 +1,26 @@
+#ifndef COMPILER_PASSES_FUSION_H_
+#define COMPILER_PASSES_FUSION_H_
+
+#include <vector>
+
+#include "compiler/passes/nest.h"
+
+namespace tangram::passes {
+
+// Nests that can run tile by tile: their first `depth` loops have the same extents, and whatever
+// one reads of another's outputs was written at the same counters of those loops.
+struct Group {
+  std::vector<Nest> nests;
+  int64_t depth;
+};
+
+// Merges nests over the same loops into one, where values pass in registers, and gathers nests
+// that share outer loops into groups. A group keeps at least `min_rows` iterations of those.
+std::vector<Group> fuse(const Nests& program, int64_t min_rows);
+
+// The axis of `access` that is exactly the counter of `loop`, or -1.
+int64_t axis_of_loop(const Access& access, int64_t loop);
+
+}  // namespace tangram::passes
+
+#endif  // COMPILER_PASSES_FUSION_H_

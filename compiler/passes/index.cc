@@ -1,0 +1,117 @@
+#include "compiler/passes/index.h"
+
+#include <algorithm>
+
+namespace tangram::passes {
+namespace {
+
+using enum ir::OpKind;
+
+// A run of axes before a reshape, and the run with as many elements after it.
+struct Regrouping {
+  Ints before;
+  Ints after;
+};
+
+std::vector<Regrouping> regroupings(ir::Op reshape) {
+  const Ints before = reshape.input().type().sizes();
+  const Ints after = reshape.result().type().sizes();
+  std::vector<Regrouping> groups;
+  int64_t next_after = 0;
+  int64_t count_before = 1;
+  int64_t count_after = 1;
+  for (int64_t axis = 0; axis < std::ssize(before); ++axis) {
+    if (before[axis] == 1) continue;
+    if (count_before == count_after) groups.emplace_back();
+    groups.back().before.push_back(axis);
+    count_before *= before[axis];
+    while (count_after < count_before) {
+      groups.back().after.push_back(next_after);
+      count_after *= after[next_after++];
+    }
+  }
+  return groups;
+}
+
+}  // namespace
+
+Index Index::counter(int64_t loop, int64_t loops) {
+  Index index = constant(0, loops);
+  index.steps[loop] = 1;
+  return index;
+}
+
+Index Index::scaled(int64_t factor) const {
+  Index index = {offset * factor, steps};
+  for (int64_t& step : index.steps) step *= factor;
+  return index;
+}
+
+Index Index::operator+(const Index& other) const {
+  Index index = shifted(other.offset);
+  for (size_t loop = 0; loop < steps.size(); ++loop) index.steps[loop] += other.steps[loop];
+  return index;
+}
+
+std::pair<int64_t, int64_t> Index::range(const Ints& begin, const Ints& end) const {
+  std::pair<int64_t, int64_t> range(offset, offset);
+  for (size_t loop = 0; loop < steps.size(); ++loop) {
+    const int64_t first = steps[loop] * begin[loop];
+    const int64_t last = steps[loop] * (end[loop] - 1);
+    range.first += std::min(first, last);
+    range.second += std::max(first, last);
+  }
+  return range;
+}
+
+Index flatten(const Indices& indices, const Ints& strides, int64_t loops) {
+  Index flat = Index::constant(0, loops);
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    flat = flat + indices[axis].scaled(strides[axis]);
+  }
+  return flat;
+}
+
+bool is_view(ir::OpKind kind) {
+  return kind == Transpose || kind == Reshape || kind == BroadcastInDim || kind == Slice;
+}
+
+bool joins_axes(ir::Op op) {
+  return op.kind() == Reshape &&
+         std::ranges::any_of(regroupings(op), [](auto& group) { return group.before.size() > 1; });
+}
+
+Indices operand_indices(ir::Op view, const Indices& indices, int64_t loops) {
+  const ir::OpSpec spec = view.spec();
+  const Ints shape = view.input().type().sizes();
+  Indices found(shape.size(), Index::constant(0, loops));
+  if (spec.kind == Reshape) {
+    for (const Regrouping& group : regroupings(view)) {
+      const Ints strides = row_major_strides(ir::pick(spec.result.sizes(), group.after));
+      found[group.before.back()] = flatten(ir::pick(indices, group.after), strides, loops);
+    }
+    return found;
+  }
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (spec.kind == Transpose) {
+      found[spec.ints("permutation")[axis]] = indices[axis];
+    } else if (spec.kind == Slice) {
+      found[axis] =
+          indices[axis].scaled(spec.ints("stride")[axis]).shifted(spec.ints("start")[axis]);
+    } else if (shape[axis] != 1) {
+      found[axis] = indices[spec.ints("axes")[axis]];
+    }
+  }
+  return found;
+}
+
+int64_t first_unrolled_axis(const Ints& shape) {
+  int64_t axis = std::ssize(shape);
+  for (int64_t copies = 1; axis > 0 && shape[axis - 1] <= kShortExtent; --axis) {
+    copies *= shape[axis - 1];
+    if (copies > kMaxUnrolled) break;
+  }
+  return axis;
+}
+
+}  // namespace tangram::passes

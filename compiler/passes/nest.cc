@@ -1,0 +1,72 @@
+#include "compiler/passes/nest.h"
+
+#include <cstring>
+
+namespace tangram::passes {
+
+Node Node::constant(const Array& scalar) {
+  Node node{Kind::kConstant, scalar.dtype()};
+  std::memcpy(&node.bits, scalar.data(), size_of(scalar.dtype()));
+  return node;
+}
+
+int64_t cost_of(ir::OpKind kind) {
+  using enum ir::OpKind;
+  switch (kind) {
+    case Max:
+    case Min:
+    case Sign: return 2;
+    case Div:
+    case Sqrt: return 6;
+    case Rsqrt: return 12;
+    case Exp:
+    case Expm1: return 20;
+    case Log:
+    case Log1p:
+    case Tanh:
+    case Logistic:
+    case Sin:
+    case Cos: return 32;
+    case Erf: return 64;
+    case Pow: return 96;
+    default: return 1;
+  }
+}
+
+int64_t Nest::cost() const {
+  int64_t total = std::ssize(outputs);
+  for (const Node& node : nodes) total += node.kind == Node::Kind::kConstant ? 0 : cost_of(node.op);
+  return total;
+}
+
+void Nest::drop_unused_nodes() {
+  std::vector<bool> used(nodes.size(), false);
+  for (const Output& output : outputs) used[output.node] = true;
+  for (int64_t i = std::ssize(nodes) - 1; i >= 0; --i) {
+    if (!used[i]) continue;
+    for (int64_t operand : nodes[i].operands) used[operand] = true;
+  }
+  std::vector<Node> kept;
+  Ints positions(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (!used[i]) continue;
+    positions[i] = std::ssize(kept);
+    kept.push_back(std::move(nodes[i]));
+    kept.back().operands = ir::pick(positions, kept.back().operands);
+  }
+  nodes = std::move(kept);
+  for (Output& output : outputs) output.node = positions[output.node];
+}
+
+void Nest::erase_loop(int64_t loop) {
+  extents.erase(extents.begin() + loop);
+  for_each_index(*this, [&](Index& index) { index.steps.erase(index.steps.begin() + loop); });
+}
+
+int64_t NodeTable::add(Node node) {
+  const auto [entry, is_new] = positions_.try_emplace(node, std::ssize(nest_.nodes));
+  if (is_new) nest_.nodes.push_back(std::move(node));
+  return entry->second;
+}
+
+}  // namespace tangram::passes

@@ -1,0 +1,152 @@
+// A perfect nest of loops, and what it computes for one element. The planner works on these, and
+// each target schedules them onto its own loops or threads.
+
+#ifndef COMPILER_PASSES_NEST_H_
+#define COMPILER_PASSES_NEST_H_
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "compiler/passes/index.h"
+
+namespace tangram::passes {
+
+// An element of a buffer: an index on each of its axes or, once layouts are fixed, one flat index.
+struct Access {
+  int64_t buffer = -1;
+  Indices indices;
+
+  bool operator==(const Access&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Access& access) {
+    return Hash::combine(std::move(hash), access.buffer, access.indices);
+  }
+};
+
+struct Node {
+  enum class Kind {
+    kConstant,     // `bits`
+    kIndex,        // `index()`, converted
+    kNonNegative,  // index() >= 0: the seam of a pad or a concatenation
+    kLoad,         // `access`; with an operand, only where that is true
+    kOp,           // the elementwise `op` of the operands
+    kMultiplyAdd,  // a · b + c, rounded once
+  };
+
+  Kind kind;
+  DType dtype;
+  Ints operands = {};  // Earlier nodes.
+  ir::OpKind op = ir::OpKind::Foreign;
+  Access access = {};
+  uint64_t bits = 0;
+
+  static Node constant(const Array& scalar);
+  Array scalar() const { return Array::copy_of(dtype, {}, &bits); }
+  const Index& index() const { return access.indices[0]; }
+
+  bool operator==(const Node&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Node& node) {
+    return Hash::combine(std::move(hash), node.kind, node.dtype, node.operands, node.op,
+                         node.access, node.bits);
+  }
+};
+
+struct Output {
+  int64_t node;
+  Access access;
+  // Combines the node's values over the loops that `access` does not depend on.
+  std::optional<ir::OpKind> reduction = std::nullopt;
+  // Set by scheduling: the reduction continues from what is in memory.
+  bool accumulates = false;
+
+  bool operator==(const Output&) const = default;
+};
+
+// Marks a nest as a call to BLAS. Its two nodes load the factors, and its loops are the batch's,
+// then the rows', then the columns', then the contraction's.
+struct Product {
+  int64_t batch_loops;
+  int64_t row_loops;
+  int64_t column_loops;
+
+  bool operator==(const Product&) const = default;
+};
+
+struct Nest {
+  Ints extents;  // Outermost first.
+  std::vector<Node> nodes;
+  std::vector<Output> outputs;
+  std::optional<Product> product = std::nullopt;
+  // Whether it writes over elements that an earlier nest wrote.
+  bool overwrites = false;
+
+  int64_t loops() const { return std::ssize(extents); }
+  // Roughly, instructions for one element.
+  int64_t cost() const;
+  void drop_unused_nodes();
+  void erase_loop(int64_t loop);
+
+  // Visits what the nest loads and stores, and with `for_each_index` its other indices too.
+  template <typename Self, typename Visit>
+  static void for_each_access(Self& nest, Visit visit) {
+    for (auto& node : nest.nodes) {
+      if (node.kind == Node::Kind::kLoad) visit(node.access, node.dtype);
+    }
+    for (auto& output : nest.outputs) visit(output.access, nest.nodes[output.node].dtype);
+  }
+  template <typename Self, typename Visit>
+  static void for_each_index(Self& nest, Visit visit) {
+    for (auto& node : nest.nodes) {
+      for (auto& index : node.access.indices) visit(index);
+    }
+    for (auto& output : nest.outputs) {
+      for (auto& index : output.access.indices) visit(index);
+    }
+  }
+
+  bool operator==(const Nest&) const = default;
+};
+
+// Roughly, the instructions that an op takes.
+int64_t cost_of(ir::OpKind kind);
+
+// Appends nodes to a nest, reusing any that it has.
+class NodeTable {
+ public:
+  explicit NodeTable(Nest& nest) : nest_(nest) {}
+  int64_t add(Node node);
+
+ private:
+  Nest& nest_;
+  absl::flat_hash_map<Node, int64_t> positions_;
+};
+
+enum class Home { kArgument, kResult, kConstant, kWorkspace };
+
+// The elements of a stage, an argument or a constant.
+struct Buffer {
+  DType dtype;
+  Ints shape;
+  Ints order;  // Its axes, from the outermost in memory.
+  Home home = Home::kWorkspace;
+  int64_t position = 0;  // Among the arguments, the results or the constants.
+  std::string_view reason = {};
+  ir::Location location = {};
+
+  int64_t byte_size() const { return product(shape) * size_of(dtype); }
+};
+
+// A program as nests, in an order in which they can run.
+struct Nests {
+  std::vector<Buffer> buffers;
+  std::vector<Array> constants;
+  std::vector<Nest> nests;
+};
+
+}  // namespace tangram::passes
+
+#endif  // COMPILER_PASSES_NEST_H_

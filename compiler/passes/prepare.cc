@@ -1,0 +1,171 @@
+#include "compiler/passes/prepare.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "compiler/ir/status.h"
+#include "compiler/ir/vocabulary.h"
+#include "compiler/passes/products.h"
+#include "compiler/passes/rewrite.h"
+#include "compiler/passes/simplify.h"
+
+namespace tangram::passes {
+namespace {
+
+using ir::DotAxes;
+using ir::join;
+using ir::Op;
+using ir::pick;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+// Below this many multiply-adds, a call to BLAS costs more than the product.
+constexpr int64_t kSmallProduct = 4096;
+// The most terms that one accumulator takes; its rounding error grows with their number.
+constexpr int64_t kSumBlock = 4096;
+// A sum along the last axis has at least this many accumulators, one in each lane.
+constexpr int64_t kSumLanes = 8;
+
+int64_t count_along(Value x, const Ints& axes) { return product(pick(x.type().sizes(), axes)); }
+
+bool suits_blas(const Factor& lhs, const Factor& rhs) {
+  const Ints sizes = {count_along(lhs.value, lhs.free), count_along(rhs.value, rhs.free),
+                      count_along(lhs.value, lhs.contracting)};
+  const auto [least, most] = std::ranges::minmax(sizes);
+  return is_float(lhs.value.dtype()) && least > kShortExtent &&
+         most <= std::numeric_limits<int32_t>::max() &&
+         (most >= kSmallProduct || product(sizes) >= kSmallProduct);
+}
+
+// A product as a broadcast multiply and a sum, which fuse with their neighbours.
+Value expand_product(Op op, const Values& operands) {
+  if (op.kind() != DotGeneral) return {};
+  const auto [lhs, rhs] = factors_of(operands[0], operands[1], DotAxes::of(op.spec()));
+  if (suits_blas(lhs, rhs)) return {};
+
+  // Loop in the order in which the larger factor is stored. The other's own axes go innermost,
+  // where they reuse its elements, unless that would leave a contiguous axis of the result outside.
+  const bool lhs_leads = lhs.value.type().element_count() >= rhs.value.type().element_count();
+  const Factor& large = lhs_leads ? lhs : rhs;
+  const Factor& small = lhs_leads ? rhs : lhs;
+  const int64_t added = std::ssize(small.free);
+  const bool append = lhs_leads || count_along(small.value, small.free) <= kShortExtent;
+  int64_t insertion = append ? large.value.rank() : 0;
+  while (std::ranges::count(large.batch, insertion) > 0) ++insertion;
+
+  ir::Shape shape = large.value.shape();
+  const ir::Shape extra = pick(small.value.shape(), small.free);
+  shape.insert(shape.begin() + insertion, extra.begin(), extra.end());
+  Ints large_axes = ir::all_axes(large.value.rank());
+  for (int64_t& axis : large_axes) axis += axis >= insertion ? added : 0;
+  Ints small_free = ir::all_axes(added);
+  for (int64_t& axis : small_free) axis += insertion;
+  const Ints batch = pick(large_axes, large.batch);
+  const Ints large_free = pick(large_axes, large.free);
+  const Ints contracting = pick(large_axes, large.contracting);
+  const Ints small_axes =
+      pick(join(batch, contracting, small_free),
+           ir::inverse_permutation(join(small.batch, small.contracting, small.free)));
+
+  const Value repeated = broadcast_in_dim(large.value, shape, large_axes);
+  const Value total = sum(repeated * broadcast_in_dim(small.value, shape, small_axes), contracting);
+  Ints order =
+      lhs_leads ? join(batch, large_free, small_free) : join(batch, small_free, large_free);
+  for (int64_t& axis : order) {
+    axis -= std::ranges::count_if(contracting, [axis](int64_t gone) { return gone < axis; });
+  }
+  return transpose(total, order);
+}
+
+// The outermost axis needs nothing here: the planner cuts it into blocks.
+Value blocked_sum(Value x, Ints axes) {
+  const Ints shape = x.type().sizes();
+  const int64_t outermost =
+      std::ranges::find_if(shape, [](int64_t size) { return size > 1; }) - shape.begin();
+  int64_t terms = 1;
+  for (int64_t axis : axes) terms *= axis == outermost ? 1 : shape[axis];
+  const bool in_lanes = !axes.empty() && axes.back() == x.rank() - 1;
+  if (terms <= kSumBlock * (in_lanes ? kSumLanes : 1)) return sum(x, axes);
+
+  const int64_t axis = axes.back();
+  if (axes.size() > 1) {
+    axes.pop_back();
+    return blocked_sum(blocked_sum(x, {axis}), axes);
+  }
+  const int64_t whole = shape[axis] / kSumBlock * kSumBlock;
+  ir::Shape blocks = x.shape();
+  blocks[axis] = kSumBlock;
+  blocks.insert(blocks.begin() + axis, whole / kSumBlock);
+  const Value total =
+      blocked_sum(sum(reshape(slice_axis(x, axis, 0, whole), blocks), {axis + 1}), axes);
+  return whole == shape[axis] ? total : total + sum(slice_axis(x, axis, whole, shape[axis]), axes);
+}
+
+// Orders the axes of a factor so that BLAS can read a row-major copy, if it cannot read it as it
+// is.
+void make_readable(Value& value, Ints& batch, Ints& contracting) {
+  const Factor factor{value, batch, ir::other_axes(value.rank(), join(batch, contracting)),
+                      contracting};
+  if (readable_source(factor)) return;
+
+  // The copy is fastest if it reads and writes along the same axis.
+  const Ints stored_order = value.is(Transpose)
+                                ? ir::inverse_permutation(value.producer().ints("permutation"))
+                                : ir::all_axes(value.rank());
+  const bool contracting_last = std::ranges::count(contracting, stored_order.back()) > 0;
+  const Ints order = contracting_last ? join(batch, factor.free, contracting)
+                                      : join(batch, contracting, factor.free);
+  value = transpose(value, order);
+  batch = pick(ir::inverse_permutation(order), batch);
+  contracting = pick(ir::inverse_permutation(order), contracting);
+}
+
+Value arrange_product(Value lhs, Value rhs, DotAxes axes) {
+  // Contracting axes may pair up in any order; take that of the larger factor.
+  const bool by_lhs = lhs.type().element_count() >= rhs.type().element_count();
+  const Ints& leading = by_lhs ? axes.lhs_contracting : axes.rhs_contracting;
+  Ints order = ir::all_axes(std::ssize(leading));
+  std::ranges::sort(order, {}, [&](int64_t pair) { return leading[pair]; });
+  axes.lhs_contracting = pick(axes.lhs_contracting, order);
+  axes.rhs_contracting = pick(axes.rhs_contracting, order);
+
+  make_readable(lhs, axes.lhs_batch, axes.lhs_contracting);
+  make_readable(rhs, axes.rhs_batch, axes.rhs_contracting);
+  return dot_general(lhs, rhs, axes);
+}
+
+// Transposes a much-repeated operand so that the axis that vectors will run along comes last.
+Value pack_broadcast(Value x, const ir::OpSpec& spec) {
+  const Ints shape = spec.result.sizes();
+  const Ints& axes = spec.ints("axes");
+  const auto found = std::ranges::find(axes, first_unrolled_axis(shape) - 1);
+  if (found == axes.end() || product(shape) < kRepeatsWorthPacking * x.type().element_count()) {
+    return {};
+  }
+  const Ints last = {found - axes.begin()};
+  const Ints order = join(ir::other_axes(x.rank(), last), last);
+  return broadcast_in_dim(transpose(x, order), spec.result.shape, pick(axes, order));
+}
+
+Value arrange(Op op, const Values& operands) {
+  switch (op.kind()) {
+    case DotGeneral: return arrange_product(operands[0], operands[1], DotAxes::of(op.spec()));
+    case BroadcastInDim: return pack_broadcast(operands[0], op.spec());
+    case ReduceSum:
+      return is_float(op.result().dtype()) ? blocked_sum(operands[0], op.ints("axes")) : Value();
+    default: return {};
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> prepare(ir::Function function) {
+  TG_RETURN_IF_ERROR(require_static(function));
+  TG_ASSIGN_OR_RETURN(ir::Graph graph, drop_stop_gradients(function));
+  TG_ASSIGN_OR_RETURN(graph, rewrite(graph.entry(), expand_product));
+  TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));
+  return rewrite(graph.entry(), arrange);
+}
+
+}  // namespace tangram::passes

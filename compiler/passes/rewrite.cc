@@ -1,0 +1,32 @@
+#include "compiler/passes/rewrite.h"
+
+#include "compiler/ir/builder.h"
+#include "compiler/ir/status.h"
+
+namespace tangram::passes {
+
+absl::StatusOr<ir::Graph> rewrite(ir::Function function,
+                                  absl::FunctionRef<ir::Value(ir::Op, const ir::Values&)> replace) {
+  ir::Graph graph = ir::Graph::beside(function);
+  ir::Function copy = graph.add_function(function.name(), function.location());
+  ir::Builder builder(copy);
+  const ir::Builder::Scope scope(builder);
+
+  ir::ValueMap<ir::Value> images;
+  for (const ir::Port& port : function.arguments()) {
+    images[port.value] = builder.add_argument(port.value.type(), port.name, port.linear);
+  }
+  for (ir::Op op : function.ops()) {
+    const ir::Values operands = lookup(images, op.operands());
+    builder.set_location(op.location());
+    const ir::Value replacement = replace(op, operands);
+    images[op.result()] = replacement ? replacement : builder.clone(op, operands);
+  }
+  std::vector<ir::Port> results = function.results();
+  for (ir::Port& result : results) result.value = images.at(result.value);
+  TG_RETURN_IF_ERROR(builder.finish(results));
+  copy.erase_unused_ops();
+  return graph;
+}
+
+}  // namespace tangram::passes

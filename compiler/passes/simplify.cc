@@ -1,0 +1,225 @@
+#include "compiler/passes/simplify.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/ir/vocabulary.h"
+#include "compiler/passes/rewrite.h"
+#include "compiler/reference/evaluator.h"
+
+namespace tangram::passes {
+namespace {
+
+using ir::Op;
+using ir::OpSpec;
+using ir::pick;
+using ir::Shape;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+Ints non_unit_axes(const Shape& shape) {
+  Ints axes = ir::all_axes(std::ssize(shape));
+  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  return axes;
+}
+
+// Where each of `items` stands in `list`.
+Ints positions_in(const Ints& list, Ints items) {
+  for (int64_t& item : items) item = std::ranges::find(list, item) - list.begin();
+  return items;
+}
+
+bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) > 0; }
+
+// The merged_* functions keep every broadcast in one form: it stretches, and its input has no unit
+// axis and is neither a broadcast nor a transpose.
+
+Value merged_reshape(Value x, const Shape& shape) {
+  if (x.is(Reshape)) x = x.producer().input();
+  if (const auto splat = splat_of(x)) return ir::full(shape, *splat);
+  const Ints from = non_unit_axes(x.shape());
+  const Ints to = non_unit_axes(shape);
+  if (x.is(BroadcastInDim) && pick(x.shape(), from) == pick(shape, to)) {
+    const Op broadcast = x.producer();
+    return broadcast_in_dim(broadcast.input(), shape,
+                            pick(to, positions_in(from, broadcast.ints("axes"))));
+  }
+  return reshape(x, shape);
+}
+
+Value merged_transpose(Value x, Ints permutation) {
+  const Shape shape = pick(x.shape(), permutation);
+  if (x.is(BroadcastInDim)) {
+    const Op broadcast = x.producer();
+    return broadcast_in_dim(broadcast.input(), shape,
+                            positions_in(permutation, broadcast.ints("axes")));
+  }
+  if (x.is(Transpose)) {
+    permutation = pick(x.producer().ints("permutation"), permutation);
+    x = x.producer().input();
+  }
+  const bool keeps_order = std::ranges::is_sorted(pick(permutation, non_unit_axes(shape)));
+  return keeps_order ? merged_reshape(x, shape) : transpose(x, permutation);
+}
+
+Value merged_broadcast(Value x, const Shape& shape, Ints axes) {
+  const Ints kept = non_unit_axes(x.shape());
+  x = merged_reshape(x, pick(x.shape(), kept));
+  axes = pick(axes, kept);
+  if (x.is(BroadcastInDim)) {
+    axes = pick(axes, x.producer().ints("axes"));
+    x = x.producer().input();
+  } else if (x.is(Transpose)) {
+    axes = pick(axes, ir::inverse_permutation(x.producer().ints("permutation")));
+    x = x.producer().input();
+  }
+  const Ints needed = non_unit_axes(shape);
+  if (axes.size() < needed.size() || axes.empty()) return broadcast_in_dim(x, shape, axes);
+  return merged_reshape(merged_transpose(x, positions_in(axes, needed)), shape);
+}
+
+Value fold_splats(OpSpec spec, const Values& operands) {
+  std::vector<Array> scalars;
+  for (Value operand : operands) {
+    std::optional<Array> splat = splat_of(operand);
+    if (!splat) return {};
+    scalars.push_back(*std::move(splat));
+  }
+  const Shape shape = std::exchange(spec.result.shape, {});
+  return ir::full(shape, reference::evaluate(spec, scalars));
+}
+
+// 1 / x, if x is one power of two throughout, so that dividing and multiplying agree exactly.
+Value exact_reciprocal(Value x) {
+  const std::optional<Array> splat = splat_of(x);
+  if (!splat || !is_float(x.dtype())) return {};
+  int exponent = 0;
+  const bool is_power_of_two = std::abs(std::frexp(splat->real(0), &exponent)) == 0.5;
+  if (!is_power_of_two || std::abs(exponent) > 100) return {};
+  return full_like(x, 1 / splat->real(0));
+}
+
+// For an op that commutes: tries the identities that look at its second operand.
+Value commuted_identity(ir::OpKind kind, Value a, Value b) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const bool is_bool = a.dtype() == DType::boolean;
+  switch (kind) {
+    case Add: return b.is(Neg) ? a - b.producer().input() : Value();
+    case Mul:
+      if (is_splat(b, -1)) return -a;
+      return is_splat(b, 1) ? a : Value();
+    case Max: return is_splat(b, -kInfinity) ? a : Value();
+    case Min: return is_splat(b, kInfinity) ? a : Value();
+    case And:
+      if (is_splat(b, 0)) return b;
+      return a == b || (is_bool && is_splat(b, 1)) ? a : Value();
+    case Or:
+      if (is_bool && b.is(Not) && b.producer().input() == a) return full_like(a, 1);
+      if (is_bool && is_splat(b, 1)) return b;
+      return a == b || is_splat(b, 0) ? a : Value();
+    default: return {};
+  }
+}
+
+Value identity(ir::OpKind kind, const Values& operands) {
+  const Value a = operands.front();
+  const Value b = operands.back();
+  switch (kind) {
+    case Neg:
+    case Not: return a.is(kind) ? a.producer().input() : Value();
+    case Sub: return b.is(Neg) ? a + b.producer().input() : Value();
+    case Div: {
+      if (is_splat(b, 1)) return a;
+      const Value reciprocal = exact_reciprocal(b);
+      return reciprocal ? a * reciprocal : Value();
+    }
+    case Pow:
+      if (is_splat(b, 0)) return full_like(a, 1);
+      if (is_splat(b, 2)) return a * a;
+      return is_splat(b, 1) ? a : Value();
+    case Select:
+      if (is_splat(a, 0)) return b;
+      if (is_splat(a, 1)) return operands[1];
+      return a.is(Not) ? select(a.producer().input(), b, operands[1]) : Value();
+    default: {
+      const Value simpler = commuted_identity(kind, a, b);
+      return simpler ? simpler : commuted_identity(kind, b, a);
+    }
+  }
+}
+
+Value simplify_elementwise(const OpSpec& spec, const Values& operands);
+
+// op(broadcast(a), broadcast(b)) is computed only on the axes along which a or b varies.
+Value sink_broadcasts(OpSpec spec, Values operands) {
+  const Shape shape = spec.result.shape;
+  Ints varying;
+  for (Value operand : operands) {
+    if (!operand.is(BroadcastInDim)) return {};
+    varying = ir::join(varying, operand.producer().ints("axes"));
+  }
+  std::ranges::sort(varying);
+  varying.erase(std::ranges::unique(varying).begin(), varying.end());
+  if (varying.size() == non_unit_axes(shape).size()) return {};
+
+  spec.result.shape = pick(shape, varying);
+  for (Value& operand : operands) {
+    const Op broadcast = operand.producer();
+    operand = merged_broadcast(broadcast.input(), spec.result.shape,
+                               positions_in(varying, broadcast.ints("axes")));
+  }
+  return merged_broadcast(simplify_elementwise(spec, operands), shape, varying);
+}
+
+Value simplify_elementwise(const OpSpec& spec, const Values& operands) {
+  if (const Value folded = fold_splats(spec, operands)) return folded;
+  if (const Value sunk = sink_broadcasts(spec, operands)) return sunk;
+  if (const Value simpler = identity(spec.kind, operands)) return simpler;
+  return ir::Builder::current().create(spec, operands);
+}
+
+Value simplify_op(Op op, const Values& operands) {
+  const OpSpec spec = op.spec();
+  const ir::Type& type = spec.result;
+  if (is_empty(type.shape)) return ir::full(type, 0);
+  if (ir::is_elementwise(spec.kind)) return simplify_elementwise(spec, operands);
+  if (spec.kind == Constant) {
+    const std::optional<Array> splat = splat_of(op.result());
+    return splat ? ir::full(type.shape, *splat) : Value();
+  }
+  if (spec.kind == Iota) return type.shape[spec.integer("axis")] == 1 ? ir::full(type, 0) : Value();
+
+  const Value x = operands[0];
+  const bool reads_nothing = is_empty(x.shape());
+  if (ir::is_reduction(spec.kind)) {
+    return reads_nothing ? ir::full(type.shape, identity_of(spec.kind, type.dtype)) : Value();
+  }
+  switch (spec.kind) {
+    case DotGeneral: return reads_nothing ? ir::full(type, 0) : Value();
+    case Reshape: return merged_reshape(x, type.shape);
+    case Transpose: return merged_transpose(x, spec.ints("permutation"));
+    case BroadcastInDim: return merged_broadcast(x, type.shape, spec.ints("axes"));
+    case Slice: return fold_splats({Convert, {}, type}, {x});
+    case Pad: return reads_nothing ? merged_broadcast(operands[1], type.shape, {}) : Value();
+    case Concatenate: {
+      Values parts = operands;
+      std::erase_if(parts, [](Value part) { return is_empty(part.shape()); });
+      return concatenate(parts, spec.integer("axis"));
+    }
+    default: return {};
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> simplify(ir::Function function) { return rewrite(function, simplify_op); }
+
+absl::StatusOr<ir::Graph> drop_stop_gradients(ir::Function function) {
+  return rewrite(function, [](Op op, const Values& operands) {
+    return op.kind() == StopGradient ? operands[0] : Value();
+  });
+}
+
+}  // namespace tangram::passes

@@ -1,0 +1,145 @@
+#include "compiler/passes/staging.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/passes/nest.h"
+#include "compiler/passes/prepare.h"
+#include "compiler/passes/products.h"
+
+namespace tangram::passes {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using enum ir::OpKind;
+
+// An expression of at most this cost is recomputed by each user: a store and a load cost as much.
+constexpr int64_t kCheap = 4;
+// Bounds the code for one stage, and the depth to which lowering it recurses.
+constexpr int64_t kMaxExpression = 192;
+constexpr int64_t kMaxDepth = 128;
+constexpr int64_t kMaxSelectedParts = 4;
+
+int64_t terms_of(Op reduction) {
+  return product(ir::pick(reduction.input().type().sizes(), reduction.ints("axes")));
+}
+
+int64_t repeats_of(Op op) {
+  if (op.kind() != BroadcastInDim) return 1;
+  return op.result().type().element_count() / op.input().type().element_count();
+}
+
+ir::Values distinct_operands(Op op) {
+  absl::flat_hash_set<Value> seen;
+  ir::Values operands = op.operands();
+  std::erase_if(operands, [&](Value operand) { return !seen.insert(operand).second; });
+  return operands;
+}
+
+// The stages that no cost model may decline.
+void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMap<Stage>& stages) {
+  const auto require = [&](Value value, std::string_view reason, bool row_major) {
+    stages.try_emplace(value, reason).first->second.row_major |= row_major;
+  };
+  for (const ir::Port& argument : function.arguments()) require(argument.value, "argument", true);
+  for (const ir::Port& result : function.results()) {
+    require(without_reshapes(result.value), "result", true);
+  }
+  for (Op op : ops) {
+    if (op.kind() == Constant && !splat_of(op.result())) require(op.result(), "constant", true);
+    if (ir::is_reduction(op.kind()) && !is_short_reduction(op)) {
+      require(op.result(), "reduction", false);
+    }
+    if (is_written_in_parts(op)) require(op.result(), "written in parts", false);
+    if (joins_axes(op)) require(op.input(), "a reshape joins its axes", true);
+    if (repeats_of(op) >= kRepeatsWorthPacking && op.input().is(Transpose)) {
+      require(op.input(), "packed for a broadcast", true);
+    }
+    if (op.kind() != DotGeneral) continue;
+    require(op.result(), "written by BLAS", true);
+    const auto [lhs, rhs] = factors_of(op.lhs(), op.rhs(), ir::DotAxes::of(op.spec()));
+    for (const Factor& factor : {lhs, rhs}) {
+      require(readable_source(factor).value_or(factor.value), "read by BLAS", true);
+    }
+  }
+}
+
+// How often each element would be computed if its value were no stage: 1, or 2 for more.
+ir::ValueMap<int64_t> count_evaluations(const std::vector<Op>& ops,
+                                        const ir::ValueMap<Stage>& stages) {
+  ir::ValueMap<int64_t> evaluations;
+  for (Op op : std::views::reverse(ops)) {
+    const bool passes_uses_on = is_view(op.kind()) && !stages.contains(op.result());
+    const int64_t each = (passes_uses_on ? evaluations[op.result()] : 1) * repeats_of(op);
+    for (Value operand : distinct_operands(op)) {
+      evaluations[operand] = std::min<int64_t>(evaluations[operand] + each, 2);
+    }
+  }
+  return evaluations;
+}
+
+}  // namespace
+
+bool is_short_reduction(Op op) {
+  const Ints extents = ir::pick(op.input().type().sizes(), op.ints("axes"));
+  return product(extents) <= kMaxUnrolled &&
+         std::ranges::all_of(extents, [](int64_t extent) { return extent <= kShortExtent; });
+}
+
+bool is_written_in_parts(Op op) {
+  if (op.kind() == Concatenate) return std::ssize(op.operands()) > kMaxSelectedParts;
+  return op.kind() == Pad && op.ints("interior") != Ints(op.result().rank(), 0);
+}
+
+Value without_reshapes(Value value) {
+  while (value.is(Reshape)) value = value.producer().input();
+  return value;
+}
+
+Staging choose_stages(ir::Function function) {
+  std::vector<Op> ops = function.ops();
+  std::erase_if(ops, [](Op op) { return op.result().type().element_count() == 0; });
+  Staging staging;
+  add_required(function, ops, staging.stages);
+  ir::ValueMap<int64_t> evaluations = count_evaluations(ops, staging.stages);
+  for (const ir::Port& argument : function.arguments()) staging.contiguous.insert(argument.value);
+
+  struct Expression {
+    int64_t cost = 1;  // That of a stage: one load.
+    int64_t depth = 0;
+  };
+  ir::ValueMap<Expression> expressions;
+  for (Op op : ops) {
+    const Value value = op.result();
+    const ir::OpKind kind = op.kind();
+    const ir::Values operands = distinct_operands(op);
+    const auto is_contiguous = [&](Value x) { return staging.contiguous.contains(x); };
+    if (kind == Constant || kind == DotGeneral || value.type().element_count() == 1 ||
+        (kind == BroadcastInDim && op.input().rank() == 0) ||
+        (ir::is_elementwise(kind) && std::ranges::all_of(operands, is_contiguous))) {
+      staging.contiguous.insert(value);
+    }
+    if (staging.stages.contains(value)) continue;
+
+    Expression expression{.cost = is_view(kind) || kind == Constant ? 0 : cost_of(kind)};
+    for (Value operand : operands) {
+      expression.cost += expressions[operand].cost;
+      expression.depth = std::max(expression.depth, expressions[operand].depth + 1);
+    }
+    if (ir::is_reduction(kind)) expression.cost *= terms_of(op);
+
+    const bool is_shared = evaluations[value] > 1;
+    if (is_shared && expression.cost > kCheap) {
+      staging.stages[value] = {"used more than once"};
+    } else if (expression.cost > kMaxExpression || expression.depth > kMaxDepth) {
+      staging.stages[value] = {"ends a long expression"};
+    } else {
+      expressions[value] = expression;
+      if (kind == Mul && !is_shared && is_float(value.dtype())) staging.contractible.insert(value);
+    }
+  }
+  return staging;
+}
+
+}  // namespace tangram::passes

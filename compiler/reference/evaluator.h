@@ -1,0 +1,22 @@
+// The meaning of the dialect, in plain loops. Shares no code with the code generator.
+
+#ifndef COMPILER_REFERENCE_EVALUATOR_H_
+#define COMPILER_REFERENCE_EVALUATOR_H_
+
+#include <span>
+#include <vector>
+
+#include "compiler/ir/graph.h"
+
+namespace tangram::reference {
+
+// Any op but a constant. `spec.result` is its static type.
+Array evaluate(const ir::OpSpec& spec, std::span<const Array> operands);
+
+// The function is static, and the arguments have its types. Results may share their elements with
+// arguments.
+std::vector<Array> evaluate(ir::Function function, std::span<const Array> arguments);
+
+}  // namespace tangram::reference
+
+#endif  // COMPILER_REFERENCE_EVALUATOR_H_

@@ -1,0 +1,38 @@
+cc_library(
+    name = "headers",
+    hdrs = glob(["include/tangram/*.h"]),
+    strip_include_prefix = "include",
+    deps = ["//runtime:dtype"],
+)
+
+cc_library(
+    name = "cpp",
+    srcs = [
+        "closure.cc",
+        "executable.cc",
+        "fields.cc",
+        "ops.cc",
+        "save.cc",
+        "state.h",
+        "tensor.cc",
+        "tracer.cc",
+        "tracer.h",
+    ],
+    implementation_deps = [
+        "//compiler/ad",
+        "//compiler/codegen/cpu",
+        "//compiler/ir",
+        "//compiler/reference",
+        "//frontends/files:array_text",
+        "//frontends/files:graph_file",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [":headers"],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "libtangram.so",
+    linkshared = True,
+    deps = [":cpp"],
+)

@@ -1,0 +1,107 @@
+#include "tangram/closure.h"
+
+#include "compiler/ad/derive.h"
+#include "compiler/ad/linearize.h"
+#include "compiler/ad/transpose.h"
+#include "compiler/ir/status.h"
+#include "compiler/ir/vocabulary.h"
+#include "frontends/cpp/state.h"
+#include "frontends/cpp/tracer.h"
+
+namespace tangram::detail {
+namespace {
+
+using ir::Port;
+
+// `values` at the inexact positions of `ports`, and zeros at the others.
+std::vector<Port> with_zeros(std::vector<Port> ports, const ir::Values& values) {
+  auto next = values.begin();
+  for (Port& port : ports)
+    port.value = is_float(port.value.dtype()) ? *next++ : full_like(port.value, 0);
+  return ports;
+}
+
+// From `linear`, a function of inexact values and then of `captured`, to one that takes a tensor
+// for each of `from` and returns one for each of `to`.
+Closure over_all_types(ir::Function linear, const std::vector<Port>& from,
+                       const std::vector<Port>& to, const Tensors& captured, Site site) {
+  ir::Graph graph;
+  ir::Builder builder(graph.add_function("main", linear.location()));
+  const ir::Builder::Scope scope(builder);
+  ir::Values arguments = ir::pick(builder.add_arguments(from), ad::inexact_positions(from));
+  for (const Tensor& tensor : captured)
+    arguments.push_back(builder.add_argument(tensor.state(site).type));
+  check(builder.finish(with_zeros(to, builder.inline_call(linear, arguments))), site);
+  return {program_of(std::move(graph)), captured};
+}
+
+}  // namespace
+
+Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
+  const ir::Function function = closure.program->function;
+  const std::vector<Port> ports = explicit_arguments(closure);
+  if (ports.size() != arguments.size()) {
+    fail(error("the function takes {} tensors, but was given {}", ports.size(), arguments.size()),
+         site);
+  }
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].value.type() == arguments[i].state(site).type) continue;
+    fail(error("{} has to be {}, but is {}", describe_argument(ports, i), ports[i].value.type(),
+               describe(arguments[i].state(site))),
+         site);
+  }
+  const Tensors all = ir::join(arguments, closure.captured);
+  if (!is_tracing()) return compute_now(function, all, site);
+  return record(all, site, [&](const ir::Values& values) {
+    return ir::Builder::current().inline_call(function, values);
+  });
+}
+
+Closure with_gradient(const Closure& closure, const std::vector<int64_t>& wrt, Site site) {
+  return {
+      program_of(unwrap(ad::derive(closure.program->function, ad::Mode::kValueAndGrad, wrt), site)),
+      closure.captured};
+}
+
+Linearization linearize_at(const Closure& closure, const Tensors& arguments, Site site) {
+  const ir::Function function = closure.program->function;
+  const std::vector<Port> inputs = explicit_arguments(closure);
+  const std::vector<Port> outputs = function.results();
+  ad::Linearized parts = unwrap(
+      ad::linearize(function, ad::inexact_positions(inputs), ad::inexact_positions(outputs)), site);
+  const Closure primal{std::make_shared<Program>(std::move(parts.graph), parts.primal),
+                       closure.captured};
+  Tensors results = call(primal, arguments, site);
+  const Tensors residuals(results.begin() + std::ssize(outputs), results.end());
+  results.resize(outputs.size());
+  return {results, over_all_types(parts.linear, inputs, outputs, residuals, site)};
+}
+
+Closure transposed(const Closure& linear, Site site) {
+  // Only the inexact arguments and results take part; the captured ones are coefficients.
+  const ir::Function function = linear.program->function;
+  const std::vector<Port> inputs = explicit_arguments(linear);
+  ir::Graph graph;
+  const ir::Function marked = graph.add_function("linear", location_of(site));
+  ir::Builder builder(marked);
+  const ir::Builder::Scope scope(builder);
+  ir::Values arguments;
+  for (const Port& port : function.arguments()) {
+    const bool is_input = arguments.size() < inputs.size();
+    const bool is_left_out = is_input && !is_float(port.value.dtype());
+    if (is_left_out && port.value.has_uses()) {
+      fail(error("a function cannot be linear in {}, which is {}\nhelp: capture it instead",
+                 describe_argument(inputs, arguments.size()), port.value.type()),
+           site);
+    }
+    arguments.push_back(is_left_out ? full_like(port.value, 0)
+                                    : builder.add_argument(port.value.type(), port.name, is_input));
+  }
+  const std::vector<Port> outputs =
+      with_values(function.results(), builder.inline_call(function, arguments));
+  check(builder.finish(ir::pick(outputs, ad::inexact_positions(outputs))), site);
+  const ir::Function adjoint = unwrap(ad::transpose(marked, graph, "transposed"), site);
+  return over_all_types(adjoint, outputs, inputs, linear.captured, site);
+}
+
+}  // namespace tangram::detail

@@ -1,0 +1,239 @@
+#include "compiler/codegen/cpu/executable.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/container/node_hash_map.h>
+
+#include <algorithm>
+#include <mutex>
+#include <new>
+#include <typeindex>
+
+#include "compiler/ir/status.h"
+#include "compiler/reference/evaluator.h"
+#include "frontends/cpp/state.h"
+#include "tangram/jit.h"
+
+namespace tangram {
+
+struct Executable::State {
+  // What run() checks the caller's memory against.
+  struct Slot {
+    DType dtype;
+    size_t size;
+  };
+
+  detail::Closure closure;
+  std::vector<Array> captured;
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+  std::unique_ptr<cpu::Executable> native;  // Null for the reference target.
+};
+
+namespace {
+
+using detail::fail;
+using detail::Tensors;
+using Arrays = std::vector<Array>;
+using Slots = std::vector<Executable::State::Slot>;
+
+// Up to this many element operations, evaluating takes about a millisecond, and compiling longer.
+constexpr double kWorthCompiling = 50'000;
+constexpr size_t kMaxCachedPrograms = 512;
+
+Arrays arrays_of(const Tensors& tensors, Site site) {
+  Arrays arrays;
+  arrays.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) arrays.push_back(detail::array_of(tensor, site));
+  return arrays;
+}
+
+template <typename Run>
+auto guard_memory(Site site, Run run) {
+  try {
+    return run();
+  } catch (const std::bad_alloc&) {
+    fail(error("there is not enough memory for the function's tensors"), site);
+  }
+}
+
+// With the reference evaluator if `native` is null.
+Tensors run_on(ir::Function function, const cpu::Executable* native, const Arrays& arguments,
+               Site site) {
+  return guard_memory(site, [&] {
+    Tensors tensors;
+    for (Array& result :
+         native ? native->run(arguments) : reference::evaluate(function, arguments)) {
+      // An argument may be the caller's memory, which can change or go away.
+      if (!native && std::ranges::count(arguments, result.data(), &Array::data) > 0) {
+        result = Array::copy_of(result.dtype(), result.shape(), result.data());
+      }
+      tensors.push_back(detail::tensor_of(std::move(result)));
+    }
+    return tensors;
+  });
+}
+
+double work_of(ir::Function function) {
+  double work = 0;
+  for (ir::Op op : function.ops()) {
+    auto elements = static_cast<double>(op.result().type().element_count());
+    if (op.kind() == ir::OpKind::DotGeneral) {
+      elements *= product(ir::pick(op.lhs().type().sizes(), op.ints("lhs_contracting")));
+    } else if (ir::is_reduction(op.kind())) {
+      elements = op.input().type().element_count();
+    }
+    // Compile time grows with the ops too, so small ones count for nothing.
+    work += std::max(elements - 1000, 0.0);
+  }
+  return work;
+}
+
+std::shared_ptr<const cpu::Executable> compile_cached(ir::Function function, Site site) {
+  static std::mutex mutex;
+  static auto* const cache =
+      new absl::flat_hash_map<std::string, std::shared_ptr<const cpu::Executable>>;
+  const std::string key = function.fingerprint();
+  std::unique_lock lock(mutex);
+  if (cache->contains(key)) return cache->at(key);
+  lock.unlock();
+  std::shared_ptr<const cpu::Executable> compiled =
+      detail::unwrap(cpu::Executable::compile(function, {}), site);
+  lock.lock();
+  if (cache->size() >= kMaxCachedPrograms) cache->erase(cache->begin());
+  return (*cache)[key] = std::move(compiled);
+}
+
+Slots slots_of(std::span<const ir::Port> ports) {
+  Slots slots;
+  for (const ir::Port& port : ports) {
+    slots.push_back({port.value.dtype(), static_cast<size_t>(port.value.type().element_count())});
+  }
+  return slots;
+}
+
+template <typename Byte>
+void check_memory(std::string_view role, std::span<const Memory<Byte>> given, const Slots& wanted,
+                  Site site) {
+  if (given.size() != wanted.size()) {
+    fail(error("the function has {} {}s, but was given {}", wanted.size(), role, given.size()),
+         site);
+  }
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i].dtype == wanted[i].dtype && given[i].size == wanted[i].size) continue;
+    fail(error("{} {} has to be {} elements of {}, but is {} of {}", role, i, wanted[i].size,
+               name_of(wanted[i].dtype), given[i].size, name_of(given[i].dtype)),
+         site);
+  }
+}
+
+template <typename Byte>
+bool overlaps(const Output& output, const Memory<Byte>& other) {
+  const auto first = reinterpret_cast<uintptr_t>(output.data);
+  const auto second = reinterpret_cast<uintptr_t>(other.data);
+  return std::max(first, second) < std::min(first + output.size * size_of(output.dtype),
+                                            second + other.size * size_of(other.dtype));
+}
+
+}  // namespace
+
+Executable::Executable(const detail::Closure& closure, JitOptions options, Site site) {
+  const ir::Function function = closure.program->function;
+  auto state = std::make_shared<State>(State{
+      .closure = closure,
+      .captured = arrays_of(closure.captured, site),
+      .inputs = slots_of(explicit_arguments(closure)),
+      .outputs = slots_of(function.results()),
+  });
+  if (options.target == Target::cpu) {
+    state->native =
+        detail::unwrap(cpu::Executable::compile(function, {.threads = options.threads}), site);
+  }
+  state_ = std::move(state);
+}
+
+int64_t Executable::workspace_bytes() const {
+  return state_->native ? state_->native->workspace_bytes() : 0;
+}
+
+void Executable::run(std::span<const Input> inputs, std::span<const Output> outputs,
+                     Site site) const {
+  check_memory("input", inputs, state_->inputs, site);
+  check_memory("output", outputs, state_->outputs, site);
+  absl::InlinedVector<const void*, 32> arguments;
+  absl::InlinedVector<void*, 32> results;
+  for (const Input& input : inputs) arguments.push_back(input.data);
+  for (const Array& array : state_->captured) arguments.push_back(array.data());
+  for (const Output& output : outputs) {
+    const auto clashes = [&](const auto& other) { return overlaps(output, other); };
+    const auto clashes_with_captured = [&](const Array& array) {
+      return clashes(
+          Input(std::span(reinterpret_cast<const bool*>(array.data()), array.byte_size())));
+    };
+    if (std::ranges::any_of(inputs, clashes) ||
+        std::ranges::any_of(outputs.first(results.size()), clashes) ||
+        std::ranges::any_of(state_->captured, clashes_with_captured)) {
+      fail(error("output {} overlaps an input or another output", results.size()), site);
+    }
+    results.push_back(output.data);
+  }
+  if (state_->native)
+    return guard_memory(site, [&] { state_->native->run(arguments.data(), results.data()); });
+
+  const ir::Function function = state_->closure.program->function;
+  Arrays copies;
+  for (const ir::Port& port : function.arguments()) {
+    copies.push_back(
+        Array::copy_of(port.value.dtype(), port.value.type().sizes(), arguments[copies.size()]));
+  }
+  const Arrays values = arrays_of(run_on(function, nullptr, copies, site), site);
+  for (size_t i = 0; i < values.size(); ++i) {
+    std::copy_n(values[i].data(), values[i].byte_size(), static_cast<std::byte*>(results[i]));
+  }
+}
+
+namespace detail {
+
+Tensors call(const Executable& executable, const Tensors& arguments, Site site) {
+  const Executable::State& state = executable.state();
+  return run_on(state.closure.program->function, state.native.get(),
+                ir::join(arrays_of(arguments, site), state.captured), site);
+}
+
+Tensors compute_now(ir::Function function, const Tensors& arguments, Site site) {
+  const Arrays arrays = arrays_of(arguments, site);
+  const auto native =
+      work_of(function) < kWorthCompiling ? nullptr : compile_cached(function, site);
+  return run_on(function, native.get(), arrays, site);
+}
+
+struct Specializations::Table {
+  using Key = std::tuple<std::type_index, Ints, std::string>;
+  std::mutex mutex;
+  absl::node_hash_map<Key, Specialization> entries;
+};
+
+Specializations::Specializations() : table_(std::make_shared<Table>()) {}
+
+const Specialization& Specializations::find(const std::type_info& types, const Leaves& arguments,
+                                            const std::function<Specialization()>& make,
+                                            Site site) const {
+  Ints shapes(arguments.lengths.begin(), arguments.lengths.end());
+  for (const Tensor& tensor : arguments.tensors) {
+    const Tensor::State& state = tensor.state(site);
+    shapes.insert(shapes.end(), {static_cast<int64_t>(state.type.dtype), state.type.rank()});
+    shapes.insert(shapes.end(), state.shape.begin(), state.shape.end());
+  }
+  Table::Key key(types, std::move(shapes), arguments.plain_values);
+  std::unique_lock lock(table_->mutex);
+  if (const auto found = table_->entries.find(key); found != table_->entries.end())
+    return found->second;
+  // Unlocked, since the user's function runs in it.
+  lock.unlock();
+  Specialization made = make();
+  lock.lock();
+  return table_->entries.try_emplace(std::move(key), std::move(made)).first->second;
+}
+
+}  // namespace detail
+}  // namespace tangram

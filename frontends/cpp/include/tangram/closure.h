@@ -1,0 +1,82 @@
+// What the transforms are made of. Nothing here is for users.
+
+#ifndef TANGRAM_CLOSURE_H_
+#define TANGRAM_CLOSURE_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include "tangram/fields.h"
+
+namespace tangram::detail {
+
+using Tensors = std::vector<Tensor>;
+
+struct Program;
+
+// A graph, and the values of its last arguments: the tensors that the traced function captured.
+struct Closure {
+  std::shared_ptr<const Program> program;
+  Tensors captured;
+};
+
+struct NamedTensors {
+  Tensors tensors;
+  std::vector<std::string> names;
+};
+
+// Who asks for a trace, for errors: "while tracing the gradient requested at …".
+struct Purpose {
+  std::string_view what;
+  Site site;
+};
+
+bool is_tracing();
+Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
+                   const NamedTensors& arguments, Purpose purpose);
+// Inlines the closure into the current trace, or else computes it at once.
+Tensors call(const Closure& closure, const Tensors& arguments, Site site);
+
+// (x…) -> (y, w̄…) for the arguments at the positions `wrt`.
+Closure with_gradient(const Closure& closure, const std::vector<std::int64_t>& wrt, Site site);
+
+// Both take and return a tensor for every one of the source's, with zeros for those not floats.
+struct Linearization {
+  Tensors results;
+  Closure linear;
+};
+Linearization linearize_at(const Closure& closure, const Tensors& arguments, Site site);
+Closure transposed(const Closure& linear, Site site);
+
+template <typename F, typename... Args>
+using ResultOf = std::remove_cvref_t<std::invoke_result_t<F&, Args&...>>;
+
+template <typename Result>
+struct Traced {
+  Closure closure;
+  Result model;  // Of the result, emptied.
+};
+
+template <typename F, typename... Args>
+Traced<ResultOf<F, Args...>> trace(F& f, const std::tuple<Args...>& arguments, Purpose purpose) {
+  std::optional<ResultOf<F, Args...>> model;
+  const auto body = [&](const Tensors& tracers) {
+    std::tuple<Args...> traced = unflatten(arguments, tracers);
+    const auto& result = model.emplace(std::apply(f, traced));
+    return NamedTensors{flatten(result).tensors, spell_paths(result, "result")};
+  };
+  Closure closure =
+      trace_flat(body, {flatten(arguments).tensors, spell_paths(arguments, "")}, purpose);
+  return {std::move(closure),
+          emptied(std::move(model).value())};  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+}  // namespace tangram::detail
+
+#endif  // TANGRAM_CLOSURE_H_

@@ -1,0 +1,146 @@
+#ifndef TANGRAM_JIT_H_
+#define TANGRAM_JIT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <typeinfo>
+#include <utility>
+
+#include "tangram/closure.h"
+
+namespace tangram {
+
+enum class Target : std::uint8_t {
+  cpu,
+  reference,  // A slow evaluator that shares no code with the compiler's back end.
+};
+
+struct JitOptions {
+  Target target = Target::cpu;
+  int threads = 0;  // 0: one for each processor.
+};
+
+// The caller's memory, as an argument or a result: a range of elements, or one element.
+template <typename Byte>
+struct Memory {
+  // NOLINTBEGIN(google-explicit-constructor)
+  template <Elements Range>
+  Memory(Range&& elements)  // NOLINT(bugprone-forwarding-reference-overload)
+      : data(std::ranges::data(elements)),
+        size(std::ranges::size(elements)),
+        dtype(dtype_of<std::ranges::range_value_t<Range>>()) {}
+  template <typename T>
+    requires Element<std::remove_const_t<T>>
+  Memory(T& element) : Memory(std::span(&element, 1)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Byte* data;
+  std::size_t size;
+  DType dtype;
+};
+using Input = Memory<const void>;
+using Output = Memory<void>;
+
+// A function compiled for one set of types. Copies share the code, which several threads may run.
+class Executable {
+ public:
+  Executable(const detail::Closure& closure, JitOptions options, Site site);
+
+  // Reads and writes the caller's memory, in row-major order: one Input for each tensor of the
+  // arguments, and one Output for each of the result. No output may overlap anything else.
+  void run(std::span<const Input> inputs, std::span<const Output> outputs,
+           Site site = Site::current()) const;
+  void run(std::initializer_list<Input> inputs, std::initializer_list<Output> outputs,
+           Site site = Site::current()) const {
+    run(std::span(inputs), std::span(outputs), site);
+  }
+
+  // The memory that a call uses beside its arguments and results.
+  std::int64_t workspace_bytes() const;
+
+  struct State;
+  const State& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+namespace detail {
+
+struct Specialization {
+  Executable executable;
+  std::shared_ptr<const void> model;  // Of the result.
+};
+
+// What `jit` has compiled, by the C++ types, tensor types and plain values of the arguments.
+class Specializations {
+ public:
+  Specializations();
+  const Specialization& find(const std::type_info& types, const Leaves& arguments,
+                             const std::function<Specialization()>& make, Site site) const;
+
+ private:
+  struct Table;
+  std::shared_ptr<Table> table_;
+};
+
+Tensors call(const Executable& executable, const Tensors& arguments, Site site);
+
+}  // namespace detail
+
+// What `jit` returns. Copies share what has been compiled, and several threads may call it.
+template <typename F>
+class Jitted {
+ public:
+  Jitted(F f, JitOptions options, Site site) : f_(std::move(f)), options_(options), site_(site) {}
+
+  template <typename... Args>
+    requires std::invocable<const F&, Args&...>
+  detail::ResultOf<const F, Args...> operator()(Args... args) const {
+    using Result = detail::ResultOf<const F, Args...>;
+    if (detail::is_tracing()) return f_(args...);
+    const detail::Leaves leaves = detail::flatten(std::tie(args...));
+    const auto& [executable, model] = specialize(leaves, args...);
+    return detail::unflatten(*static_cast<const Result*>(model.get()),
+                             detail::call(executable, leaves.tensors, site_));
+  }
+
+  // The code for arguments like these, to run on the caller's own memory.
+  template <typename... Args>
+  Executable compile(const Args&... examples) const {
+    return specialize(detail::flatten(std::tie(examples...)), examples...).executable;
+  }
+
+ private:
+  template <typename... Args>
+  const detail::Specialization& specialize(const detail::Leaves& leaves,
+                                           const Args&... args) const {
+    const auto make = [&] {
+      auto [closure, model] = detail::trace(f_, std::tuple<Args...>(args...), {"the jit", site_});
+      return detail::Specialization{Executable(closure, options_, site_),
+                                    std::make_shared<decltype(model)>(std::move(model))};
+    };
+    return compiled_.find(typeid(std::tuple<Args...>), leaves, std::ref(make), site_);
+  }
+
+  F f_;
+  JitOptions options_;
+  Site site_;
+  detail::Specializations compiled_;
+};
+
+// `f` as native code. It is traced and compiled once for each new set of argument types and plain
+// values, and keeps the tensors that it captured then.
+template <typename F>
+Jitted<F> jit(F f, JitOptions options = {}, Site site = Site::current()) {
+  return Jitted<F>(std::move(f), options, site);
+}
+
+}  // namespace tangram
+
+#endif  // TANGRAM_JIT_H_

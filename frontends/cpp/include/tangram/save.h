@@ -1,0 +1,66 @@
+#ifndef TANGRAM_SAVE_H_
+#define TANGRAM_SAVE_H_
+
+#include <filesystem>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "tangram/closure.h"
+
+namespace tangram {
+
+struct LoadOptions {
+  std::string entry = {};  // By default @main, or the only public function.
+};
+
+namespace detail {
+
+// A path, and the line that passed it: a variadic call has no room for a default argument.
+struct PathAtSite {
+  template <std::convertible_to<std::filesystem::path> From>
+  PathAtSite(const From& path, Site site = Site::current())  // NOLINT(google-explicit-constructor)
+      : path(path), site(site) {}
+
+  std::filesystem::path path;
+  Site site;
+};
+
+void save_closure(const Closure& closure, const PathAtSite& file);
+Closure load_closure(const std::filesystem::path& path, const LoadOptions& options, Site site);
+std::size_t result_count(const Closure& closure);
+
+}  // namespace detail
+
+// Traces `f` on arguments like `examples`, and writes the graph: as bytecode if the path ends in
+// .mlirbc, and otherwise as text. Tensors that `f` captured are stored in it.
+template <typename F, typename... Args>
+void save(const detail::PathAtSite& path, F f, const Args&... examples) {
+  const std::tuple<Args...> arguments(examples...);
+  detail::save_closure(detail::trace(f, arguments, {"the save", path.site}).closure, path);
+}
+
+// A saved graph or StableHLO text, as a function. It takes any structures whose tensors, in order,
+// are the graph's arguments. Its results fill a `Result`; std::vector<Tensor> takes any number.
+template <typename Result = Tensor>
+auto load(const std::filesystem::path& path, const LoadOptions& options = {},
+          Site site = Site::current()) {
+  detail::Closure closure = detail::load_closure(path, options, site);
+  const std::size_t count = detail::result_count(closure);
+  Result model{};
+  if constexpr (std::same_as<Result, std::vector<Tensor>>) model.resize(count);
+  if (const std::size_t room = detail::flatten(model).tensors.size(); room != count) {
+    detail::fail(path.string() + " has " + std::to_string(count) +
+                     " results, but the type to load " + "them into holds " + std::to_string(room) +
+                     "\nhelp: load<std::vector<tangram::Tensor>> takes any number",
+                 site);
+  }
+  return [closure = std::move(closure), model, site](const auto&... args) {
+    return detail::unflatten(
+        model, detail::call(closure, detail::flatten(std::tie(args...)).tensors, site));
+  };
+}
+
+}  // namespace tangram
+
+#endif  // TANGRAM_SAVE_H_

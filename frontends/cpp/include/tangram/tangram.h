@@ -1,0 +1,13 @@
+#ifndef TANGRAM_TANGRAM_H_
+#define TANGRAM_TANGRAM_H_
+
+// IWYU pragma: begin_exports
+#include "tangram/fields.h"
+#include "tangram/jit.h"
+#include "tangram/ops.h"
+#include "tangram/save.h"
+#include "tangram/tensor.h"
+#include "tangram/transforms.h"
+// IWYU pragma: end_exports
+
+#endif  // TANGRAM_TANGRAM_H_

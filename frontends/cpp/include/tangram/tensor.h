@@ -1,0 +1,146 @@
+#ifndef TANGRAM_TENSOR_H_
+#define TANGRAM_TENSOR_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <memory>
+#include <ranges>
+#include <source_location>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "tangram/dtype.h"
+
+namespace tangram {
+
+// All that Tangram throws. The message has the user's line and the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+using Shape = std::vector<std::int64_t>;
+
+// The caller's line, for errors and dumps. Leave it to its default.
+using Site = std::source_location;
+
+// An immutable array, cheap to copy. Inside a traced function it has a type but no values yet.
+class Tensor {
+ public:
+  // Holds nothing, until one is assigned to it.
+  Tensor() = default;
+
+  DType dtype(Site site = Site::current()) const;
+  const Shape& shape(Site site = Site::current()) const;
+  std::int64_t rank(Site site = Site::current()) const { return std::ssize(shape(site)); }
+  std::int64_t size(Site site = Site::current()) const;
+  // A negative axis counts from the last.
+  std::int64_t extent(std::int64_t axis, Site site = Site::current()) const;
+
+  // The one element, converted to T.
+  template <Element T = double>
+  T item(Site site = Site::current()) const {
+    T value{};
+    read(dtype_of<T>(), &value, only_position(site), 1, site);
+    return value;
+  }
+  // One element, converted to T. A negative index counts from the end.
+  template <Element T = double>
+  T at(const std::vector<std::int64_t>& index, Site site = Site::current()) const {
+    T value{};
+    read(dtype_of<T>(), &value, position_of(index, site), 1, site);
+    return value;
+  }
+  // All elements in row-major order, converted to T.
+  template <Element T = double>
+  std::vector<T> to_vector(Site site = Site::current()) const {
+    // std::vector<bool> has no data(), so bools go through bytes.
+    std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values(size(site));
+    read(dtype_of<T>(), values.data(), 0, std::ssize(values), site);
+    return {values.begin(), values.end()};
+  }
+  // The elements themselves, for as long as this tensor lives. T is its element type.
+  template <Element T>
+  std::span<const T> data(Site site = Site::current()) const {
+    return {static_cast<const T*>(elements(dtype_of<T>(), site)),
+            static_cast<std::size_t>(size(site))};
+  }
+
+  struct State;
+  explicit Tensor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  const State& state(Site site) const;
+
+ private:
+  std::int64_t only_position(Site site) const;
+  std::int64_t position_of(const std::vector<std::int64_t>& index, Site site) const;
+  void read(DType dtype, void* values, std::int64_t first, std::int64_t count, Site site) const;
+  const void* elements(DType dtype, Site site) const;
+
+  std::shared_ptr<const State> state_;
+};
+
+// Such as "f32[2] [1, 2.5]".
+std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+// A std::vector, std::array, std::span or C array of elements.
+template <typename Range>
+concept Elements = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+                   Element<std::ranges::range_value_t<Range>>;
+
+namespace detail {
+
+enum class Storage : std::uint8_t { copied, borrowed };
+Tensor make_tensor(DType dtype, const void* elements, std::size_t count, const Shape& shape,
+                   Storage storage, Site site);
+
+template <Elements Range>
+Tensor make_tensor(const Range& values, const Shape& shape, Storage storage, Site site) {
+  return make_tensor(dtype_of<std::ranges::range_value_t<Range>>(), std::ranges::data(values),
+                     std::ranges::size(values), shape, storage, site);
+}
+
+[[noreturn]] void fail(const std::string& cause, Site site);
+
+}  // namespace detail
+
+// Tensors with copies of the given values, and their element type. One extent of `shape` may be -1.
+template <Element T>
+Tensor tensor(T value, Site site = Site::current()) {
+  return detail::make_tensor(std::span(&value, 1), {}, detail::Storage::copied, site);
+}
+template <Elements Range>
+Tensor tensor(const Range& values, const Shape& shape = {-1}, Site site = Site::current()) {
+  return detail::make_tensor(values, shape, detail::Storage::copied, site);
+}
+template <Element T>
+Tensor tensor(std::initializer_list<T> values, const Shape& shape = {-1},
+              Site site = Site::current()) {
+  return detail::make_tensor(values, shape, detail::Storage::copied, site);
+}
+template <Element T>
+Tensor tensor(std::initializer_list<std::initializer_list<T>> rows, Site site = Site::current()) {
+  const std::size_t columns = rows.size() == 0 ? 0 : rows.begin()->size();
+  std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values;
+  for (const auto& row : rows) {
+    if (row.size() != columns) detail::fail("the rows of a tensor differ in length", site);
+    values.insert(values.end(), row.begin(), row.end());
+  }
+  return detail::make_tensor(dtype_of<T>(), values.data(), values.size(),
+                             {std::ssize(rows), static_cast<std::int64_t>(columns)},
+                             detail::Storage::copied, site);
+}
+
+// A tensor on the caller's memory, without a copy. The memory has to outlive it.
+template <Elements Range>
+  requires std::ranges::borrowed_range<Range>
+Tensor view(Range&& values, const Shape& shape = {-1}, Site site = Site::current()) {
+  return detail::make_tensor(values, shape, detail::Storage::borrowed, site);
+}
+
+}  // namespace tangram
+
+#endif  // TANGRAM_TENSOR_H_

@@ -1,0 +1,131 @@
+// Derivatives. Each takes any function of structures of tensors (see fields.h), and they nest
+// freely, with one another and with `jit`.
+
+#ifndef TANGRAM_TRANSFORMS_H_
+#define TANGRAM_TRANSFORMS_H_
+
+#include <array>
+#include <cstddef>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "tangram/closure.h"
+
+namespace tangram {
+namespace detail {
+
+// The tuple, or its one item.
+template <typename... Items>
+auto unwrapped(std::tuple<Items...> items) {
+  if constexpr (sizeof...(Items) == 1) {
+    return std::get<0>(std::move(items));
+  } else {
+    return items;
+  }
+}
+
+template <std::size_t... kWrt, typename F, typename... Args>
+auto value_and_gradient(F& f, Site site, const Args&... args) {
+  static_assert(std::same_as<ResultOf<F, Args...>, Tensor>,
+                "a gradient needs a function that returns one Tensor");
+  static_assert(((kWrt < sizeof...(Args)) && ...), "the function has no argument at that position");
+  const std::tuple<Args...> arguments(args...);
+  const std::array<std::size_t, sizeof...(Args)> counts = {flatten(args).tensors.size()...};
+  std::vector<std::int64_t> wrt;
+  for (const std::size_t argument : {kWrt...}) {
+    const std::size_t first =
+        std::accumulate(counts.begin(), counts.begin() + argument, std::size_t{0});
+    for (std::size_t i = 0; i < counts[argument]; ++i)
+      wrt.push_back(static_cast<std::int64_t>(first + i));
+  }
+  const Closure gradient =
+      with_gradient(trace(f, arguments, {"the gradient", site}).closure, wrt, site);
+  const Tensors results = call(gradient, flatten(arguments).tensors, site);
+  return std::pair(results[0],
+                   unwrapped(unflatten(std::make_tuple(std::get<kWrt>(arguments)...), results, 1)));
+}
+
+// A linear function from structures like `from` to ones like `to`.
+template <typename... From, typename To>
+auto as_function(Closure linear, const std::tuple<From...>& from, To to, Site site) {
+  return [linear = std::move(linear), model = flatten(emptied(from)), to = emptied(std::move(to)),
+          site](const From&... args) {
+    const Leaves leaves = flatten(std::tie(args...));
+    require_same_structure(model, leaves, site);
+    return unflatten(to, call(linear, leaves.tensors, site));
+  };
+}
+
+// `f` takes `x`, or the items of `x` if that is a tuple which it cannot take whole.
+template <typename F, typename X>
+auto arguments_for(const X& x) {
+  if constexpr (std::invocable<F&, X&>) {
+    return std::tuple<X>(x);
+  } else {
+    return x;
+  }
+}
+
+template <typename F, typename... Args>
+auto linearize_tuple(F& f, const std::tuple<Args...>& arguments, Purpose purpose) {
+  auto [closure, model] = trace(f, arguments, purpose);
+  auto [results, linear] = linearize_at(closure, flatten(arguments).tensors, purpose.site);
+  return std::pair(unflatten(std::move(model), results), std::move(linear));
+}
+
+}  // namespace detail
+
+// A function that returns the pair of `f`'s value, a scalar, and its gradient. The gradient is in
+// the first argument, and has its type; `value_and_grad<0, 2>(f)` gives a tuple for those two.
+template <std::size_t kFirst = 0, std::size_t... kRest, typename F>
+auto value_and_grad(F f, Site site = Site::current()) {
+  return [f = std::move(f), site](const auto&... args) {
+    return detail::value_and_gradient<kFirst, kRest...>(f, site, args...);
+  };
+}
+
+// The same without the value.
+template <std::size_t kFirst = 0, std::size_t... kRest, typename F>
+auto grad(F f, Site site = Site::current()) {
+  return [both = value_and_grad<kFirst, kRest...>(std::move(f), site)](const auto&... args) {
+    return both(args...).second;
+  };
+}
+
+// In the next four, `x` is the function's argument, or a std::tuple of its arguments.
+
+// The pair of f(x) and the linear function from tangents of the arguments to one of the result.
+template <typename F, typename X>
+auto linearize(F f, const X& x, Site site = Site::current()) {
+  const auto arguments = detail::arguments_for<F>(x);
+  auto [y, linear] = detail::linearize_tuple(f, arguments, {"the linearization", site});
+  return std::pair(y, detail::as_function(std::move(linear), std::tuple<X>(x), y, site));
+}
+
+// The pair of f(x) and its derivative in the direction `dx`.
+template <typename F, typename X>
+auto jvp(F f, const X& x, const X& dx, Site site = Site::current()) {
+  auto [y, pushforward] = linearize(std::move(f), x, site);
+  return std::pair(y, pushforward(dx));
+}
+
+// The pair of f(x) and the linear function from a cotangent of the result to one of `x`.
+template <typename F, typename X>
+auto vjp(F f, const X& x, Site site = Site::current()) {
+  const auto arguments = detail::arguments_for<F>(x);
+  auto [y, linear] = detail::linearize_tuple(f, arguments, {"the vjp", site});
+  return std::pair(y, detail::as_function(detail::transposed(linear, site),
+                                          std::tuple<decltype(y)>(y), x, site));
+}
+
+// The adjoint of a linear function. Only the types of `x` matter.
+template <typename F, typename X>
+auto linear_transpose(F f, const X& x, Site site = Site::current()) {
+  auto [linear, y] = detail::trace(f, detail::arguments_for<F>(x), {"the transpose", site});
+  return detail::as_function(detail::transposed(linear, site), std::tuple<decltype(y)>(y), x, site);
+}
+
+}  // namespace tangram
+
+#endif  // TANGRAM_TRANSFORMS_H_

@@ -1,0 +1,33 @@
+#include "tangram/save.h"
+
+#include "compiler/ir/builder.h"
+#include "frontends/cpp/state.h"
+#include "frontends/files/graph_file.h"
+
+namespace tangram::detail {
+
+void save_closure(const Closure& closure, const PathAtSite& file) {
+  const ir::Function function = closure.program->function;
+  ir::Graph graph;
+  ir::Function closed = graph.add_function("main", function.location());
+  ir::Builder builder(closed);
+  ir::Values arguments = builder.add_arguments(explicit_arguments(closure));
+  for (const Tensor& tensor : closure.captured)
+    arguments.push_back(builder.constant(array_of(tensor, file.site)));
+  check(builder.finish(with_values(function.results(), builder.inline_call(function, arguments))),
+        file.site);
+  closed.erase_unused_ops();
+  check(files::save_graph(graph, file.path.string()), file.site);
+}
+
+Closure load_closure(const std::filesystem::path& path, const LoadOptions& options, Site site) {
+  ir::Graph graph = unwrap(files::load_graph(path.string(), options.entry), site);
+  check(require_static(graph.entry()), site);
+  return {program_of(std::move(graph)), {}};
+}
+
+std::size_t result_count(const Closure& closure) {
+  return closure.program->function.results().size();
+}
+
+}  // namespace tangram::detail

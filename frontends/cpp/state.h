@@ -1,0 +1,78 @@
+// What the public headers keep opaque.
+
+#ifndef FRONTENDS_CPP_STATE_H_
+#define FRONTENDS_CPP_STATE_H_
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string>
+
+#include "compiler/ir/graph.h"
+#include "tangram/closure.h"
+
+namespace tangram {
+
+struct Tensor::State {
+  ir::Type type;
+  Shape shape;
+  std::string name = {};
+
+  // Either elements,
+  std::optional<Array> array = std::nullopt;
+  bool is_borrowed = false;
+  // or a value of the trace with this number, which may have ended.
+  ir::Value value = {};
+  uint64_t trace = 0;
+};
+
+namespace detail {
+
+struct Program {
+  ir::Graph graph;
+  ir::Function function;
+};
+
+inline std::shared_ptr<const Program> program_of(ir::Graph graph) {
+  const ir::Function entry = graph.entry();
+  return std::make_shared<Program>(std::move(graph), entry);
+}
+
+// Those that the caller passes.
+inline std::vector<ir::Port> explicit_arguments(const Closure& closure) {
+  std::vector<ir::Port> ports = closure.program->function.arguments();
+  ports.resize(ports.size() - closure.captured.size());
+  return ports;
+}
+
+Tensor tensor_of(Array array);
+// Throws for a traced tensor.
+const Array& array_of(const Tensor& tensor, Site site);
+// "net.w1 f32[3, 4]", or the type alone.
+std::string describe(const Tensor::State& state);
+
+// Throws the cause at `site`, unless it has a place of its own, with a note for each open trace.
+[[noreturn]] void fail(const absl::Status& cause, Site site);
+
+inline void check(const absl::Status& status, Site site) {
+  if (!status.ok()) fail(status, site);
+}
+
+template <typename T>
+T unwrap(absl::StatusOr<T> outcome, Site site) {
+  check(outcome.status(), site);
+  return *std::move(outcome);
+}
+
+// `axis` of a tensor, counted from the first.
+absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank);
+// `shape`, with any -1 replaced so that it has `count` elements.
+absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count);
+
+// Runs the function once, by whichever of evaluating and compiling is quicker.
+Tensors compute_now(ir::Function function, const Tensors& arguments, Site site);
+
+}  // namespace detail
+}  // namespace tangram
+
+#endif  // FRONTENDS_CPP_STATE_H_

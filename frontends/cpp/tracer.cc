@@ -1,0 +1,136 @@
+#include "frontends/cpp/tracer.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <atomic>
+
+#include "compiler/ir/status.h"
+
+namespace tangram::detail {
+namespace {
+
+thread_local Trace* innermost = nullptr;
+std::atomic<uint64_t> traces_begun = 0;
+
+}  // namespace
+
+ir::Location location_of(Site site) {
+  return site.line() == 0 ? ir::Location()
+                          : ir::Location::at(site.file_name(), site.line(), site.column());
+}
+
+void fail(const absl::Status& cause, Site site) {
+  const std::string place = location_of(site).place();
+  throw Error(std::string(at(place.empty() ? "tangram" : place, cause).message()) + Trace::notes());
+}
+
+void fail(const std::string& cause, Site site) { fail(error("{}", cause), site); }
+
+Trace::Trace(std::optional<Purpose> purpose)
+    : outer_(innermost),
+      number_(++traces_begun),
+      purpose_(purpose),
+      builder_(graph_.add_function("main", purpose ? location_of(purpose->site) : ir::Location())),
+      scope_(builder_) {
+  innermost = this;
+}
+
+Trace::~Trace() { innermost = outer_; }
+
+Trace* Trace::current() { return innermost; }
+
+std::string Trace::notes() {
+  std::string text;
+  for (const Trace* trace = innermost; trace; trace = trace->outer_) {
+    if (!trace->purpose_) continue;
+    const auto& [what, site] = *trace->purpose_;
+    text += fmt::format("\nnote: while tracing {} requested at {}:{}", what, site.file_name(),
+                        site.line());
+  }
+  return text;
+}
+
+Tensor Trace::add_argument(const ir::Type& type, const std::string& name) {
+  return tensor_of(builder_.add_argument(type, name), name);
+}
+
+ir::Value Trace::value_of(const Tensor& tensor, Site site) {
+  const Tensor::State& state = tensor.state(site);
+  if (state.trace == number_) return state.value;
+  // A scalar is worth folding. MLIR never frees a constant, so a single op's stay arguments.
+  if (purpose_ && state.array && state.shape.empty() && !state.is_borrowed) {
+    return builder_.constant(*state.array);
+  }
+  const Trace* owner = outer_;
+  while (owner && owner->number_ != state.trace) owner = owner->outer_;
+  if (!state.array && !owner) {
+    fail(error("the tensor {} belongs to a trace that has ended, or is on another thread\n"
+               "help: return it from the traced function instead of storing it",
+               describe(state)),
+         site);
+  }
+  ir::Value& value = captures_[&state];
+  if (!value) {
+    value = builder_.add_argument(state.type);
+    captured_.push_back(tensor);
+  }
+  return value;
+}
+
+Tensor Trace::tensor_of(ir::Value value, std::string name) const {
+  const ir::Type type = value.type();
+  return Tensor(std::make_shared<Tensor::State>(Tensor::State{.type = type,
+                                                              .shape = type.sizes(),
+                                                              .name = std::move(name),
+                                                              .value = value,
+                                                              .trace = number_}));
+}
+
+Closure Trace::finish(const std::vector<ir::Port>& results, Site site) {
+  check(builder_.finish(results), site);
+  return {program_of(std::move(graph_)), std::move(captured_)};
+}
+
+Tensors record(const Tensors& operands, Site site,
+               absl::FunctionRef<ir::Values(const ir::Values&)> build) {
+  std::optional<Trace> own;
+  Trace& trace = innermost ? *innermost : own.emplace(std::nullopt);
+  trace.builder().set_location(location_of(site));
+  ir::Values values;
+  for (const Tensor& operand : operands) values.push_back(trace.value_of(operand, site));
+  values = build(values);
+
+  if (own) {
+    std::vector<ir::Port> results;
+    for (ir::Value value : values) results.push_back({value});
+    const Closure closure = trace.finish(results, site);
+    return compute_now(closure.program->function, closure.captured, site);
+  }
+  Tensors results;
+  for (ir::Value value : values) results.push_back(trace.tensor_of(value));
+  return results;
+}
+
+bool is_tracing() { return innermost != nullptr; }
+
+Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
+                   const NamedTensors& arguments, Purpose purpose) {
+  Trace trace(purpose);
+  Tensors tracers;
+  absl::flat_hash_set<std::string> taken;
+  for (size_t i = 0; i < arguments.tensors.size(); ++i) {
+    const Tensor::State& state = arguments.tensors[i].state(purpose.site);
+    std::string name = state.name.empty() ? arguments.names[i] : state.name;
+    while (!taken.insert(name).second) name += fmt::format("_{}", i);
+    tracers.push_back(trace.add_argument(state.type, name));
+  }
+  const NamedTensors outputs = body(tracers);
+  std::vector<ir::Port> results;
+  results.reserve(outputs.tensors.size());
+  for (size_t i = 0; i < outputs.tensors.size(); ++i) {
+    results.push_back({trace.value_of(outputs.tensors[i], purpose.site), outputs.names[i]});
+  }
+  return trace.finish(results, purpose.site);
+}
+
+}  // namespace tangram::detail

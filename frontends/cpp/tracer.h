@@ -1,0 +1,56 @@
+#ifndef FRONTENDS_CPP_TRACER_H_
+#define FRONTENDS_CPP_TRACER_H_
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include <string>
+#include <string_view>
+
+#include "compiler/ir/builder.h"
+#include "frontends/cpp/state.h"
+
+namespace tangram::detail {
+
+// Records ops into a new graph. Traces nest, and this thread's innermost is the current one. A
+// tensor from outside, with values or of an enclosing trace, enters as a captured argument; so
+// each transform sees a closed function, and levels of differentiation cannot be confused.
+class Trace {
+ public:
+  // Without a purpose, the trace is of one op that is about to be computed.
+  explicit Trace(std::optional<Purpose> purpose);
+  ~Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  static Trace* current();
+  // A line for each open trace.
+  static std::string notes();
+
+  ir::Builder& builder() { return builder_; }
+  // Before anything is captured.
+  Tensor add_argument(const ir::Type& type, const std::string& name);
+  ir::Value value_of(const Tensor& tensor, Site site);
+  Tensor tensor_of(ir::Value value, std::string name = {}) const;
+  Closure finish(const std::vector<ir::Port>& results, Site site);
+
+ private:
+  Trace* outer_;
+  uint64_t number_;
+  std::optional<Purpose> purpose_;
+  ir::Graph graph_;
+  ir::Builder builder_;
+  ir::Builder::Scope scope_;
+  Tensors captured_;
+  absl::flat_hash_map<const Tensor::State*, ir::Value> captures_;
+};
+
+ir::Location location_of(Site site);
+
+// Builds on the values of `operands` with the vocabulary: into the current trace, or else at once.
+Tensors record(const Tensors& operands, Site site,
+               absl::FunctionRef<ir::Values(const ir::Values&)> build);
+
+}  // namespace tangram::detail
+
+#endif  // FRONTENDS_CPP_TRACER_H_

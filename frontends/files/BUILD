@@ -1,0 +1,48 @@
+package(default_visibility = ["//:frontends_and_above"])
+
+cc_library(
+    name = "file",
+    srcs = ["file.cc"],
+    hdrs = ["file.h"],
+    deps = [
+        "//compiler/ir:status",
+        "@llvm",
+    ],
+)
+
+cc_library(
+    name = "graph_file",
+    srcs = ["graph_file.cc"],
+    hdrs = ["graph_file.h"],
+    deps = [
+        ":file",
+        "//compiler/ir",
+        "//frontends/stablehlo",
+    ],
+)
+
+cc_library(
+    name = "array_text",
+    srcs = ["array_text.cc"],
+    hdrs = ["array_text.h"],
+    deps = ["//compiler/ir:shape_rules"],
+)
+
+cc_library(
+    name = "array_files",
+    srcs = [
+        "npy.cc",
+        "npz.cc",
+        "safetensors.cc",
+        "stored_array.cc",
+    ],
+    hdrs = [
+        "array_files.h",
+        "stored_array.h",
+    ],
+    deps = [
+        "//compiler/ir:shape_rules",
+        "@libzip",
+        "@llvm",
+    ],
+)

@@ -1,0 +1,23 @@
+// Arrays as people write them: 2.5, [[1, 2], [3, 4]], [true, false].
+
+#ifndef FRONTENDS_FILES_ARRAY_TEXT_H_
+#define FRONTENDS_FILES_ARRAY_TEXT_H_
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <string_view>
+
+#include "runtime/array.h"
+
+namespace tangram::files {
+
+// Numbers round to a float type, but have to fit an integer one.
+absl::StatusOr<Array> parse_literal(std::string_view text, DType dtype);
+
+// With the fewest digits that read back the same. The middle of a large array is left out.
+std::string format_array(const Array& array);
+
+}  // namespace tangram::files
+
+#endif  // FRONTENDS_FILES_ARRAY_TEXT_H_

@@ -1,0 +1,120 @@
+#include "frontends/stablehlo/reader.h"
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+
+#include "compiler/ir/builder.h"
+#include "compiler/ir/dialect.h"
+#include "compiler/ir/reading.h"
+#include "compiler/ir/status.h"
+#include "frontends/stablehlo/ops.h"
+#include "frontends/stablehlo/syntax.h"
+
+namespace tangram::stablehlo {
+namespace {
+
+std::optional<int64_t> integer_of(mlir::Attribute attribute) {
+  const auto integer = mlir::dyn_cast<mlir::IntegerAttr>(attribute);
+  return integer ? integer.getValue().trySExtValue() : std::nullopt;
+}
+
+// Attributes that no import can use are left out.
+void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
+  const auto entries = mlir::dyn_cast_if_present<mlir::DictionaryAttr>(dictionary);
+  if (!entries) return;
+  for (const mlir::NamedAttribute entry : entries) {
+    const mlir::Attribute value = entry.getValue();
+    const std::string name = entry.getName().str();
+    if (const auto integer = integer_of(value)) {
+      op.attributes[name] = *integer;
+    } else if (const auto text = mlir::dyn_cast<mlir::StringAttr>(value)) {
+      op.attributes[name] = text.str();
+    } else if (const auto packed = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(value)) {
+      op.attributes[name] = packed.asArrayRef().vec();
+    } else if (const auto list = mlir::dyn_cast<mlir::ArrayAttr>(value)) {
+      Ints integers;
+      for (mlir::Attribute item : list) integers.push_back(integer_of(item).value_or(INT64_MIN));
+      op.attributes[name] = integers;
+    } else if (const auto elements = mlir::dyn_cast<mlir::DenseIntOrFPElementsAttr>(value)) {
+      if (ir::from_mlir(elements.getType()).ok()) op.attributes[name] = ir::from_mlir(elements);
+    } else {
+      add_attributes(value, op);
+    }
+  }
+}
+
+// The name of the op, if the region only applies one to its two arguments.
+std::string applied_op(mlir::Region& region) {
+  if (!region.hasOneBlock() || !llvm::hasNItems(region.front(), 2)) return "";
+  mlir::Block& block = region.front();
+  mlir::Operation& op = block.front();
+  const bool uses_both = block.getNumArguments() == 2 && op.getNumOperands() == 2 &&
+                         llvm::is_contained(op.getOperands(), block.getArgument(0)) &&
+                         llvm::is_contained(op.getOperands(), block.getArgument(1));
+  const bool is_returned = llvm::equal(block.back().getOperands(), op.getResults());
+  return uses_both && is_returned ? op.getName().getStringRef().str() : "";
+}
+
+absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& operands) {
+  const std::string_view name = op->getName().getStringRef();
+  const auto fail = [&](std::string_view cause) { return error("{} {}", name, cause); };
+  TG_ASSIGN_OR_RETURN(const Import* import, find_import(name));
+  if (op->getNumResults() != 1) {
+    return fail(fmt::format("is not supported with {} results", op->getNumResults()));
+  }
+  if (import->operands != Import::kAnyNumber && import->operands != std::ssize(operands)) {
+    return fail(fmt::format("takes {} operands, not {}", import->operands, operands.size()));
+  }
+
+  SourceOp source{.operands = operands};
+  TG_ASSIGN_OR_RETURN(source.result, ir::from_mlir(op->getResult(0).getType()));
+  add_attributes(op->getPropertiesAsAttribute(), source);
+  add_attributes(op->getAttrDictionary(), source);
+  if (op->getNumRegions() == 1) source.attributes["applies"] = applied_op(op->getRegion(0));
+
+  const absl::StatusOr<ir::Value> value = import->build(source);
+  if (!value.ok()) return fail(value.status().message());
+  if (const auto failure = ir::Builder::current().take_failure())
+    return fail(failure->cause.message());
+  if (value->type() != source.result) {
+    return fail(fmt::format("gives {}, not {}", value->type(), source.result));
+  }
+  return ir::Values{*value};
+}
+
+// Of a stack of calls, the innermost line.
+ir::Location locate(mlir::Location location) {
+  const auto line = location->findInstanceOf<mlir::FileLineColRange>();
+  if (!line) return {};
+  return ir::Location::at(line.getFilename().getValue(), line.getStartLine(),
+                          line.getStartColumn());
+}
+
+// With debug information, JAX names each argument by its location.
+std::pair<std::vector<ir::Port>, std::vector<ir::Port>> describe(ir::Function function) {
+  std::vector<ir::Port> arguments = function.arguments();
+  for (ir::Port& argument : arguments) {
+    argument.name = ir::from_mlir(ir::to_mlir(argument.value).getLoc()).label();
+  }
+  std::vector<ir::Port> results = function.results();
+  for (size_t i = 0; i < results.size(); ++i) {
+    const auto name = mlir::cast<mlir::func::FuncOp>(function.mlir())
+                          .getResultAttrOfType<mlir::StringAttr>(i, "jax.result_info");
+    if (name) results[i].name = name.str();
+  }
+  return {arguments, results};
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> read(std::string_view text, std::string_view file_name,
+                               std::string_view entry) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  context.loadDialect<mlir::func::FuncDialect>();
+  context.allowUnregisteredDialects();  // For annotations, such as shardings.
+  context.printOpOnDiagnostic(false);
+  load_syntax(context);
+  TG_ASSIGN_OR_RETURN(const auto module, ir::parse_module(text, file_name, context));
+  return at(file_name, ir::read_entry(*module, entry, {locate, describe, translate}));
+}
+
+}  // namespace tangram::stablehlo

@@ -1,0 +1,235 @@
+#include "frontends/stablehlo/syntax.h"
+
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/DialectImplementation.h>
+#include <mlir/IR/OpImplementation.h>
+
+#include <array>
+
+#include "frontends/stablehlo/ops.h"
+
+namespace tangram::stablehlo {
+namespace {
+
+using mlir::AsmParser;
+using mlir::failure;
+using mlir::OpAsmParser;
+using mlir::OperationState;
+using mlir::ParseResult;
+using mlir::success;
+using Delimiter = AsmParser::Delimiter;
+using Operands = llvm::SmallVector<OpAsmParser::UnresolvedOperand>;
+
+ParseResult parse_fields(AsmParser& parser, mlir::NamedAttrList& fields);
+
+// An integer, a keyword, `[values]`, `<fields>`, or any attribute of MLIR's.
+ParseResult parse_value(AsmParser& parser, mlir::Attribute& value) {
+  mlir::Builder& builder = parser.getBuilder();
+  if (llvm::StringRef keyword; succeeded(parser.parseOptionalKeyword(&keyword))) {
+    value = builder.getStringAttr(keyword);
+    return success();
+  }
+  int64_t integer = 0;
+  if (const auto parsed = parser.parseOptionalInteger(integer); parsed.has_value()) {
+    value = builder.getI64IntegerAttr(integer);
+    return *parsed;
+  }
+  if (succeeded(parser.parseOptionalLess())) {
+    mlir::NamedAttrList fields;
+    if (parse_fields(parser, fields)) return failure();
+    value = fields.getDictionary(parser.getContext());
+    return success();
+  }
+  if (parser.parseOptionalLSquare()) return parser.parseAttribute(value);
+  llvm::SmallVector<mlir::Attribute> items;
+  if (parser.parseOptionalRSquare() && (parser.parseCommaSeparatedList([&] {
+        return parse_value(parser, items.emplace_back());
+      }) || parser.parseRSquare())) {
+    return failure();
+  }
+  value = builder.getArrayAttr(items);
+  return success();
+}
+
+// `name = value, …>`
+ParseResult parse_fields(AsmParser& parser, mlir::NamedAttrList& fields) {
+  if (succeeded(parser.parseOptionalGreater())) return success();
+  const auto parse_field = [&]() -> ParseResult {
+    llvm::StringRef name;
+    mlir::Attribute value;
+    if (parser.parseKeyword(&name) || parser.parseEqual() || parse_value(parser, value))
+      return failure();
+    fields.set(name, value);
+    return success();
+  };
+  return failure(parser.parseCommaSeparatedList(parse_field) || parser.parseGreater());
+}
+
+// `{attributes} : (T, T) -> T`, or a short form: `: T -> T`, `: T`, or select's `: P, T`.
+ParseResult parse_types(OpAsmParser& parser, const Operands& operands, OperationState& state) {
+  llvm::SmallVector<mlir::Type> types;
+  if (parser.parseOptionalAttrDict(state.attributes) || parser.parseColonTypeList(types))
+    return failure();
+  if (const auto function = mlir::dyn_cast<mlir::FunctionType>(types[0])) {
+    state.addTypes(function.getResults());
+    types = llvm::to_vector(function.getInputs());
+  } else if (parser.parseOptionalArrowTypeList(state.types)) {
+    return failure();
+  } else if (state.types.empty()) {
+    state.addTypes(types.back());
+    types.resize(operands.size(), state.types[0]);
+  }
+  return parser.resolveOperands(operands, types, parser.getNameLoc(), state.operands);
+}
+
+// What most ops look like: a list of operands, keywords, `name = value` and `name = value x value`.
+ParseResult parse_regular(OpAsmParser& parser, OperationState& state) {
+  Operands operands;
+  int keywords = 0;
+  const auto parse_item = [&]() -> ParseResult {
+    llvm::StringRef name;
+    if (parser.parseOptionalKeyword(&name)) return parser.parseOperand(operands.emplace_back());
+    if (parser.parseOptionalEqual()) {
+      state.attributes.set("keyword" + std::to_string(keywords++),
+                           parser.getBuilder().getStringAttr(name));
+      return success();
+    }
+    mlir::Attribute value;
+    if (parse_value(parser, value)) return failure();
+    if (parser.parseOptionalKeyword("x")) {
+      state.attributes.set(name, value);
+      return success();
+    }
+    state.attributes.set("lhs_" + name.str(), value);
+    if (parse_value(parser, value)) return failure();
+    state.attributes.set("rhs_" + name.str(), value);
+    return success();
+  };
+  return failure(parser.parseCommaSeparatedList(parse_item) ||
+                 parse_types(parser, operands, state));
+}
+
+ParseResult parse_constant(OpAsmParser& parser, OperationState& state) {
+  mlir::ElementsAttr value;
+  if (parser.parseOptionalAttrDict(state.attributes) || parser.parseAttribute(value))
+    return failure();
+  state.attributes.set("value", value);
+  state.addTypes(value.getType());
+  return success();
+}
+
+// `%x [start:limit:stride, …]`
+ParseResult parse_slice(OpAsmParser& parser, OperationState& state) {
+  Operands operands(1);
+  Ints start;
+  Ints limit;
+  Ints stride;
+  const auto parse_range = [&]() -> ParseResult {
+    stride.push_back(1);
+    return failure(parser.parseInteger(start.emplace_back()) || parser.parseColon() ||
+                   parser.parseInteger(limit.emplace_back()) ||
+                   (succeeded(parser.parseOptionalColon()) && parser.parseInteger(stride.back())));
+  };
+  if (parser.parseOperand(operands[0]) ||
+      parser.parseCommaSeparatedList(Delimiter::Square, parse_range)) {
+    return failure();
+  }
+  state.addAttribute("start_indices", parser.getBuilder().getDenseI64ArrayAttr(start));
+  state.addAttribute("limit_indices", parser.getBuilder().getDenseI64ArrayAttr(limit));
+  state.addAttribute("strides", parser.getBuilder().getDenseI64ArrayAttr(stride));
+  return parse_types(parser, operands, state);
+}
+
+// `(%x init: %c), … [applies OP] across dimensions = […] : types [reducer(%a: T, %b: T) … {…}]`
+ParseResult parse_reduce(OpAsmParser& parser, OperationState& state) {
+  Operands inputs;
+  Operands starts;
+  const auto parse_input = [&]() -> ParseResult {
+    return failure(parser.parseLParen() || parser.parseOperand(inputs.emplace_back()) ||
+                   parser.parseKeyword("init") || parser.parseColon() ||
+                   parser.parseOperand(starts.emplace_back()) || parser.parseRParen());
+  };
+  if (parser.parseCommaSeparatedList(parse_input)) return failure();
+  mlir::Attribute value;
+  const bool is_short = succeeded(parser.parseOptionalKeyword("applies"));
+  if (is_short) {
+    if (parse_value(parser, value)) return failure();
+    state.addAttribute("applies", value);
+  }
+  if (parser.parseKeyword("across") || parser.parseKeyword("dimensions") || parser.parseEqual() ||
+      parse_value(parser, value)) {
+    return failure();
+  }
+  state.addAttribute("dimensions", value);
+  inputs.append(starts);
+  if (parse_types(parser, inputs, state)) return failure();
+  if (is_short) return success();
+
+  if (parser.parseKeyword("reducer")) return failure();
+  std::array<llvm::SmallVector<OpAsmParser::Argument>, 2> sides;
+  for (size_t i = 0; i < starts.size(); ++i) {
+    if (parser.parseLParen() || parser.parseArgument(sides[0].emplace_back(), /*allowType=*/true) ||
+        parser.parseComma() || parser.parseArgument(sides[1].emplace_back(), /*allowType=*/true) ||
+        parser.parseRParen()) {
+      return failure();
+    }
+  }
+  sides[0].append(sides[1]);
+  return parser.parseRegion(*state.addRegion(), sides[0]);
+}
+
+ParseResult parse_return(OpAsmParser& parser, OperationState& state) {
+  Operands operands;
+  llvm::SmallVector<mlir::Type> types;
+  return failure(parser.parseOperandList(operands) || parser.parseOptionalColonTypeList(types) ||
+                 parser.resolveOperands(operands, types, parser.getNameLoc(), state.operands));
+}
+
+ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
+  const llvm::StringRef name = state.name.getStringRef();
+  if (name == "stablehlo.return") return parse_return(parser, state);
+  if (const auto import = find_import(name); !import.ok()) {
+    return mlir::emitError(state.location, import.status().message());
+  }
+  if (name == "stablehlo.constant") return parse_constant(parser, state);
+  if (name == "stablehlo.slice") return parse_slice(parser, state);
+  if (name == "stablehlo.reduce") return parse_reduce(parser, state);
+  return parse_regular(parser, state);
+}
+
+template <bool kIsChlo>
+class Syntax : public mlir::Dialect {
+ public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Syntax)
+
+  explicit Syntax(mlir::MLIRContext* context)
+      : Dialect(getDialectNamespace(), context, mlir::TypeID::get<Syntax>()) {
+    allowUnknownOperations();
+    allowUnknownTypes();
+  }
+
+  static llvm::StringRef getDialectNamespace() { return kIsChlo ? "chlo" : "stablehlo"; }
+
+  std::optional<ParseOpHook> getParseOperationHook(llvm::StringRef) const override {
+    return ParseOpHook(parse_op);
+  }
+
+  // `#stablehlo<kind KEYWORD>` becomes a string, and `#stablehlo.dot<fields>` a dictionary. The
+  // rest belong to ops that are refused by name later, so they need only be skipped.
+  mlir::Attribute parseAttribute(mlir::DialectAsmParser& parser, mlir::Type) const override {
+    llvm::StringRef kind;
+    llvm::StringRef keyword;
+    if (parser.parseKeyword(&kind)) return {};
+    if (succeeded(parser.parseOptionalKeyword(&keyword)))
+      return parser.getBuilder().getStringAttr(keyword);
+    if (kind != "dot") return parser.getBuilder().getUnitAttr();
+    mlir::Attribute fields;
+    return parse_value(parser, fields) ? mlir::Attribute() : fields;
+  }
+};
+
+}  // namespace
+
+void load_syntax(mlir::MLIRContext& context) { context.loadDialect<Syntax<false>, Syntax<true>>(); }
+
+}  // namespace tangram::stablehlo

@@ -1,0 +1,35 @@
+# What compiled code needs at run time. No LLVM, MLIR, Abseil or fmt.
+package(default_visibility = ["//:compiler_and_above"])
+
+cc_library(
+    name = "dtype",
+    hdrs = ["include/tangram/dtype.h"],
+    strip_include_prefix = "include",
+)
+
+cc_library(
+    name = "array",
+    srcs = ["array.cc"],
+    hdrs = ["array.h"],
+    deps = [":dtype"],
+)
+
+cc_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"],
+    hdrs = ["thread_pool.h"],
+)
+
+cc_library(
+    name = "blas",
+    srcs = ["blas.cc"],
+    hdrs = ["blas.h"],
+    deps = ["@openblas"],
+)
+
+cc_library(
+    name = "workspace",
+    srcs = ["workspace.cc"],
+    hdrs = ["workspace.h"],
+    deps = [":array"],
+)

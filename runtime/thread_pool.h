@@ -1,0 +1,22 @@
+#ifndef RUNTIME_THREAD_POOL_H_
+#define RUNTIME_THREAD_POOL_H_
+
+#include <cstdint>
+
+namespace tangram::runtime {
+
+inline constexpr int kMaxThreads = 1024;
+
+// The processors that this process may run on.
+int available_threads();
+
+using Task = void (*)(void* context, int64_t block, int64_t worker);
+
+// Calls `task` once for each block, on at most `threads` threads of the process's one pool, the
+// caller's among them. No two tasks of a call run at once with the same `worker`, which is below
+// `threads`. While the pool serves another caller, this one runs its blocks alone.
+void parallel_for(Task task, void* context, int64_t blocks, int64_t threads);
+
+}  // namespace tangram::runtime
+
+#endif  // RUNTIME_THREAD_POOL_H_

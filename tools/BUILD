@@ -1,0 +1,28 @@
+cc_binary(
+    name = "tangram",
+    srcs = [
+        "check.cc",
+        "commands.cc",
+        "commands.h",
+        "inputs.cc",
+        "inputs.h",
+        "main.cc",
+        "opt.cc",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//compiler/ad",
+        "//compiler/codegen/cpu",
+        "//compiler/ir",
+        "//compiler/passes:fusion",
+        "//compiler/passes:simplify",
+        "//compiler/reference",
+        "//frontends/files:array_files",
+        "//frontends/files:array_text",
+        "//frontends/files:file",
+        "//frontends/files:graph_file",
+        "//frontends/stablehlo",
+        "//runtime:thread_pool",
+        "@mlir",
+    ],
+)

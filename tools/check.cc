@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/ad/linearize.h"
+#include "compiler/ir/status.h"
+#include "compiler/ir/vocabulary.h"
+#include "frontends/files/file.h"
+#include "tools/commands.h"
+#include "tools/inputs.h"
+
+namespace tangram::tools {
+namespace {
+
+using Arrays = std::vector<Array>;
+
+// No one step suits every function, so the best of several counts.
+constexpr std::array kSteps = {1e-4, 1e-6, 1e-8};
+
+struct Tolerances {
+  double differences;
+  double adjoint;
+};
+constexpr Tolerances kForF64 = {1e-6, 1e-10};
+constexpr Tolerances kForF32 = {1e-3, 1e-4};
+
+DType widened(DType dtype) { return is_float(dtype) ? DType::f64 : dtype; }
+
+// x + step · direction, in f64 if it is a float.
+Array moved(const Array& x, const Array* direction = nullptr, double step = 0) {
+  Array result = Array::uninitialized(widened(x.dtype()), x.shape());
+  for (int64_t i = 0, size = x.size(); i < size; ++i) {
+    result.set_from(i, x, i);
+    if (direction) result.set_real(i, x.real(i) + step * direction->real(i));
+  }
+  return result;
+}
+
+// The function in f64 throughout, since differences in f32 are mostly rounding.
+absl::StatusOr<ir::Graph> widen(ir::Function function) {
+  ir::Graph graph;
+  ir::Builder builder(graph.add_function("main"));
+  ir::ValueMap<ir::Value> images;
+  for (const ir::Port& port : function.arguments()) {
+    images[port.value] = builder.add_argument(port.value.type().with(widened(port.value.dtype())));
+  }
+  for (ir::Op op : function.ops()) {
+    ir::OpSpec spec = op.spec();
+    spec.result.dtype = widened(spec.result.dtype);
+    images.emplace(op.result(), op.kind() == ir::OpKind::Constant
+                                    ? builder.constant(moved(op.elements()))
+                                    : builder.create(spec, lookup(images, op.operands())));
+  }
+  std::vector<ir::Port> results = function.results();
+  for (ir::Port& result : results) result.value = images.at(result.value);
+  TG_RETURN_IF_ERROR(builder.finish(results));
+  return graph;
+}
+
+bool uses_f32(ir::Function function) {
+  ir::Values values = ir::values_of(function.arguments());
+  for (ir::Op op : function.ops()) values.push_back(op.result());
+  return std::ranges::count(values, DType::f32, &ir::Value::dtype) > 0;
+}
+
+// Unlike std::max, it keeps a NaN.
+double larger(double a, double b) { return a > b || std::isnan(a) ? a : b; }
+
+// The largest difference between `tangent` and the central difference, relative to their size and
+// beyond what rounding the two values explains.
+double mismatch(const Array& tangent, const Array& above, const Array& below, double step) {
+  double difference = 0;
+  double size = std::numeric_limits<double>::min();
+  for (int64_t i = 0; i < tangent.size(); ++i) {
+    const double slope = (above.real(i) - below.real(i)) / (2 * step);
+    const double rounding = std::numeric_limits<double>::epsilon() * std::abs(above.real(i)) / step;
+    // At the shortest steps rounding could explain anything, so it counts only as at the longest.
+    difference =
+        larger(difference, std::abs(slope - tangent.real(i)) - rounding * step / kSteps[0]);
+    size = larger(size, std::max(std::abs(slope), std::abs(tangent.real(i))));
+  }
+  return difference / size;
+}
+
+// Σ a·b, and Σ |a·b|.
+std::pair<double, double> inner_product(std::span<const Array> a, std::span<const Array> b) {
+  long double sum = 0;
+  long double size = 0;
+  for (size_t k = 0; k < a.size(); ++k) {
+    for (int64_t i = 0, count = a[k].size(); i < count; ++i) {
+      sum += a[k].real(i) * b[k].real(i);
+      size += std::abs(a[k].real(i) * b[k].real(i));
+    }
+  }
+  return {sum, size};
+}
+
+class Checker {
+ public:
+  Checker(ir::Function function, const Request& request, Arrays point, Ints wrt)
+      : function_(function),
+        request_(request),
+        point_(std::move(point)),
+        wrt_(std::move(wrt)),
+        of_(ad::inexact_positions(function.results())),
+        tolerances_(uses_f32(function) ? kForF32 : kForF64),
+        random_(request.seed + 1) {}
+
+  absl::Status check() {
+    if (wrt_.empty() || of_.empty()) {
+      return error(
+          "there is no derivative to check: the graph needs a floating-point argument and result");
+    }
+    TG_ASSIGN_OR_RETURN(const ir::Graph jvp, derive(function_, ad::Mode::kJvp, wrt_));
+    const Arrays directions = draw_like(ir::pick(function_.arguments(), wrt_));
+    TG_ASSIGN_OR_RETURN(const Arrays tangents, derivatives(jvp, directions));
+    TG_RETURN_IF_ERROR(against_differences(directions, tangents));
+
+    TG_ASSIGN_OR_RETURN(const ir::Graph vjp, derive(function_, ad::Mode::kVjp, wrt_));
+    const Arrays weights = draw_like(ir::pick(function_.results(), of_));
+    TG_ASSIGN_OR_RETURN(const Arrays cotangents, derivatives(vjp, weights));
+    const auto [forward, forward_size] = inner_product(weights, tangents);
+    const auto [reverse, reverse_size] = inner_product(cotangents, directions);
+    const double size = std::max({forward_size, reverse_size, std::numeric_limits<double>::min()});
+    TG_RETURN_IF_ERROR(
+        judge("vjp against jvp", std::abs(forward - reverse) / size, tolerances_.adjoint));
+
+    if (all_passed_) return absl::OkStatus();
+    return error(
+        "the derivatives do not check out at these inputs\n"
+        "note: a NaN or an infinity, a kink such as abs at 0, or a stop_gradient has that effect");
+  }
+
+ private:
+  Arrays draw_like(const std::vector<ir::Port>& ports) {
+    Arrays arrays;
+    for (const ir::Port& port : ports) arrays.push_back(draw(port.value.type(), -1, 1, random_));
+    return arrays;
+  }
+
+  absl::StatusOr<Arrays> derivatives(const ir::Graph& graph, const Arrays& seeds) const {
+    TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(graph.entry(), request_));
+    const Arrays all = runner(ir::join(point_, seeds));
+    return Arrays(all.begin() + std::ssize(function_.results()), all.end());
+  }
+
+  absl::Status against_differences(const Arrays& directions, const Arrays& tangents) {
+    TG_ASSIGN_OR_RETURN(const ir::Graph wide, widen(function_));
+    TG_ASSIGN_OR_RETURN(const Runner run_wide, make_runner(wide.entry(), request_));
+    const auto evaluate = [&](double step) {
+      Arrays arguments;
+      for (const Array& array : point_) arguments.push_back(moved(array));
+      for (size_t k = 0; k < wrt_.size(); ++k)
+        arguments[wrt_[k]] = moved(point_[wrt_[k]], &directions[k], step);
+      return ir::pick(run_wide(arguments), of_);
+    };
+    std::vector<double> errors(of_.size(), std::numeric_limits<double>::quiet_NaN());
+    for (double step : kSteps) {
+      const Arrays above = evaluate(step);
+      const Arrays below = evaluate(-step);
+      for (size_t k = 0; k < of_.size(); ++k) {
+        errors[k] = std::fmin(errors[k], mismatch(tangents[k], above[k], below[k], step));
+      }
+    }
+    for (size_t k = 0; k < of_.size(); ++k) {
+      TG_RETURN_IF_ERROR(judge(fmt::format("jvp of result {} against finite differences", of_[k]),
+                               errors[k], tolerances_.differences));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status judge(std::string_view what, double relative_error, double tolerance) {
+    const bool passed = relative_error <= tolerance;
+    all_passed_ = all_passed_ && passed;
+    return files::write_file(
+        "-", fmt::format("{}: {}, relative error {:.1e} (allowed {:.0e})\n",
+                         passed ? "ok" : "FAILED", what, relative_error, tolerance));
+  }
+
+  ir::Function function_;
+  const Request& request_;
+  Arrays point_;
+  Ints wrt_;
+  Ints of_;
+  Tolerances tolerances_;
+  std::mt19937_64 random_;
+  bool all_passed_ = true;
+};
+
+}  // namespace
+
+absl::Status check(ir::Function function, const Request& request) {
+  TG_ASSIGN_OR_RETURN(Arrays point, read_or_draw_inputs(function, request.inputs, request.seed));
+  TG_ASSIGN_OR_RETURN(Ints wrt, chosen_arguments(function, request));
+  return Checker(function, request, std::move(point), std::move(wrt)).check();
+}
+
+}  // namespace tangram::tools

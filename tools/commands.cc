@@ -1,0 +1,171 @@
+#include "tools/commands.h"
+
+#include <absl/strings/numbers.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+#include "compiler/ad/linearize.h"
+#include "compiler/ad/transpose.h"
+#include "compiler/codegen/cpu/executable.h"
+#include "compiler/ir/saved_form.h"
+#include "compiler/ir/status.h"
+#include "compiler/passes/prepare.h"
+#include "compiler/passes/rewrite.h"
+#include "compiler/passes/simplify.h"
+#include "compiler/reference/evaluator.h"
+#include "frontends/files/array_files.h"
+#include "frontends/files/array_text.h"
+#include "frontends/files/file.h"
+#include "frontends/files/graph_file.h"
+#include "tools/inputs.h"
+
+namespace tangram::tools {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+absl::Status no_gpu_back_end() { return error("this Tangram has no GPU back end"); }
+
+absl::StatusOr<std::unique_ptr<cpu::Executable>> compile(ir::Function function,
+                                                         const Request& request) {
+  if (request.target == "cuda") return no_gpu_back_end();
+  return cpu::Executable::compile(function, {.threads = request.threads});
+}
+
+absl::StatusOr<std::string> text_at_stage(ir::Function function, const Request& request) {
+  static const std::map<std::string_view, cpu::Stage> compiled = {{"fused", cpu::Stage::kFused},
+                                                                  {"kernels", cpu::Stage::kKernels},
+                                                                  {"llvm", cpu::Stage::kLlvm},
+                                                                  {"asm", cpu::Stage::kAssembly}};
+  const std::string& stage = request.stage;
+  if (stage == "nvvm" || stage == "ptx") return no_gpu_back_end();
+  if (compiled.contains(stage))
+    return cpu::dump(function, compiled.at(stage), {.threads = request.threads});
+  if (stage == "traced" || stage == "optimized") {
+    const auto keep = [](ir::Op, const ir::Values&) { return ir::Value(); };
+    TG_ASSIGN_OR_RETURN(const ir::Graph graph, stage == "traced" ? passes::rewrite(function, keep)
+                                                                 : passes::prepare(function));
+    return serialize(graph, ir::Encoding::kListing);
+  }
+  TG_ASSIGN_OR_RETURN(const Ints wrt, chosen_arguments(function, request));
+  TG_ASSIGN_OR_RETURN(ad::Linearized parts,
+                      ad::linearize(function, wrt, ad::inexact_positions(function.results())));
+  if (stage == "transposed") {
+    TG_RETURN_IF_ERROR(ad::transpose(parts.linear, parts.graph, "main.transposed").status());
+    parts.linear.erase();
+  }
+  return serialize(parts.graph, ir::Encoding::kListing);
+}
+
+}  // namespace
+
+void report(const absl::Status& failure) {
+  fmt::print(stderr, "{}\n", at("tangram", failure).message());
+}
+
+absl::StatusOr<Ints> chosen_arguments(ir::Function function, const Request& request) {
+  const std::vector<ir::Port> arguments = function.arguments();
+  if (request.wrt.empty()) return ad::inexact_positions(arguments);
+  Ints positions;
+  for (const std::string& word : request.wrt) {
+    const auto named = std::ranges::find(arguments, word, &ir::Port::name);
+    if (named != arguments.end() && !word.empty()) {
+      positions.push_back(named - arguments.begin());
+    } else if (!absl::SimpleAtoi(word, &positions.emplace_back())) {
+      return error("--wrt: no argument is called `{}`; the graph takes {}", word,
+                   describe_all(arguments));
+    }
+  }
+  return positions;
+}
+
+absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request) {
+  if (request.target == "reference") {
+    return [function](const auto& arguments) { return reference::evaluate(function, arguments); };
+  }
+  TG_ASSIGN_OR_RETURN(const std::shared_ptr<cpu::Executable> executable,
+                      compile(function, request));
+  return [executable](const auto& arguments) { return executable->run(arguments); };
+}
+
+absl::Status dump(ir::Function function, const Request& request) {
+  TG_ASSIGN_OR_RETURN(const std::string text, text_at_stage(function, request));
+  return files::write_file("-", text);
+}
+
+absl::Status diff(ir::Function function, const Request& request) {
+  TG_ASSIGN_OR_RETURN(const Ints wrt, chosen_arguments(function, request));
+  TG_ASSIGN_OR_RETURN(const ir::Graph derivative, ad::derive(function, request.mode, wrt));
+  TG_ASSIGN_OR_RETURN(const ir::Graph simplified, passes::simplify(derivative.entry()));
+  return files::save_graph(simplified, request.output);
+}
+
+absl::Status run(ir::Function function, const Request& request) {
+  TG_ASSIGN_OR_RETURN(const auto arguments, read_inputs(function, request.inputs));
+  TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(function, request));
+  const std::vector<Array> results = runner(arguments);
+  const std::vector<ir::Port> ports = function.results();
+  std::vector<std::pair<std::string, Array>> named;
+  std::string text;
+  for (size_t i = 0; i < results.size(); ++i) {
+    named.emplace_back(fmt::format("arr_{}", i), results[i]);
+    text += fmt::format("{}: {} = {}\n", ports[i].name.empty() ? named[i].first : ports[i].name,
+                        ports[i].value.type(), files::format_array(results[i]));
+  }
+  if (request.output.empty()) return files::write_file("-", text);
+  TG_ASSIGN_OR_RETURN(const std::string archive, files::serialize_npz(named));
+  return files::write_file(request.output, archive);
+}
+
+absl::Status bench(ir::Function function, const Request& request) {
+  TG_ASSIGN_OR_RETURN(const auto arguments,
+                      read_or_draw_inputs(function, request.inputs, request.seed));
+  const Clock::time_point compile_start = Clock::now();
+  TG_ASSIGN_OR_RETURN(const auto executable, compile(function, request));
+  const double compile_seconds = seconds_since(compile_start);
+
+  const std::vector<Array> results = executable->run(arguments);
+  std::vector<const void*> inputs(arguments.size());
+  std::vector<void*> outputs(results.size());
+  std::ranges::transform(arguments, inputs.begin(), &Array::data);
+  std::ranges::transform(results, outputs.begin(), &Array::data);
+  const auto time_calls = [&](int64_t calls) {
+    const Clock::time_point start = Clock::now();
+    for (int64_t i = 0; i < calls; ++i) executable->run(inputs.data(), outputs.data());
+    return seconds_since(start);
+  };
+
+  // Calls that are too short for the clock are timed in batches.
+  constexpr double kShortestSample = 10e-6;
+  constexpr size_t kFewestSamples = 5;
+  int64_t batch = 1;
+  while (time_calls(batch) < kShortestSample) batch *= 2;
+  std::vector<double> samples;
+  for (const Clock::time_point start = Clock::now();
+       samples.size() < kFewestSamples || seconds_since(start) < request.seconds;) {
+    samples.push_back(time_calls(batch) / batch);
+  }
+  std::ranges::sort(samples);
+  const double median = samples[samples.size() / 2];
+  const int64_t runs = batch * std::ssize(samples);
+  const int64_t bytes = executable->workspace_bytes();
+  return files::write_file(
+      "-",
+      request.json
+          ? fmt::format(R"({{"compile_seconds": {:.6g}, "median_seconds": {:.6g}, )"
+                        R"("min_seconds": {:.6g}, "runs": {}, "workspace_bytes": {}}})"
+                        "\n",
+                        compile_seconds, median, samples[0], runs, bytes)
+          : fmt::format("compiled in {:.3f} s\nmedian {:.3f} µs, least {:.3f} µs, over {} runs\n"
+                        "workspace {} bytes\n",
+                        compile_seconds, median * 1e6, samples[0] * 1e6, runs, bytes));
+}
+
+}  // namespace tangram::tools

@@ -1,0 +1,55 @@
+#ifndef TOOLS_COMMANDS_H_
+#define TOOLS_COMMANDS_H_
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/ad/derive.h"
+#include "compiler/ir/graph.h"
+
+namespace tangram::tools {
+
+inline constexpr int kFailure = 1;
+inline constexpr int kWrongCall = 2;
+
+// The command line. Each command reads the fields that it has options for.
+struct Request {
+  std::string graph;
+  std::string entry;
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string stage = "traced";
+  ad::Mode mode = ad::Mode::kGrad;
+  std::vector<std::string> wrt;
+  std::string target = "cpu";
+  int threads = 0;
+  double seconds = 1;
+  bool json = false;
+  uint64_t seed = 0;
+};
+
+absl::Status dump(ir::Function function, const Request& request);
+absl::Status diff(ir::Function function, const Request& request);
+absl::Status run(ir::Function function, const Request& request);
+absl::Status bench(ir::Function function, const Request& request);
+absl::Status check(ir::Function function, const Request& request);
+
+// Parses its own arguments, as mlir-opt does, and returns the exit status.
+int opt(int argc, char** argv);
+
+// The function, made ready for the request's target.
+using Runner = std::function<std::vector<Array>(const std::vector<Array>&)>;
+absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request);
+
+// The positions of the arguments that --wrt lists, or of all inexact ones.
+absl::StatusOr<Ints> chosen_arguments(ir::Function function, const Request& request);
+
+// To standard error.
+void report(const absl::Status& failure);
+
+}  // namespace tangram::tools
+
+#endif  // TOOLS_COMMANDS_H_

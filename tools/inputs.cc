@@ -1,0 +1,147 @@
+#include "tools/inputs.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <ranges>
+
+#include "compiler/ir/status.h"
+#include "frontends/files/array_files.h"
+#include "frontends/files/array_text.h"
+#include "frontends/files/file.h"
+
+namespace tangram::tools {
+namespace {
+
+bool is_archive(std::string_view input) {
+  return absl::EndsWithIgnoreCase(input, ".npz") || absl::EndsWithIgnoreCase(input, ".safetensors");
+}
+
+class Arguments {
+ public:
+  explicit Arguments(ir::Function function)
+      : ports_(function.arguments()), arrays_(ports_.size()) {}
+
+  absl::Status add_archive(const std::string& path) {
+    TG_ASSIGN_OR_RETURN(const std::string contents, files::read_file(path));
+    TG_ASSIGN_OR_RETURN(const files::Archive archive, absl::EndsWithIgnoreCase(path, ".npz")
+                                                          ? files::parse_npz(contents)
+                                                          : files::parse_safetensors(contents));
+    bool is_used = archive.empty();
+    for (size_t i = 0; i < ports_.size(); ++i) {
+      for (const std::string& key : {ports_[i].name, fmt::format("arr_{}", i)}) {
+        if (key.empty() || !archive.contains(key)) continue;
+        if (arrays_[i]) return error("{} is given twice", describe_argument(ports_, i));
+        TG_RETURN_IF_ERROR(fill(i, convert(archive.at(key), i), fmt::format("`{}`", key)));
+        is_used = true;
+      }
+    }
+    if (is_used) return absl::OkStatus();
+    return error(
+        "it holds {}, but the graph takes {}; name arrays as the arguments, or arr_0, arr_1, …",
+        fmt::join(std::views::keys(archive), ", "), describe_all(ports_));
+  }
+
+  absl::Status add_one(const std::string& input) {
+    const size_t i =
+        std::ranges::find(arrays_, false, &std::optional<Array>::has_value) - arrays_.begin();
+    if (i == ports_.size()) {
+      return error("`{}` is one input too many: the graph takes {}",
+                   absl::StripAsciiWhitespace(input), describe_all(ports_));
+    }
+    if (absl::EndsWithIgnoreCase(input, ".npy")) {
+      TG_ASSIGN_OR_RETURN(const std::string contents, files::read_file(input));
+      return at(input, fill(i, convert(files::parse_npy(contents), i), "the file"));
+    }
+    const absl::StatusOr<Array> literal = files::parse_literal(input, ports_[i].value.dtype());
+    if (!literal.ok() && !input.empty() && absl::ascii_isalpha(input.back())) {
+      return error("`{}` is neither a literal nor a .npy, .npz or .safetensors file", input);
+    }
+    return fill(i, literal, fmt::format("`{}`", absl::StripAsciiWhitespace(input)));
+  }
+
+  absl::StatusOr<std::vector<Array>> finish() const {
+    std::vector<Array> arrays;
+    for (const std::optional<Array>& array : arrays_) {
+      if (!array) {
+        return error("{} has no input: the graph takes {}",
+                     describe_argument(ports_, arrays.size()), describe_all(ports_));
+      }
+      arrays.push_back(*array);
+    }
+    return arrays;
+  }
+
+ private:
+  absl::StatusOr<Array> convert(const absl::StatusOr<files::StoredArray>& stored, size_t i) const {
+    return stored.ok() ? stored->as(ports_[i].value.dtype()) : stored.status();
+  }
+
+  absl::Status fill(size_t i, const absl::StatusOr<Array>& array, std::string_view source) {
+    const ir::Type type = ports_[i].value.type();
+    if (array.ok() && array->shape() == type.sizes()) {
+      arrays_[i] = *array;
+      return absl::OkStatus();
+    }
+    const std::string cause = array.ok() ? fmt::format("its shape is {}", array->shape())
+                                         : std::string(array.status().message());
+    return error("cannot use {} for {}, which is {}: {}", source, describe_argument(ports_, i),
+                 type, cause);
+  }
+
+  std::vector<ir::Port> ports_;
+  std::vector<std::optional<Array>> arrays_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Array>> read_inputs(ir::Function function,
+                                               const std::vector<std::string>& inputs) {
+  TG_RETURN_IF_ERROR(require_static(function));
+  Arguments arguments(function);
+  for (const std::string& input : inputs) {
+    if (is_archive(input)) TG_RETURN_IF_ERROR(at(input, arguments.add_archive(input)));
+  }
+  for (const std::string& input : inputs) {
+    if (!is_archive(input)) TG_RETURN_IF_ERROR(arguments.add_one(input));
+  }
+  return arguments.finish();
+}
+
+absl::StatusOr<std::vector<Array>> read_or_draw_inputs(ir::Function function,
+                                                       const std::vector<std::string>& inputs,
+                                                       uint64_t seed) {
+  if (!inputs.empty()) return read_inputs(function, inputs);
+  TG_RETURN_IF_ERROR(require_static(function));
+  std::mt19937_64 random(seed);
+  std::vector<Array> arrays;
+  // Positive and below 1, where most functions are defined.
+  for (const ir::Port& port : function.arguments())
+    arrays.push_back(draw(port.value.type(), 0.1, 0.9, random));
+  return arrays;
+}
+
+Array draw(const ir::Type& type, double low, double high, std::mt19937_64& random) {
+  Array array = Array::uninitialized(type.dtype, type.sizes());
+  std::uniform_real_distribution<double> uniform(low, high);
+  for (int64_t i = 0, size = array.size(); i < size; ++i) {
+    array.set_real(i, is_float(type.dtype) ? uniform(random) : std::round(uniform(random)));
+  }
+  return array;
+}
+
+std::string describe_all(const std::vector<ir::Port>& arguments) {
+  std::vector<std::string> items;
+  items.reserve(arguments.size());
+  for (const ir::Port& port : arguments) {
+    items.push_back(
+        fmt::format("{}{}{}", port.name, port.name.empty() ? "" : ": ", port.value.type()));
+  }
+  return fmt::format("({})", fmt::join(items, ", "));
+}
+
+}  // namespace tangram::tools

@@ -1,0 +1,156 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <new>
+
+#include "compiler/ir/status.h"
+#include "frontends/files/graph_file.h"
+#include "runtime/thread_pool.h"
+#include "tools/commands.h"
+
+namespace tangram::tools {
+namespace {
+
+using Command = absl::Status (*)(ir::Function, const Request&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.require_subcommand(1);
+    add_dump();
+    add_diff();
+
+    CLI::App* command = add("run", "Compile a graph and run it", run);
+    add_execution(command, {"cpu", "cuda", "reference"});
+    command->add_option("-o,--output", request_.output,
+                        "Store the results in this .npz file, as arr_0, arr_1, ...");
+
+    command =
+        add("bench", "Time a graph's compiled call; inputs are random if none are given", bench);
+    add_execution(command, {"cpu", "cuda"});
+    command->add_option("--seconds", request_.seconds, "How long to measure")
+        ->check(CLI::Range(0.0, 86400.0))
+        ->capture_default_str();
+    command->add_flag("--json", request_.json, "Print one JSON object");
+
+    command = add("check",
+                  "Hold the JVP against finite differences, and the VJP against the JVP; "
+                  "inputs are random if none are given",
+                  check);
+    add_execution(command, {"cpu", "cuda", "reference"});
+    add_wrt(command);
+    command->add_option("--seed", request_.seed, "For random inputs and directions");
+
+    app_.add_subcommand("opt", "Run named passes, with mlir-opt's conventions");
+  }
+
+  int main(int argc, char** argv) {
+    // A space keeps CLI11 from taking the literal [1,2] for two values, or -inf for an option.
+    std::vector<std::string> words(argv + 1, argv + argc);
+    for (std::string& word : words) {
+      if ((word.starts_with('[') && word.ends_with(']')) || word == "-inf") word.insert(0, " ");
+    }
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+    } catch (const CLI::ParseError& wrong) {
+      return app_.exit(wrong) == 0 ? 0 : kWrongCall;
+    }
+    if (!command_) return kWrongCall;
+    const absl::StatusOr<ir::Graph> graph = files::load_graph(request_.graph, request_.entry);
+    const absl::Status status = graph.ok() ? command_(graph->entry(), request_) : graph.status();
+    if (!status.ok()) report(status);
+    return status.ok() ? 0 : kFailure;
+  }
+
+ private:
+  CLI::App* add(const std::string& name, const std::string& description, Command command) {
+    CLI::App* app = app_.add_subcommand(name, description);
+    app->add_option("GRAPH", request_.graph,
+                    "A Tangram graph or StableHLO text, or - for standard input")
+        ->required();
+    app->add_option("--entry", request_.entry,
+                    "The function to use (default: @main, or the only public one)");
+    app->callback([this, command] { command_ = command; });
+    return app;
+  }
+
+  void add_wrt(CLI::App* app) {
+    app->add_option("--wrt", request_.wrt,
+                    "Arguments to differentiate by, as positions or names with commas "
+                    "between (default: all floating-point ones)")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  }
+
+  void add_threads(CLI::App* app) {
+    app->add_option("--threads", request_.threads,
+                    "Threads to use (default: one for each processor)")
+        ->check(CLI::Range(1, runtime::kMaxThreads));
+  }
+
+  void add_execution(CLI::App* app, const std::vector<std::string>& targets) {
+    app->add_option(
+        "INPUT", request_.inputs,
+        "A .npy file or a literal such as 2.5 or [[1,2],[3,4]] for one argument; a .npz or "
+        ".safetensors file for those that it names");
+    app->add_option("--target", request_.target, "Where to run")
+        ->check(CLI::IsMember(targets))
+        ->capture_default_str();
+    add_threads(app);
+  }
+
+  void add_dump() {
+    CLI::App* app = add("dump", "Print a graph at a stage of its compilation", dump);
+    app->add_option("--stage", request_.stage, "The stage")
+        ->check(CLI::IsMember({"traced", "linearized", "transposed", "optimized", "fused",
+                               "kernels", "llvm", "asm", "nvvm", "ptx"}))
+        ->capture_default_str();
+    app->add_option("--format", "The form of the output")->check(CLI::IsMember({"text"}));
+    add_wrt(app);
+    add_threads(app);
+  }
+
+  void add_diff() {
+    static const std::map<std::string, ad::Mode> modes = {
+        {"jvp", ad::Mode::kJvp},
+        {"vjp", ad::Mode::kVjp},
+        {"grad", ad::Mode::kGrad},
+        {"value-and-grad", ad::Mode::kValueAndGrad},
+        {"hvp", ad::Mode::kHvp}};
+    CLI::App* app = add("diff", "Save a graph's derivative as a new graph", diff);
+    app->add_option_function<std::string>(
+           "--mode", [this](const std::string& name) { request_.mode = modes.at(name); },
+           "Which derivative")
+        ->check(CLI::IsMember(modes))
+        ->required();
+    add_wrt(app);
+    app->add_option("-o,--output", request_.output,
+                    "The new graph: bytecode if it ends in .mlirbc, - for standard output")
+        ->required();
+  }
+
+  CLI::App app_{"Differentiates, compiles and runs tensor graphs.", "tangram"};
+  Request request_;
+  Command command_ = nullptr;
+};
+
+}  // namespace
+}  // namespace tangram::tools
+
+int main(int argc, char** argv) {
+  namespace tools = tangram::tools;
+  // A closed pipe or a file at its size limit is then an error like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    if (argc > 1 && std::string_view(argv[1]) == "opt") return tools::opt(argc - 1, argv + 1);
+    return tools::CommandLine().main(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::fputs("tangram: error: there is not enough memory for the graph's tensors\n", stderr);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "tangram: error: %s\n", failure.what());
+  }
+  return tools::kFailure;
+}
