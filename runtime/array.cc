@@ -1,5 +1,7 @@
 #include "runtime/array.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -22,9 +24,14 @@ Integer saturate(double value) {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_bytes(int64_t count) {
-  static constexpr std::align_val_t kAligned{kAlignment};
-  return {static_cast<std::byte*>(::operator new(count, kAligned)),
-          [](std::byte* bytes) { ::operator delete(bytes, kAligned); }};
+  // Streaming through a large array misses the TLB on every small page.
+  constexpr int64_t kHugePage = 2 << 20;
+  const bool is_large = count >= 2 * kHugePage;
+  const std::align_val_t alignment{static_cast<size_t>(is_large ? kHugePage : kAlignment)};
+  void* bytes = ::operator new(count, alignment);
+  if (is_large) madvise(bytes, count, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(bytes),
+          [alignment](std::byte* unused) { ::operator delete(unused, alignment); }};
 }
 
 int64_t product(std::span<const int64_t> values) {

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -41,7 +42,7 @@ class Pool {
     context_ = context;
     blocks_ = blocks;
     threads_ = threads;
-    next_block_ = 0;
+    for (int64_t i = 0; i < threads; ++i) shares_[i].next = blocks * i / threads;
     open_ = true;
     ++generation_;
     generation_.notify_all();
@@ -63,9 +64,14 @@ class Pool {
     }
   }
 
+  // A worker starts on its own share, whose memory it is likely to have touched in the last kernel,
+  // and then helps with the others'.
   void take_blocks(int64_t worker) {
-    for (int64_t block = next_block_++; block < blocks_; block = next_block_++) {
-      task_(context_, block, worker);
+    for (int64_t i = 0; i < threads_; ++i) {
+      const int64_t owner = (worker + i) % threads_;
+      const int64_t end = blocks_ * (owner + 1) / threads_;
+      std::atomic<int64_t>& next = shares_[owner].next;
+      for (int64_t block = 0; next < end && (block = next++) < end;) task_(context_, block, worker);
     }
   }
 
@@ -88,7 +94,10 @@ class Pool {
   int64_t blocks_ = 0;
   int64_t threads_ = 0;
 
-  std::atomic<int64_t> next_block_ = 0;
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+  };
+  std::array<Share, kMaxThreads> shares_;
   std::atomic<int> joined_ = 0;
   std::atomic<bool> open_ = false;
   alignas(64) std::atomic<uint32_t> generation_ = 0;

@@ -40,6 +40,22 @@ bool can_forward(const Nest& stage, const Access& read) {
   });
 }
 
+int64_t elements_of(const Nests& program, int64_t buffer) {
+  return product(program.buffers[buffer].shape);
+}
+
+Ints largest_inputs(const Nests& program, const Nest& stage) {
+  Ints inputs;
+  int64_t most = 0;
+  for (const Node& node : stage.nodes) {
+    if (!is_load(node)) continue;
+    inputs.push_back(node.access.buffer);
+    most = std::max(most, elements_of(program, node.access.buffer));
+  }
+  std::erase_if(inputs, [&](int64_t buffer) { return 2 * elements_of(program, buffer) < most; });
+  return inputs;
+}
+
 // One nest of the stages' nodes, in which a load of an earlier stage's output is that node.
 Nest merge(const std::vector<const Nest*>& stages) {
   if (stages.size() == 1) return *stages[0];
@@ -73,30 +89,38 @@ class OpenGroup {
     add(last, 0);
   }
 
-  // Every consumer of `stage` is in this group or a later one.
-  bool try_add(const Nest& stage) {
+  // The group's depth if `stage` joined it, unless it cannot. Every consumer of `stage` is in this
+  // group or a later one.
+  std::optional<int64_t> depth_with(const Nest& stage) const {
     const int64_t buffer = buffer_written_by(stage);
-    if (must_precede_.contains(buffer)) return false;
+    if (must_precede_.contains(buffer)) return std::nullopt;
     int64_t depth = std::ranges::mismatch(extents_, stage.extents).in1 - extents_.begin();
     depth = std::min({depth, depth_, fusable_depth(stage)});
-    int64_t first_reader = -1;
-    for (int64_t i = 0; i < std::ssize(members_); ++i) {
-      for (const Access* read : members_[i].reads_of(buffer)) {
-        depth = aligned_depth(stage, *read, depth);
-        first_reader = i;
-      }
+    for (const Member& member : members_) {
+      for (const Access* read : member.reads_of(buffer)) depth = aligned_depth(stage, *read, depth);
     }
-    const bool enough_rows = product(std::span(extents_).first(depth)) >= min_rows_;
-    if (depth < depth_ && !enough_rows) return false;
+    if (depth < depth_ && !has_enough_rows(depth)) return std::nullopt;
+    return depth;
+  }
 
-    int64_t position = std::max<int64_t>(first_reader, 0);
+  bool reads(int64_t buffer) const {
+    return std::ranges::any_of(members_,
+                               [&](const Member& member) { return member.reads.contains(buffer); });
+  }
+
+  bool try_add(const Nest& stage) {
+    const std::optional<int64_t> depth = depth_with(stage);
+    if (!depth) return false;
+    // It has to run no later than the first of its readers.
+    int64_t position = std::ssize(members_) - 1;
+    while (position > 0 && !members_[position].reads.contains(buffer_written_by(stage))) --position;
     while (position < std::ssize(members_) && !can_merge(stage, members_[position])) ++position;
     if (position == std::ssize(members_)) {
       const bool related = std::ranges::any_of(
           members_, [&](const Member& member) { return shares_data(stage, member); });
-      if (!related || !enough_rows || members_.size() == kMaxNestsInGroup) return false;
+      if (!related || !has_enough_rows(*depth) || members_.size() == kMaxNestsInGroup) return false;
     }
-    depth_ = depth;
+    depth_ = *depth;
     add(stage, position);
     return true;
   }
@@ -124,13 +148,15 @@ class OpenGroup {
     }
   };
 
+  bool has_enough_rows(int64_t depth) const {
+    return product(std::span(extents_).first(depth)) >= min_rows_;
+  }
+
   // Fusing unrelated work saves no memory traffic, and parts it from its own producers.
   bool shares_data(const Nest& stage, const Member& member) const {
-    return member.reads.contains(buffer_written_by(stage)) ||
-           std::ranges::any_of(stage.nodes, [&](const Node& node) {
-             return is_load(node) && member.reads.contains(node.access.buffer) &&
-                    product(program_.buffers[node.access.buffer].shape) >= product(stage.extents);
-           });
+    const auto is_read = [&](int64_t buffer) { return member.reads.contains(buffer); };
+    return is_read(buffer_written_by(stage)) ||
+           std::ranges::any_of(largest_inputs(program_, stage), is_read);
   }
 
   bool can_merge(const Nest& stage, const Member& member) const {
@@ -167,7 +193,8 @@ class OpenGroup {
 // Hands out the stages from last to first, each once all its consumers are placed.
 class Frontier {
  public:
-  explicit Frontier(const Nests& program) : stages_(program.nests.size()) {
+  explicit Frontier(const Nests& program)
+      : stages_(program.nests.size()), ready_readers_(program.buffers.size()) {
     std::vector<Ints> writers(program.buffers.size());
     for (int64_t id = 0; id < std::ssize(stages_); ++id) {
       const Nest& nest = program.nests[id];
@@ -178,6 +205,7 @@ class Frontier {
       if (nest.overwrites) inputs.insert(buffer_written_by(nest));
       Entry& entry = stages_[id];
       entry.is_product = nest.product.has_value();
+      entry.inputs.assign(inputs.begin(), inputs.end());
       for (int64_t buffer : inputs) entry.producers = ir::join(entry.producers, writers[buffer]);
       for (int64_t producer : entry.producers) {
         ++stages_[producer].consumers_left;
@@ -186,7 +214,7 @@ class Frontier {
       writers[buffer_written_by(nest)].push_back(id);
     }
     for (int64_t id = 0; id < std::ssize(stages_); ++id) {
-      if (stages_[id].consumers_left == 0) ready_.insert(priority(id));
+      if (stages_[id].consumers_left == 0) make_ready(id);
     }
   }
 
@@ -198,13 +226,18 @@ class Frontier {
     return ids;
   }
 
+  const absl::btree_set<int64_t>& ready_readers(int64_t buffer) const {
+    return ready_readers_[buffer];
+  }
+
   // Returns the producers that this makes ready.
   Ints place(int64_t id) {
     ready_.erase(priority(id));
+    for (int64_t buffer : stages_[id].inputs) ready_readers_[buffer].erase(id);
     Ints freed;
     for (int64_t producer : stages_[id].producers) {
       if (--stages_[producer].consumers_left > 0) continue;
-      ready_.insert(priority(producer));
+      make_ready(producer);
       freed.push_back(producer);
     }
     return freed;
@@ -212,6 +245,7 @@ class Frontier {
 
  private:
   struct Entry {
+    Ints inputs;
     Ints producers;
     int64_t consumers_left = 0;
     int64_t level = 0;  // The longest chain of producers.
@@ -222,9 +256,31 @@ class Frontier {
   // By level, and products last: a stage then runs right after its producers, which can join it.
   Priority priority(int64_t id) const { return {stages_[id].level, stages_[id].is_product, id}; }
 
+  void make_ready(int64_t id) {
+    ready_.insert(priority(id));
+    for (int64_t buffer : stages_[id].inputs) ready_readers_[buffer].insert(id);
+  }
+
   std::vector<Entry> stages_;
   absl::btree_set<Priority> ready_;
+  std::vector<absl::btree_set<int64_t>> ready_readers_;
 };
+
+// A stage that reads more than it writes gains more from staying beside another reader of its
+// input, which cannot join the group, than from joining its own consumers.
+bool is_better_left(const Nests& program, const Nest& stage, const OpenGroup& group,
+                    const Frontier& frontier) {
+  for (int64_t input : largest_inputs(program, stage)) {
+    if (group.reads(input) ||
+        elements_of(program, input) <= elements_of(program, buffer_written_by(stage))) {
+      continue;
+    }
+    for (int64_t reader : frontier.ready_readers(input) | std::views::take(kSiblingsTried)) {
+      if (!group.depth_with(program.nests[reader])) return true;
+    }
+  }
+  return false;
+}
 
 // Drops the stores that only fed loads within their own nest, and the nodes that nothing needs.
 void drop_unread_outputs(const Nests& program, std::vector<Group>& groups) {
@@ -263,7 +319,8 @@ std::vector<Group> fuse(const Nests& program, int64_t min_rows) {
       grew = !candidates.empty();
       if (candidates.empty()) candidates = frontier.ready(kSiblingsTried);
       for (size_t i = 0; i < candidates.size(); ++i) {
-        if (!group.try_add(program.nests[candidates[i]])) continue;
+        const Nest& stage = program.nests[candidates[i]];
+        if (is_better_left(program, stage, group, frontier) || !group.try_add(stage)) continue;
         const Ints freed = frontier.place(candidates[i]);
         candidates.insert(candidates.end(), freed.begin(), freed.end());
         grew = true;

@@ -1,0 +1,74 @@
+load("//bazel:mlir.bzl", "filecheck_test")
+
+cc_library(
+    name = "support",
+    testonly = True,
+    srcs = ["support.cc"],
+    hdrs = ["support.h"],
+    deps = [
+        "//:tangram",
+        "@gtest",
+    ],
+)
+
+[
+    cc_test(
+        name = name,
+        srcs = [name + ".cc"],
+        deps = [":support"] + deps,
+    )
+    for name, deps in {
+        "jit_test": [],
+        "numerics_test": [],
+        "ops_test": ["//compiler/ir:shape_rules"],
+        "save_test": [],
+        "tensor_test": [],
+        "transcendental_test": [],
+        "transforms_test": [],
+    }.items()
+]
+
+cc_test(
+    name = "random_programs_test",
+    srcs = ["random_programs_test.cc"],
+    deps = [
+        "//compiler/ad",
+        "//compiler/codegen/cpu",
+        "//compiler/ir",
+        "//compiler/reference",
+        "@gtest",
+    ],
+)
+
+cc_test(
+    name = "array_files_test",
+    srcs = ["array_files_test.cc"],
+    deps = [
+        "//frontends/files:array_files",
+        "//frontends/files:array_text",
+        "@gtest",
+    ],
+)
+
+cc_test(
+    name = "memory_and_threads_test",
+    srcs = ["memory_and_threads_test.cc"],
+    deps = [
+        "//compiler/passes:arena",
+        "//runtime:thread_pool",
+        "@gtest",
+    ],
+)
+
+[
+    filecheck_test(
+        name = source.rpartition(".")[0],
+        src = source,
+        data = ["//examples:rosenbrock.mlir"],
+        tools = ["//tools:tangram"],
+    )
+    for source in glob([
+        "*/*.mlir",
+        "*/*.test",
+    ])
+]

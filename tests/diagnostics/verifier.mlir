@@ -1,0 +1,127 @@
+// RUN: tangram opt %s --split-input-file --verify-diagnostics
+
+func.func @f(%x: tensor<2xi32>) {
+  // expected-error @+1 {{tg.exp needs floating-point elements, not i32}}
+  %0 = tg.exp %x : tensor<2xi32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2xf16>) {
+  // expected-error @+1 {{the element type f16 is not supported; use f32, f64, i32, i64 or i1}}
+  %0 = tg.neg %x : tensor<2xf16>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>, %y: tensor<3xf32>) {
+  // expected-error @+1 {{tg.lt needs operands of one shape, not f32[2, 3] and f32[3]}}
+  %0 = tg.lt %x, %y : (tensor<2x3xf32>, tensor<3xf32>) -> tensor<2x3xi1>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.select needs a bool condition, not f32[2, 3]}}
+  %0 = tg.select %x, %x, %x : (tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.reduce_sum gives f32[3], not f32[2]}}
+  %0 = tg.reduce_sum %x over [0] : (tensor<2x3xf32>) -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.reduce_max finds no axis 2 in f32[2, 3]}}
+  %0 = tg.reduce_max %x over [2] : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.dot_general cannot contract an axis of size 3 (axis 1 on the left) with one of size 2 (axis 0 on the right)}}
+  %0 = tg.dot_general %x, %x batch [] x [] contract [1] x [0] : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.transpose was given axis 1 twice}}
+  %0 = tg.transpose %x [1, 1] : (tensor<2x3xf32>) -> tensor<3x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.reshape cannot turn f32[2, 3] into f32[5]: their element counts differ}}
+  %0 = tg.reshape %x : (tensor<2x3xf32>) -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.broadcast_in_dim cannot stretch axis 0 of f32[2, 3] to axis 0 of f32[4, 3]}}
+  %0 = tg.broadcast_in_dim %x [0, 1] : (tensor<2x3xf32>) -> tensor<4x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.slice cannot take 2:4 from axis 1 of f32[2, 3]}}
+  %0 = tg.slice %x from [0, 2] to [2, 4] by [1, 1] : (tensor<2x3xf32>) -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.pad needs a scalar to fill with, not f32[2, 3]}}
+  %0 = tg.pad %x, %x low [0, 0] high [0, 0] interior [0, 0] : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @+1 {{tg.iota finds no axis 1 in i32[4]}}
+  %0 = tg.iota along 1 : tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<?xf32>) {
+  // expected-error @+1 {{tensor<?xf32> needs one name for each `?`}}
+  %0 = tg.neg %x : tensor<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<?xf32, #tg.extents<"n">>, %y: tensor<?xf32, #tg.extents<"k">>) {
+  // expected-error @+1 {{cannot contract an axis of size n (axis 0 on the left) with one of size k}}
+  %0 = tg.dot_general %x, %y batch [] x [] contract [0] x [0] : (tensor<?xf32, #tg.extents<"n">>, tensor<?xf32, #tg.extents<"k">>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<?xf32, #tg.extents<"n">>) {
+  // expected-error @+1 {{tg.concatenate cannot change axis 0 of f32[n], whose extent is not static}}
+  %0 = tg.concatenate %x, %x along 0 : (tensor<?xf32, #tg.extents<"n">>, tensor<?xf32, #tg.extents<"n">>) -> tensor<?xf32, #tg.extents<"n">>
+  return
+}

@@ -1,0 +1,194 @@
+// The conventions of docs/numerics.md, in forward and reverse mode, on each target.
+
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "tests/support.h"
+
+namespace {
+
+using tg::DType;
+using tg::Tensor;
+using tg::tensor;
+using X = const Tensor&;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+Tensor unit(X like, int64_t position) {
+  return tg::reshape(tg::convert(tg::iota({like.size()}) == position, like.dtype()), like.shape());
+}
+
+// The Jacobian of `f`, flattened, with the result's index outermost: by columns, or by rows.
+template <typename F>
+auto forward(F f) {
+  return [f](X x) {
+    std::vector<Tensor> columns;
+    columns.reserve(x.size());
+    for (int64_t i = 0; i < x.size(); ++i)
+      columns.push_back(tg::reshape(tg::jvp(f, x, unit(x, i)).second, {-1, 1}));
+    return tg::reshape(tg::concatenate(columns, 1), {-1});
+  };
+}
+
+template <typename F>
+auto reverse(F f) {
+  return [f](X x) {
+    const auto [y, pull_back] = tg::vjp(f, x);
+    std::vector<Tensor> rows;
+    rows.reserve(y.size());
+    for (int64_t i = 0; i < y.size(); ++i) rows.push_back(tg::reshape(pull_back(unit(y, i)), {-1}));
+    return tg::concatenate(rows);
+  };
+}
+
+using Function = std::function<Tensor(X)>;
+
+class Numerics : public testing::TestWithParam<tg::Target> {
+ protected:
+  static Tensor run(const Function& f, X x) { return tg::jit(f, {.target = GetParam()})(x); }
+
+  static void expect_slope(const Function& f, X x, X expected, double tolerance = 1e-14) {
+    EXPECT_TRUE(close(run(forward(f), x), expected, tolerance));
+    EXPECT_TRUE(close(run(reverse(f), x), expected, tolerance));
+  }
+
+  static void expect_curvature(const Function& f, X x, X expected) {
+    expect_slope(forward(f), x, expected);
+    expect_slope(reverse(f), x, expected);
+  }
+};
+
+TEST_P(Numerics, ProdHasItsHessianAtZeros) {
+  expect_curvature([](X x) { return tg::prod(x); }, tensor({0., 5., 0.}),
+                   tensor({0., 0., 5., 0., 0., 0., 5., 0., 0.}));
+}
+
+TEST_P(Numerics, PowHasItsDerivativesAtBaseZero) {
+  const auto f = [](X x) { return tg::sum(tg::pow(x, tensor({0., 1., 2.}))); };
+  expect_slope(f, tensor(0.), tensor({1.}));
+  expect_curvature(f, tensor(0.), tensor({2.}));
+  expect_slope([](X y) { return tg::pow(0, y); }, tensor(2.), tensor({0.}));
+}
+
+TEST_P(Numerics, PowHasItsMixedDerivativeAtExponentZero) {
+  const auto f = [](X v) { return tg::pow(tg::slice(v, {.stop = 1}), tg::slice(v, {.start = 1})); };
+  expect_curvature(f, tensor({4., 0.}), tensor({0., 0.25, 0.25, std::log(4) * std::log(4)}));
+}
+
+TEST_P(Numerics, WhatSelectDiscardsContributesNothing) {
+  const auto f = [](X x) { return tg::sum(tg::select(x > 0, tg::sqrt(x), 0)); };
+  expect_slope(f, tensor({-1., 0., 4.}), tensor({0., 0., 0.25}));
+  expect_curvature(f, tensor({-1., 0., 4.}), tensor({0., 0., 0., 0., 0., 0., 0., 0., -1. / 32}));
+}
+
+TEST_P(Numerics, SelectProtectsItsFalseSideAndNestedSelects) {
+  const auto f = [](X x) {
+    return tg::sum(
+        tg::select(x <= 0, x * x, tg::select(x < 1, tg::log(x) * tg::sqrt(1 - x), 1 / x)));
+  };
+  expect_slope(f, tensor({-3., 0., 1., 2.}), tensor({-6., 0., -1., -0.25}));
+}
+
+TEST_P(Numerics, AValueDiscardedByTwoSelectsIsStillProtected) {
+  const auto f = [](X x) {
+    const Tensor root = tg::sqrt(x);
+    return tg::sum(tg::select(x > 0, root, 0) + tg::select(x > 2, 3 * root, 0));
+  };
+  expect_slope(f, tensor({-1., 1., 4.}), tensor({0., 0.5, 1.}));
+  expect_curvature(f, tensor({-1., 4.}), tensor({0., 0., 0., -1. / 8}));
+}
+
+TEST_P(Numerics, SelectProtectsThroughViewsAndSums) {
+  const auto broadcast = [](X x) {
+    return tg::sum(tg::select(tg::ones({2, 2}) * x > 0, tg::sqrt(x), 0));
+  };
+  expect_slope(broadcast, tensor({-1., 4.}), tensor({0., 0.5}));
+  const auto rows = [](X x) {
+    return tg::sum(tg::select(tg::min(x, 0) > 0, tg::sum(tg::transpose(tg::log(x)), 1), 0));
+  };
+  expect_slope(rows, tensor({{0., 2.}, {1., 4.}}), tensor({0., 0.5, 0., 0.25}));
+}
+
+TEST_P(Numerics, AnyOtherZeroTimesInfinityIsNotZero) {
+  const auto f = [](X x) { return tg::sqrt(x) * tg::sqrt(x); };
+  for (const double slope :
+       {run(forward(f), tensor(0.)).item(), run(reverse(f), tensor(0.)).item()}) {
+    EXPECT_TRUE(std::isnan(slope) || slope == 1) << slope;
+  }
+}
+
+TEST_P(Numerics, KinksTakeTheMiddle) {
+  expect_slope([](X x) { return tg::maximum(x, 0) + tg::log1p(tg::exp(-tg::abs(x))); }, tensor(0.),
+               tensor({0.5}));
+  expect_slope([](X x) { return tg::minimum(x, 0) + tg::sign(x); }, tensor(0.), tensor({0.5}));
+  expect_slope([](X x) { return tg::max(x); }, tensor({7., 1., 7.}), tensor({0.5, 0., 0.5}));
+  expect_slope([](X x) { return tg::min(x); }, tensor({1., 1., 7., 1.}),
+               tensor({1., 1., 0., 1.}) / 3);
+}
+
+TEST_P(Numerics, NoRewriteChangesAValue) {
+  EXPECT_EQ(run([](X x) { return (x + 1e8) - 1e8; }, tensor(1.f)).item(), 0);
+  EXPECT_EQ(run([](X y) { return tg::log(tg::exp(y)); }, tensor(100.f)).item(), kInfinity);
+  EXPECT_TRUE(std::isnan(run([](X x) { return x * 0; }, tensor(kInfinity)).item()));
+  EXPECT_FALSE(std::signbit(run([](X x) { return x + 0; }, tensor(-0.)).item()));
+}
+
+TEST_P(Numerics, DivisionDoesNotSquareItsDivisor) {
+  for (const float size : {1e-25f, 1e25f}) {
+    expect_slope([&](X y) { return size / y; }, tensor(size), tensor({-1 / size}), 1e-6);
+  }
+}
+
+TEST_P(Numerics, MaxAndMinPassNanOn) {
+  for (const int64_t place : {0, 77, 4095}) {
+    const Tensor x = tg::select(tg::iota({4096}) == place, kNan, 1.0);
+    EXPECT_TRUE(std::isnan(run([](X v) { return tg::max(v); }, x).item()));
+    EXPECT_TRUE(std::isnan(run([](X v) { return tg::min(v); }, x).item()));
+    EXPECT_TRUE(std::isnan(run([](X v) { return tg::maximum(2, v); }, x).at({place})));
+  }
+}
+
+TEST_P(Numerics, TheMaximumShiftsItsOwnElementToExactlyZero) {
+  const auto f = [](X x) {
+    const Tensor scores = x * 1.2345e30;
+    return tg::max(tg::exp(scores - tg::max(scores, -1, {.keep_dims = true})), -1);
+  };
+  EXPECT_TRUE(close(run(f, uniform({20, 50}, 1, 2, 1)), tg::ones({20}), 0));
+}
+
+TEST_P(Numerics, LongSumsAreBlocked) {
+  for (const auto& [shape, axis] : std::vector<std::pair<tg::Shape, int>>{
+           {{2'000'003}, 0}, {{5, 400'003}, 1}, {{300'001, 5}, 0}, {{5, 70'001, 5}, 1}}) {
+    const Tensor total =
+        run([axis](X x) { return tg::sum(x, axis); }, tg::full(shape, 0.1, DType::f32));
+    EXPECT_TRUE(close(total, tg::full(total.shape(), 0.1 * shape[axis], DType::f32), 1e-4));
+  }
+}
+
+TEST_P(Numerics, IntegersWrapAndNeverTrap) {
+  constexpr int32_t kLowest = std::numeric_limits<int32_t>::min();
+  constexpr int32_t kHighest = std::numeric_limits<int32_t>::max();
+  EXPECT_TRUE(close(run([](X a) { return a / tensor({-1, 0, 2}); }, tensor({kLowest, 7, -7})),
+                    tensor({kLowest, -1, -3})));
+  EXPECT_TRUE(close(run([](X a) { return a + 1; }, tensor(kHighest)), tensor(kLowest)));
+  EXPECT_TRUE(close(
+      run([](X x) { return tg::convert(x, DType::i32); }, tensor({kNan, 1e20, -kInfinity, -2.7})),
+      tensor({0, kHighest, kLowest, -2})));
+}
+
+TEST_P(Numerics, EmptyTensorsAreOrdinary) {
+  const auto f = [](X x) {
+    return tg::sum(tg::slice(x, {.stop = 1})) * tg::prod(tg::slice(x, {.stop = 0}));
+  };
+  expect_slope(f, tensor({2., 3.}), tensor({1., 0.}));
+  EXPECT_TRUE(close(run([](X x) { return tg::max(x, 0); }, tg::zeros({0, 2})),
+                    tensor({-kInfinity, -kInfinity})));
+  EXPECT_TRUE(close(run([](X x) { return tg::matmul(tg::transpose(x), x); }, tg::zeros({0, 9})),
+                    tg::zeros({9, 9})));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Numerics, testing::Values(tg::Target::cpu, tg::Target::reference));
+
+}  // namespace

@@ -1,0 +1,19 @@
+// RUN: tangram opt %s --tg-prepare | FileCheck %s
+
+// CHECK-LABEL: func.func @matrix_by_vector
+// CHECK-NEXT:    %0 = tg.broadcast_in_dim %arg1 [0]
+// CHECK-NEXT:    %1 = tg.mul %arg0, %0
+// CHECK-NEXT:    %2 = tg.reduce_sum %1 over [0]
+func.func @matrix_by_vector(%a: tensor<900x80xf32>, %v: tensor<900xf32>) -> tensor<80xf32> {
+  %0 = tg.dot_general %a, %v batch [] x [] contract [0] x [0] : (tensor<900x80xf32>, tensor<900xf32>) -> tensor<80xf32>
+  return %0 : tensor<80xf32>
+}
+
+// BLAS reads the right factor as it is, but the left's free axes are not one run.
+// CHECK-LABEL: func.func @for_blas
+// CHECK-NEXT:    %0 = tg.transpose %arg0 [1, 0, 2]
+// CHECK-NEXT:    %1 = tg.dot_general %0, %arg1 batch [] x [] contract [0] x [1]
+func.func @for_blas(%a: tensor<6x40x9xf32>, %b: tensor<50x40xf32>) -> tensor<6x9x50xf32> {
+  %0 = tg.dot_general %a, %b batch [] x [] contract [1] x [1] : (tensor<6x40x9xf32>, tensor<50x40xf32>) -> tensor<6x9x50xf32>
+  return %0 : tensor<6x9x50xf32>
+}

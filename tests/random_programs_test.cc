@@ -1,0 +1,280 @@
+// Holds compiled code against the reference evaluator on seeded random graphs and their VJPs, at
+// every vector width. TANGRAM_RANDOM_PROGRAMS sets how many.
+
+#include <absl/strings/numbers.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <random>
+
+#include "compiler/ad/derive.h"
+#include "compiler/ad/linearize.h"
+#include "compiler/codegen/cpu/executable.h"
+#include "compiler/ir/saved_form.h"
+#include "compiler/ir/vocabulary.h"
+#include "compiler/reference/evaluator.h"
+
+namespace tangram {
+namespace {
+
+using ir::Value;
+using enum ir::OpKind;
+
+constexpr int64_t kMaxElements = 60'000;
+
+class Generator {
+ public:
+  explicit Generator(uint64_t seed) : random_(seed) {}
+
+  ir::Graph program() {
+    ir::Graph graph;
+    ir::Builder builder(graph.add_function("main"));
+    const ir::Builder::Scope scope(builder);
+    values_ = {builder.add_argument({DType::f64, shape()})};
+    for (int64_t steps = between(3, 16); steps > 0; --steps) {
+      const Value value = step(recent());
+      if (value.type().element_count() <= kMaxElements && value.rank() <= 5)
+        values_.push_back(value);
+    }
+    std::vector<ir::Port> results = {{values_.back()}};
+    for (int64_t more = between(0, 2); more > 0; --more) results.push_back({one_of(values_)});
+    EXPECT_EQ(builder.finish(results), absl::OkStatus());
+    return graph;
+  }
+
+  Array array(const ir::Type& type) {
+    Array array = Array::uninitialized(type.dtype, type.sizes());
+    std::uniform_real_distribution<double> uniform(-1, 1);
+    for (int64_t i = 0, size = array.size(); i < size; ++i) array.set_real(i, uniform(random_));
+    return array;
+  }
+
+ private:
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
+  template <typename Range>
+  Range::value_type one_of(const Range& range) {
+    return range[between(0, std::ssize(range) - 1)];
+  }
+  Value recent() { return between(0, 3) > 0 ? values_.back() : one_of(values_); }
+  int64_t extent() { return one_of(std::array{1, 2, 3, 3, 4, 5, 8, 9, 16, 17, 33, 64, 130, 700}); }
+  int64_t axis_of(Value x) { return between(0, x.rank() - 1); }
+
+  ir::Shape shape() {
+    for (;;) {
+      Ints sizes(between(1, 4));
+      for (int64_t& size : sizes) size = extent();
+      if (product(sizes) <= kMaxElements) return ir::shape_of(sizes);
+    }
+  }
+
+  Ints shuffled_axes(int64_t rank) {
+    Ints axes = ir::all_axes(rank);
+    std::ranges::shuffle(axes, random_);
+    return axes;
+  }
+
+  Ints some_axes(int64_t rank) {
+    Ints axes = shuffled_axes(rank);
+    axes.resize(between(0, rank));
+    return axes;
+  }
+
+  Value fresh(const ir::Shape& shape) {
+    const ir::Type type{DType::f64, shape};
+    return between(0, 7) == 0 ? ir::constant(array(type))
+                              : ir::Builder::current().add_argument(type);
+  }
+
+  // An earlier value if one fits, or else a broadcast of a new one.
+  Value like(Value x) {
+    ir::Values fitting = values_;
+    std::erase_if(fitting, [&](Value value) { return value == x || value.type() != x.type(); });
+    if (!fitting.empty() && between(0, 3) > 0) return one_of(fitting);
+    const Ints axes = some_axes(x.rank());
+    return broadcast_in_dim(fresh(ir::pick(x.shape(), axes)), x.shape(), axes);
+  }
+
+  Value reduced(Value x, const Ints& axes) {
+    const int64_t terms = product(ir::pick(x.type().sizes(), axes));
+    switch (between(0, 4)) {
+      case 0: return reduce(ReduceMax, x, axes);
+      case 1: return reduce(ReduceMin, x, axes);
+      case 2: return reduce(ReduceProd, 1 + sin(x) / (terms + 1.0), axes);
+      default: return sum(x, axes) / std::sqrt(terms + 1.0);
+    }
+  }
+
+  Value contracted(Value x) {
+    const Ints axes = some_axes(x.rank());
+    const int64_t batch = between(0, std::ssize(axes));
+    ir::Shape other = ir::pick(x.shape(), axes);
+    for (int64_t free = between(0, 2); free > 0; --free)
+      other.emplace_back(std::min<int64_t>(extent(), 33));
+    if (ir::Type{DType::f64, other}.element_count() > kMaxElements) return x;
+    const Ints order = shuffled_axes(std::ssize(other));
+    const Ints places = ir::inverse_permutation(order);
+    const Value y = between(0, 1) ? fresh(ir::pick(other, order)) : transpose(fresh(other), order);
+    const ir::DotAxes pairs = {{axes.begin(), axes.begin() + batch},
+                               {places.begin(), places.begin() + batch},
+                               {axes.begin() + batch, axes.end()},
+                               {places.begin() + batch, places.begin() + std::ssize(axes)}};
+    const double terms = product(ir::pick(x.type().sizes(), pairs.lhs_contracting));
+    return (between(0, 1) ? dot_general(x, y, pairs) : dot_general(y, x, pairs.swapped())) /
+           std::sqrt(terms + 1);
+  }
+
+  Value reshaped(Value x) {
+    Ints sizes = x.type().sizes();
+    const int64_t axis = axis_of(x);
+    if (axis > 0 && between(0, 1)) {
+      sizes[axis - 1] *= std::exchange(sizes[axis], 1);
+    }
+    const int64_t factor = between(1, 8);
+    if (sizes[axis] % factor == 0) {
+      sizes[axis] /= factor;
+      sizes.insert(sizes.begin() + axis + between(0, 1), factor);
+    }
+    if (between(0, 3) == 0) std::ranges::shuffle(sizes, random_);
+    if (between(0, 1)) std::erase(sizes, 1);
+    return reshape(x, ir::shape_of(sizes));
+  }
+
+  Value sliced(Value x) {
+    Ints start(x.rank(), 0);
+    Ints limit = x.type().sizes();
+    Ints stride(x.rank(), 1);
+    for (int64_t axis : some_axes(x.rank())) {
+      start[axis] = between(0, limit[axis] / 2);
+      limit[axis] -= between(0, (limit[axis] - start[axis]) / 2);
+      stride[axis] = one_of(std::array{1, 1, 1, 2, 3});
+    }
+    return slice(x, start, limit, stride);
+  }
+
+  Value padded(Value x) {
+    Ints low(x.rank(), 0);
+    Ints high = low;
+    Ints interior = low;
+    for (int64_t axis : some_axes(x.rank())) {
+      const int64_t most_cropped = x.shape()[axis].size() / 2;
+      low[axis] = std::max(between(-2, 5), -most_cropped);
+      high[axis] = std::max(between(-2, 5), -most_cropped);
+      interior[axis] = one_of(std::array{0, 0, 0, 0, 1, 2});
+    }
+    return pad(x, between(0, 1) ? fresh({}) : ir::full({DType::f64, {}}, 0), low, high, interior);
+  }
+
+  Value joined(Value x) {
+    const int64_t axis = axis_of(x);
+    const int64_t size = x.shape()[axis].size();
+    if (between(0, 1)) {  // A roll.
+      const int64_t cut = between(0, size);
+      return ir::concatenate({slice_axis(x, axis, cut, size), slice_axis(x, axis, 0, cut)}, axis);
+    }
+    ir::Values parts = {x};
+    for (int64_t more = between(1, 6); more > 0; --more) {
+      parts.push_back(slice_axis(like(x), axis, between(0, size), size));
+    }
+    return concatenate(parts, axis);
+  }
+
+  Value step(Value x) {
+    switch (between(0, x.rank() == 0 ? 7 : 18)) {
+      case 0: return apply(one_of(std::array{Tanh, Sin, Cos, Erf, Logistic, Neg}), x);
+      case 1: return x * like(x);
+      case 2: return x + like(x);
+      case 3: return x - like(x) * 0.3;
+      case 4: return x / (2 + sin(like(x)));
+      case 5: return ir::apply(Max, {x, full_like(x, 0.123)});
+      case 6:
+      case 7: {
+        ir::Shape shape = x.shape();
+        const int64_t axis = between(0, x.rank());
+        shape.insert(shape.begin() + axis, extent());
+        return unreduce(x, shape, {axis});
+      }
+      case 8: return reduced(x, some_axes(x.rank()));
+      case 9:
+      case 10: {
+        const Ints axes = between(0, 1) ? Ints{x.rank() - 1} : some_axes(x.rank());
+        return x * unreduce(cos(reduced(x, axes)), x.shape(), axes);
+      }
+      case 11:
+      case 12: return contracted(x);
+      case 13: return transpose(x, shuffled_axes(x.rank()));
+      case 14: return reshaped(x);
+      case 15: return sliced(x);
+      case 16: return padded(x);
+      case 17: return joined(x);
+      default: {
+        const ir::Type indices = x.type().with(DType::i32);
+        const Value first = ir::iota(indices, axis_of(x));
+        const Value is_after = greater(first, ir::iota(indices, axis_of(x)));
+        return select(is_after, x, like(x));
+      }
+    }
+  }
+
+  static Value apply(ir::OpKind kind, Value x) { return ir::apply(kind, {x}); }
+
+  std::mt19937_64 random_;
+  ir::Values values_;
+};
+
+testing::AssertionResult agree(const std::vector<Array>& actual,
+                               const std::vector<Array>& expected) {
+  for (size_t k = 0; k < expected.size(); ++k) {
+    double scale = 1;
+    for (int64_t i = 0, size = expected[k].size(); i < size; ++i) {
+      if (std::isfinite(expected[k].real(i)))
+        scale = std::max(scale, std::abs(expected[k].real(i)));
+    }
+    for (int64_t i = 0, size = expected[k].size(); i < size; ++i) {
+      const double got = actual[k].real(i);
+      const double want = expected[k].real(i);
+      if (got == want || (std::isnan(got) && std::isnan(want)) ||
+          std::abs(got - want) <= 1e-9 * scale)
+        continue;
+      return testing::AssertionFailure()
+             << "result " << k << ", element " << i << ": " << got << " is not " << want;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+int program_count() {
+  const char* text = std::getenv("TANGRAM_RANDOM_PROGRAMS");
+  int count = 0;
+  return text && absl::SimpleAtoi(text, &count) ? count : 120;
+}
+
+class RandomPrograms : public testing::TestWithParam<int> {};
+
+TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
+  const int seed = GetParam();
+  Generator generator(seed);
+  ir::Graph graph = generator.program();
+  if (seed % 2 == 1) {
+    const Ints wrt = ad::inexact_positions(graph.entry().arguments());
+    graph = derive(graph.entry(), ad::Mode::kVjp, wrt).value();
+  }
+  std::vector<Array> arguments;
+  for (const ir::Port& port : graph.entry().arguments())
+    arguments.push_back(generator.array(port.value.type()));
+
+  const cpu::Options options{.threads = 1 + seed % 5, .vector_bytes = 16 << seed % 3};
+  const auto executable = cpu::Executable::compile(graph.entry(), options);
+  ASSERT_EQ(executable.status(), absl::OkStatus());
+  EXPECT_TRUE(agree((*executable)->run(arguments), reference::evaluate(graph.entry(), arguments)))
+      << serialize(graph, ir::Encoding::kListing);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::Range(0, program_count()));
+
+}  // namespace
+}  // namespace tangram
