@@ -5,3 +5,4 @@ channels:
 dependencies:
   - buildifier=8.5.1
   - clang-tools=22.1.0
+  - clang-22=22.1.0  # For the compiler's own headers.

@@ -10,7 +10,6 @@ _FLAGS = WARNINGS + [
     "-DNDEBUG",
     "--sysroot=" + ENV + "/x86_64-conda-linux-gnu/sysroot",
     "--gcc-install-dir=" + ENV + "/lib/gcc/x86_64-conda-linux-gnu/15.2.0",
-    "-resource-dir=" + ENV + "/lib/clang/21",
     "-isystem" + ENV + "/include",
 ]
 
@@ -24,7 +23,10 @@ def _flags(context):
 def _lint_impl(target, ctx):
     if CcInfo not in target:
         return []
-    context = target[CcInfo].compilation_context
+    visible = [target] + getattr(ctx.rule.attr, "implementation_deps", [])
+    context = cc_common.merge_compilation_contexts(
+        compilation_contexts = [each[CcInfo].compilation_context for each in visible],
+    )
     flags = _flags(context)
     reports, commands = [], []
     for source in getattr(ctx.rule.files, "srcs", []):

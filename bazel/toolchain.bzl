@@ -41,7 +41,13 @@ def clang_toolchain(name):
         target_system_name = "local",
         toolchain_identifier = name,
         tool_paths = {tool: ENV + "/bin/" + program for tool, program in _TOOLS.items()},
-        cxx_builtin_include_directories = [ENV],
+        # Not ENV itself: Bazel's execution root is inside it, and an edit to a header under one of
+        # these directories rebuilds nothing.
+        cxx_builtin_include_directories = [
+            ENV + "/include",
+            ENV + "/lib",
+            ENV + "/x86_64-conda-linux-gnu",
+        ],
         # clang's own configuration file adds the sysroot, -isystem, -L and the rpath.
         compile_flags = WARNINGS + ["-Werror", "-fno-omit-frame-pointer"],
         cxx_flags = ["-std=c++20"],

@@ -71,7 +71,7 @@ class Pool {
       const int64_t owner = (worker + i) % threads_;
       const int64_t end = blocks_ * (owner + 1) / threads_;
       std::atomic<int64_t>& next = shares_[owner].next;
-      for (int64_t block = 0; next < end && (block = next++) < end;) task_(context_, block, worker);
+      for (int64_t block = next++; block < end; block = next++) task_(context_, block, worker);
     }
   }
 

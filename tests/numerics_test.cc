@@ -12,6 +12,7 @@ using tg::DType;
 using tg::Tensor;
 using tg::tensor;
 using X = const Tensor&;
+using Function = std::function<Tensor(X)>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -21,8 +22,7 @@ Tensor unit(X like, int64_t position) {
 }
 
 // The Jacobian of `f`, flattened, with the result's index outermost: by columns, or by rows.
-template <typename F>
-auto forward(F f) {
+Function forward(const Function& f) {
   return [f](X x) {
     std::vector<Tensor> columns;
     columns.reserve(x.size());
@@ -32,8 +32,7 @@ auto forward(F f) {
   };
 }
 
-template <typename F>
-auto reverse(F f) {
+Function reverse(const Function& f) {
   return [f](X x) {
     const auto [y, pull_back] = tg::vjp(f, x);
     std::vector<Tensor> rows;
@@ -42,8 +41,6 @@ auto reverse(F f) {
     return tg::concatenate(rows);
   };
 }
-
-using Function = std::function<Tensor(X)>;
 
 class Numerics : public testing::TestWithParam<tg::Target> {
  protected:

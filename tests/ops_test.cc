@@ -27,9 +27,9 @@ struct Case {
     Tensors all;
     for (const Shape& shape : shapes) {
       const uint64_t own_seed = seed + all.size();
-      all.push_back(is_float(dtype)     ? uniform(shape, low, 2, own_seed, dtype)
-                    : is_integer(dtype) ? uniform(shape, -9, 10, own_seed, dtype)
-                                        : uniform(shape, 0, 2, own_seed, dtype));
+      const auto [from, to] =
+          is_integer(dtype) ? std::pair(-9., 10.) : std::pair(is_float(dtype) ? low : 0, 2.);
+      all.push_back(uniform(shape, from, to, own_seed, dtype));
     }
     return all;
   }

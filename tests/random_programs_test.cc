@@ -275,6 +275,8 @@ TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::Range(0, program_count()));
+// These pad on several axes, and crash or go wrong without `unfoldable` in codegen/code.cc.
+INSTANTIATE_TEST_SUITE_P(PartlyConstantMask, RandomPrograms, testing::Values(277, 1837));
 
 }  // namespace
 }  // namespace tangram

@@ -35,7 +35,7 @@ TEST(Save, GivesAFunctionLikeAnyOther) {
 }
 
 TEST(Save, KeepsEveryBitOfConstants) {
-  const Tensor awkward = tensor({0.1, -0., 5e-324, HUGE_VAL, 1. / 3, std::nan("")});
+  Tensor awkward = tensor({0.1, -0., 5e-324, HUGE_VAL, 1. / 3, std::nan("")});
   tg::save(scratch_file("constant.mlir"), [&] { return awkward; });
   EXPECT_EQ(to_string(tg::load(scratch_file("constant.mlir"))()), to_string(awkward));
 }

@@ -22,7 +22,7 @@ testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expec
 
 // The message of the tg::Error that `action` throws.
 template <typename Action>
-std::string error_of(Action action) {
+std::string error_of(const Action& action) {
   try {
     action();
   } catch (const tg::Error& error) {

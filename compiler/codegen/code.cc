@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace tangram::codegen {
 
@@ -20,6 +21,7 @@ struct CodeModule::State {
   mlir::OpBuilder builder{&context};
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(builder.getUnknownLoc());
   llvm::StringMap<LLVM::LLVMFuncOp> functions;
+  bool has_false_flag = false;
 };
 
 namespace {
@@ -113,6 +115,19 @@ mlir::Value lane_pointers(const Place& place) {
   const auto type = mlir::VectorType::get({place.lanes}, pointer_type());
   return create<LLVM::GEPOp>(type, stored_type(place.dtype), raw(place.pointer),
                              mlir::ValueRange{raw(lane_numbers(place.lanes, place.step))});
+}
+
+// `mask`, in a form that LLVM cannot fold. When part of a masked load's mask turns out to be
+// constant only after the vector is split, LLVM 21 can emit an unmasked load for AVX2.
+Reg unfoldable(Reg mask) {
+  constexpr llvm::StringLiteral kName = "always_false";
+  if (!std::exchange(current->has_false_flag, true)) {
+    const mlir::OpBuilder::InsertionGuard guard(builder());
+    builder().setInsertionPointToStart(current->module->getBody());
+    create<LLVM::GlobalOp>(builder().getI8Type(), /*isConstant=*/false, LLVM::Linkage::Internal,
+                           kName, builder().getI8IntegerAttr(0));
+  }
+  return binary(OpKind::Xor, mask, load({address_of(kName), DType::boolean}));
 }
 
 Reg table_entry(Reg table, int64_t position) {
@@ -368,7 +383,8 @@ Reg load(const Place& place, Reg mask) {
   if (is_contiguous && !mask) {
     loaded = make<LLVM::LoadOp>(with_lanes(element, place.lanes), raw(place.pointer), alignment);
   } else {
-    const mlir::Value lanes = as_vector(mask ? mask : integer(1, DType::boolean), place.lanes);
+    const mlir::Value lanes =
+        as_vector(mask ? unfoldable(mask) : integer(1, DType::boolean), place.lanes);
     const mlir::Value zeros = create<arith::ConstantOp>(builder().getZeroAttr(vector));
     loaded = is_contiguous
                  ? make<LLVM::MaskedLoadOp>(vector, raw(place.pointer), lanes, zeros, alignment)

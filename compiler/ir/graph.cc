@@ -156,7 +156,7 @@ std::vector<Op> Function::ops() const {
 
 void Function::erase() { function_->erase(); }
 
-void Function::erase_unused_ops() {
+void Function::erase_unused_ops() const {
   const std::vector<Op> all = ops();
   for (Op op : llvm::reverse(all)) {
     if (op.mlir()->use_empty()) op.mlir()->erase();

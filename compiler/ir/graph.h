@@ -130,7 +130,7 @@ class Function {
   std::vector<Op> ops() const;
 
   void erase();
-  void erase_unused_ops();
+  void erase_unused_ops() const;
   // Equal for functions that compute the same thing in the same way, whatever their names.
   std::string fingerprint() const;
 

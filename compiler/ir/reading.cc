@@ -26,7 +26,7 @@ bool is_too_deep(std::string_view text) {
   for (size_t i = 0; i < text.size() && depth <= kMaxNesting; ++i) {
     const char c = text[i];
     if (c == '"') {
-      while (++i < text.size() && text[i] != '"' && text[i] != '\n') i += text[i] == '\\';
+      for (++i; i < text.size() && text[i] != '"' && text[i] != '\n'; ++i) i += text[i] == '\\';
     } else if (text.substr(i, 2) == "//") {
       i = std::min(text.find('\n', i), text.size());
     } else if (text.substr(i, 2) == "->") {

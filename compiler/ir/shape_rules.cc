@@ -126,7 +126,7 @@ absl::StatusOr<Type> reshape(const OpSpec& spec, const Type& input) {
     std::ranges::sort(count.second);
     return count;
   };
-  const Type result = spec.result.with(input.dtype);
+  Type result = spec.result.with(input.dtype);
   if (factors(input) != factors(result)) {
     return error("cannot turn {} into {}: their element counts differ", input, result);
   }
@@ -135,7 +135,7 @@ absl::StatusOr<Type> reshape(const OpSpec& spec, const Type& input) {
 
 absl::StatusOr<Type> broadcast_in_dim(const OpSpec& spec, const Type& input) {
   const Ints& axes = spec.ints("axes");
-  const Type result = spec.result.with(input.dtype);
+  Type result = spec.result.with(input.dtype);
   TG_RETURN_IF_ERROR(check_one_per_axis(spec, input));
   TG_RETURN_IF_ERROR(check_axes(axes, result));
   for (int64_t axis = 0; axis < input.rank(); ++axis) {

@@ -17,7 +17,7 @@ namespace tangram::ir {
 // value is known only at run time, and a static bound).
 class Extent {
  public:
-  Extent(int64_t size) : size_(size) {}  // NOLINT(google-explicit-constructor)
+  Extent(int64_t size) : size_(size) {}
   static Extent named(std::string name, std::optional<int64_t> bound);
 
   bool is_static() const { return name_.empty(); }

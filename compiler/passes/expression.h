@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <ranges>
 #include <tuple>
 
 #include "compiler/passes/nest.h"
@@ -54,9 +55,9 @@ template <typename Visit>
 void for_each_unrolled(const Ints& shape, const Ints& axes, Indices indices, Visit visit) {
   for (int64_t copy = 0, copies = product(ir::pick(shape, axes)); copy < copies; ++copy) {
     int64_t rest = copy;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      indices[*axis].offset = rest % shape[*axis];
-      rest /= shape[*axis];
+    for (int64_t axis : std::views::reverse(axes)) {
+      indices[axis].offset = rest % shape[axis];
+      rest /= shape[axis];
     }
     visit(indices);
   }

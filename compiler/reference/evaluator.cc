@@ -122,7 +122,8 @@ void for_each_index(const Ints& shape, Visit visit) {
   Ints index(shape.size(), 0);
   for (int64_t position = 0, size = product(shape); position < size; ++position) {
     visit(position, index);
-    for (int64_t axis = std::ssize(shape) - 1; axis >= 0 && ++index[axis] == shape[axis]; --axis) {
+    for (int64_t axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+      if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
     }
   }
@@ -217,14 +218,14 @@ void gather(const Array& input, Array& result, Source source) {
 // Copies each element of `input` to `target(index, axis)`, if that is inside `result`.
 template <typename Target>
 void place(const Array& input, Array& result, Target target) {
-  for_each_index(input.shape(), [&](int64_t position, const Ints& index) {
+  for_each_index(input.shape(), [&](int64_t from, const Ints& index) {
     bool inside = true;
     const int64_t destination = position_in(result, [&](int64_t axis) -> int64_t {
       const int64_t i = target(index, axis);
       inside = inside && i >= 0 && i < result.shape()[axis];
       return inside ? i : 0;
     });
-    if (inside) result.set_from(destination, input, position);
+    if (inside) result.set_from(destination, input, from);
   });
 }
 

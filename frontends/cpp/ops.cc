@@ -61,9 +61,8 @@ Tensors as_tensors(std::initializer_list<Operand> operands) {
 std::string list_operands(const Tensors& operands, Site site) {
   std::string text;
   for (size_t i = 0; i < operands.size(); ++i) {
-    const std::string role = operands.size() == 1   ? "input:"
-                             : operands.size() == 2 ? std::array{"left: ", "right:"}[i]
-                                                    : fmt::format("operand {}:", i);
+    std::string role = operands.size() == 1 ? "input:" : fmt::format("operand {}:", i);
+    if (operands.size() == 2) role = i == 0 ? "left: " : "right:";
     text += fmt::format("\n  {} {}", role, detail::describe(operands[i].state(site)));
   }
   return text;

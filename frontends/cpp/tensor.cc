@@ -45,7 +45,7 @@ absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank) {
 }
 
 absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count) {
-  const absl::Status misfit = error("cannot fit {} elements into the shape {}", count, shape);
+  absl::Status misfit = error("cannot fit {} elements into the shape {}", count, shape);
   const auto open = std::ranges::find(shape, -1);
   if (open != shape.end()) *open = 1;
   if (!validate(ir::Type{.shape = ir::shape_of(shape)}).ok()) return misfit;

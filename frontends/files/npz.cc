@@ -24,7 +24,7 @@ absl::StatusOr<Zip> open(const Source& source, int flags) {
     zip_source_keep(source.get());  // The archive releases it too.
     return Zip(zip, zip_discard);
   }
-  const absl::Status status = error("this is not a .npz file: {}", zip_error_strerror(&failure));
+  absl::Status status = error("this is not a .npz file: {}", zip_error_strerror(&failure));
   zip_error_fini(&failure);
   return status;
 }

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <ranges>
 
 #include "compiler/ir/status.h"
 #include "compiler/ir/type.h"
@@ -50,9 +51,9 @@ long double decode(const StoredArray& stored, int64_t position) {
 
 int64_t column_major_position(int64_t row_major, const Ints& shape) {
   int64_t position = 0;
-  for (auto size = shape.rbegin(); size != shape.rend(); ++size) {
-    position = position * *size + row_major % *size;
-    row_major /= *size;
+  for (int64_t size : std::views::reverse(shape)) {
+    position = position * size + row_major % size;
+    row_major /= size;
   }
   return position;
 }

@@ -30,11 +30,12 @@ constexpr int64_t kMaxCopies = 12;
 
 class RoutineEmitter {
  public:
-  RoutineEmitter(const Routine& routine, const Regs& pointers, const Regs& tile)
+  RoutineEmitter(const Routine& routine, Regs pointers, const Regs& tile)
       : routine_(routine),
         nest_(routine.nest),
         innermost_(std::ssize(routine.order)),
-        pointers_(pointers),
+        pointers_(std::move(pointers)),
+        is_loop_(innermost_),
         counters_(nest_.loops()),
         begin_(nest_.loops(), 0),
         end_(nest_.extents),
@@ -122,13 +123,16 @@ class RoutineEmitter {
     begin_[loop] = begin;
     end_[loop] = end;
     if (level + 1 == innermost_) lanes_ = nest_.product ? 1 : std::min(routine_.lanes, end - begin);
-    Reg first = integer(begin);
-    Reg last = integer(end);
+    const auto emit_iteration = [&](Reg counter, const Regs& before) {
+      counters_[loop] = counter;
+      for (size_t i = 0; i < values_.size(); ++i) {
+        if (levels_[i] > level) values_[i] = Reg();
+      }
+      return emit_loops(level + 1, before);
+    };
     const bool is_tiled = loop == routine_.depth - 1;
-    if (is_tiled) {
-      first = max(first, tile_begin_);
-      last = min(last, tile_end_);
-    }
+    is_loop_[level] = is_tiled || end - begin > step_at(level);
+    if (!is_loop_[level]) return emit_iteration(integer(begin), totals);
 
     const auto open_ones = [](Regs all) {
       std::erase_if(all, [](Reg total) { return !total; });
@@ -140,14 +144,11 @@ class RoutineEmitter {
       for (Reg& total : all) total = total ? *next++ : total;
       return all;
     };
-    const bool runs_once = !is_tiled && end - begin <= step_at(level);
+    const Reg first = is_tiled ? max(integer(begin), tile_begin_) : integer(begin);
+    const Reg last = is_tiled ? min(integer(end), tile_end_) : integer(end);
     return with_open_ones(codegen::for_loop(
         first, last, step_at(level), open_ones(totals), [&](Reg counter, const Regs& open) {
-          counters_[loop] = runs_once ? first : counter;
-          for (size_t i = 0; i < values_.size(); ++i) {
-            if (levels_[i] > level) values_[i] = Reg();
-          }
-          return open_ones(emit_loops(level + 1, with_open_ones(open)));
+          return open_ones(emit_iteration(counter, with_open_ones(open)));
         }));
   }
 
@@ -293,8 +294,8 @@ class RoutineEmitter {
     if (condition != true) {
       for (int64_t operand : node.operands) operands.push_back(value(operand));
     }
-    return values_[id] =
-               codegen::hoisted(innermost_ - levels_[id], [&] { return compute(node, operands); });
+    const int64_t loops = std::count(is_loop_.begin() + levels_[id], is_loop_.end(), true);
+    return values_[id] = codegen::hoisted(loops, [&] { return compute(node, operands); });
   }
 
   Reg compute(const Node& node, const Regs& operands) {
@@ -326,6 +327,7 @@ class RoutineEmitter {
   std::vector<Ints> cuts_;  // For each level, the bounds of its loop's pieces.
 
   // The state of the open loops.
+  std::vector<bool> is_loop_;  // For each level: a piece of one iteration needs none.
   Regs counters_;
   Ints begin_;
   Ints end_;

@@ -70,7 +70,7 @@ void walk(T& value, Visitor& visitor, const Path& path = {}) {
     tangram_visit_fields(value, [&](std::string_view name, auto& field) {
       walk(field, visitor, {.parent = &path, .field = name});
     });
-  } else if constexpr (requires { std::tuple_size<Bare>::value; }) {
+  } else if constexpr (requires { sizeof(std::tuple_size<Bare>); }) {
     [[maybe_unused]] std::size_t i = 0;
     std::apply(
         [&](auto&... items) { (walk(items, visitor, {.parent = &path, .index = i++}), ...); },

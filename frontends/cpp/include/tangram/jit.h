@@ -28,7 +28,6 @@ struct JitOptions {
 // The caller's memory, as an argument or a result: a range of elements, or one element.
 template <typename Byte>
 struct Memory {
-  // NOLINTBEGIN(google-explicit-constructor)
   template <Elements Range>
   Memory(Range&& elements)  // NOLINT(bugprone-forwarding-reference-overload)
       : data(std::ranges::data(elements)),
@@ -37,7 +36,6 @@ struct Memory {
   template <typename T>
     requires Element<std::remove_const_t<T>>
   Memory(T& element) : Memory(std::span(&element, 1)) {}
-  // NOLINTEND(google-explicit-constructor)
 
   Byte* data;
   std::size_t size;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -19,21 +20,17 @@ namespace tangram {
 // A tensor or a C++ number, and the line that passed it. A number takes the element type of the
 // tensor beside it.
 struct Operand {
-  // NOLINTBEGIN(google-explicit-constructor)
   Operand(Tensor tensor, Site site = Site::current()) : value(std::move(tensor)), site(site) {}
   template <std::floating_point T>
   Operand(T number, Site site = Site::current()) : value(static_cast<double>(number)), site(site) {}
   template <std::integral T>
   Operand(T number, Site site = Site::current()) : site(site) {
-    if constexpr (std::same_as<T, bool>) {
-      value = number;
-    } else if (std::cmp_less_equal(+number, INT64_MAX)) {
-      value = static_cast<std::int64_t>(number);
-    } else {
+    if (std::cmp_greater(+number, INT64_MAX)) {
       value = static_cast<double>(number);
+    } else {
+      value.emplace<std::conditional_t<std::same_as<T, bool>, bool, std::int64_t>>(number);
     }
   }
-  // NOLINTEND(google-explicit-constructor)
 
   std::variant<Tensor, bool, std::int64_t, double> value;
   Site site;
@@ -41,13 +38,11 @@ struct Operand {
 
 // One axis, several, or `all_axes`.
 struct Axes {
-  // NOLINTBEGIN(google-explicit-constructor)
   template <std::integral T>
   Axes(T axis) : list(std::vector<std::int64_t>(1, axis)) {}
   Axes(std::initializer_list<std::int64_t> axes) : list(axes) {}
   Axes(std::vector<std::int64_t> axes) : list(std::move(axes)) {}
   Axes(std::nullopt_t) {}
-  // NOLINTEND(google-explicit-constructor)
 
   std::optional<std::vector<std::int64_t>> list;
 };
@@ -92,7 +87,7 @@ Tensor operator~(const Operand& x);
 
 Tensor maximum(const Operand& a, const Operand& b);
 Tensor minimum(const Operand& a, const Operand& b);
-Tensor pow(const Operand& base, const Operand& exponent);
+Tensor pow(const Operand& a, const Operand& b);
 
 Tensor abs(const Operand& x);
 Tensor sign(const Operand& x);
