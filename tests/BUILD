@@ -28,6 +28,19 @@ cc_library(
     }.items()
 ]
 
+# Links as a program outside the checkout does: against the headers and the shared library alone.
+cc_test(
+    name = "shared_library_test",
+    srcs = [
+        "shared_library_test.cc",
+        "//frontends/cpp:libtangram.so",
+    ],
+    deps = [
+        "//frontends/cpp:headers",
+        "@gtest",
+    ],
+)
+
 cc_test(
     name = "random_programs_test",
     srcs = ["random_programs_test.cc"],

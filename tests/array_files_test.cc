@@ -80,6 +80,8 @@ TEST(Safetensors, ReadsEntriesInsideTheFileAlone) {
   EXPECT_EQ(text_of(archive.at("a"), DType::f32), "[1.5]");
   EXPECT_EQ(text_of(archive.at("b"), DType::i32), "its data lie outside the file");
   EXPECT_THAT(parse_safetensors(safetensors("{", "")).status().message(), HasSubstr("is not JSON"));
+  EXPECT_THAT(parse_safetensors(safetensors(std::string(250, '['), "")).status().message(),
+              HasSubstr("brackets nest more than 200 deep"));
 }
 
 TEST(Literal, ReadsNestedLists) {

@@ -66,6 +66,7 @@ TEST_P(Numerics, PowHasItsDerivativesAtBaseZero) {
   const auto f = [](X x) { return tg::sum(tg::pow(x, tensor({0., 1., 2.}))); };
   expect_slope(f, tensor(0.), tensor({1.}));
   expect_curvature(f, tensor(0.), tensor({2.}));
+  expect_curvature(f, tensor(1e-200), tensor({2.}));
   expect_slope([](X y) { return tg::pow(0, y); }, tensor(2.), tensor({0.}));
 }
 
@@ -106,6 +107,16 @@ TEST_P(Numerics, SelectProtectsThroughViewsAndSums) {
     return tg::sum(tg::select(tg::min(x, 0) > 0, tg::sum(tg::transpose(tg::log(x)), 1), 0));
   };
   expect_slope(rows, tensor({{0., 2.}, {1., 4.}}), tensor({0., 0.5, 0., 0.25}));
+}
+
+TEST_P(Numerics, SelectProtectsAValueThatIsReadInSlices) {
+  const auto f = [](X x) {
+    const auto kept = [](X part) { return tg::sum(tg::select(part > 0, part, 0)); };
+    const Tensor root = tg::sqrt(x);
+    return kept(tg::slice(root, {.stop = 2})) + kept(tg::slice(root, {.start = 2, .stop = 4})) +
+           tg::sum(tg::slice(root, {.start = 4}));
+  };
+  expect_slope(f, tensor({-1., 4., 0., 4., 1.}), tensor({0., 0.25, 0., 0.25, 0.5}));
 }
 
 TEST_P(Numerics, AnyOtherZeroTimesInfinityIsNotZero) {

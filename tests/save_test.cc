@@ -78,13 +78,19 @@ TEST(Load, SaysWhatDoesNotFit) {
               HasSubstr("cannot write the file"));
 }
 
-TEST(Load, RefusesTruncatedBytecode) {
+TEST(Load, RefusesDamagedBytecode) {
   const std::string path = scratch_file("cut.mlirbc");
   tg::save(path, tg::grad(tg::tanh), tensor(1.));
   const std::string whole = contents_of(path);
   for (size_t length = 0; length < whole.size(); length += 7) {
     std::ofstream(path, std::ios::binary) << whole.substr(0, length);
     EXPECT_THAT(error_of([&] { tg::load(path); }), HasSubstr("error: ")) << length;
+  }
+  for (size_t position = 64; position < whole.size(); ++position) {
+    std::string flipped = whole;
+    flipped[position] ^= 4;
+    std::ofstream(path, std::ios::binary) << flipped;
+    EXPECT_THAT(error_of([&] { tg::load(path); }), HasSubstr("the file is damaged")) << position;
   }
 }
 

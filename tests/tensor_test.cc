@@ -104,7 +104,7 @@ TEST(Errors, GiveTheLineAndBothShapes) {
 
 TEST(Errors, NameTheirCause) {
   const std::vector<std::pair<std::function<void()>, std::string>> cases = {
-      {[] { tensor(1.f) * tensor(1.); }, "needs operands of one element type, not f32[] and f64[]"},
+      {[] { tensor(1.f) * tensor(1.); }, "needs operands of one element type, not f32 and f64"},
       {[] { tensor(1) * 0.5; }, "the floating-point number 0.5 cannot be used as i32"},
       {[] { tensor(1) + INT64_MAX; }, "the number 9223372036854775807 does not fit i32"},
       {[] { tg::exp(tensor(1)); }, "exp needs floating-point elements, not i32"},
@@ -126,7 +126,7 @@ TEST(Errors, NameTheirCause) {
       {[] { tensor({{1, 2}, {3}}); }, "the rows of a tensor differ in length"},
       {[] { matrix().item(); }, "item() needs a tensor of one element, not f64[2, 3]"},
       {[] { matrix().at({2, 0}); }, "f64[2, 3] has no element at [2, 0]"},
-      {[] { matrix().data<float>(); }, "data() cannot give f64[2, 3] as f32"},
+      {[x = matrix()] { x.data<float>(); }, "data() cannot give f64[2, 3] as f32"},
       {[] { Tensor() + 1; }, "this Tensor is empty"},
   };
   for (const auto& [action, message] : cases) EXPECT_THAT(error_of(action), HasSubstr(message));

@@ -72,6 +72,12 @@ TEST(Jvp, TakesATupleOfArguments) {
   EXPECT_TRUE(close(dy.second, tensor(false)));
 }
 
+TEST(Jvp, NestsAroundAGradientOfSeveralArguments) {
+  const auto slope = tg::grad([](X a, X b) { return a * a * b; });
+  const std::tuple at(tensor(2.), tensor(3.));
+  EXPECT_EQ(tg::jvp(slope, at, std::tuple(tensor(1.), tensor(10.))).second.item(), 46);
+}
+
 TEST(Vjp, GivesZerosForIntegers) {
   const auto f = [](X n, X x) { return x * tg::convert(n, tg::DType::f64); };
   const auto [y, pull_back] = tg::vjp(f, std::tuple(tensor({2, 3}), tensor(5.)));
@@ -99,6 +105,11 @@ TEST(LinearTranspose, IsDifferentiableInWhatItCaptures) {
   EXPECT_DOUBLE_EQ(tg::grad(f)(tensor(1.)).item(), 2 * std::exp(1));
 }
 
+TEST(LinearTranspose, IgnoresWhatTheResultDoesNotUse) {
+  const auto f = [](X v) { return std::pair(v * v, 2 * v).second; };
+  EXPECT_EQ(tg::linear_transpose(f, tensor(0.))(tensor(3.)).item(), 6);
+}
+
 TEST(Fields, CombineWholeStructures) {
   const Model doubled = tg::add_fields(model(), tg::scale_fields(model(), 1));
   EXPECT_TRUE(close(doubled.layers[1].w, tensor({8., 10.})));
@@ -122,6 +133,10 @@ TEST(Errors, NameFieldsAndTheEnclosingTransforms) {
 }
 
 TEST(Errors, SayWhatCannotBeDifferentiated) {
+  EXPECT_THAT(error_of([] { tg::grad(tg::sin)(1.); }),
+              HasSubstr("cannot differentiate with respect to plain C++ values"));
+  EXPECT_THAT(error_of([] { tg::jvp(tg::sin, 1., 1.); }),
+              HasSubstr("help: pass tangram::tensor(x)"));
   EXPECT_THAT(
       error_of([] { tg::grad(cube)(tensor({1., 2.})); }),
       HasSubstr("a gradient needs the first result to be a floating-point scalar, not f64[2]"));

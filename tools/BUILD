@@ -14,6 +14,7 @@ cc_binary(
         "//compiler/ad",
         "//compiler/codegen/cpu",
         "//compiler/ir",
+        "//compiler/ir:nesting",
         "//compiler/passes:fusion",
         "//compiler/passes:simplify",
         "//compiler/reference",

@@ -66,18 +66,28 @@ bool uses_f32(ir::Function function) {
 // Unlike std::max, it keeps a NaN.
 double larger(double a, double b) { return a > b || std::isnan(a) ? a : b; }
 
-// The largest difference between `tangent` and the central difference, relative to their size and
-// beyond what rounding the two values explains.
-double mismatch(const Array& tangent, const Array& above, const Array& below, double step) {
+// How steep the function is nearby. Unlike its slope, this is not zero at a minimum.
+double steepness(const Array& center, const Array& above, const Array& below) {
+  double change = std::numeric_limits<double>::min();
+  for (int64_t i = 0; i < center.size(); ++i) {
+    for (const Array* side : {&above, &below})
+      change = std::fmax(change, std::abs(side->real(i) - center.real(i)));
+  }
+  return change / kSteps[0];
+}
+
+// The largest difference between `tangent` and the central difference, beyond what rounding the two
+// values explains, relative to the larger of the tangent and `size`.
+double mismatch(const Array& tangent, const Array& above, const Array& below, double step,
+                double size) {
   double difference = 0;
-  double size = std::numeric_limits<double>::min();
   for (int64_t i = 0; i < tangent.size(); ++i) {
     const double slope = (above.real(i) - below.real(i)) / (2 * step);
-    const double rounding = std::numeric_limits<double>::epsilon() * std::abs(above.real(i)) / step;
     // At the shortest steps rounding could explain anything, so it counts only as at the longest.
-    difference =
-        larger(difference, std::abs(slope - tangent.real(i)) - rounding * step / kSteps[0]);
-    size = larger(size, std::max(std::abs(slope), std::abs(tangent.real(i))));
+    const double rounding =
+        std::numeric_limits<double>::epsilon() * std::abs(above.real(i)) / kSteps[0];
+    difference = larger(difference, std::abs(slope - tangent.real(i)) - rounding);
+    size = larger(size, std::abs(tangent.real(i)));
   }
   return difference / size;
 }
@@ -155,11 +165,14 @@ class Checker {
       return ir::pick(run_wide(arguments), of_);
     };
     std::vector<double> errors(of_.size(), std::numeric_limits<double>::quiet_NaN());
+    const Arrays center = evaluate(0);
+    std::vector<double> sizes;
     for (double step : kSteps) {
       const Arrays above = evaluate(step);
       const Arrays below = evaluate(-step);
       for (size_t k = 0; k < of_.size(); ++k) {
-        errors[k] = std::fmin(errors[k], mismatch(tangents[k], above[k], below[k], step));
+        if (step == kSteps[0]) sizes.push_back(steepness(center[k], above[k], below[k]));
+        errors[k] = std::fmin(errors[k], mismatch(tangents[k], above[k], below[k], step, sizes[k]));
       }
     }
     for (size_t k = 0; k < of_.size(); ++k) {

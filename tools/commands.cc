@@ -75,10 +75,13 @@ absl::StatusOr<Ints> chosen_arguments(ir::Function function, const Request& requ
   if (request.wrt.empty()) return ad::inexact_positions(arguments);
   Ints positions;
   for (const std::string& word : request.wrt) {
-    const auto named = std::ranges::find(arguments, word, &ir::Port::name);
-    if (named != arguments.end() && !word.empty()) {
-      positions.push_back(named - arguments.begin());
-    } else if (!absl::SimpleAtoi(word, &positions.emplace_back())) {
+    const size_t before = positions.size();
+    for (int64_t i = 0; i < std::ssize(arguments) && !word.empty(); ++i) {
+      const std::string& name = arguments[i].name;
+      if (name == word || name.starts_with(word + ".") || name.starts_with(word + "["))
+        positions.push_back(i);
+    }
+    if (positions.size() == before && !absl::SimpleAtoi(word, &positions.emplace_back())) {
       return error("--wrt: no argument is called `{}`; the graph takes {}", word,
                    describe_all(arguments));
     }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <optional>
 #include <ranges>
+#include <set>
 
 #include "compiler/ir/status.h"
 #include "frontends/files/array_files.h"
@@ -31,16 +32,20 @@ class Arguments {
     TG_ASSIGN_OR_RETURN(const files::Archive archive, absl::EndsWithIgnoreCase(path, ".npz")
                                                           ? files::parse_npz(contents)
                                                           : files::parse_safetensors(contents));
-    bool is_used = archive.empty();
+    std::set<std::string> unused(std::views::keys(archive).begin(),
+                                 std::views::keys(archive).end());
     for (size_t i = 0; i < ports_.size(); ++i) {
       for (const std::string& key : {ports_[i].name, fmt::format("arr_{}", i)}) {
         if (key.empty() || !archive.contains(key)) continue;
         if (arrays_[i]) return error("{} is given twice", describe_argument(ports_, i));
         TG_RETURN_IF_ERROR(fill(i, convert(archive.at(key), i), fmt::format("`{}`", key)));
-        is_used = true;
+        unused.erase(key);
       }
     }
-    if (is_used) return absl::OkStatus();
+    if (!unused.empty())
+      notes_ += fmt::format("\nnote: {} also holds {}, which no argument is called", path,
+                            fmt::join(unused, ", "));
+    if (archive.empty() || unused.size() < archive.size()) return absl::OkStatus();
     return error(
         "it holds {}, but the graph takes {}; name arrays as the arguments, or arr_0, arr_1, …",
         fmt::join(std::views::keys(archive), ", "), describe_all(ports_));
@@ -68,8 +73,8 @@ class Arguments {
     std::vector<Array> arrays;
     for (const std::optional<Array>& array : arrays_) {
       if (!array) {
-        return error("{} has no input: the graph takes {}",
-                     describe_argument(ports_, arrays.size()), describe_all(ports_));
+        return error("{} has no input: the graph takes {}{}",
+                     describe_argument(ports_, arrays.size()), describe_all(ports_), notes_);
       }
       arrays.push_back(*array);
     }
@@ -95,6 +100,7 @@ class Arguments {
 
   std::vector<ir::Port> ports_;
   std::vector<std::optional<Array>> arrays_;
+  std::string notes_;
 };
 
 }  // namespace

@@ -17,14 +17,18 @@ using Command = absl::Status (*)(ir::Function, const Request&);
 class CommandLine {
  public:
   CommandLine() {
-    app_.require_subcommand(1);
+    app_.require_subcommand(0, 1);  // With none required, a misspelt one is named.
     add_dump();
     add_diff();
 
     CLI::App* command = add("run", "Compile a graph and run it", run);
     add_execution(command, {"cpu", "cuda", "reference"});
-    command->add_option("-o,--output", request_.output,
-                        "Store the results in this .npz file, as arr_0, arr_1, ...");
+    command
+        ->add_option("-o,--output", request_.output,
+                     "Store the results in this .npz file, as arr_0, arr_1, ...")
+        ->check([](const std::string& path) {
+          return path.ends_with(".npz") ? "" : "it has to end in .npz";
+        });
 
     command =
         add("bench", "Time a graph's compiled call; inputs are random if none are given", bench);
@@ -57,7 +61,10 @@ class CommandLine {
     } catch (const CLI::ParseError& wrong) {
       return app_.exit(wrong) == 0 ? 0 : kWrongCall;
     }
-    if (!command_) return kWrongCall;
+    if (!command_) {
+      std::fputs(app_.help().c_str(), stderr);
+      return kWrongCall;
+    }
     const absl::StatusOr<ir::Graph> graph = files::load_graph(request_.graph, request_.entry);
     const absl::Status status = graph.ok() ? command_(graph->entry(), request_) : graph.status();
     if (!status.ok()) report(status);
@@ -86,8 +93,8 @@ class CommandLine {
 
   void add_threads(CLI::App* app) {
     app->add_option("--threads", request_.threads,
-                    "Threads to use (default: one for each processor)")
-        ->check(CLI::Range(1, runtime::kMaxThreads));
+                    "Threads to use (default: 0, one for each processor)")
+        ->check(CLI::Range(0, runtime::kMaxThreads));
   }
 
   void add_execution(CLI::App* app, const std::vector<std::string>& targets) {

@@ -17,6 +17,7 @@
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/dialect.h"
+#include "compiler/ir/nesting.h"
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/prepare.h"
@@ -141,6 +142,8 @@ absl::Status run_passes(const std::string& input, const std::string& output,
     TG_ASSIGN_OR_RETURN(const ir::Graph graph, stablehlo::read(contents, input, ""));
     contents = serialize(graph, ir::Encoding::kText);
   }
+  TG_RETURN_IF_ERROR(at(input, ir::check_readable(contents)));
+  if (!ir::is_bytecode(contents)) TG_RETURN_IF_ERROR(at(input, ir::check_nesting(contents)));
   std::string text;
   llvm::raw_string_ostream stream(text);
   if (failed(mlir::MlirOptMain(stream, llvm::MemoryBuffer::getMemBufferCopy(contents, input),

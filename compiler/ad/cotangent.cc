@@ -5,49 +5,55 @@ namespace tangram::ad {
 using ir::Value;
 
 Value Cotangent::settled() const {
-  return is_settled_ ? value_ : select(mask_, value_, full_like(value_, 0));
+  return state_ == State::kPending ? select(mask_, value_, full_like(value_, 0)) : value_;
 }
 
 Cotangent Cotangent::where(Value condition) const {
-  return {value_, mask_ && mask_ != condition ? mask_ & condition : condition, false};
+  return {value_, mask_ && mask_ != condition ? mask_ & condition : condition, State::kPending};
 }
 
 Cotangent Cotangent::moved(absl::FunctionRef<Value(Value)> move) const {
-  return {move(value_), mask_ ? move(mask_) : Value(), is_settled_};
+  return {move(value_), mask_ ? move(mask_) : Value(), state_};
+}
+
+Cotangent Cotangent::scaled(Value value) const {
+  return {value, mask_, state_ == State::kSettled ? State::kPending : state_};
 }
 
 Cotangent operator+(const Cotangent& a, const Cotangent& b) {
-  if (a.mask_ == b.mask_) return {a.value_ + b.value_, a.mask_, a.is_settled_ && b.is_settled_};
+  if (a.mask_ == b.mask_) return {a.value_ + b.value_, a.mask_, std::max(a.state_, b.state_)};
   const Value first = a.settled();
-  return {first + b.settled(), a.mask_ && b.mask_ ? a.mask_ | b.mask_ : Value(), true};
+  return {first + b.settled(), a.mask_ && b.mask_ ? a.mask_ | b.mask_ : Value(),
+          std::max(a.once_settled(), b.once_settled())};
 }
 
-Cotangent operator-(const Cotangent& a) { return {-a.value_, a.mask_, a.is_settled_}; }
-
+Cotangent operator-(const Cotangent& a) { return {-a.value_, a.mask_, a.state_}; }
 Cotangent operator*(const Cotangent& a, Value coefficient) {
-  return {a.value_ * coefficient, a.mask_, false};
+  return a.scaled(a.value_ * coefficient);
 }
-
 Cotangent operator/(const Cotangent& a, Value coefficient) {
-  return {a.value_ / coefficient, a.mask_, false};
+  return a.scaled(a.value_ / coefficient);
 }
 
 Cotangent convert(const Cotangent& a, DType dtype) {
-  return {convert(a.value_, dtype), a.mask_, a.is_settled_};
+  return {convert(a.value_, dtype), a.mask_, a.state_};
 }
 
 Cotangent sum(const Cotangent& a, const Ints& axes) {
   if (axes.empty()) return a;
   const Value any_kept = a.mask_ ? reduce(ir::OpKind::ReduceMax, a.mask_, axes) : Value();
-  return {sum(a.settled(), axes), any_kept, true};
+  return {sum(a.settled(), axes), any_kept, a.once_settled()};
 }
 
 Cotangent pad_with_zeros(const Cotangent& a, const Ints& low, const Ints& high,
                          const Ints& interior) {
-  // Zeros that no `select` made are ordinary numbers, so the mask is true there.
-  return a.moved([&](Value x) {
-    return pad(x, ir::full({x.dtype(), {}}, x.dtype() == DType::boolean), low, high, interior);
-  });
+  const auto padded = [&](Value x) {
+    return pad(x, ir::full({x.dtype(), {}}, 0), low, high, interior);
+  };
+  const Value value = padded(a.value_);
+  if (value == a.value_) return a;
+  return {value, padded(a.mask_ ? a.mask_ : ir::full(a.value_.type().with(DType::boolean), 1)),
+          a.state_};
 }
 
 }  // namespace tangram::ad

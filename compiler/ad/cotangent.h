@@ -3,6 +3,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "compiler/ir/vocabulary.h"
@@ -13,7 +14,8 @@ namespace tangram::ad {
 //
 // What `select` discards must contribute nothing, but zeroing its cotangent at once would leave
 // 0 · NaN for the ops that fed the discarded side. So the mask travels back through those ops,
-// and zeroes their product.
+// and zeroes their product. The elements that a slice left out are masked too, but that counts
+// only once it meets a mask from `select`: any other 0 · NaN stays NaN.
 class Cotangent {
  public:
   explicit Cotangent(ir::Value value) : value_(value) {}
@@ -36,12 +38,20 @@ class Cotangent {
                                   const Ints& interior);
 
  private:
-  Cotangent(ir::Value value, ir::Value mask, bool is_settled)
-      : value_(value), mask_(mask), is_settled_(is_settled || !mask) {}
+  enum class State {
+    kUnselected,  // No `select` has added to the mask, so it will not be applied.
+    kSettled,     // `value_` is zero already wherever the mask is false.
+    kPending,
+  };
+
+  Cotangent(ir::Value value, ir::Value mask, State state)
+      : value_(value), mask_(mask), state_(mask ? state : State::kUnselected) {}
+  Cotangent scaled(ir::Value value) const;
+  State once_settled() const { return std::min(state_, State::kSettled); }
 
   ir::Value value_;
   ir::Value mask_;  // False where the cotangent is zero, whatever `value_` holds. May be null.
-  bool is_settled_ = true;  // Whether `value_` is zero there already.
+  State state_ = State::kUnselected;
 };
 
 // The sum of the cotangents that reach one value. It starts as a symbolic zero.

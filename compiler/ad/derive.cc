@@ -47,6 +47,7 @@ struct Composition {
 
 absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Composition how) {
   Ports results = function.results();
+  TG_RETURN_IF_ERROR(check_wrt(function.arguments(), wrt));
   if (how.seed_with_one) TG_RETURN_IF_ERROR(require_scalar_result(results));
   const Ints of = how.seed_with_one ? Ints{0} : inexact_positions(results);
   TG_ASSIGN_OR_RETURN(Linearized parts, linearize(function, wrt, of));

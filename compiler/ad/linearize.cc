@@ -16,6 +16,20 @@ using ir::Op;
 using ir::Port;
 using ir::Value;
 
+// The values whose tangents `results` can depend on. No other op needs a rule.
+absl::flat_hash_set<Value> needed_for(const std::vector<Op>& ops, const ir::Values& results) {
+  absl::flat_hash_set<Value> needed(results.begin(), results.end());
+  for (Op op : std::views::reverse(ops)) {
+    if (!needed.contains(op.result()) || op.kind() == ir::OpKind::StopGradient) continue;
+    for (Value operand : op.operands()) {
+      if (is_float(operand.dtype())) needed.insert(operand);
+    }
+  }
+  return needed;
+}
+
+}  // namespace
+
 absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
   absl::flat_hash_set<int64_t> seen;
   for (int64_t position : wrt) {
@@ -32,20 +46,6 @@ absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
   }
   return absl::OkStatus();
 }
-
-// The values whose tangents `results` can depend on. No other op needs a rule.
-absl::flat_hash_set<Value> needed_for(const std::vector<Op>& ops, const ir::Values& results) {
-  absl::flat_hash_set<Value> needed(results.begin(), results.end());
-  for (Op op : std::views::reverse(ops)) {
-    if (!needed.contains(op.result()) || op.kind() == ir::OpKind::StopGradient) continue;
-    for (Value operand : op.operands()) {
-      if (is_float(operand.dtype())) needed.insert(operand);
-    }
-  }
-  return needed;
-}
-
-}  // namespace
 
 Ints inexact_positions(const std::vector<Port>& ports) {
   Ints positions = ir::all_axes(std::ssize(ports));

@@ -10,6 +10,9 @@ namespace tangram::ad {
 // The positions of the ports that have derivatives.
 Ints inexact_positions(const std::vector<ir::Port>& ports);
 
+// Whether `wrt` lists distinct, inexact arguments.
+absl::Status check_wrt(const std::vector<ir::Port>& arguments, const Ints& wrt);
+
 struct Linearized {
   ir::Graph graph;
   // (x…) -> (y…, residuals…). Its first ops are those of the source, in order.

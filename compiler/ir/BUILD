@@ -40,6 +40,13 @@ cc_library(
 )
 
 cc_library(
+    name = "nesting",
+    srcs = ["nesting.cc"],
+    hdrs = ["nesting.h"],
+    deps = [":status"],
+)
+
+cc_library(
     name = "shape_rules",
     srcs = [
         "op_spec.cc",
@@ -78,6 +85,7 @@ cc_library(
         "vocabulary.h",
     ],
     deps = [
+        ":nesting",
         ":ods",
         ":shape_rules",
         "@mlir",

@@ -52,7 +52,7 @@ class Tg_Op<string mnemonic, Tg_Domain domain, string text, list<Trait> traits =
   }];
   // Ops are built by name, through ir::Builder; typed builders would only lengthen the build.
   let skipDefaultBuilders = 1;
-  let builders = [OpBuilder<(ins), [{}]>];
+  let builders = [OpBuilder<(ins), "(void)$_state;">];
 }
 
 // An op with a shape rule of its own.

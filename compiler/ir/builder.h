@@ -17,7 +17,8 @@ struct OperationState;
 
 namespace tangram::ir {
 
-// Appends ops to an empty function. An op that the function already has is reused.
+// Appends ops to an empty function. An op that the function already has is reused; that, clone()
+// and Function::fingerprint() rely on every op having one result and no region.
 //
 // So that `a * b + c` needs no checks, an op that breaks its shape rule gives a stand-in value,
 // and the first such error is kept for take_failure() or finish().

@@ -33,6 +33,13 @@ mlir::LogicalResult verify_shape_rule(mlir::Operation* op) {
     return op->emitError("tg.constant needs dense<...> elements");
   }
 
+  // Ignoring an attribute from a later release could change what the op means.
+  for (const mlir::NamedAttribute attribute : op->getAttrs()) {
+    if (llvm::is_contained(op->getName().getAttributeNames(), attribute.getName())) continue;
+    return op->emitError() << op->getName().getStringRef() << " has no attribute "
+                           << attribute.getName();
+  }
+
   const ir::Op view(op);
   const absl::StatusOr<ir::Type> inferred = ir::infer_type(view.spec(), types);
   if (!inferred.ok()) {

@@ -74,7 +74,7 @@ struct PadPlacement {
 };
 
 // As a slice's limit: the end of the axis, whatever its extent.
-inline constexpr int64_t kToEnd = -1;
+inline constexpr int64_t kToEnd = INT64_MAX;
 
 }  // namespace tangram::ir
 

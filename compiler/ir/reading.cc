@@ -10,6 +10,7 @@
 
 #include "compiler/ir/builder.h"
 #include "compiler/ir/dialect.h"
+#include "compiler/ir/nesting.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::ir {
@@ -17,28 +18,8 @@ namespace {
 
 using mlir::func::FuncOp;
 
-// MLIR's parser and our inliner recurse, and nested calls can multiply a small file's ops.
-constexpr int kMaxNesting = 200;
+// Nested calls can multiply a small file's ops.
 constexpr int64_t kMaxOps = 10'000'000;
-
-bool is_too_deep(std::string_view text) {
-  int depth = 0;
-  for (size_t i = 0; i < text.size() && depth <= kMaxNesting; ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      for (++i; i < text.size() && text[i] != '"' && text[i] != '\n'; ++i) i += text[i] == '\\';
-    } else if (text.substr(i, 2) == "//") {
-      i = std::min(text.find('\n', i), text.size());
-    } else if (text.substr(i, 2) == "->") {
-      ++i;
-    } else if (c == '(' || c == '[' || c == '{' || c == '<') {
-      ++depth;
-    } else if (c == ')' || c == ']' || c == '}' || c == '>') {
-      depth = std::max(depth - 1, 0);
-    }
-  }
-  return depth > kMaxNesting;
-}
 
 absl::StatusOr<FuncOp> find_entry(mlir::ModuleOp module, std::string_view name) {
   std::vector<FuncOp> public_functions;
@@ -61,6 +42,26 @@ absl::Status check_body(FuncOp function) {
     return absl::OkStatus();
   }
   return error("@{} needs a body of one block that ends in a return", function.getName().str());
+}
+
+// Every name gets its extent from an argument, and means one thing.
+absl::Status check_extents(Function function) {
+  absl::flat_hash_map<std::string, Extent> known;
+  for (const Port& argument : function.arguments()) {
+    for (const Extent& extent : argument.value.shape()) {
+      if (extent.is_static()) continue;
+      const Extent& first = known.try_emplace(extent.name(), extent).first->second;
+      if (first != extent) return error("the extents {} and {} share a name", first, extent);
+    }
+  }
+  for (Op op : function.ops()) {
+    for (const Extent& extent : op.result().shape()) {
+      const auto found = known.find(extent.name());
+      if (extent.is_static() || (found != known.end() && found->second == extent)) continue;
+      return at(op.location().place(), error("no argument has the extent {}", extent));
+    }
+  }
+  return absl::OkStatus();
 }
 
 class Inliner {
@@ -121,9 +122,7 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view 
                                                                mlir::MLIRContext& context) {
   if (contents.starts_with("\xEF\xBB\xBF")) contents.remove_prefix(3);  // A byte-order mark.
   auto buffer = llvm::MemoryBuffer::getMemBufferCopy(contents, file_name);
-  if (!mlir::isBytecode(*buffer) && is_too_deep(contents)) {
-    return at(file_name, error("brackets nest more than {} deep", kMaxNesting));
-  }
+  if (!mlir::isBytecode(*buffer)) TG_RETURN_IF_ERROR(at(file_name, check_nesting(contents)));
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(buffer), {});
 
@@ -158,6 +157,7 @@ absl::StatusOr<Graph> read_entry(mlir::ModuleOp module, std::string_view entry,
   }
   TG_ASSIGN_OR_RETURN(values, Inliner(module, translator).call(source, values));
   TG_RETURN_IF_ERROR(builder.finish(with_values(results, values)));
+  TG_RETURN_IF_ERROR(check_extents(graph.entry()));
   return graph;
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/ir/saved_form.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/CRC.h>
 #include <mlir/Bytecode/BytecodeWriter.h>
 #include <mlir/IR/AsmState.h>
 
@@ -14,6 +15,38 @@
 
 namespace tangram::ir {
 namespace {
+
+// MLIR's last before properties, whose layout may change with any of its releases.
+constexpr int kBytecodeVersion = 4;
+
+// MLIR's reader can crash on damaged bytecode, so a file has a checksum of all that follows it.
+constexpr std::string_view kChecksumLabel = ", crc32 = ";
+constexpr size_t kChecksumDigits = 8;
+
+std::string checksum_of(std::string_view bytes) {
+  return fmt::format("{:08x}", llvm::crc32(llvm::arrayRefFromStringRef(bytes)));
+}
+
+bool is_damaged(std::string_view contents) {
+  const size_t label = contents.substr(0, 64).find(kChecksumLabel);
+  if (!is_bytecode(contents) || label == std::string_view::npos) return false;
+  const std::string_view rest = contents.substr(label + kChecksumLabel.size());
+  return rest.size() < kChecksumDigits ||
+         !rest.starts_with(checksum_of(rest.substr(kChecksumDigits)));
+}
+
+absl::Status check_version(std::optional<int64_t> version) {
+  if (!version || *version < 1) {
+    return error(
+        "the graph has no format version; it should start with "
+        "`module attributes {{tg.version = {} : i32}}`",
+        kFormatVersion);
+  }
+  if (*version <= kFormatVersion) return absl::OkStatus();
+  return error(
+      "the graph has format version {}, and this Tangram reads up to {}; a newer one is needed",
+      *version, kFormatVersion);
+}
 
 std::string with_origins(llvm::StringRef text, const mlir::AsmState::LocationMap& positions) {
   llvm::DenseMap<unsigned, Location> origins;
@@ -44,11 +77,16 @@ std::string serialize(const Graph& graph, Encoding encoding) {
   std::string contents;
   llvm::raw_string_ostream stream(contents);
   if (encoding == Encoding::kBytecode) {
-    // The producer's name is plain text at the head of the file, where declared_version() looks.
-    const std::string producer = fmt::format("{} = {}", kVersionAttribute.data(), kFormatVersion);
-    // Fails only if asked for a version of the bytecode format that MLIR does not have.
-    std::ignore =
-        mlir::writeBytecodeToFile(module.get(), stream, mlir::BytecodeWriterConfig(producer));
+    // The producer's name is plain text at the head of the file.
+    const std::string producer = fmt::format("{} = {}{}{}", kVersionAttribute.data(),
+                                             kFormatVersion, kChecksumLabel, checksum_of(""));
+    mlir::BytecodeWriterConfig config(producer);
+    config.setDesiredBytecodeVersion(kBytecodeVersion);
+    // Fails only for a version of the bytecode format that MLIR does not have.
+    std::ignore = mlir::writeBytecodeToFile(module.get(), stream, config);
+    const size_t start = contents.find(kChecksumLabel) + kChecksumLabel.size();
+    contents.replace(start, kChecksumDigits,
+                     checksum_of(std::string_view(contents).substr(start + kChecksumDigits)));
     return contents;
   }
   mlir::OpPrintingFlags flags;
@@ -70,20 +108,18 @@ std::optional<int> declared_version(std::string_view contents) {
   return std::nullopt;
 }
 
+absl::Status check_readable(std::string_view contents) {
+  if (is_damaged(contents)) return error("the file is damaged: its checksum does not match");
+  return check_version(declared_version(contents).value_or(kFormatVersion));
+}
+
 absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view file_name,
                                   std::string_view entry) {
-  const std::optional<int> version = declared_version(contents);
-  if (!version || *version < 1) {
-    return at(file_name, error("the graph has no format version; it should start with "
-                               "`module attributes {{tg.version = {} : i32}}`",
-                               kFormatVersion));
-  }
-  if (*version > kFormatVersion) {
-    return at(file_name, error("the graph has format version {}, and this Tangram reads up to {}; "
-                               "a newer one is needed",
-                               *version, kFormatVersion));
-  }
+  TG_RETURN_IF_ERROR(at(file_name, check_readable(contents)));
   TG_ASSIGN_OR_RETURN(const auto module, parse_module(contents, file_name, shared_context()));
+  const auto version = module.get()->getAttrOfType<mlir::IntegerAttr>(kVersionAttribute);
+  TG_RETURN_IF_ERROR(
+      at(file_name, check_version(version ? version.getValue().trySExtValue() : std::nullopt)));
 
   const Translator tg{
       .locate = [](mlir::Location location) { return from_mlir(location); },

@@ -26,6 +26,11 @@ std::string serialize(const Graph& graph, Encoding encoding);
 // The format version that text or bytecode declares, found without parsing it.
 std::optional<int> declared_version(std::string_view contents);
 
+inline bool is_bytecode(std::string_view contents) { return contents.starts_with("ML\xEFR"); }
+
+// Refuses, without parsing it, a file that is damaged or of a newer version.
+absl::Status check_readable(std::string_view contents);
+
 // The entry function (see read_entry) of a saved graph, alone and with its calls inlined.
 absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view file_name,
                                   std::string_view entry);

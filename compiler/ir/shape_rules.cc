@@ -25,7 +25,8 @@ absl::Status check_domain(Domain domain, DType dtype) {
 absl::Status check_same_dtype(Types types) {
   for (const Type& type : types) {
     if (type.dtype != types[0].dtype) {
-      return error("needs operands of one element type, not {} and {}", types[0], type);
+      return error("needs operands of one element type, not {} and {}", name_of(types[0].dtype),
+                   name_of(type.dtype));
     }
   }
   return absl::OkStatus();

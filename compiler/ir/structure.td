@@ -30,7 +30,7 @@ def Tg_BroadcastInDimOp : Tg_CustomOp<"broadcast_in_dim", Tg_Any,
 }
 
 def Tg_SliceOp : Tg_CustomOp<"slice", Tg_Any,
-    "Every stride-th element from start up to limit; a limit of -1 is the axis's end"> {
+    "Every stride-th element from start up to limit; the largest i64 is any axis's end"> {
   let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$start, DenseI64ArrayAttr:$limit,
                        DenseI64ArrayAttr:$stride);
   let assemblyFormat = Tg_Format<"$input `from` $start `to` $limit `by` $stride">.text;

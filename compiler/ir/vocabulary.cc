@@ -78,7 +78,11 @@ Value broadcast_in_dim(Value x, const Shape& shape, const Ints& axes) {
   return create({OpKind::BroadcastInDim, {{"axes", axes}}, {x.dtype(), shape}}, {x});
 }
 
-Value slice(Value x, const Ints& start, const Ints& limit, const Ints& stride) {
+Value slice(Value x, const Ints& start, Ints limit, const Ints& stride) {
+  const Shape shape = x.shape();
+  for (size_t axis = 0; axis < std::min(limit.size(), shape.size()); ++axis) {
+    if (limit[axis] == kToEnd && shape[axis].is_static()) limit[axis] = shape[axis].size();
+  }
   return create_if_type_changes(
       {OpKind::Slice, {{"start", start}, {"limit", limit}, {"stride", stride}}}, {x});
 }

@@ -67,7 +67,7 @@ Value dot_general(Value lhs, Value rhs, const DotAxes& axes);
 Value transpose(Value x, const Ints& permutation);
 Value reshape(Value x, const Shape& shape);
 Value broadcast_in_dim(Value x, const Shape& shape, const Ints& axes);
-Value slice(Value x, const Ints& start, const Ints& limit, const Ints& stride);
+Value slice(Value x, const Ints& start, Ints limit, const Ints& stride);
 Value slice_axis(Value x, int64_t axis, int64_t start, int64_t limit);
 Value pad(Value x, Value fill, const Ints& low, const Ints& high, const Ints& interior);
 Value concatenate(const Values& parts, int64_t axis);

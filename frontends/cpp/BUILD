@@ -2,6 +2,7 @@ cc_library(
     name = "headers",
     hdrs = glob(["include/tangram/*.h"]),
     strip_include_prefix = "include",
+    visibility = ["//tests:__pkg__"],
     deps = ["//runtime:dtype"],
 )
 
@@ -33,6 +34,8 @@ cc_library(
 
 cc_binary(
     name = "libtangram.so",
+    linkopts = ["-Wl,--no-undefined"],
     linkshared = True,
+    visibility = ["//tests:__pkg__"],
     deps = [":cpp"],
 )

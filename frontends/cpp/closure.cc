@@ -57,6 +57,13 @@ Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
   });
 }
 
+void require_tensors(const Leaves& differentiated, Site site) {
+  if (!differentiated.tensors.empty() || differentiated.plain_values.empty()) return;
+  fail(
+      error("cannot differentiate with respect to plain C++ values\nhelp: pass tangram::tensor(x)"),
+      site);
+}
+
 Closure with_gradient(const Closure& closure, const std::vector<int64_t>& wrt, Site site) {
   return {
       program_of(unwrap(ad::derive(closure.program->function, ad::Mode::kValueAndGrad, wrt), site)),
@@ -100,6 +107,7 @@ Closure transposed(const Closure& linear, Site site) {
   const std::vector<Port> outputs =
       with_values(function.results(), builder.inline_call(function, arguments));
   check(builder.finish(ir::pick(outputs, ad::inexact_positions(outputs))), site);
+  marked.erase_unused_ops();
   const ir::Function adjoint = unwrap(ad::transpose(marked, graph, "transposed"), site);
   return over_all_types(adjoint, outputs, inputs, linear.captured, site);
 }

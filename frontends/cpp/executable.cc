@@ -120,19 +120,19 @@ void check_memory(std::string_view role, std::span<const Memory<Byte>> given, co
          site);
   }
   for (size_t i = 0; i < given.size(); ++i) {
-    if (given[i].dtype == wanted[i].dtype && given[i].size == wanted[i].size) continue;
+    if (given[i].dtype() == wanted[i].dtype && given[i].size() == wanted[i].size) continue;
     fail(error("{} {} has to be {} elements of {}, but is {} of {}", role, i, wanted[i].size,
-               name_of(wanted[i].dtype), given[i].size, name_of(given[i].dtype)),
+               name_of(wanted[i].dtype), given[i].size(), name_of(given[i].dtype())),
          site);
   }
 }
 
 template <typename Byte>
 bool overlaps(const Output& output, const Memory<Byte>& other) {
-  const auto first = reinterpret_cast<uintptr_t>(output.data);
-  const auto second = reinterpret_cast<uintptr_t>(other.data);
-  return std::max(first, second) < std::min(first + output.size * size_of(output.dtype),
-                                            second + other.size * size_of(other.dtype));
+  const auto first = reinterpret_cast<uintptr_t>(output.data());
+  const auto second = reinterpret_cast<uintptr_t>(other.data());
+  return std::max(first, second) < std::min(first + output.size() * size_of(output.dtype()),
+                                            second + other.size() * size_of(other.dtype()));
 }
 
 }  // namespace
@@ -162,7 +162,7 @@ void Executable::run(std::span<const Input> inputs, std::span<const Output> outp
   check_memory("output", outputs, state_->outputs, site);
   absl::InlinedVector<const void*, 32> arguments;
   absl::InlinedVector<void*, 32> results;
-  for (const Input& input : inputs) arguments.push_back(input.data);
+  for (const Input& input : inputs) arguments.push_back(input.data());
   for (const Array& array : state_->captured) arguments.push_back(array.data());
   for (const Output& output : outputs) {
     const auto clashes = [&](const auto& other) { return overlaps(output, other); };
@@ -175,7 +175,7 @@ void Executable::run(std::span<const Input> inputs, std::span<const Output> outp
         std::ranges::any_of(state_->captured, clashes_with_captured)) {
       fail(error("output {} overlaps an input or another output", results.size()), site);
     }
-    results.push_back(output.data);
+    results.push_back(output.data());
   }
   if (state_->native)
     return guard_memory(site, [&] { state_->native->run(arguments.data(), results.data()); });

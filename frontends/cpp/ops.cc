@@ -36,7 +36,7 @@ Tensor as_tensor(const Operand& operand, DType dtype) {
   Array scalar = Array::uninitialized(dtype, {});
   if (const auto* real = std::get_if<double>(&operand.value)) {
     scalar.set_real(0, *real);
-    if (is_float(dtype)) return detail::tensor_of(scalar);
+    if (is_float(dtype)) return detail::tensor_of(scalar, /*is_literal=*/true);
     detail::fail(error("the floating-point number {} cannot be used as {}\n"
                        "help: tangram::convert the tensor beside it, or write an integer",
                        *real, name_of(dtype)),
@@ -45,7 +45,8 @@ Tensor as_tensor(const Operand& operand, DType dtype) {
   const auto* flag = std::get_if<bool>(&operand.value);
   const int64_t integer = flag ? *flag : std::get<int64_t>(operand.value);
   scalar.set_integer(0, integer);
-  if (is_float(dtype) || scalar.integer(0) == integer) return detail::tensor_of(scalar);
+  if (is_float(dtype) || scalar.integer(0) == integer)
+    return detail::tensor_of(scalar, /*is_literal=*/true);
   detail::fail(error("the number {} does not fit {}\nhelp: tangram::convert the tensor beside it",
                      integer, name_of(dtype)),
                operand.site);

@@ -20,7 +20,7 @@ struct Tensor::State {
 
   // Either elements,
   std::optional<Array> array = std::nullopt;
-  bool is_borrowed = false;
+  bool is_literal = false;  // Made from a C++ number that was an op's operand.
   // or a value of the trace with this number, which may have ended.
   ir::Value value = {};
   uint64_t trace = 0;
@@ -45,7 +45,7 @@ inline std::vector<ir::Port> explicit_arguments(const Closure& closure) {
   return ports;
 }
 
-Tensor tensor_of(Array array);
+Tensor tensor_of(Array array, bool is_literal = false);
 // Throws for a traced tensor.
 const Array& array_of(const Tensor& tensor, Site site);
 // "net.w1 f32[3, 4]", or the type alone.

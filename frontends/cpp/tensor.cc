@@ -21,9 +21,11 @@ Array borrow(DType dtype, Shape shape, const void* elements) {
 
 namespace detail {
 
-Tensor tensor_of(Array array) {
-  return Tensor(std::make_shared<Tensor::State>(Tensor::State{
-      .type = ir::type_of(array), .shape = array.shape(), .array = std::move(array)}));
+Tensor tensor_of(Array array, bool is_literal) {
+  return Tensor(std::make_shared<Tensor::State>(Tensor::State{.type = ir::type_of(array),
+                                                              .shape = array.shape(),
+                                                              .array = std::move(array),
+                                                              .is_literal = is_literal}));
 }
 
 const Array& array_of(const Tensor& tensor, Site site) {
@@ -60,10 +62,8 @@ absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count) {
 Tensor make_tensor(DType dtype, const void* elements, std::size_t count, const Shape& shape,
                    Storage storage, Site site) {
   const Shape sizes = unwrap(resolve_shape(shape, static_cast<int64_t>(count)), site);
-  if (storage == Storage::copied) return tensor_of(Array::copy_of(dtype, sizes, elements));
-  Tensor::State state = tensor_of(borrow(dtype, sizes, elements)).state(site);
-  state.is_borrowed = true;
-  return Tensor(std::make_shared<Tensor::State>(std::move(state)));
+  return tensor_of(storage == Storage::copied ? Array::copy_of(dtype, sizes, elements)
+                                              : borrow(dtype, sizes, elements));
 }
 
 }  // namespace detail
@@ -74,8 +74,8 @@ const Tensor::State& Tensor::state(Site site) const {
 }
 
 DType Tensor::dtype(Site site) const { return state(site).type.dtype; }
-const Shape& Tensor::shape(Site site) const { return state(site).shape; }
-int64_t Tensor::size(Site site) const { return product(shape(site)); }
+Shape Tensor::shape(Site site) const { return state(site).shape; }
+int64_t Tensor::size(Site site) const { return product(state(site).shape); }
 
 int64_t Tensor::extent(int64_t axis, Site site) const {
   const absl::StatusOr<int64_t> resolved = detail::resolve_axis(axis, rank(site));
@@ -91,7 +91,7 @@ int64_t Tensor::only_position(Site site) const {
 }
 
 int64_t Tensor::position_of(const std::vector<int64_t>& index, Site site) const {
-  const Shape& sizes = shape(site);
+  const Shape& sizes = state(site).shape;
   bool is_inside = index.size() == sizes.size();
   int64_t position = 0;
   for (size_t axis = 0; is_inside && axis < sizes.size(); ++axis) {

@@ -57,8 +57,8 @@ Tensor Trace::add_argument(const ir::Type& type, const std::string& name) {
 ir::Value Trace::value_of(const Tensor& tensor, Site site) {
   const Tensor::State& state = tensor.state(site);
   if (state.trace == number_) return state.value;
-  // A scalar is worth folding. MLIR never frees a constant, so a single op's stay arguments.
-  if (purpose_ && state.array && state.shape.empty() && !state.is_borrowed) {
+  // A literal is worth folding. MLIR never frees a constant, so a single op's stay arguments.
+  if (purpose_ && state.array && state.is_literal) {
     return builder_.constant(*state.array);
   }
   const Trace* owner = outer_;

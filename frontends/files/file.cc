@@ -46,7 +46,9 @@ absl::StatusOr<std::string> read_file(std::string_view path) {
 
 absl::Status write_file(std::string_view path, std::string_view contents) {
   const std::error_code failure = write_or_replace(path, contents);
-  if (failure) return at(path, error("cannot write the file: {}", failure.message()));
+  if (failure)
+    return at(path == "-" ? "<stdout>" : path,
+              error("cannot write the file: {}", failure.message()));
   return absl::OkStatus();
 }
 

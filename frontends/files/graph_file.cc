@@ -10,14 +10,18 @@
 namespace tangram::files {
 
 bool is_stablehlo(std::string_view contents) {
+  if (ir::is_bytecode(contents)) return !absl::StrContains(contents, "tg.version");
   return !ir::declared_version(contents) && !absl::StrContains(contents, "= tg.");
 }
 
 absl::StatusOr<ir::Graph> load_graph(std::string_view path, std::string_view entry) {
+  if (path.ends_with(".npy") || path.ends_with(".npz") || path.ends_with(".safetensors")) {
+    return at(path, error("this is a file of arrays, where a graph is expected"));
+  }
   TG_ASSIGN_OR_RETURN(const std::string contents, read_file(path));
   const std::string_view name = path == "-" ? "<stdin>" : path;
   if (!is_stablehlo(contents)) return ir::parse_saved(contents, name, entry);
-  if (contents.starts_with("ML\xEFR")) {
+  if (ir::is_bytecode(contents)) {
     return at(name, error("this bytecode is not a Tangram graph; StableHLO is read as text, which "
                           "jax.jit(f).lower(...).as_text() gives"));
   }

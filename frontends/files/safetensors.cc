@@ -1,6 +1,7 @@
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/JSON.h>
 
+#include "compiler/ir/nesting.h"
 #include "compiler/ir/status.h"
 #include "frontends/files/array_files.h"
 
@@ -44,6 +45,7 @@ absl::StatusOr<Archive> parse_safetensors(std::string_view contents) {
     return error("this is not a .safetensors file, or it ends inside its header");
   }
   const size_t length = llvm::support::endian::read64le(contents.data());
+  TG_RETURN_IF_ERROR(ir::check_nesting(contents.substr(8, length)));
   llvm::Expected<llvm::json::Value> header = llvm::json::parse(contents.substr(8, length));
   if (!header) return error("the header is not JSON: {}", llvm::toString(header.takeError()));
   if (!header->getAsObject()) return error("the header is not a JSON object");

@@ -184,7 +184,8 @@ absl::flat_hash_map<std::string_view, Import> make_table() {
 absl::StatusOr<const Import*> find_import(std::string_view name) {
   static const auto* const table = new auto(make_table());
   const auto found = table->find(name);
-  if (found == table->end()) return error("the op {} is not supported", name);
+  if (found == table->end())
+    return error("the op {} is not supported; docs/graphs.md lists those that are", name);
   return &found->second;
 }
 

@@ -9,6 +9,10 @@
 // RUN: tangram dump %s --stage linearized | FileCheck %s --check-prefix=LINEARIZED
 // RUN: tangram dump %s --stage transposed | FileCheck %s --check-prefix=TRANSPOSED
 
+// RUN: sed 's/name = "x"/name = "p.x"/; s/name = "y"/name = "p[1]"/' %s | tangram diff - --mode grad --wrt p -o - | tangram run - '[1,2]' 7 3 | FileCheck %s --check-prefix=GROUP
+
+// GROUP:      grad_p.x: f64[2] = [6, 12]
+// GROUP-NEXT: grad_p[1]: f64[] = 5
 // GRAD:      grad_x: f64[2] = [6, 12]
 // GRAD-NEXT: grad_y: f64[] = 5
 // GRAD-NEXT: f: f64[] = 15

@@ -28,6 +28,7 @@
 // CHECK-COUNT-4: exit 2
 
 // RUN: sed 's/tg.version = 1/tg.version = 2/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=NEWER
+// RUN: sed 's/^module.*/module attributes {tg.version = 2 : i32} {/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=NEWER
 // NEWER: <stdin>: error: the graph has format version 2, and this Tangram reads up to 1; a newer one is needed
 // RUN: grep -v '^//' %s | sed 's/attributes {.*} //' | not tangram dump - 2>&1 | FileCheck %s --check-prefix=UNVERSIONED
 // UNVERSIONED: error: the graph has no format version

@@ -125,3 +125,11 @@ func.func @f(%x: tensor<?xf32, #tg.extents<"n">>) {
   %0 = tg.concatenate %x, %x along 0 : (tensor<?xf32, #tg.extents<"n">>, tensor<?xf32, #tg.extents<"n">>) -> tensor<?xf32, #tg.extents<"n">>
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<f32>) {
+  // expected-error @+1 {{tg.exp has no attribute "mode"}}
+  %0 = tg.exp %x {mode = "fast"} : tensor<f32>
+  return
+}

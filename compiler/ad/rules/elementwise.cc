@@ -16,8 +16,10 @@ Tangent linearize_pow(Op op, const Tangent& dx, const Tangent& dy) {
   Tangent dz = dx.zero(dx.type());
   if (!dx.is_zero()) {
     const Value lowered = pow(x, y - 1);
-    const Value is_zero_exponent = equal(y, 0);
-    dz = select(is_zero_exponent & logical_not(is_finite(lowered)), 0, y * lowered) * dx;
+    // Where y is 0, a `lowered` that is infinite, or whose derivative is, has to stay out of it.
+    const Value is_singular = equal(y, 0) & logical_not(is_finite(lowered * lowered));
+    const Value frozen = stop_gradient(select(logical_not(is_finite(lowered)), 0, lowered));
+    dz = (y * select(is_singular, frozen, lowered)) * dx;
   }
   if (!dy.is_zero()) dz = dz + (op.result() * log(select(equal(x, 0), 1, x))) * dy;
   return dz;

@@ -43,6 +43,9 @@ Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
 // Inlines the closure into the current trace, or else computes it at once.
 Tensors call(const Closure& closure, const Tensors& arguments, Site site);
 
+// A plain number has no derivative, and would come back as it went in.
+void require_tensors(const Leaves& differentiated, Site site);
+
 // (x…) -> (y, w̄…) for the arguments at the positions `wrt`.
 Closure with_gradient(const Closure& closure, const std::vector<std::int64_t>& wrt, Site site);
 

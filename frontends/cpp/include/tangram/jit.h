@@ -27,19 +27,25 @@ struct JitOptions {
 
 // The caller's memory, as an argument or a result: a range of elements, or one element.
 template <typename Byte>
-struct Memory {
+class Memory {
+ public:
   template <Elements Range>
   Memory(Range&& elements)  // NOLINT(bugprone-forwarding-reference-overload)
-      : data(std::ranges::data(elements)),
-        size(std::ranges::size(elements)),
-        dtype(dtype_of<std::ranges::range_value_t<Range>>()) {}
+      : data_(std::ranges::data(elements)),
+        size_(std::ranges::size(elements)),
+        dtype_(dtype_of<std::ranges::range_value_t<Range>>()) {}
   template <typename T>
     requires Element<std::remove_const_t<T>>
   Memory(T& element) : Memory(std::span(&element, 1)) {}
 
-  Byte* data;
-  std::size_t size;
-  DType dtype;
+  Byte* data() const { return data_; }
+  std::size_t size() const { return size_; }
+  DType dtype() const { return dtype_; }
+
+ private:
+  Byte* data_;
+  std::size_t size_;
+  DType dtype_;
 };
 using Input = Memory<const void>;
 using Output = Memory<void>;
@@ -47,8 +53,6 @@ using Output = Memory<void>;
 // A function compiled for one set of types. Copies share the code, which several threads may run.
 class Executable {
  public:
-  Executable(const detail::Closure& closure, JitOptions options, Site site);
-
   // Reads and writes the caller's memory, in row-major order: one Input for each tensor of the
   // arguments, and one Output for each of the result. No output may overlap anything else.
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
@@ -61,6 +65,8 @@ class Executable {
   // The memory that a call uses beside its arguments and results.
   std::int64_t workspace_bytes() const;
 
+  // For the library.
+  Executable(const detail::Closure& closure, JitOptions options, Site site);
   struct State;
   const State& state() const { return *state_; }
 
@@ -133,7 +139,7 @@ class Jitted {
 };
 
 // `f` as native code. It is traced and compiled once for each new set of argument types and plain
-// values, and keeps the tensors that it captured then.
+// values, and keeps the tensors that it captured then. Inside another trace it just calls `f`.
 template <typename F>
 Jitted<F> jit(F f, JitOptions options = {}, Site site = Site::current()) {
   return Jitted<F>(std::move(f), options, site);

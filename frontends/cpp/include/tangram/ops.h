@@ -43,6 +43,7 @@ struct Axes {
   Axes(std::initializer_list<std::int64_t> axes) : list(axes) {}
   Axes(std::vector<std::int64_t> axes) : list(std::move(axes)) {}
   Axes(std::nullopt_t) {}
+  Axes(bool) = delete;
 
   std::optional<std::vector<std::int64_t>> list;
 };

@@ -19,8 +19,7 @@ namespace detail {
 // A path, and the line that passed it: a variadic call has no room for a default argument.
 struct PathAtSite {
   template <std::convertible_to<std::filesystem::path> From>
-  PathAtSite(const From& path, Site site = Site::current())
-      : path(path), site(site) {}
+  PathAtSite(const From& path, Site site = Site::current()) : path(path), site(site) {}
 
   std::filesystem::path path;
   Site site;

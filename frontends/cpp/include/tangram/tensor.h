@@ -34,7 +34,7 @@ class Tensor {
   Tensor() = default;
 
   DType dtype(Site site = Site::current()) const;
-  const Shape& shape(Site site = Site::current()) const;
+  Shape shape(Site site = Site::current()) const;
   std::int64_t rank(Site site = Site::current()) const { return std::ssize(shape(site)); }
   std::int64_t size(Site site = Site::current()) const;
   // A negative axis counts from the last.
@@ -64,11 +64,15 @@ class Tensor {
   }
   // The elements themselves, for as long as this tensor lives. T is its element type.
   template <Element T>
-  std::span<const T> data(Site site = Site::current()) const {
+  std::span<const T> data(Site site = Site::current()) const& {
     return {static_cast<const T*>(elements(dtype_of<T>(), site)),
             static_cast<std::size_t>(size(site))};
   }
 
+  template <Element T>
+  void data(Site site = Site::current()) const&& = delete;  // The span would dangle.
+
+  // For the library.
   struct State;
   explicit Tensor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   const State& state(Site site) const;

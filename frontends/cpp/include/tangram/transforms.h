@@ -31,6 +31,7 @@ auto value_and_gradient(F& f, Site site, const Args&... args) {
                 "a gradient needs a function that returns one Tensor");
   static_assert(((kWrt < sizeof...(Args)) && ...), "the function has no argument at that position");
   const std::tuple<Args...> arguments(args...);
+  (require_tensors(flatten(std::get<kWrt>(arguments)), site), ...);
   const std::array<std::size_t, sizeof...(Args)> counts = {flatten(args).tensors.size()...};
   std::vector<std::int64_t> wrt;
   for (const std::size_t argument : {kWrt...}) {
@@ -69,6 +70,7 @@ auto arguments_for(const X& x) {
 
 template <typename F, typename... Args>
 auto linearize_tuple(F& f, const std::tuple<Args...>& arguments, Purpose purpose) {
+  require_tensors(flatten(arguments), purpose.site);
   auto [closure, model] = trace(f, arguments, purpose);
   auto [results, linear] = linearize_at(closure, flatten(arguments).tensors, purpose.site);
   return std::pair(unflatten(std::move(model), results), std::move(linear));
@@ -80,17 +82,17 @@ auto linearize_tuple(F& f, const std::tuple<Args...>& arguments, Purpose purpose
 // the first argument, and has its type; `value_and_grad<0, 2>(f)` gives a tuple for those two.
 template <std::size_t kFirst = 0, std::size_t... kRest, typename F>
 auto value_and_grad(F f, Site site = Site::current()) {
-  return [f = std::move(f), site](const auto&... args) {
-    return detail::value_and_gradient<kFirst, kRest...>(f, site, args...);
-  };
+  return [f = std::move(f), site]<typename... Args>
+    requires std::invocable<const F&, Args&...>
+  (const Args&... args) { return detail::value_and_gradient<kFirst, kRest...>(f, site, args...); };
 }
 
 // The same without the value.
 template <std::size_t kFirst = 0, std::size_t... kRest, typename F>
 auto grad(F f, Site site = Site::current()) {
-  return [both = value_and_grad<kFirst, kRest...>(std::move(f), site)](const auto&... args) {
-    return both(args...).second;
-  };
+  return [both = value_and_grad<kFirst, kRest...>(std::move(f), site)]<typename... Args>
+    requires std::invocable<const F&, Args&...>
+  (const Args&... args) { return both(args...).second; };
 }
 
 // In the next four, `x` is the function's argument, or a std::tuple of its arguments.
@@ -122,6 +124,7 @@ auto vjp(F f, const X& x, Site site = Site::current()) {
 // The adjoint of a linear function. Only the types of `x` matter.
 template <typename F, typename X>
 auto linear_transpose(F f, const X& x, Site site = Site::current()) {
+  detail::require_tensors(detail::flatten(x), site);
   auto [linear, y] = detail::trace(f, detail::arguments_for<F>(x), {"the transpose", site});
   return detail::as_function(detail::transposed(linear, site), std::tuple<decltype(y)>(y), x, site);
 }
