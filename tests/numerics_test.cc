@@ -169,8 +169,9 @@ TEST_P(Numerics, TheMaximumShiftsItsOwnElementToExactlyZero) {
 TEST_P(Numerics, LongSumsAreBlocked) {
   for (const auto& [shape, axis] : std::vector<std::pair<tg::Shape, int>>{
            {{2'000'003}, 0}, {{5, 400'003}, 1}, {{300'001, 5}, 0}, {{5, 70'001, 5}, 1}}) {
+    const tg::Axes axes = axis;
     const Tensor total =
-        run([axis](X x) { return tg::sum(x, axis); }, tg::full(shape, 0.1, DType::f32));
+        run([&](X x) { return tg::sum(x, axes); }, tg::full(shape, 0.1, DType::f32));
     EXPECT_TRUE(close(total, tg::full(total.shape(), 0.1 * shape[axis], DType::f32), 1e-4));
   }
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 
 #include "compiler/ir/builder.h"
 
@@ -140,11 +141,11 @@ int64_t position_in(const Array& array, IndexOnAxis index_on) {
 
 // The position in `array` of each combination of indices on `axes`, with 0 on the others.
 Ints positions_along(const Array& array, const Ints& axes) {
-  const Ints strides = row_major_strides(array.shape());
+  const Ints strides = ir::pick(row_major_strides(array.shape()), axes);
   Ints positions;
   for_each_index(ir::pick(array.shape(), axes), [&](int64_t, const Ints& index) {
-    positions.push_back(0);
-    for (size_t i = 0; i < axes.size(); ++i) positions.back() += index[i] * strides[axes[i]];
+    positions.push_back(
+        std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}));
   });
   return positions;
 }

@@ -44,7 +44,7 @@ bool can_merge_loops(const Nest& nest, int64_t outer) {
 
 void schedule_product(Routine& routine) {
   Nest& nest = routine.nest;
-  auto& [batch, rows, columns] = *nest.product;
+  auto& [batch, rows, columns] = nest.product.value();
   for (; rows > 1; --rows) merge_loops(nest, batch);
   for (; columns > 1; --columns) merge_loops(nest, batch + 1);
   while (nest.loops() > batch + 3) merge_loops(nest, batch + 2);

@@ -39,7 +39,7 @@ double work_of(const Nest& nest, const Machine& machine) {
 }
 
 Tiling split_product(const Nest& nest, int64_t threads) {
-  const auto [batch_loops, row_loops, column_loops] = *nest.product;
+  const auto [batch_loops, row_loops, column_loops] = nest.product.value();
   const std::span extents(nest.extents);
   Tiling tiling{.outer = {extents.begin(), extents.begin() + batch_loops}, .threads = threads};
   const int64_t longer = std::max(product(extents.subspan(batch_loops, row_loops)),

@@ -76,8 +76,7 @@ Traced<ResultOf<F, Args...>> trace(F& f, const std::tuple<Args...>& arguments, P
   };
   Closure closure =
       trace_flat(body, {flatten(arguments).tensors, spell_paths(arguments, "")}, purpose);
-  return {std::move(closure),
-          emptied(std::move(model).value())};  // NOLINT(bugprone-unchecked-optional-access)
+  return {std::move(closure), emptied(std::move(model).value())};
 }
 
 }  // namespace tangram::detail
