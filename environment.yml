@@ -18,3 +18,4 @@ dependencies:
   - openblas=0.3.34=pthreads*
   - cli11=2.7.2
   - libzip=1.12.1
+  - zlib=1.3.2

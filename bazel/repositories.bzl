@@ -100,3 +100,4 @@ def tangram_repositories():
     _package(name = "gtest", libs = ["libgtest_main.so", "libgmock.so", "libgtest.so"])
     _package(name = "openblas", libs = ["libopenblas.so"])
     _package(name = "libzip", libs = ["libzip.so"])
+    _package(name = "zlib", libs = ["libz.so"])

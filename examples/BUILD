@@ -16,3 +16,12 @@ sh_test(
     args = ["$(rootpath data/digits.csv)"],
     data = ["data/digits.csv"],
 )
+
+cc_binary(
+    name = "fashion",
+    srcs = ["fashion.cc"],
+    deps = [
+        "//:tangram",
+        "@zlib",
+    ],
+)

@@ -9,8 +9,14 @@ cc_library(
 
 cc_library(
     name = "array",
-    srcs = ["array.cc"],
-    hdrs = ["array.h"],
+    srcs = [
+        "array.cc",
+        "float_format.cc",
+    ],
+    hdrs = [
+        "array.h",
+        "float_format.h",
+    ],
     deps = [":dtype"],
 )
 
@@ -32,4 +38,10 @@ cc_library(
     srcs = ["workspace.cc"],
     hdrs = ["workspace.h"],
     deps = [":array"],
+)
+
+cc_library(
+    name = "sort",
+    srcs = ["sort.cc"],
+    hdrs = ["sort.h"],
 )

@@ -4,21 +4,25 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <cstring>
 #include <new>
 #include <utility>
+
+#include "runtime/float_format.h"
 
 namespace tangram {
 namespace {
 
-template <typename Integer>
-Integer saturate(double value) {
-  using Limits = std::numeric_limits<Integer>;
-  constexpr auto kLowest = static_cast<double>(Limits::min());
+// The bits of the integer of `dtype` that is nearest to `value`, towards zero.
+int64_t saturate(double value, DType dtype) {
   if (std::isnan(value)) return 0;
-  if (value <= kLowest) return Limits::min();
-  if (value >= -kLowest) return Limits::max();
-  return static_cast<Integer>(value);
+  const int64_t spare_bits = 64 - 8 * size_of(dtype) + (is_unsigned(dtype) ? 0 : 1);
+  const uint64_t highest = UINT64_MAX >> spare_bits;
+  const int64_t lowest = is_unsigned(dtype) ? 0 : static_cast<int64_t>(~highest);
+  if (value <= static_cast<double>(lowest)) return lowest;
+  if (value >= static_cast<double>(highest)) return static_cast<int64_t>(highest);
+  return value < 0 ? static_cast<int64_t>(value)
+                   : static_cast<int64_t>(static_cast<uint64_t>(value));
 }
 
 }  // namespace
@@ -68,42 +72,71 @@ Array Array::scalar(DType dtype, double value) {
   return array;
 }
 
+std::complex<double> Array::complex(int64_t position) const {
+  if (dtype_ == DType::c64) return element<std::complex<float>>(position);
+  if (dtype_ == DType::c128) return element<std::complex<double>>(position);
+  return real(position);
+}
+
 double Array::real(int64_t position) const {
-  if (dtype_ == DType::f32) return element<float>(position);
-  if (dtype_ == DType::f64) return element<double>(position);
-  return static_cast<double>(integer(position));
+  switch (dtype_) {
+    case DType::f16:
+    case DType::bf16: return decode_half(element<uint16_t>(position), dtype_);
+    case DType::f32: return element<float>(position);
+    case DType::f64: return element<double>(position);
+    case DType::c64: return element<float>(2 * position);
+    case DType::c128: return element<double>(2 * position);
+    case DType::u64: return static_cast<double>(element<uint64_t>(position));
+    default: return static_cast<double>(integer(position));
+  }
 }
 
 int64_t Array::integer(int64_t position) const {
-  if (dtype_ == DType::boolean) return element<uint8_t>(position) != 0;
-  if (dtype_ == DType::i32) return element<int32_t>(position);
-  if (dtype_ == DType::i64) return element<int64_t>(position);
-  return saturate<int64_t>(real(position));
+  switch (dtype_) {
+    case DType::boolean: return element<uint8_t>(position) != 0;
+    case DType::i8: return element<int8_t>(position);
+    case DType::i16: return element<int16_t>(position);
+    case DType::i32: return element<int32_t>(position);
+    case DType::u8: return element<uint8_t>(position);
+    case DType::u16: return element<uint16_t>(position);
+    case DType::u32: return element<uint32_t>(position);
+    case DType::i64:
+    case DType::u64: return element<int64_t>(position);
+    default: return saturate(real(position), DType::i64);
+  }
 }
 
-void Array::set_real(int64_t position, double value) {
+void Array::set_complex(int64_t position, std::complex<double> value) {
   switch (dtype_) {
-    case DType::boolean: element<uint8_t>(position) = value != 0; break;
-    case DType::i32: element<int32_t>(position) = saturate<int32_t>(value); break;
-    case DType::i64: element<int64_t>(position) = saturate<int64_t>(value); break;
-    case DType::f32: element<float>(position) = static_cast<float>(value); break;
-    case DType::f64: element<double>(position) = value; break;
+    case DType::boolean: element<uint8_t>(position) = value != 0.0; break;
+    case DType::f16:
+    case DType::bf16: element<uint16_t>(position) = encode_half(value.real(), dtype_); break;
+    case DType::f32: element<float>(position) = static_cast<float>(value.real()); break;
+    case DType::f64: element<double>(position) = value.real(); break;
+    case DType::c64: element<std::complex<float>>(position) = value; break;
+    case DType::c128: element<std::complex<double>>(position) = value; break;
+    default: set_integer(position, saturate(value.real(), dtype_));
   }
 }
 
 void Array::set_integer(int64_t position, int64_t value) {
-  switch (dtype_) {
-    case DType::boolean: element<uint8_t>(position) = value != 0; break;
-    case DType::i32: element<int32_t>(position) = static_cast<int32_t>(value); break;
-    case DType::i64: element<int64_t>(position) = value; break;
-    case DType::f32: element<float>(position) = static_cast<float>(value); break;
-    case DType::f64: element<double>(position) = static_cast<double>(value); break;
+  if (is_integer(dtype_)) {
+    std::memcpy(data() + position * size_of(dtype_), &value, size_of(dtype_));
+  } else {
+    // Through a double, a large integer would be rounded twice.
+    set_real(position, real_of(dtype_) == DType::f32 ? static_cast<float>(value)
+                                                     : static_cast<double>(value));
   }
 }
 
 void Array::set_from(int64_t position, const Array& source, int64_t source_position) {
-  if (is_float(source.dtype())) {
-    set_real(position, source.real(source_position));
+  if (source.dtype() == dtype_) {
+    const int64_t bytes = size_of(dtype_);
+    std::memmove(data() + position * bytes, source.data() + source_position * bytes, bytes);
+  } else if (source.dtype() == DType::u64 && real_of(dtype_) == DType::f32) {
+    set_real(position, static_cast<float>(source.element<uint64_t>(source_position)));
+  } else if (is_inexact(source.dtype()) || (source.dtype() == DType::u64 && is_inexact(dtype_))) {
+    set_complex(position, source.complex(source_position));
   } else {
     set_integer(position, source.integer(source_position));
   }

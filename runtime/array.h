@@ -1,6 +1,7 @@
 #ifndef RUNTIME_ARRAY_H_
 #define RUNTIME_ARRAY_H_
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -38,11 +39,18 @@ class Array {
   std::byte* data() const { return data_.get(); }
   Array reshaped(Ints shape) const { return Array(dtype_, std::move(shape), data_); }
 
-  // These convert as `tg.convert` does: integers wrap, and a float becomes an integer by
-  // truncation, saturating, with NaN as 0.
+  // The same bytes as elements of another type, in one axis.
+  Array reinterpreted(DType dtype) const {
+    return Array(dtype, {byte_size() / size_of(dtype)}, data_);
+  }
+
+  // These convert as `tg.convert` does: integers wrap, a float becomes an integer by truncation,
+  // saturating, with NaN as 0, and a complex number gives its real part. A u64 passes as its bits.
+  std::complex<double> complex(int64_t position) const;
   double real(int64_t position) const;
   int64_t integer(int64_t position) const;
-  void set_real(int64_t position, double value);
+  void set_complex(int64_t position, std::complex<double> value);
+  void set_real(int64_t position, double value) { set_complex(position, value); }
   void set_integer(int64_t position, int64_t value);
   void set_from(int64_t position, const Array& source, int64_t source_position);
 

@@ -15,10 +15,17 @@ cc_library(
     cc_test(
         name = name,
         srcs = [name + ".cc"],
+        data = ["//docs:types.md"] if name == "types_test" else [],
         deps = [":support"] + deps,
     )
     for name, deps in {
+        "einsum_test": ["//compiler/passes:lowerings"],
+        "indexing_test": [],
         "jit_test": [],
+        "layouts_test": [],
+        "nn_test": [],
+        "random_test": [],
+        "types_test": [],
         "numerics_test": [],
         "ops_test": ["//compiler/ir:shape_rules"],
         "save_test": [],
@@ -48,6 +55,7 @@ cc_test(
         "//compiler/ad",
         "//compiler/codegen/cpu",
         "//compiler/ir",
+        "//compiler/ir:composites",
         "//compiler/reference",
         "@gtest",
     ],
@@ -85,3 +93,17 @@ cc_test(
         "*/*.test",
     ])
 ]
+
+REFERENCE_FILES = [
+    "//compiler/ir:op_table",
+    "//compiler/ir:ods_manual",
+    "//docs:dialect.md",
+]
+
+sh_test(
+    name = "dialect_reference_test",
+    size = "small",
+    srcs = ["dialect_reference.sh"],
+    args = ["$(rootpath %s)" % label for label in REFERENCE_FILES],
+    data = REFERENCE_FILES,
+)

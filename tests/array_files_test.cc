@@ -1,8 +1,7 @@
-#include "frontends/files/array_files.h"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "frontends/files/array_files.h"
 #include "frontends/files/array_text.h"
 
 namespace tangram::files {
@@ -48,12 +47,37 @@ TEST(Npy, ConvertsOnlyIfNoValueChanges) {
               HasSubstr("would change as bool"));
 }
 
+TEST(Npy, KeepsEveryElementType) {
+  for (const DType dtype : all_dtypes) {
+    const Array array =
+        parse_literal(is_complex(dtype) ? "[1-2e-1j, 3j]" : "[0, 1]", dtype).value();
+    EXPECT_EQ(text_of(parse_npy(serialize_npy(array)), dtype),
+              is_complex(dtype) ? "[1-0.2j, 0+3j]" : format_array(array));
+  }
+}
+
+TEST(Npy, ConvertsOnlyWhatDoesNotChangeButRoundsToBf16) {
+  const auto as = [](const char* literal, DType from, DType to) {
+    return text_of(parse_npy(serialize_npy(parse_literal(literal, from).value())), to);
+  };
+  EXPECT_EQ(as("[2]", DType::c64, DType::u8), "[2]");
+  EXPECT_THAT(as("[2+1j]", DType::c64, DType::f64), HasSubstr("2+1j would change as f64"));
+  EXPECT_THAT(as("[-1]", DType::i64, DType::u64), HasSubstr("-1 would change as u64"));
+  EXPECT_THAT(as("[257]", DType::f32, DType::i8), HasSubstr("257 would change as i8"));
+  EXPECT_EQ(as("[257]", DType::f32, DType::bf16), "[256]");
+  EXPECT_EQ(
+      text_of(parse_npy(npy(">c8", "()", std::string("\x3f\x80\0\0\xc0\0\0\0", 8))), DType::c64),
+      "1-2j");
+}
+
 TEST(Npy, RefusesWhatIsDamaged) {
   EXPECT_EQ(text_of(parse_npy("1,2,3\n4,5,6\n7,8,9"), DType::f64), "this is not a .npy file");
   EXPECT_EQ(text_of(parse_npy(npy("<f8", "(2,)", "short")), DType::f64),
             "f64[2] takes 16 bytes, but there are 5");
-  EXPECT_THAT(text_of(parse_npy(npy("<c16", "()", "")), DType::f64),
-              HasSubstr("type <c16 is not supported"));
+  EXPECT_THAT(text_of(parse_npy(npy("<U3", "()", "")), DType::f64),
+              HasSubstr("type <U3 is not supported"));
+  EXPECT_THAT(text_of(parse_npy(npy("<c32", "()", "")), DType::f64),
+              HasSubstr("32 bytes are not supported"));
   EXPECT_THAT(text_of(parse_npy(npy("<f8", "(4294967296, 4294967296)", "")), DType::f64),
               HasSubstr("not a possible one"));
 }

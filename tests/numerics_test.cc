@@ -187,6 +187,82 @@ TEST_P(Numerics, IntegersWrapAndNeverTrap) {
       tensor({0, kHighest, kLowest, -2})));
 }
 
+TEST_P(Numerics, RunningAndScatteredProductsHaveTheirHessiansAtZeros) {
+  const Tensor hessian = tensor({0., 0., 5., 0., 0., 0., 5., 0., 0.});
+  expect_curvature([](X x) { return tg::cumprod(x)[-1]; }, tensor({0., 5., 0.}), hessian);
+  const auto scattered = [](X x) {
+    return tg::scatter(tg::ones({2}), tensor({1, 1, 1}), x, {tg::Combine::mul})[1];
+  };
+  expect_curvature(scattered, tensor({0., 5., 0.}), hessian);
+}
+
+TEST_P(Numerics, NormReluAndComplexAbsAreFlatAtZero) {
+  expect_slope([](X x) { return tg::square(tg::norm(x)); }, tensor({0., 0.}), tensor({0., 0.}));
+  expect_slope([](X x) { return tg::norm(x); }, tensor({0., 0.}), tensor({0., 0.}));
+  expect_slope(tg::relu, tensor(0.), tensor({0.}));
+  expect_slope([](X x) { return tg::abs(tg::complex(x[0], x[1])); }, tensor({0., 0.}),
+               tensor({0., 0.}));
+  expect_slope([](X x) { return tg::real(tg::sign(tg::complex(x[0], x[1]))); }, tensor({0., 0.}),
+               tensor({0., 0.}));
+}
+
+TEST_P(Numerics, ComplexAbsDoesNotSquareItsParts) {
+  for (const double size : {1e-300, 1e300}) {
+    expect_slope([](X x) { return tg::abs(tg::complex(x[0], x[1])); }, tensor({3 * size, 4 * size}),
+                 tensor({0.6, 0.8}));
+  }
+}
+
+TEST_P(Numerics, LogsumexpOfNothingButMinusInfinityIsFlat) {
+  const auto nested = [](X x) {
+    return tg::logsumexp(tg::stack({tg::logsumexp(x[tg::Range{0, 2}]), x[2]}));
+  };
+  expect_slope(nested, tensor({-kInfinity, -kInfinity, 1.}), tensor({0., 0., 1.}));
+  EXPECT_TRUE(close(run([](X x) { return tg::logsumexp(x); }, tensor({-kInfinity, -kInfinity})),
+                    tensor(-kInfinity)));
+}
+
+TEST_P(Numerics, PoolingAndRunningExtremaCreditTheFirstOfEquals) {
+  const Tensor x = tensor({7., 7., 1., 7.});
+  expect_slope([](X v) { return tg::sum(tg::max_pool(v, {3}, {.stride = 1})); }, x,
+               tensor({1., 1., 0., 0.}));
+  expect_slope([](X v) { return tg::sum(tg::cummax(v)); }, x, tensor({4., 0., 0., 0.}));
+  expect_slope([](X v) { return tg::sum(tg::cummin(v)); }, x, tensor({2., 0., 2., 0.}));
+}
+
+TEST_P(Numerics, AScatteredMaximumSharesAmongTies) {
+  const auto f = [](X v) {
+    return tg::scatter(v[tg::Range{0, 1}], tensor({0, 0, 0}), v[tg::Range{1}], {tg::Combine::max});
+  };
+  expect_slope(f, tensor({7., 7., 1., 7.}), tensor({1., 1., 0., 1.}) / 3);
+}
+
+TEST_P(Numerics, TheLastOverwriteWinsAndAloneGetsTheCotangent) {
+  const auto written = [](X u) { return tg::scatter(tg::zeros({2}), tensor({1, 1, 0}), u); };
+  EXPECT_TRUE(close(run(written, tensor({5., 6., 7.})), tensor({7., 6.})));
+  expect_slope([&](X u) { return tg::sum(written(u)); }, tensor({5., 6., 7.}),
+               tensor({0., 1., 1.}));
+}
+
+TEST_P(Numerics, SumsMadeByTranspositionWorkInF32) {
+  const Tensor one = tg::ones({1}, DType::bf16);
+  expect_slope([](X x) { return tg::sum(x[tg::zeros({1000}, DType::i32)]); }, one, 1000 * one);
+  const auto repeated = [](X x) { return tg::sum(tg::concatenate(std::vector<Tensor>(400, x))); };
+  expect_slope(repeated, one, 400 * one);
+}
+
+TEST_P(Numerics, AProductOfNoElementsIsOne) {
+  expect_slope([](X x) { return x[0] * tg::prod(x[tg::zeros({0}, DType::i32)]); }, tensor({2., 3.}),
+               tensor({1., 0.}));
+}
+
+TEST_P(Numerics, LongRunningSumsAreBlocked) {
+  const Tensor totals =
+      run([](X x) { return tg::cumsum(x); }, tg::full({1'000'003}, 0.1, DType::f32));
+  EXPECT_TRUE(
+      close(totals, tg::convert(tg::arange(1, 1'000'004) * double{0.1f}, DType::f32), 3e-5));
+}
+
 TEST_P(Numerics, EmptyTensorsAreOrdinary) {
   const auto f = [](X x) {
     return tg::sum(tg::slice(x, {.stop = 1})) * tg::prod(tg::slice(x, {.stop = 0}));

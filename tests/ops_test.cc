@@ -14,21 +14,32 @@ using tg::Tensor;
 using Tensors = std::vector<Tensor>;
 using X = const Tensors&;
 
-enum Types : uint8_t { kFloats = 1, kIntegers = 2, kBools = 4, kNumbers = 3, kBits = 6, kAll = 7 };
+enum Types : uint8_t {
+  kFloats = 1,
+  kIntegers = 2,
+  kBools = 4,
+  kComplex = 8,
+  kReals = kFloats | kIntegers,
+  kInexact = kFloats | kComplex,
+  kNumbers = kReals | kComplex,
+  kBits = kIntegers | kBools,
+  kAll = kNumbers | kBools,
+};
 
 struct Case {
   std::string name;
   Types types;
   std::vector<Shape> shapes;
   std::function<Tensor(X)> function;
-  double low = -2;  // The inputs lie between this and 2.
+  double low = -2;  // Of inexact inputs.
+  double high = 2;
 
   Tensors inputs(DType dtype, uint64_t seed) const {
     Tensors all;
     for (const Shape& shape : shapes) {
       const uint64_t own_seed = seed + all.size();
       const auto [from, to] =
-          is_integer(dtype) ? std::pair(-9., 10.) : std::pair(is_float(dtype) ? low : 0, 2.);
+          is_integer(dtype) ? std::pair(-9., 10.) : std::pair(is_inexact(dtype) ? low : 0, high);
       all.push_back(uniform(shape, from, to, own_seed, dtype));
     }
     return all;
@@ -36,8 +47,10 @@ struct Case {
 
   std::vector<DType> dtypes() const {
     std::vector<DType> all;
-    if (types & kFloats) all.insert(all.end(), {DType::f32, DType::f64});
-    if (types & kIntegers) all.insert(all.end(), {DType::i32, DType::i64});
+    if (types & kFloats) all.insert(all.end(), {DType::f32, DType::f64, DType::f16, DType::bf16});
+    if (types & kComplex) all.insert(all.end(), {DType::c64, DType::c128});
+    if (types & kIntegers)
+      all.insert(all.end(), {DType::i8, DType::i32, DType::i64, DType::u16, DType::u64});
     if (types & kBools) all.push_back(DType::boolean);
     return all;
   }
@@ -48,8 +61,9 @@ std::ostream& operator<<(std::ostream& stream, const Case& c) { return stream <<
 // Whole vectors and a tail, at any width.
 Shape plain() { return {3, 37}; }
 
-Case unary(std::string name, Types types, Tensor (*op)(const tg::Operand&), double low = -2) {
-  return {std::move(name), types, {plain()}, [op](X x) { return op(x[0]); }, low};
+Case unary(std::string name, Types types, Tensor (*op)(const tg::Operand&), double low = -2,
+           double high = 2) {
+  return {std::move(name), types, {plain()}, [op](X x) { return op(x[0]); }, low, high};
 }
 
 Case binary(std::string name, Types types, Tensor (*op)(const tg::Operand&, const tg::Operand&),
@@ -87,7 +101,7 @@ Case conversion(DType to) {
           }};
 }
 
-std::vector<Case> cases() {
+std::vector<Case> basic_cases() {
   return {
       binary("add", kNumbers, tg::operator+),
       binary("sub", kNumbers, tg::operator-),
@@ -109,17 +123,17 @@ std::vector<Case> cases() {
       unary("not", kBits, tg::operator~),
       unary("abs", kNumbers, tg::abs),
       unary("sign", kNumbers, tg::sign),
-      unary("exp", kFloats, tg::exp),
-      unary("expm1", kFloats, tg::expm1),
-      unary("log", kFloats, tg::log, 0.2),
-      unary("log1p", kFloats, tg::log1p, -0.8),
-      unary("sin", kFloats, tg::sin),
-      unary("cos", kFloats, tg::cos),
-      unary("tanh", kFloats, tg::tanh),
-      unary("logistic", kFloats, tg::logistic),
+      unary("exp", kInexact, tg::exp),
+      unary("expm1", kInexact, tg::expm1),
+      unary("log", kInexact, tg::log, 0.2),
+      unary("log1p", kInexact, tg::log1p, -0.8),
+      unary("sin", kInexact, tg::sin),
+      unary("cos", kInexact, tg::cos),
+      unary("tanh", kInexact, tg::tanh, -1.2, 1.2),
+      unary("logistic", kInexact, tg::logistic),
       unary("erf", kFloats, tg::erf),
-      unary("sqrt", kFloats, tg::sqrt, 0.2),
-      unary("rsqrt", kFloats, tg::rsqrt, 0.2),
+      unary("sqrt", kInexact, tg::sqrt, 0.2),
+      unary("rsqrt", kInexact, tg::rsqrt, 0.2),
       {"is_finite", kFloats, {plain()}, [](X x) { return tg::is_finite(tg::log(x[0])); }},
       {"stop_gradient",
        kFloats,
@@ -128,12 +142,19 @@ std::vector<Case> cases() {
       {"select",
        kAll,
        {plain(), plain(), {37}},
-       [](X x) { return tg::select(x[0] > 0, x[1], x[2]); }},
+       [](X x) { return tg::select(x[0] > false, x[1], x[2]); }},
       conversion(DType::f32),
       conversion(DType::f64),
       conversion(DType::i32),
       conversion(DType::i64),
       conversion(DType::boolean),
+      conversion(DType::i8),
+      conversion(DType::u32),
+      conversion(DType::u64),
+      conversion(DType::f16),
+      conversion(DType::bf16),
+      conversion(DType::c64),
+      conversion(DType::c128),
       {"constant",
        kNumbers,
        {{4}},
@@ -185,15 +206,200 @@ std::vector<Case> cases() {
   };
 }
 
+std::vector<Case> further_elementwise_cases() {
+  return {
+      binary("rem", kReals, tg::remainder, 0.3),
+      binary("mod", kReals, tg::mod),
+      binary("hypot", kFloats, tg::hypot),
+      binary("atan2", kFloats, tg::atan2),
+      binary("next_after", kFloats, tg::next_after),
+      binary("complex", kFloats, tg::complex),
+      binary("log_base", kInexact, tg::log_base, 1.2),
+      binary("shift_left", kIntegers, tg::shift_left),
+      binary("shift_right", kIntegers, tg::shift_right),
+      binary("shift_right_logical", kIntegers, tg::shift_right_logical),
+      unary("popcount", kIntegers, tg::popcount),
+      unary("leading_zeros", kIntegers, tg::leading_zeros),
+      unary("tan", kInexact, tg::tan, -1.2, 1.2),
+      unary("sinh", kInexact, tg::sinh),
+      unary("cosh", kInexact, tg::cosh),
+      unary("asin", kInexact, tg::asin, -0.9, 0.9),
+      unary("acos", kInexact, tg::acos, -0.9, 0.9),
+      unary("atan", kInexact, tg::atan),
+      unary("asinh", kInexact, tg::asinh),
+      unary("acosh", kFloats, tg::acosh, 1.1),
+      unary("acosh_complex", kComplex, tg::acosh),
+      unary("atanh", kInexact, tg::atanh, -0.9, 0.9),
+      unary("cbrt", kFloats, tg::cbrt),
+      unary("erfc", kFloats, tg::erfc),
+      unary("erf_inv", kFloats, tg::erf_inv, -0.99, 0.99),
+      unary("lgamma", kFloats, tg::lgamma, -0.9, -0.1),
+      unary("digamma", kFloats, tg::digamma, 0.2, 20),
+      unary("floor", kFloats, tg::floor),
+      unary("ceil", kFloats, tg::ceil),
+      unary("round", kFloats, tg::round),
+      unary("conj", kComplex, tg::conj),
+      unary("imag", kComplex, tg::imag),
+      unary("angle", kComplex, tg::angle),
+      unary("relu", kReals, tg::relu),
+      {"gelu", kFloats, {plain()}, [](X x) { return tg::gelu(x[0]); }},
+      {"polygamma", kFloats, {plain()}, [](X x) { return tg::polygamma(2, x[0]); }, -1.8, -1.2},
+      {"clamp", kAll, {plain(), {37}, {}}, [](X x) { return tg::clamp(x[0], x[1], x[2]); }},
+      {"reduce_precision",
+       kFloats,
+       {plain()},
+       [](X x) {
+         return tg::convert(tg::reduce_precision(x[0] * x[0] * 9, 3, 2) * 64, DType::i32);
+       }},
+      {"bitcast",
+       kReals,
+       {{5, 8}},
+       [](X x) {
+         return tg::bitcast(tg::bitcast(x[0], DType::u8), tg::signed_of(size_of(x[0].dtype())));
+       }},
+  };
+}
+
+// Some are out of range, and many repeat.
+Tensor indices(const Shape& shape) { return uniform(shape, -12, 13, 7, DType::i32); }
+
+Case scattering(std::string name, Types types, tg::Combine combine) {
+  return {std::move(name), types, {{9, 21}, {30, 21}, {30}}, [combine, rows = indices({30})](X x) {
+            const Tensor by_row = tg::scatter(x[0], rows, x[1], {combine});
+            return tg::scatter(by_row, {3, rows}, x[2], {combine, tg::OutOfRange::clamp});
+          }};
+}
+
+Case running(std::string name, Types types,
+             Tensor (*op)(const tg::Operand&, int64_t, tg::CumulativeOptions)) {
+  return {std::move(name), types, {{3, 7, 19}}, [op](X x) {
+            return tg::stack({op(x[0], 1, {}), op(x[0], -1, {.reverse = true})});
+          }};
+}
+
+std::vector<Case> indexing_cases() {
+  using tg::Combine;
+  using tg::Range;
+  return {
+      {"reverse", kAll, {{5, 3, 21}}, [](X x) { return tg::reverse(x[0], {0, 2}); }},
+      {"subscripts",
+       kAll,
+       {{5, 3, 41}},
+       [](X x) { return x[0][{Range{.step = -2}, 1, Range{3, -1, 2}}]; }},
+      {"gather_rows", kAll, {{9, 21}}, [i = indices({4, 5})](X x) { return x[0][i]; }},
+      {"gather_points",
+       kAll,
+       {{9, 11}},
+       [i = indices({37})](X x) {
+         return tg::gather(x[0], {i, tg::reverse(i)}, {tg::OutOfRange::drop});
+       }},
+      {"dynamic_slice",
+       kAll,
+       {{9, 40}},
+       [i = indices({2})](X x) { return tg::dynamic_slice(x[0], {i[0], i[1]}, {3, 21}); }},
+      {"dynamic_update_slice",
+       kAll,
+       {{9, 40}, {3, 21}},
+       [i = indices({2})](X x) { return tg::dynamic_update_slice(x[0], x[1], {i[0], i[1]}); }},
+      scattering("scatter_set", kAll, Combine::set),
+      scattering("scatter_add", kNumbers, Combine::add),
+      scattering("scatter_mul", kNumbers, Combine::mul),
+      scattering("scatter_max", kAll, Combine::max),
+      scattering("scatter_min", kAll, Combine::min),
+      {"diagonals",
+       kAll,
+       {{6, 2, 9}},
+       [](X x) { return tg::embed_diag(tg::extract_diag(x[0], {1, 0, 2}), {-2}); }},
+      {"sort",
+       kAll,
+       {{19, 3}},
+       [](X x) { return tg::sort(x[0], {.axis = 0, .descending = true}); }},
+      {"top_k", kAll, {plain()}, [](X x) { return tg::top_k(x[0], 5).first; }},
+      {"argmax", kAll, {plain()}, [](X x) { return tg::argmax(x[0], 1) + tg::argmin(x[0]); }},
+      running("cumsum", kNumbers, tg::cumsum),
+      running("cumprod", kNumbers, tg::cumprod),
+      running("cummax", kAll, tg::cummax),
+      running("cummin", kAll, tg::cummin),
+  };
+}
+
+std::vector<Case> network_cases() {
+  return {
+      {"einsum",
+       kNumbers,
+       {{3, 5, 5}, {5, 7, 2}, {7, 3}, {6}},
+       [](X x) { return tg::einsum("aii,ijk,ja,l->la", x); }},
+      {"conv",
+       kNumbers,
+       {{2, 4, 9, 11}, {6, 2, 3, 2}},
+       [](X x) { return tg::conv(x[0], x[1], {.padding = 1, .dilation = {1, 2}, .groups = 2}); }},
+      {"conv_channels_last",
+       kInexact,
+       {{3, 7, 5}, {3, 5, 6}},
+       [](X x) {
+         return tg::conv(x[0], x[1],
+                         {.stride = 2, .padding = 2, .input_dilation = 3, .channels_last = true});
+       }},
+      {"max_pool",
+       kAll,
+       {{2, 9, 21}},
+       [](X x) { return tg::max_pool(x[0], {3, 2}, {.stride = 2, .same = true}); }},
+      {"avg_pool",
+       kInexact,
+       {{2, 9, 21}},
+       [](X x) { return tg::avg_pool(x[0], {3, 5}, {.stride = 2, .padding = 1}); }},
+      {"select_and_scatter",
+       kReals,
+       {{3, 21}, {3, 10}},
+       [](X x) {
+         return tg::select_and_scatter(x[0], x[1], tg::Combine::min, {3}, {.stride = 2});
+       }},
+      {"softmax", kInexact, {plain()}, [](X x) { return tg::softmax(x[0]); }, -1, 1},
+      {"log_softmax", kFloats, {plain()}, [](X x) { return tg::log_softmax(x[0], 0); }},
+      {"variance",
+       kInexact,
+       {plain()},
+       [](X x) { return tg::variance(x[0], 1, {.correction = 1}); }},
+      reduction("norm", kInexact, tg::norm),
+      reduction("logsumexp", kFloats, tg::logsumexp),
+  };
+}
+
+std::vector<Case> cases() {
+  return tg::ir::join(basic_cases(), further_elementwise_cases(), indexing_cases(),
+                      network_cases());
+}
+
+// Those of f64 and c128 that the case takes.
+std::vector<DType> widest_inexact(const Case& c) {
+  std::vector<DType> dtypes = c.dtypes();
+  std::erase_if(dtypes, [](DType dtype) { return real_of(dtype) != DType::f64; });
+  return dtypes;
+}
+
 std::vector<Case> differentiable_cases() {
   std::vector<Case> all = cases();
   std::erase_if(all, [](const Case& c) {
-    return !(c.types & kFloats) || !is_float(c.function(c.inputs(DType::f64, 0)).dtype());
+    return !(c.types & kInexact) ||
+           !is_inexact(c.function(c.inputs(widest_inexact(c)[0], 0)).dtype());
   });
   return all;
 }
 
-double tolerance_for(DType a, DType b) { return a == DType::f32 || b == DType::f32 ? 2e-6 : 1e-13; }
+double tolerance_for(DType a, DType b) {
+  const auto of = [](DType dtype) {
+    if (is_half(dtype)) return dtype == DType::f16 ? 1e-3 : 8e-3;  // One rounding.
+    return real_of(dtype) == DType::f32 ? 2e-6 : 1e-13;
+  };
+  return std::max(of(a), of(b));
+}
+
+Tensor inner_product(X a, X b) {
+  const auto wide = [](X all) {
+    return tg::map_fields([](auto x) { return tg::convert(x, DType::c128); }, all);
+  };
+  return tg::real(tg::dot_fields(wide(a), wide(b)));
+}
 
 std::string name_of_case(const testing::TestParamInfo<Case>& info) { return info.param.name; }
 
@@ -209,31 +415,56 @@ TEST_P(Op, CompiledMatchesReference) {
   }
 }
 
+void expect_jvp_matches_differences(const std::function<Tensor(X)>& f, X x, X dx) {
+  const Tensor dy = tg::jit([&](X at, X along) { return tg::jvp(f, at, along).second; })(x, dx);
+  if (real_of(dy.dtype()) != DType::f64) {
+    // A conversion that rounds has no differences to speak of, but it is linear.
+    EXPECT_TRUE(close(dy, f(dx)));
+    return;
+  }
+  const double step = 1e-6;
+  const auto value_at = [&](double distance) {
+    return f(tg::add_fields(x, tg::scale_fields(dx, distance)));
+  };
+  EXPECT_TRUE(close(dy, (value_at(step) - value_at(-step)) / (2 * step), 1e-7));
+}
+
 TEST_P(Derivative, JvpMatchesFiniteDifferences) {
   const Case& c = GetParam();
-  const Tensors x = c.inputs(DType::f64, 1);
-  const Tensors dx = c.inputs(DType::f64, 100);
-  const Tensor dy =
-      tg::jit([&](X at, X along) { return tg::jvp(c.function, at, along).second; })(x, dx);
-  const bool is_f32 = dy.dtype() == DType::f32;
-  const double step = is_f32 ? 1e-2 : 1e-6;
-  const auto value_at = [&](double distance) {
-    return c.function(tg::add_fields(x, tg::scale_fields(dx, distance)));
+  for (DType dtype : widest_inexact(c)) {
+    const Tensors dx = tg::scale_fields(c.inputs(dtype, 100), 1 / c.high);
+    expect_jvp_matches_differences(c.function, c.inputs(dtype, 1), dx);
+  }
+}
+
+TEST_P(Derivative, JvpOfVjpMatchesFiniteDifferences) {
+  const Case& c = GetParam();
+  const DType dtype = widest_inexact(c).back();
+  if (real_of(c.function(c.inputs(dtype, 1)).dtype()) != DType::f64) return;
+  // With a cotangent made of the result, even a linear op has a second derivative to check.
+  const auto pulled_back = [&](X at) {
+    const auto [y, pull_back] = tg::vjp(c.function, at);
+    return tg::concatenate(
+        tg::map_fields([](auto part) { return tg::flatten(part); }, pull_back(y * (y + 1))));
   };
-  EXPECT_TRUE(close(dy, (value_at(step) - value_at(-step)) / (2 * step), is_f32 ? 1e-4 : 1e-7));
+  expect_jvp_matches_differences(pulled_back, c.inputs(dtype, 1),
+                                 tg::scale_fields(c.inputs(dtype, 100), 1 / c.high));
 }
 
 TEST_P(Derivative, VjpIsTheAdjointOfJvp) {
   const Case& c = GetParam();
-  for (DType dtype : {DType::f32, DType::f64}) {
+  for (DType dtype : c.dtypes()) {
+    if (!is_inexact(dtype) || dtype == DType::f16 || dtype == DType::c64) continue;
     const Tensors x = c.inputs(dtype, 1);
     const Tensors dx = c.inputs(dtype, 100);
     const Tensor dy = tg::jvp(c.function, x, dx).second;
     const Tensor weights = uniform(dy.shape(), -1, 1, 200, dy.dtype());
     const Tensors pulled = tg::jit(
         [&](X at, const Tensor& w) { return tg::vjp(c.function, at).second(w); })(x, weights);
-    EXPECT_NEAR(tg::dot_fields(pulled, dx).item(), tg::dot_fields(weights, dy).item(),
-                tolerance_for(dtype, dy.dtype()) * tg::sum(tg::abs(weights * dy)).item());
+    EXPECT_NEAR(
+        inner_product(pulled, dx).item(), inner_product({weights}, {dy}).item(),
+        tolerance_for(dtype, dy.dtype()) * inner_product({tg::abs(weights)}, {tg::abs(dy)}).item())
+        << name_of(dtype);
   }
 }
 

@@ -1,5 +1,6 @@
 // Holds compiled code against the reference evaluator on seeded random graphs and their VJPs, at
-// every vector width. TANGRAM_RANDOM_PROGRAMS sets how many.
+// every vector width. TANGRAM_RANDOM_PROGRAMS sets how many. Programs with a negative seed also
+// index, sort and convolve.
 
 #include <absl/strings/numbers.h>
 #include <gtest/gtest.h>
@@ -13,8 +14,10 @@
 #include "compiler/ad/derive.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/codegen/cpu/executable.h"
+#include "compiler/ir/indexing.h"
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/vocabulary.h"
+#include "compiler/ir/windows.h"
 #include "compiler/reference/evaluator.h"
 
 namespace tangram {
@@ -27,7 +30,7 @@ constexpr int64_t kMaxElements = 60'000;
 
 class Generator {
  public:
-  explicit Generator(uint64_t seed) : random_(seed) {}
+  explicit Generator(int seed) : random_(seed), indexes_(seed < 0) {}
 
   ir::Graph program() {
     ir::Graph graph;
@@ -35,7 +38,8 @@ class Generator {
     const ir::Builder::Scope scope(builder);
     values_ = {builder.add_argument({DType::f64, shape()})};
     for (int64_t steps = between(3, 16); steps > 0; --steps) {
-      const Value value = step(recent());
+      const Value x = recent();
+      const Value value = indexes_ && x.rank() > 0 && between(0, 1) ? indexing_step(x) : step(x);
       if (value.type().element_count() <= kMaxElements && value.rank() <= 5)
         values_.push_back(value);
     }
@@ -220,9 +224,72 @@ class Generator {
     }
   }
 
+  // Indices in a gather's `shape` that vary along some axes, and overshoot `extent` at both ends.
+  Value indices(const ir::Shape& shape, int64_t extent) {
+    const Ints axes = some_axes(std::ssize(shape));
+    const Value scaled = (fresh(ir::pick(shape, axes)) * 0.7 + 0.5) * static_cast<double>(extent);
+    return broadcast_in_dim(convert(scaled, between(0, 1) ? DType::i32 : DType::i64), shape, axes);
+  }
+
+  // A gather from `x`, or a scatter into it, with windows, strides and indices on any of its axes.
+  Value indexed(Value x, bool scatters) {
+    ir::Indexing indexing{.indexed = some_axes(x.rank()), .clamps = between(0, 1) == 0};
+    ir::Shape shape(between(0, 1), between(1, 40));
+    for (int64_t axis : between(0, 2) > 0 ? ir::all_axes(x.rank()) : shuffled_axes(x.rank())) {
+      int64_t room = x.shape()[axis].size() - 1;
+      for (int64_t walks = one_of(std::array{0, 1, 1, 1, 1, 2}); walks > 0; --walks) {
+        const int64_t step = one_of(std::array{1, 1, 1, 2, 3});
+        const int64_t last = between(0, 1) ? room / step : between(0, room / step);
+        indexing.walks.push_back({axis, std::ssize(shape), step});
+        shape.emplace_back(last + 1);
+        room -= last * step;
+      }
+    }
+    if (ir::Type{DType::f64, shape}.element_count() > kMaxElements) return x;
+    ir::Values starts;
+    for (int64_t axis : indexing.indexed) starts.push_back(indices(shape, x.shape()[axis].size()));
+    const Value read = gather(x, starts, indexing, shape);
+    if (!scatters) return read;
+    const ir::OpKind kind = one_of(std::array{ScatterAdd, ScatterAdd, ScatterSet, ScatterMax});
+    return scatter(kind, like(x), between(0, 1) ? sin(read) * like(read) : fresh(shape), starts,
+                   indexing);
+  }
+
+  Value convolved(Value x) {
+    if (x.rank() < 3 || x.type().element_count() > kMaxElements / 8) return x;
+    ir::Convolution convolution{ir::Window(x.rank() - 2), 1, between(0, 1) == 0};
+    ir::Shape kernel = {between(1, 9), x.shape()[1]};
+    for (ir::WindowAxis& along : convolution.window) {
+      along = {.stride = between(1, 2), .low = between(0, 2), .high = 2};
+      kernel.emplace_back(between(1, 3));
+    }
+    return convolve(x, fresh(kernel) * 0.2, convolution).value();
+  }
+
+  // Fresh numbers have no near ties, which rounding could break differently on the two targets.
+  Value indexing_step(Value x) {
+    const int64_t axis = axis_of(x);
+    const int64_t size = x.shape()[axis].size();
+    switch (between(0, 9)) {
+      case 0: return reverse(x, some_axes(x.rank()));
+      case 1: return cumulative(Cumsum, x, axis) / std::sqrt(size + 1.0);
+      case 2: return x * cumulative(Cummax, fresh(x.shape()), axis);
+      case 3:
+        return take_along_axis(
+            x, sorting_order(sort_keys(fresh(x.shape()), false), axis, between(1, size)), axis);
+      case 4: return convolved(x);
+      case 5: {
+        const Value z = complex(x, like(x));
+        return imag(z * conj(exp(complex(sin(x), like(x)))));
+      }
+      default: return indexed(x, /*scatters=*/between(0, 1) == 0);
+    }
+  }
+
   static Value apply(ir::OpKind kind, Value x) { return ir::apply(kind, {x}); }
 
   std::mt19937_64 random_;
+  bool indexes_;
   ir::Values values_;
 };
 
@@ -256,8 +323,8 @@ int program_count() {
 class RandomPrograms : public testing::TestWithParam<int> {};
 
 TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
-  const int seed = GetParam();
-  Generator generator(seed);
+  const int seed = std::abs(GetParam());
+  Generator generator(GetParam());
   ir::Graph graph = generator.program();
   if (seed % 2 == 1) {
     const Ints wrt = ad::inexact_positions(graph.entry().arguments());
@@ -275,6 +342,7 @@ TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::Range(0, program_count()));
+INSTANTIATE_TEST_SUITE_P(Indexing, RandomPrograms, testing::Range(-program_count(), 0));
 // These pad on several axes, and crash or go wrong without `unfoldable` in codegen/code.cc.
 INSTANTIATE_TEST_SUITE_P(PartlyConstantMask, RandomPrograms, testing::Values(277, 1837));
 

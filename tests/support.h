@@ -11,7 +11,8 @@
 
 namespace tg = tangram;
 
-// Uniform in [low, high), and rounded down unless `dtype` is a float. The same for the same seed.
+// Uniform in [low, high), and in each part, and rounded down for integers. The same for the same
+// seed.
 tg::Tensor uniform(const tg::Shape& shape, double low, double high, uint64_t seed,
                    tg::DType dtype = tg::DType::f64);
 
@@ -19,6 +20,23 @@ tg::Tensor uniform(const tg::Shape& shape, double low, double high, uint64_t see
 // largest expected magnitude.
 testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expected,
                                double tolerance = 1e-12);
+
+// `f` of `x`, compiled. The reference evaluator has to agree.
+template <typename F, typename... Args>
+tg::Tensor on_both_targets(const F& f, const Args&... x) {
+  tg::Tensor compiled = tg::jit(f)(x...);
+  const double tolerance = size_of(real_of(compiled.dtype())) == 8 ? 1e-12 : 1e-5;
+  EXPECT_TRUE(close(compiled, tg::jit(f, {.target = tg::Target::reference})(x...), tolerance));
+  return compiled;
+}
+
+// `expression` gives `expected` on both targets.
+#define EXPECT_GIVES(expression, ...) \
+  EXPECT_TRUE(close(on_both_targets([&] { return expression; }), __VA_ARGS__))
+
+// `expression` throws an error that has `words` in it.
+#define EXPECT_REFUSED(expression, words) \
+  EXPECT_THAT(error_of([&] { return expression; }), testing::HasSubstr(words))
 
 // The message of the tg::Error that `action` throws.
 template <typename Action>

@@ -104,8 +104,8 @@ TEST(Errors, GiveTheLineAndBothShapes) {
 
 TEST(Errors, NameTheirCause) {
   const std::vector<std::pair<std::function<void()>, std::string>> cases = {
-      {[] { tensor(1.f) * tensor(1.); }, "needs operands of one element type, not f32 and f64"},
-      {[] { tensor(1) * 0.5; }, "the floating-point number 0.5 cannot be used as i32"},
+      {[] { tg::full({}, 0.5, DType::i32); },
+       "the floating-point number 0.5 cannot be used as i32"},
       {[] { tensor(1) + INT64_MAX; }, "the number 9223372036854775807 does not fit i32"},
       {[] { tg::exp(tensor(1)); }, "exp needs floating-point elements, not i32"},
       {[] { tg::select(matrix(), 1, 2); }, "select needs a bool condition"},

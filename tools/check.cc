@@ -5,6 +5,7 @@
 #include "compiler/ad/linearize.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
+#include "compiler/passes/rewrite.h"
 #include "frontends/files/file.h"
 #include "tools/commands.h"
 #include "tools/inputs.h"
@@ -24,43 +25,57 @@ struct Tolerances {
 constexpr Tolerances kForF64 = {1e-6, 1e-10};
 constexpr Tolerances kForF32 = {1e-3, 1e-4};
 
-DType widened(DType dtype) { return is_float(dtype) ? DType::f64 : dtype; }
+constexpr Tolerances kForF16 = {2e-2, 1e-2};
+constexpr Tolerances kForBf16 = {1e-1, 5e-2};
 
-// x + step · direction, in f64 if it is a float.
+DType widened(DType dtype) {
+  if (is_complex(dtype)) return DType::c128;
+  return is_float(dtype) ? DType::f64 : dtype;
+}
+
+// x + step · direction, in the widest type of its kind.
 Array moved(const Array& x, const Array* direction = nullptr, double step = 0) {
   Array result = Array::uninitialized(widened(x.dtype()), x.shape());
   for (int64_t i = 0, size = x.size(); i < size; ++i) {
     result.set_from(i, x, i);
-    if (direction) result.set_real(i, x.real(i) + step * direction->real(i));
+    if (direction) result.set_complex(i, x.complex(i) + step * direction->complex(i));
   }
   return result;
 }
 
 // The function in f64 throughout, since differences in f32 are mostly rounding.
 absl::StatusOr<ir::Graph> widen(ir::Function function) {
-  ir::Graph graph;
-  ir::Builder builder(graph.add_function("main"));
-  ir::ValueMap<ir::Value> images;
-  for (const ir::Port& port : function.arguments()) {
-    images[port.value] = builder.add_argument(port.value.type().with(widened(port.value.dtype())));
-  }
-  for (ir::Op op : function.ops()) {
+  const auto widen_op = [](ir::Op op, const ir::Values& operands) {
+    if (op.kind() == ir::OpKind::Constant) return ir::constant(moved(op.elements()));
     ir::OpSpec spec = op.spec();
-    spec.result.dtype = widened(spec.result.dtype);
-    images.emplace(op.result(), op.kind() == ir::OpKind::Constant
-                                    ? builder.constant(moved(op.elements()))
-                                    : builder.create(spec, lookup(images, op.operands())));
-  }
-  std::vector<ir::Port> results = function.results();
-  for (ir::Port& result : results) result.value = images.at(result.value);
-  TG_RETURN_IF_ERROR(builder.finish(results));
-  return graph;
+    const DType dtype = widened(spec.result.dtype);
+    if (spec.kind == ir::OpKind::Bitcast) {
+      return convert(bitcast(convert(operands[0], op.input().dtype()), spec.result.dtype), dtype);
+    }
+    spec.result.dtype = dtype;
+    return ir::Builder::current().create(spec, operands);
+  };
+  return passes::rewrite(function, widen_op, {.enter = [](int64_t, const ir::Port& port) {
+                           return ir::Builder::current().add_argument(
+                               port.value.type().with(widened(port.value.dtype())));
+                         }});
 }
 
-bool uses_f32(ir::Function function) {
-  ir::Values values = ir::values_of(function.arguments());
-  for (ir::Op op : function.ops()) values.push_back(op.result());
-  return std::ranges::count(values, DType::f32, &ir::Value::dtype) > 0;
+// Those of the coarsest type that the function uses.
+Tolerances tolerances_for(ir::Function function) {
+  const ir::Values values = function.values();
+  const auto uses = [&](DType dtype) {
+    return std::ranges::any_of(values, [&](ir::Value x) { return real_of(x.dtype()) == dtype; });
+  };
+  if (uses(DType::bf16)) return kForBf16;
+  if (uses(DType::f16)) return kForF16;
+  return uses(DType::f32) ? kForF32 : kForF64;
+}
+
+// Derivatives are linear over the reals, so a complex number counts as its two parts.
+Arrays as_reals(Arrays arrays) {
+  for (Array& array : arrays) array = array.reinterpreted(real_of(array.dtype()));
+  return arrays;
 }
 
 // Unlike std::max, it keeps a NaN.
@@ -113,7 +128,7 @@ class Checker {
         point_(std::move(point)),
         wrt_(std::move(wrt)),
         of_(ad::inexact_positions(function.results())),
-        tolerances_(uses_f32(function) ? kForF32 : kForF64),
+        tolerances_(tolerances_for(function)),
         random_(request.seed + 1) {}
 
   absl::Status check() {
@@ -129,8 +144,8 @@ class Checker {
     TG_ASSIGN_OR_RETURN(const ir::Graph vjp, derive(function_, ad::Mode::kVjp, wrt_));
     const Arrays weights = draw_like(ir::pick(function_.results(), of_));
     TG_ASSIGN_OR_RETURN(const Arrays cotangents, derivatives(vjp, weights));
-    const auto [forward, forward_size] = inner_product(weights, tangents);
-    const auto [reverse, reverse_size] = inner_product(cotangents, directions);
+    const auto [forward, forward_size] = inner_product(as_reals(weights), tangents);
+    const auto [reverse, reverse_size] = inner_product(cotangents, as_reals(directions));
     const double size = std::max({forward_size, reverse_size, std::numeric_limits<double>::min()});
     TG_RETURN_IF_ERROR(
         judge("vjp against jvp", std::abs(forward - reverse) / size, tolerances_.adjoint));
@@ -151,7 +166,7 @@ class Checker {
   absl::StatusOr<Arrays> derivatives(const ir::Graph& graph, const Arrays& seeds) const {
     TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(graph.entry(), request_));
     const Arrays all = runner(ir::join(point_, seeds));
-    return Arrays(all.begin() + std::ssize(function_.results()), all.end());
+    return as_reals({all.begin() + std::ssize(function_.results()), all.end()});
   }
 
   absl::Status against_differences(const Arrays& directions, const Arrays& tangents) {
@@ -162,7 +177,7 @@ class Checker {
       for (const Array& array : point_) arguments.push_back(moved(array));
       for (size_t k = 0; k < wrt_.size(); ++k)
         arguments[wrt_[k]] = moved(point_[wrt_[k]], &directions[k], step);
-      return ir::pick(run_wide(arguments), of_);
+      return as_reals(ir::pick(run_wide(arguments), of_));
     };
     std::vector<double> errors(of_.size(), std::numeric_limits<double>::quiet_NaN());
     const Arrays center = evaluate(0);

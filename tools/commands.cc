@@ -49,9 +49,9 @@ absl::StatusOr<std::string> text_at_stage(ir::Function function, const Request& 
   if (compiled.contains(stage))
     return cpu::dump(function, compiled.at(stage), {.threads = request.threads});
   if (stage == "traced" || stage == "optimized") {
-    const auto keep = [](ir::Op, const ir::Values&) { return ir::Value(); };
-    TG_ASSIGN_OR_RETURN(const ir::Graph graph, stage == "traced" ? passes::rewrite(function, keep)
-                                                                 : passes::prepare(function));
+    TG_ASSIGN_OR_RETURN(const ir::Graph graph, stage == "traced"
+                                                   ? passes::rewrite(function, passes::keep_op)
+                                                   : passes::prepare(function));
     return serialize(graph, ir::Encoding::kListing);
   }
   TG_ASSIGN_OR_RETURN(const Ints wrt, chosen_arguments(function, request));

@@ -135,7 +135,8 @@ Array draw(const ir::Type& type, double low, double high, std::mt19937_64& rando
   Array array = Array::uninitialized(type.dtype, type.sizes());
   std::uniform_real_distribution<double> uniform(low, high);
   for (int64_t i = 0, size = array.size(); i < size; ++i) {
-    array.set_real(i, is_float(type.dtype) ? uniform(random) : std::round(uniform(random)));
+    const double real = is_inexact(type.dtype) ? uniform(random) : std::round(uniform(random));
+    array.set_complex(i, {real, is_complex(type.dtype) ? uniform(random) : 0});
   }
   return array;
 }

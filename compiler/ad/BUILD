@@ -19,5 +19,8 @@ cc_library(
         "transpose.h",
     ],
     visibility = ["//:compiler_and_above"],
-    deps = ["//compiler/ir"],
+    deps = [
+        "//compiler/ir",
+        "//compiler/ir:composites",
+    ],
 )

@@ -1,5 +1,7 @@
 #include "compiler/ad/cotangent.h"
 
+#include "runtime/float_format.h"
+
 namespace tangram::ad {
 
 using ir::Value;
@@ -54,6 +56,20 @@ Cotangent pad_with_zeros(const Cotangent& a, const Ints& low, const Ints& high,
   if (value == a.value_) return a;
   return {value, padded(a.mask_ ? a.mask_ : ir::full(a.value_.type().with(DType::boolean), 1)),
           a.state_};
+}
+
+void Accumulator::operator+=(const Cotangent& term) {
+  dtype_ = term.dtype();
+  if (!total_) {
+    total_ = term;
+    return;
+  }
+  const Cotangent so_far = convert(*total_, accumulator_of(dtype_));
+  total_ = so_far + convert(term, accumulator_of(dtype_));
+}
+
+std::optional<Cotangent> Accumulator::total() const {
+  return total_ ? std::optional(convert(*total_, dtype_)) : std::nullopt;
 }
 
 }  // namespace tangram::ad

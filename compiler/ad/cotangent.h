@@ -25,6 +25,11 @@ class Cotangent {
 
   // Zero where `condition` is false.
   Cotangent where(ir::Value condition) const;
+  // `change` is elementwise, and keeps zeros.
+  Cotangent changed(absl::FunctionRef<ir::Value(ir::Value)> change) const {
+    return {change(value_), mask_, state_};
+  }
+  DType dtype() const { return value_.dtype(); }
   // `move` rearranges or repeats elements, and takes the mask along.
   Cotangent moved(absl::FunctionRef<ir::Value(ir::Value)> move) const;
 
@@ -54,14 +59,16 @@ class Cotangent {
   State state_ = State::kUnselected;
 };
 
-// The sum of the cotangents that reach one value. It starts as a symbolic zero.
+// The sum of the cotangents that reach one value. It starts as a symbolic zero. In f16 and bf16,
+// the sum is kept in f32 and rounded once.
 class Accumulator {
  public:
-  void operator+=(const Cotangent& term) { total_ = total_ ? *total_ + term : term; }
-  const std::optional<Cotangent>& total() const { return total_; }
+  void operator+=(const Cotangent& term);
+  std::optional<Cotangent> total() const;
 
  private:
   std::optional<Cotangent> total_;
+  DType dtype_ = DType::f64;
 };
 
 }  // namespace tangram::ad

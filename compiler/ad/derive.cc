@@ -35,8 +35,8 @@ absl::Status require_scalar_result(const Ports& results) {
   if (is_float(type.dtype) && type.rank() == 0) return absl::OkStatus();
   return error(
       "a gradient needs the first result to be a floating-point scalar, not {}\n"
-      "help: sum it, or take a vjp",
-      type);
+      "help: {}, or take a vjp",
+      type, is_complex(type.dtype) ? "take its real part" : "sum it");
 }
 
 struct Composition {

@@ -11,26 +11,28 @@ namespace {
 using ValueSet = absl::flat_hash_set<ir::Value>;
 
 bool is_linear_or_zero(ir::Value value, const ValueSet& linear) {
-  return linear.contains(value) || is_splat(value, 0) ||
-         std::ranges::count(value.shape(), ir::Extent(0)) > 0;
+  return linear.contains(value) || is_splat(value, 0) || is_empty(value.shape());
 }
 
 absl::Status check(ir::Op op, const ValueSet& linear) {
   const Rules::Linear* rule = Rules::all().find_linear(op.kind());
-  if (!rule || !is_float(op.result().dtype())) {
+  if (!rule || !is_inexact(op.result().dtype())) {
     return error("{} is not linear, but is applied to a linear value", op.name());
   }
   ir::Values operands = op.operands();
   switch (rule->linearity) {
-    case Linearity::kEither:
-      if (!linear.contains(op.lhs()) || !linear.contains(op.rhs())) return absl::OkStatus();
-      return error("{} is not linear: both of its operands are linear values", op.name());
+    case Linearity::kOne:
+      if (std::ranges::count_if(operands, [&](ir::Value x) { return linear.contains(x); }) == 1)
+        return absl::OkStatus();
+      return error("{} is not linear: {} of its operands are linear values", op.name(),
+                   operands.size() == 2 ? "both" : "several");
     case Linearity::kNumerator:
       if (!linear.contains(op.rhs())) return absl::OkStatus();
       return error("{} is not linear: it divides by a linear value", op.name());
-    case Linearity::kBranches: operands.erase(operands.begin()); break;
+
     case Linearity::kJointly: break;
   }
+  std::erase_if(operands, [](ir::Value x) { return !is_inexact(x.dtype()); });
   if (std::ranges::all_of(operands, [&](ir::Value x) { return is_linear_or_zero(x, linear); })) {
     return absl::OkStatus();
   }
@@ -47,7 +49,7 @@ absl::StatusOr<ValueSet> verify_linear(ir::Function function) {
   const std::vector<ir::Port> arguments = function.arguments();
   for (int64_t i = 0; i < std::ssize(arguments); ++i) {
     if (!arguments[i].linear) continue;
-    if (!is_float(arguments[i].value.dtype())) {
+    if (!is_inexact(arguments[i].value.dtype())) {
       return fail(error("a function cannot be linear in {}, which is {}",
                         describe_argument(arguments, i), arguments[i].value.type()));
     }

@@ -21,8 +21,9 @@ absl::flat_hash_set<Value> needed_for(const std::vector<Op>& ops, const ir::Valu
   absl::flat_hash_set<Value> needed(results.begin(), results.end());
   for (Op op : std::views::reverse(ops)) {
     if (!needed.contains(op.result()) || op.kind() == ir::OpKind::StopGradient) continue;
-    for (Value operand : op.operands()) {
-      if (is_float(operand.dtype())) needed.insert(operand);
+    for (Value operand :
+         op.kind() == ir::OpKind::WithTangent ? ir::Values{op.rhs()} : op.operands()) {
+      if (is_inexact(operand.dtype())) needed.insert(operand);
     }
   }
   return needed;
@@ -38,7 +39,7 @@ absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
     }
     const std::string argument = describe_argument(arguments, position);
     const ir::Type type = arguments[position].value.type();
-    if (!is_float(type.dtype)) {
+    if (!is_inexact(type.dtype)) {
       return error("cannot differentiate with respect to {}: it is {}, not floating-point",
                    argument, type);
     }
@@ -49,7 +50,7 @@ absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
 
 Ints inexact_positions(const std::vector<Port>& ports) {
   Ints positions = ir::all_axes(std::ssize(ports));
-  std::erase_if(positions, [&](int64_t i) { return !is_float(ports[i].value.dtype()); });
+  std::erase_if(positions, [&](int64_t i) { return !is_inexact(ports[i].value.dtype()); });
   return positions;
 }
 

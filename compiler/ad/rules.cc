@@ -7,10 +7,19 @@ namespace tangram::ad {
 using ir::Op;
 using ir::OpKind;
 
+ir::Values LinearOp::coefficients_from(int64_t first) const {
+  ir::Values values;
+  for (const Operand& operand : std::span(operands).subspan(first))
+    values.push_back(operand.coefficient);
+  return values;
+}
+
 const Rules& Rules::all() {
   static const Rules* const rules = [] {
     auto* created = new Rules;
     add_elementwise_rules(*created);
+    add_contraction_rules(*created);
+    add_indexing_rules(*created);
     add_reduction_rules(*created);
     add_structure_rules(*created);
     return created;
@@ -43,7 +52,14 @@ void Rules::transpose(OpKind kind, Linearity linearity, Transpose rule) {
 }
 
 void Rules::linear(OpKind kind, Transpose rule) {
-  linearize(kind, [](Op op, const Tangents& d) { return apply_linear(op.spec(), d); });
+  linearize(kind, [](Op op, const Tangents& d) {
+    std::vector<Factor> operands;
+    for (ir::Value operand : op.operands()) {
+      operands.push_back(is_inexact(operand.dtype()) ? Factor(d[operands.size()])
+                                                     : Factor(operand));
+    }
+    return apply_linear(op.spec(), operands);
+  });
   transpose(kind, Linearity::kJointly, std::move(rule));
 }
 

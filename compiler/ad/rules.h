@@ -16,10 +16,9 @@ namespace tangram::ad {
 
 // Which operands an op may be linear in.
 enum class Linearity {
-  kJointly,    // All at once: each depends linearly on the tangents, or is zero.
-  kEither,     // One of two, with the other as its coefficient.
+  kJointly,    // All the inexact ones at once: each depends linearly on the tangents, or is zero.
+  kOne,        // Any one, with the others as its coefficients.
   kNumerator,  // The first alone.
-  kBranches,   // All but the first, jointly.
 };
 
 // An op of a linear function, as a transpose rule sees it.
@@ -37,6 +36,9 @@ struct LinearOp {
   ir::OpSpec spec;
   std::vector<Operand> operands;
 
+  // Those of the operands from `first` on, which are not linear.
+  ir::Values coefficients_from(int64_t first) const;
+
   // Adds `cotangent()` to an operand's accumulator, if it has one.
   template <typename Make>
   void send(int64_t position, Make cotangent) const {
@@ -46,7 +48,7 @@ struct LinearOp {
 
 class Rules {
  public:
-  // Called only for a float result, and if some operand's tangent is not zero.
+  // Called only for an inexact result, and if some operand's tangent is not zero.
   using Linearize = std::function<absl::StatusOr<Tangent>(ir::Op, const Tangents&)>;
   using Transpose = std::function<void(const LinearOp&, const Cotangent&)>;
   struct Linear {
@@ -65,7 +67,8 @@ class Rules {
   void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&, const Tangent&));
   void transpose(ir::OpKind kind, Linearity linearity, Transpose rule);
 
-  // An op that is linear in all its operands is its own derivative, and needs only a transpose.
+  // An op that is linear in all its inexact operands is its own derivative, and needs only a
+  // transpose.
   void linear(ir::OpKind kind, Transpose rule);
   // The same for one operand, whose cotangent the rule returns.
   void linear(ir::OpKind kind,
@@ -78,6 +81,8 @@ class Rules {
 
 // One for each file of rules/.
 void add_elementwise_rules(Rules& rules);
+void add_contraction_rules(Rules& rules);
+void add_indexing_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_structure_rules(Rules& rules);
 

@@ -67,18 +67,20 @@ Tangent select(Value condition, const Tangent& on_true, const Tangent& on_false)
   });
 }
 
-Tangent dot_general(const Tangent& lhs, Value rhs, const ir::DotAxes& axes) {
-  return lhs.emit([&] { return dot_general(lhs.value_, lhs.owner_->coefficient(rhs), axes); });
+Tangent apply_linear(const ir::OpSpec& spec, const std::vector<Factor>& operands) {
+  const auto& first = std::get<Tangent>(*std::ranges::find(operands, 0, &Factor::index));
+  ir::Values values;
+  for (const Factor& operand : operands) {
+    const auto* tangent = std::get_if<Tangent>(&operand);
+    values.push_back(tangent ? tangent->materialized()
+                             : first.owner_->coefficient(std::get<Value>(operand)));
+  }
+  return first.emit([&] { return ir::Builder::current().create(spec, values); });
 }
 
-Tangent dot_general(Value lhs, const Tangent& rhs, const ir::DotAxes& axes) {
-  return rhs.emit([&] { return dot_general(rhs.owner_->coefficient(lhs), rhs.value_, axes); });
-}
-
-Tangent apply_linear(const ir::OpSpec& spec, const Tangents& operands) {
-  ir::Values values(operands.size());
-  std::ranges::transform(operands, values.begin(), &Tangent::materialized);
-  return operands[0].emit([&] { return ir::Builder::current().create(spec, values); });
+Tangent convert(const Tangent& a, DType dtype) {
+  if (a.is_zero()) return a.zero(a.type().with(dtype));
+  return a.type().dtype == dtype ? a : apply_linear({OpKind::Convert, {}, {dtype, {}}}, {a});
 }
 
 Tangent sum(const Tangent& a, const Ints& axes) {

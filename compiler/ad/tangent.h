@@ -1,6 +1,7 @@
 #ifndef COMPILER_AD_TANGENT_H_
 #define COMPILER_AD_TANGENT_H_
 
+#include <variant>
 #include <vector>
 
 #include "compiler/ir/vocabulary.h"
@@ -24,6 +25,10 @@ class LinearFunction {
   ir::Values residuals_;
 };
 
+class Tangent;
+// An operand of a linear op: a tangent, or a primal value as a coefficient or an index.
+using Factor = std::variant<Tangent, ir::Value>;
+
 // A value of the linear function, or a symbolic zero. It offers only linear operations, so a rule
 // that multiplies two tangents does not compile. An ir::Value beside it is a primal coefficient.
 class Tangent {
@@ -45,10 +50,7 @@ class Tangent {
   friend Tangent operator*(ir::Value coefficient, const Tangent& a);
   friend Tangent operator/(const Tangent& a, ir::Value coefficient);
   friend Tangent select(ir::Value condition, const Tangent& on_true, const Tangent& on_false);
-  friend Tangent dot_general(const Tangent& lhs, ir::Value rhs, const ir::DotAxes& axes);
-  friend Tangent dot_general(ir::Value lhs, const Tangent& rhs, const ir::DotAxes& axes);
-
-  friend Tangent apply_linear(const ir::OpSpec& spec, const std::vector<Tangent>& operands);
+  friend Tangent apply_linear(const ir::OpSpec& spec, const std::vector<Factor>& operands);
   friend Tangent sum(const Tangent& a, const Ints& axes);
   friend Tangent slice_axis(const Tangent& a, int64_t axis, int64_t start, int64_t limit);
   friend Tangent reshape(const Tangent& a, const ir::Shape& shape);
@@ -65,8 +67,11 @@ class Tangent {
 
 using Tangents = std::vector<Tangent>;
 
-// For an op that is linear in all its operands.
-Tangent apply_linear(const ir::OpSpec& spec, const Tangents& operands);
+// For an op that is linear in those of `operands` that are tangents, of which there is at least
+// one.
+Tangent apply_linear(const ir::OpSpec& spec, const std::vector<Factor>& operands);
+
+Tangent convert(const Tangent& a, DType dtype);
 
 }  // namespace tangram::ad
 

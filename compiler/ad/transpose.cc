@@ -33,7 +33,7 @@ absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
   absl::node_hash_map<Value, Accumulator> accumulators;
   for (const Port& result : linear.results()) {
     const ir::Type type = result.value.type();
-    const Value seed = builder.add_argument(type, result.name, is_float(type.dtype));
+    const Value seed = builder.add_argument(type, result.name, is_inexact(type.dtype));
     if (linear_values.contains(result.value)) accumulators[result.value] += Cotangent(seed);
   }
 
@@ -53,6 +53,7 @@ absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
   }
 
   for (Op op : std::views::reverse(ops)) {
+    builder.set_location(cotangent_location(op));
     const std::optional<Cotangent> total = accumulators[op.result()].total();
     if (!total) continue;
     LinearOp view{op.spec(), {}};
@@ -63,13 +64,12 @@ absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
         view.operands.push_back({operand.type(), coefficients.at(operand)});
       }
     }
-    builder.set_location(cotangent_location(op));
     Rules::all().find_linear(op.kind())->transpose(view, *total);
   }
 
   builder.set_location(linear.location());
   for (Port& result : results) {
-    const std::optional<Cotangent>& total = accumulators[result.value].total();
+    const std::optional<Cotangent> total = accumulators[result.value].total();
     result.value = total ? total->settled() : full_like(result.value, 0);
   }
   TG_RETURN_IF_ERROR(builder.finish(results));

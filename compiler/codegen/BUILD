@@ -3,9 +3,12 @@ cc_library(
     name = "codegen",
     srcs = [
         "code.cc",
+        "elementary.cc",
         "elementwise.cc",
         "polynomial.cc",
         "polynomial.h",
+        "special.cc",
+        "special.h",
         "transcendental.cc",
         "transcendental.h",
     ],

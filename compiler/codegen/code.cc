@@ -80,12 +80,12 @@ mlir::Value as_vector(Reg x, int64_t lanes) {
   return create<mlir::vector::SplatOp>(raw(x), mlir::VectorType::get({lanes}, raw(x).getType()));
 }
 
-Reg compare(OpKind op, Reg a, Reg b) {
+Reg compare(OpKind op, Reg a, Reg b, bool is_unsigned) {
   using F = arith::CmpFPredicate;
   using I = arith::CmpIPredicate;
-  const auto by_type = [&](F floats, I integers, I bools) {
+  const auto by_type = [&](F floats, I integers, I naturals) {
     if (is_float(a.dtype())) return make<arith::CmpFOp>(floats, raw(a), raw(b));
-    return make<arith::CmpIOp>(a.dtype() == DType::boolean ? bools : integers, raw(a), raw(b));
+    return make<arith::CmpIOp>(is_unsigned ? naturals : integers, raw(a), raw(b));
   };
   switch (op) {
     case OpKind::Eq: return by_type(F::OEQ, I::eq, I::eq);
@@ -113,8 +113,9 @@ LLVM::LLVMFuncOp declare(std::string_view name, mlir::Type result, mlir::TypeRan
 
 mlir::Value lane_pointers(const Place& place) {
   const auto type = mlir::VectorType::get({place.lanes}, pointer_type());
-  return create<LLVM::GEPOp>(type, stored_type(place.dtype), raw(place.pointer),
-                             mlir::ValueRange{raw(lane_numbers(place.lanes, place.step))});
+  return create<LLVM::GEPOp>(
+      type, stored_type(place.dtype), raw(place.pointer),
+      mlir::ValueRange{raw(place.offsets ? place.offsets : lane_numbers(place.lanes, place.step))});
 }
 
 // `mask`, in a form that LLVM cannot fold. When part of a masked load's mask turns out to be
@@ -130,6 +131,24 @@ Reg unfoldable(Reg mask) {
   return binary(OpKind::Xor, mask, load({address_of(kName), DType::boolean}));
 }
 
+// Whole vectors and a shuffle beat a gather, for elements that run backwards or are two apart.
+Reg load_by_shuffle(const Place& place) {
+  const auto run_at = [&](int64_t start) {
+    return raw(
+        load({advance(place.pointer, integer(start), place.dtype), place.dtype, place.lanes}));
+  };
+  const int64_t last = place.lanes - 1;
+  Ints chosen = ir::all_axes(place.lanes);
+  if (place.step == -1) {
+    std::ranges::reverse(chosen);
+    return shuffle(reg(run_at(-last)), chosen);
+  }
+  // The runs overlap by one element, so that the second ends at the last one wanted.
+  for (int64_t& lane : chosen) lane = 2 * lane + (2 * lane > last ? 1 : 0);
+  const mlir::Value first = run_at(0);
+  return make<mlir::vector::ShuffleOp>(first, run_at(last), chosen);
+}
+
 Reg table_entry(Reg table, int64_t position) {
   return make<LLVM::GEPOp>(pointer_type(), pointer_type(), raw(table),
                            mlir::ValueRange{raw(integer(position))});
@@ -142,7 +161,7 @@ DType Reg::dtype() const {
   if (element.isF32()) return DType::f32;
   if (element.isF64()) return DType::f64;
   if (element.isInteger(1)) return DType::boolean;
-  return element.isInteger(32) ? DType::i32 : DType::i64;
+  return signed_of(element.getIntOrFloatBitWidth() / 8);
 }
 
 int64_t Reg::lanes() const {
@@ -252,6 +271,7 @@ Reg hoisted(int64_t levels, absl::FunctionRef<Reg()> build) {
 }
 
 Reg constant(const Array& scalar, int64_t lanes) {
+  if (is_half(scalar.dtype())) return constant(scalar.reinterpreted(DType::i16), lanes);
   if (!is_float(scalar.dtype())) return integer(scalar.integer(0), scalar.dtype(), lanes);
   return repeated(builder().getFloatAttr(type_of(scalar.dtype(), 1), scalar.real(0)), lanes);
 }
@@ -320,7 +340,24 @@ Reg binary(OpKind op, Reg a, Reg b) {
     case OpKind::And: return make<arith::AndIOp>(raw(a), raw(b));
     case OpKind::Or: return make<arith::OrIOp>(raw(a), raw(b));
     case OpKind::Xor: return make<arith::XOrIOp>(raw(a), raw(b));
-    default: return compare(op, a, b);
+    case OpKind::Rem: return arithmetic<arith::RemFOp, arith::RemSIOp>(a, b);
+    case OpKind::ShiftLeft: return make<arith::ShLIOp>(raw(a), raw(b));
+    case OpKind::ShiftRight: return make<arith::ShRSIOp>(raw(a), raw(b));
+    default: return compare(op, a, b, a.dtype() == DType::boolean);
+  }
+}
+
+Reg unsigned_binary(OpKind op, Reg a, Reg b) {
+  a = splat(a, b.lanes());
+  b = splat(b, a.lanes());
+  switch (op) {
+    case OpKind::Div: return make<arith::DivUIOp>(raw(a), raw(b));
+    case OpKind::Rem: return make<arith::RemUIOp>(raw(a), raw(b));
+    case OpKind::Max: return make<arith::MaxUIOp>(raw(a), raw(b));
+    case OpKind::Min: return make<arith::MinUIOp>(raw(a), raw(b));
+    case OpKind::ShiftRight: return make<arith::ShRUIOp>(raw(a), raw(b));
+    default:
+      return ir::info(op).form == ir::Form::Compare ? compare(op, a, b, true) : binary(op, a, b);
   }
 }
 
@@ -338,6 +375,12 @@ Reg sqrt(Reg x) { return make<LLVM::SqrtOp>(raw(x)); }
 Reg abs(Reg x) { return is_float(x.dtype()) ? make<LLVM::FAbsOp>(raw(x)) : max(x, -x); }
 Reg copysign(Reg magnitude, Reg sign) { return make<LLVM::CopySignOp>(raw(magnitude), raw(sign)); }
 Reg trunc(Reg x) { return make<LLVM::FTruncOp>(raw(x)); }
+Reg floor(Reg x) { return make<LLVM::FFloorOp>(raw(x)); }
+Reg round_to_even(Reg x) { return make<LLVM::RoundEvenOp>(raw(x)); }
+Reg popcount(Reg x) { return make<LLVM::CtPopOp>(raw(x)); }
+Reg leading_zeros(Reg x) {
+  return make<LLVM::CountLeadingZerosOp>(raw(x).getType(), raw(x), /*is_zero_poison=*/false);
+}
 
 Reg select(Reg condition, Reg on_true, Reg on_false) {
   const int64_t lanes = std::max({condition.lanes(), on_true.lanes(), on_false.lanes()});
@@ -345,10 +388,10 @@ Reg select(Reg condition, Reg on_true, Reg on_false) {
                                raw(splat(on_false, lanes)));
 }
 
-Reg cast(Reg x, DType dtype) {
+Reg cast(Reg x, DType dtype, bool from_unsigned) {
   const DType from = x.dtype();
-  if (from == dtype) return x;
   const mlir::Type type = type_of(dtype, x.lanes());
+  if (type == raw(x).getType()) return x;
   const bool widens = size_of(dtype) > size_of(from);
   if (from == DType::boolean) {
     return select(x, constant(Array::scalar(dtype, 1)), constant(Array::scalar(dtype, 0)));
@@ -356,9 +399,26 @@ Reg cast(Reg x, DType dtype) {
   if (is_float(from) && is_float(dtype)) {
     return widens ? make<arith::ExtFOp>(type, raw(x)) : make<arith::TruncFOp>(type, raw(x));
   }
-  if (is_float(from)) return make<arith::FPToSIOp>(type, raw(x));
-  if (is_float(dtype)) return make<arith::SIToFPOp>(type, raw(x));
-  return widens ? make<arith::ExtSIOp>(type, raw(x)) : make<arith::TruncIOp>(type, raw(x));
+  if (is_float(from))
+    return is_unsigned(dtype) ? make<arith::FPToUIOp>(type, raw(x))
+                              : make<arith::FPToSIOp>(type, raw(x));
+  if (is_float(dtype))
+    return from_unsigned ? make<arith::UIToFPOp>(type, raw(x))
+                         : make<arith::SIToFPOp>(type, raw(x));
+  if (!widens) return make<arith::TruncIOp>(type, raw(x));
+  return from_unsigned ? make<arith::ExtUIOp>(type, raw(x)) : make<arith::ExtSIOp>(type, raw(x));
+}
+
+Reg extend_f16(Reg x) {
+  const mlir::Value half =
+      create<arith::BitcastOp>(with_lanes(builder().getF16Type(), x.lanes()), raw(x));
+  return make<arith::ExtFOp>(type_of(DType::f32, x.lanes()), half);
+}
+
+Reg round_to_f16(Reg x) {
+  const mlir::Value half =
+      create<arith::TruncFOp>(with_lanes(builder().getF16Type(), x.lanes()), raw(x));
+  return make<arith::BitcastOp>(type_of(DType::i16, x.lanes()), half);
 }
 
 Reg bitcast(Reg x) {
@@ -375,10 +435,12 @@ Reg advance(Reg pointer, Reg count, DType dtype) {
 }
 
 Reg load(const Place& place, Reg mask) {
+  if (!mask && !place.offsets && place.lanes > 1 && (place.step == -1 || place.step == 2))
+    return load_by_shuffle(place);
   const mlir::Type element = stored_type(place.dtype);
   const auto vector = mlir::VectorType::get({place.lanes}, element);
   const auto alignment = static_cast<uint32_t>(size_of(place.dtype));
-  const bool is_contiguous = place.lanes == 1 || place.step == 1;
+  const bool is_contiguous = !place.offsets && (place.lanes == 1 || place.step == 1);
   Reg loaded;
   if (is_contiguous && !mask) {
     loaded = make<LLVM::LoadOp>(with_lanes(element, place.lanes), raw(place.pointer), alignment);

@@ -21,7 +21,7 @@ class Operation;
 namespace tangram::codegen {
 
 // A scalar, a vector or a pointer. Where an operation gets a scalar and a vector, the scalar is
-// repeated.
+// repeated. Integers count as signed, and an f16 or a bf16 is the i16 of its bits.
 class Reg {
  public:
   Reg() = default;
@@ -103,9 +103,11 @@ Reg any(Reg condition);
 
 // ---- Arithmetic, which wraps for integers and follows IEEE 754 for floats
 
-// One of the ops that are single instructions: Add, Sub, Mul, Max, Min, And, Or, Xor, the
-// comparisons, and Div where it cannot trap.
+// One of the ops that are single instructions: Add, Sub, Mul, Max, Min, And, Or, Xor, shifts, the
+// comparisons, and Div and Rem where they cannot trap.
 Reg binary(ir::OpKind op, Reg a, Reg b);
+// The same, with integers taken as unsigned.
+Reg unsigned_binary(ir::OpKind op, Reg a, Reg b);
 
 #define TANGRAM_BINARY(function, op)                                              \
   inline Reg function(Reg a, Reg b) { return binary(ir::OpKind::op, a, b); }      \
@@ -140,25 +142,34 @@ Reg sqrt(Reg x);
 Reg abs(Reg x);
 Reg copysign(Reg magnitude, Reg sign);
 Reg trunc(Reg x);
+Reg floor(Reg x);
+Reg round_to_even(Reg x);
+Reg popcount(Reg x);
+Reg leading_zeros(Reg x);
 
 Reg select(Reg condition, Reg on_true, Reg on_false);
 inline Reg select(Reg condition, double on_true, Reg on_false) {
   return select(condition, number_like(on_false, on_true), on_false);
 }
 
-// A float that becomes an integer has to be in its range. Nothing converts to bool.
-Reg cast(Reg x, DType dtype);
+// A float that becomes an integer has to be in its range. Nothing converts to bool, or to or from
+// f16 and bf16.
+Reg cast(Reg x, DType dtype, bool from_unsigned = false);
+// Between f32 and f16.
+Reg extend_f16(Reg x);
+Reg round_to_f16(Reg x);
 // Between a float and the integer of its width.
 Reg bitcast(Reg x);
 
 // ---- Memory, in which a bool is a byte
 
-// Elements `step` apart, one for each lane.
+// One element for each lane: `step` apart or, for a load, at the given `offsets`.
 struct Place {
   Reg pointer;
   DType dtype;
   int64_t lanes = 1;
   int64_t step = 1;
+  Reg offsets = {};
 };
 
 Reg advance(Reg pointer, Reg count, DType dtype);

@@ -5,9 +5,16 @@
 
 namespace tangram::codegen {
 
-// The code of an elementwise op whose result has the type `dtype`, for scalars or vectors. Null if
-// the op has none.
-Reg emit_elementwise(ir::OpKind op, DType dtype, const Regs& operands);
+struct ElementOp {
+  ir::OpKind kind;
+  DType from;  // Of the last operand.
+  DType to;
+  int64_t attribute = 0;
+};
+
+// The code of an elementwise op of a prepared function (see passes/prepare.h), for scalars or
+// vectors. Null if the op has none.
+Reg emit_elementwise(const ElementOp& op, const Regs& operands);
 
 }  // namespace tangram::codegen
 

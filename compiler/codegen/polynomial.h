@@ -9,6 +9,16 @@
 
 namespace tangram::codegen {
 
+using Wide = long double;
+
+// Σ first · ratio(1) ⋯ ratio(k): power series, which do not cancel near 0 as closed forms do.
+template <typename Ratio>
+Wide series(Wide first, Ratio ratio) {
+  Wide sum = 0;
+  for (int k = 1; k < 40; first *= ratio(static_cast<Wide>(k++))) sum += first;
+  return sum;
+}
+
 class Polynomial {
  public:
   // Interpolates `f` at the Chebyshev points of [low, high], which is within a small factor of the

@@ -10,19 +10,9 @@
 namespace tangram::codegen {
 namespace {
 
-using Wide = long double;
-
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr Wide kLn2 = std::numbers::ln2_v<Wide>;
-
-// Σ first · ratio(1) ⋯ ratio(k): power series, which do not cancel near 0 as closed forms do.
-template <typename Ratio>
-Wide series(Wide first, Ratio ratio) {
-  Wide sum = 0;
-  for (int k = 1; k < 40; first *= ratio(static_cast<Wide>(k++))) sum += first;
-  return sum;
-}
 
 // The largest (m - 1)² / (m + 1)² for m in [√½, √2].
 constexpr Wide kMaxLogSquare = 0.02944L;
@@ -241,8 +231,14 @@ Reg pow_of_magnitude(Reg x, Reg y) {
   return exp_extended(power.high, select(abs(power.high) < 1000, low, number_like(x, 0)));
 }
 
-// sin(x + quarter_turns · π/2).
-Reg shifted_sine(Reg x, int quarter_turns, const std::string& library_function) {
+// x + quarter_turns · π/2 = n · π/2 + r, for an x that is not large.
+struct Angle {
+  Reg quadrant;  // Its low bits are those of n.
+  Reg sine;      // Of r.
+  Reg cosine;
+};
+
+Angle reduce_angle(Reg x, int quarter_turns) {
   const Format& format = format_of(x);
   const double rounder = format.rounder() + quarter_turns;
   const Reg shifted = fma(x, number_like(x, 2 * std::numbers::inv_pi), rounder);
@@ -258,14 +254,12 @@ Reg shifted_sine(Reg x, int quarter_turns, const std::string& library_function) 
   }
 
   const Reg z = r * r;
-  const Reg sine = fma(r * z, format.sin_tail(z), r);
-  const Reg cosine = fma(z, format.cos_tail(z), 1);
-  const Reg quadrant = bitcast(shifted);
-  const Reg magnitude = select((quadrant & 1) == 0, sine, cosine);
-  const Reg sign = (quadrant & 2) << static_cast<int>(8 * size_of(x.dtype()) - 2);
-  const Reg result = bitcast(binary(ir::OpKind::Xor, bitcast(magnitude), sign));
+  return {bitcast(shifted), fma(r * z, format.sin_tail(z), r), fma(z, format.cos_tail(z), 1)};
+}
 
-  const Reg is_large = abs(x) > format.large_angle;
+// `result`, but the C library's where `x` is large.
+Reg unless_large(Reg x, Reg result, const std::string& library_function) {
+  const Reg is_large = abs(x) > format_of(x).large_angle;
   const auto from_library = [&] {
     const std::string name = library_function + (x.dtype() == DType::f32 ? "f" : "");
     const Regs exact =
@@ -276,10 +270,23 @@ Reg shifted_sine(Reg x, int quarter_turns, const std::string& library_function) 
   };
   return if_else(any(is_large), from_library, result);
 }
+// sin(x + quarter_turns · π/2).
+Reg shifted_sine(Reg x, int quarter_turns, const std::string& library_function) {
+  const auto [quadrant, sine, cosine] = reduce_angle(x, quarter_turns);
+  const Reg magnitude = select((quadrant & 1) == 0, sine, cosine);
+  const Reg sign = (quadrant & 2) << static_cast<int>(8 * size_of(x.dtype()) - 2);
+  return unless_large(x, bitcast(binary(ir::OpKind::Xor, bitcast(magnitude), sign)),
+                      library_function);
+}
 
 }  // namespace
 
 Reg exp(Reg x) { return exp_extended(x, {}); }
+
+Reg exp_of_minus_square(Reg x) {
+  const TwoPart square = exact_product(-x, x);
+  return exp_extended(square.high, square.low);
+}
 
 Reg expm1(Reg x) {
   const Format& format = format_of(x);
@@ -311,6 +318,13 @@ Reg pow(Reg x, Reg y) {
 
 Reg sin(Reg x) { return select(x == 0, x, shifted_sine(x, 0, "sin")); }
 Reg cos(Reg x) { return shifted_sine(x, 1, "cos"); }
+
+Reg tan(Reg x) {
+  const auto [quadrant, sine, cosine] = reduce_angle(x, 0);
+  const Reg is_even = (quadrant & 1) == 0;
+  const Reg ratio = select(is_even, sine, -cosine) / select(is_even, cosine, sine);
+  return select(x == 0, x, unless_large(x, ratio, "tan"));
+}
 
 Reg tanh(Reg x) {
   const Format& format = format_of(x);

@@ -9,12 +9,15 @@
 namespace tangram::codegen {
 
 Reg exp(Reg x);
+// For an `x` whose square is finite.
+Reg exp_of_minus_square(Reg x);
 Reg expm1(Reg x);
 Reg log(Reg x);
 Reg log1p(Reg x);
 Reg pow(Reg x, Reg y);
 Reg sin(Reg x);
 Reg cos(Reg x);
+Reg tan(Reg x);
 Reg tanh(Reg x);
 Reg logistic(Reg x);
 Reg erf(Reg x);

@@ -1,9 +1,10 @@
-load("//bazel:mlir.bzl", "tblgen_library")
+load("//bazel:mlir.bzl", "tblgen_file", "tblgen_library")
 
 package(default_visibility = ["//:compiler_and_above"])
 
 FAMILIES = [
     "elementwise.td",
+    "indexing.td",
     "reduction.td",
     "structure.td",
 ]
@@ -19,6 +20,14 @@ tblgen_library(
         "ops.cc.inc": "-gen-op-defs",
         "ops.h.inc": "-gen-op-decls",
     },
+    td_deps = FAMILIES + ["base.td"],
+)
+
+tblgen_file(
+    name = "ods_manual",
+    src = "ops.td",
+    out = "ops.md",
+    flags = "-gen-op-doc",
     td_deps = FAMILIES + ["base.td"],
 )
 
@@ -90,4 +99,22 @@ cc_library(
         ":shape_rules",
         "@mlir",
     ],
+)
+
+# Functions that need no op of their own, for the tracer, the importer and the AD rules.
+cc_library(
+    name = "composites",
+    srcs = [
+        "bits.cc",
+        "folding.cc",
+        "indexing.cc",
+        "windows.cc",
+    ],
+    hdrs = [
+        "bits.h",
+        "folding.h",
+        "indexing.h",
+        "windows.h",
+    ],
+    deps = [":ir"],
 )

@@ -35,9 +35,13 @@ def Tg_ExtentsAttr : AttrDef<Tg_Dialect, "Extents"> {
 // The element types that an op's operands may have.
 class Tg_Domain;
 def Tg_Any : Tg_Domain;
-def Tg_Number : Tg_Domain;
+def Tg_Number : Tg_Domain;   // All but bool.
+def Tg_Real : Tg_Domain;     // Integers and floats.
+def Tg_Inexact : Tg_Domain;  // Floats and complex numbers.
 def Tg_Float : Tg_Domain;
-def Tg_Bits : Tg_Domain;
+def Tg_Complex : Tg_Domain;
+def Tg_Integer : Tg_Domain;
+def Tg_Bits : Tg_Domain;     // Integers and bool.
 
 // Each op starts with one line, `def Tg_<Kind>Op : Tg_<Form>Op<"name", Tg_<Domain>`, from which
 // the build makes op_table.inc. Its form and domain choose its shape rule, which verifies it.

@@ -113,12 +113,20 @@ void ExtentsAttr::print(mlir::AsmPrinter& odsPrinter) const {
 namespace tangram::ir {
 namespace {
 
-constexpr std::array kDTypes = {DType::boolean, DType::i32, DType::i64, DType::f32, DType::f64};
-
 mlir::Type element_type(DType dtype, mlir::MLIRContext* context) {
-  if (dtype == DType::f32) return mlir::Float32Type::get(context);
-  if (dtype == DType::f64) return mlir::Float64Type::get(context);
-  return mlir::IntegerType::get(context, dtype == DType::boolean ? 1 : 8 * size_of(dtype));
+  switch (dtype) {
+    case DType::boolean: return mlir::IntegerType::get(context, 1);
+    case DType::f16: return mlir::Float16Type::get(context);
+    case DType::bf16: return mlir::BFloat16Type::get(context);
+    case DType::f32: return mlir::Float32Type::get(context);
+    case DType::f64: return mlir::Float64Type::get(context);
+    case DType::c64:
+    case DType::c128: return mlir::ComplexType::get(element_type(real_of(dtype), context));
+    default:
+      return mlir::IntegerType::get(
+          context, 8 * size_of(dtype),
+          is_unsigned(dtype) ? mlir::IntegerType::Unsigned : mlir::IntegerType::Signless);
+  }
 }
 
 template <typename Printable>
@@ -129,6 +137,23 @@ std::string text_of(Printable printable) {
 }
 
 }  // namespace
+
+std::optional<DType> dtype_of(mlir::Type element) {
+  if (element.isF32()) return DType::f32;
+  if (element.isF64()) return DType::f64;
+  if (element.isF16()) return DType::f16;
+  if (element.isBF16()) return DType::bf16;
+  if (element.isSignlessInteger(1)) return DType::boolean;
+  if (const auto complex = mlir::dyn_cast<mlir::ComplexType>(element)) {
+    if (complex.getElementType().isF32()) return DType::c64;
+    if (complex.getElementType().isF64()) return DType::c128;
+  }
+  for (int bytes : {1, 2, 4, 8}) {
+    if (element.isSignlessInteger(8 * bytes)) return signed_of(bytes);
+    if (element.isUnsignedInteger(8 * bytes)) return unsigned_of(bytes);
+  }
+  return std::nullopt;
+}
 
 mlir::MLIRContext& shared_context() {
   static mlir::MLIRContext* const context = [] {
@@ -165,12 +190,12 @@ mlir::RankedTensorType to_mlir(const Type& type, mlir::MLIRContext* context) {
 absl::StatusOr<Type> from_mlir(mlir::Type type) {
   const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);
   if (!tensor) return error("{} is not a tensor of known rank", text_of(type));
-  const auto* dtype = std::ranges::find_if(kDTypes, [&](DType candidate) {
-    return element_type(candidate, type.getContext()) == tensor.getElementType();
-  });
-  if (dtype == kDTypes.end()) {
-    return error("the element type {} is not supported; use f32, f64, i32, i64 or i1",
-                 text_of(tensor.getElementType()));
+  const std::optional<DType> dtype = dtype_of(tensor.getElementType());
+  if (!dtype) {
+    return error(
+        "the element type {} is not supported; use i1, i8 to i64, ui8 to ui64, f16, bf16, "
+        "f32, f64, complex<f32> or complex<f64>",
+        text_of(tensor.getElementType()));
   }
   const auto extents = mlir::dyn_cast_if_present<tg::ExtentsAttr>(tensor.getEncoding());
   const size_t named = extents ? extents.getNames().size() : 0;

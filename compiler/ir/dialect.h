@@ -33,6 +33,7 @@ inline Location from_mlir(mlir::Location location) {
 }
 
 mlir::RankedTensorType to_mlir(const Type& type, mlir::MLIRContext* context);
+std::optional<DType> dtype_of(mlir::Type element);
 // Fails on a type that Tangram does not have.
 absl::StatusOr<Type> from_mlir(mlir::Type type);
 

@@ -49,7 +49,10 @@ std::string Location::place() const {
 }
 
 Type Value::type() const { return *from_mlir(to_mlir(*this).getType()); }
-DType Value::dtype() const { return type().dtype; }
+DType Value::dtype() const {
+  return dtype_of(mlir::cast<mlir::RankedTensorType>(to_mlir(*this).getType()).getElementType())
+      .value();
+}
 int64_t Value::rank() const {
   return mlir::cast<mlir::RankedTensorType>(to_mlir(*this).getType()).getRank();
 }
@@ -57,6 +60,8 @@ Op Value::producer() const { return Op(to_mlir(*this).getDefiningOp()); }
 bool Value::is(OpKind kind) const { return producer() && producer().kind() == kind; }
 
 bool Value::has_uses() const { return !to_mlir(*this).use_empty(); }
+
+bool Value::has_one_use() const { return to_mlir(*this).hasOneUse(); }
 
 OpKind Op::kind() const {
   const auto* dialect = mlir::dyn_cast_if_present<tg::TgDialect>(op_->getDialect());
@@ -108,7 +113,7 @@ std::optional<Array> splat_of(Value value) {
 
 bool is_splat(Value value, double number) {
   const std::optional<Array> splat = splat_of(value);
-  return splat && splat->real(0) == number;
+  return splat && splat->complex(0) == number;
 }
 
 Values values_of(const std::vector<Port>& ports) {
@@ -154,6 +159,12 @@ std::vector<Op> Function::ops() const {
   return ops;
 }
 
+Values Function::values() const {
+  Values values = values_of(arguments());
+  for (Op op : ops()) values.push_back(op.result());
+  return values;
+}
+
 void Function::erase() { function_->erase(); }
 
 void Function::erase_unused_ops() const {
@@ -191,13 +202,11 @@ std::string describe_argument(const std::vector<Port>& arguments, int64_t positi
 }
 
 absl::Status require_static(Function function) {
-  const auto check = [](Value value) {
-    if (value.type().is_static()) return absl::OkStatus();
+  for (Value value : function.values()) {
+    if (value.type().is_static()) continue;
     return at(from_mlir(to_mlir(value).getLoc()).place(),
               error("cannot run on {}: only static extents run", value.type()));
-  };
-  for (const Port& argument : function.arguments()) TG_RETURN_IF_ERROR(check(argument.value));
-  for (Op op : function.ops()) TG_RETURN_IF_ERROR(check(op.result()));
+  }
   return absl::OkStatus();
 }
 

@@ -55,6 +55,7 @@ class Value {
   Op producer() const;
   bool is(OpKind kind) const;
   bool has_uses() const;
+  bool has_one_use() const;
 
   explicit operator bool() const { return value_ != nullptr; }
   bool operator==(const Value&) const = default;
@@ -128,6 +129,8 @@ class Function {
   std::vector<Port> results() const;
   // In order, without the return.
   std::vector<Op> ops() const;
+  // The arguments, and then the result of each op.
+  Values values() const;
 
   void erase();
   void erase_unused_ops() const;

@@ -23,23 +23,41 @@ const OpSpec::Attribute& find(const OpSpec& spec, std::string_view name) {
 
 const OpInfo& info(OpKind kind) { return kOps[static_cast<int>(kind)]; }
 
-OpKind combiner_of(OpKind reduction) {
-  switch (reduction) {
-    case OpKind::ReduceSum: return OpKind::Add;
-    case OpKind::ReduceProd: return OpKind::Mul;
-    case OpKind::ReduceMax: return OpKind::Max;
-    default: return OpKind::Min;
+OpKind combiner_of(OpKind kind) {
+  using enum OpKind;
+  switch (kind) {
+    case ReduceSum:
+    case Cumsum:
+    case ScatterAdd: return Add;
+    case ReduceProd:
+    case Cumprod: return Mul;
+    case ReduceMax:
+    case Cummax:
+    case ScatterMax: return Max;
+    default: return Min;
   }
 }
 
-Array identity_of(OpKind reduction, DType dtype) {
+Array identity_of(OpKind kind, DType dtype) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  switch (reduction) {
-    case OpKind::ReduceSum: return Array::scalar(dtype, 0);
-    case OpKind::ReduceProd: return Array::scalar(dtype, 1);
-    case OpKind::ReduceMax: return Array::scalar(dtype, dtype == DType::boolean ? 0 : -kInfinity);
-    default: return Array::scalar(dtype, kInfinity);
-  }
+  const OpKind combiner = combiner_of(kind);
+  Array identity = Array::scalar(dtype, combiner == OpKind::Mul);
+  if (combiner == OpKind::Min) identity.set_complex(0, {kInfinity, kInfinity});
+  if (combiner == OpKind::Max && dtype != DType::boolean)
+    identity.set_complex(0, {-kInfinity, -kInfinity});
+  return identity;
+}
+
+OpKind reduction_by(OpKind combiner) {
+  using enum OpKind;
+  constexpr std::array kAll = {ReduceSum, ReduceProd, ReduceMax, ReduceMin};
+  return *std::ranges::find(kAll, combiner, combiner_of);
+}
+
+OpKind cumulative_by(OpKind combiner) {
+  using enum OpKind;
+  constexpr std::array kAll = {Cumsum, Cumprod, Cummax, Cummin};
+  return *std::ranges::find(kAll, combiner, combiner_of);
 }
 
 int64_t OpSpec::integer(std::string_view name) const {
@@ -62,6 +80,62 @@ PadPlacement PadPlacement::of(const OpSpec& pad, int64_t axis, int64_t input_siz
 DotAxes DotAxes::of(const OpSpec& spec) {
   return {spec.ints("lhs_batch"), spec.ints("rhs_batch"), spec.ints("lhs_contracting"),
           spec.ints("rhs_contracting")};
+}
+
+Indexing Indexing::of(const OpSpec& spec) {
+  Indexing indexing{.indexed = spec.ints("indexed"),
+                    .clamps = spec.integer("clamps") != 0,
+                    .unique = spec.integer("unique") != 0};
+  for (size_t i = 0; i < spec.ints("axes").size(); ++i) {
+    indexing.walks.push_back({spec.ints("axes")[i], spec.ints("follow")[i], spec.ints("steps")[i]});
+  }
+  return indexing;
+}
+
+OpSpec Indexing::spec(OpKind kind, Type result) const {
+  const auto column = [&](int64_t Walk::* field) {
+    Ints values(walks.size());
+    std::ranges::transform(walks, values.begin(), field);
+    return values;
+  };
+  return {kind,
+          {{"indexed", indexed},
+           {"axes", column(&Walk::axis)},
+           {"follow", column(&Walk::follows)},
+           {"steps", column(&Walk::step)},
+           {"clamps", int64_t{clamps}},
+           {"unique", int64_t{unique}}},
+          std::move(result)};
+}
+
+int64_t Indexing::reach(int64_t axis, const Ints& shape) const {
+  int64_t distance = 0;
+  for (const Walk& walk : walks) {
+    if (walk.axis == axis) distance += walk.step * (shape[walk.follows] - 1);
+  }
+  return distance;
+}
+
+Network Network::of(const OpSpec& spec) {
+  Network network{.output = spec.integer("output")};
+  auto next = spec.ints("labels").begin();
+  for (int64_t rank : spec.ints("ranks")) {
+    network.terms.emplace_back(next, next + rank);
+    next += rank;
+  }
+  return network;
+}
+
+OpSpec Network::spec(Type result) const {
+  Ints labels;
+  Ints ranks;
+  for (const Ints& term : terms) {
+    labels.insert(labels.end(), term.begin(), term.end());
+    ranks.push_back(std::ssize(term));
+  }
+  return {OpKind::Einsum,
+          {{"labels", labels}, {"ranks", ranks}, {"output", output}},
+          std::move(result)};
 }
 
 }  // namespace tangram::ir

@@ -19,8 +19,8 @@ enum class OpKind {
 };
 
 // The ODS class that an op derives from, and the element types that it takes. See base.td.
-enum class Form { Unary, Binary, Compare, Map, Reduce, Custom };
-enum class Domain { Any, Number, Float, Bits };
+enum class Form { Unary, Binary, Compare, Map, Reduce, Cumulative, Scatter, Custom };
+enum class Domain { Any, Number, Real, Inexact, Float, Complex, Integer, Bits };
 
 struct OpInfo {
   std::string_view name;
@@ -31,13 +31,18 @@ struct OpInfo {
 const OpInfo& info(OpKind kind);
 
 inline bool is_reduction(OpKind kind) { return info(kind).form == Form::Reduce; }
-inline bool is_elementwise(OpKind kind) {
-  return !is_reduction(kind) && info(kind).form != Form::Custom;
-}
+inline bool is_cumulative(OpKind kind) { return info(kind).form == Form::Cumulative; }
+inline bool is_scatter(OpKind kind) { return info(kind).form == Form::Scatter; }
+inline bool is_elementwise(OpKind kind) { return info(kind).form <= Form::Map; }
 
-// The binary op that a reduction repeats, and the scalar that it starts from.
-OpKind combiner_of(OpKind reduction);
-Array identity_of(OpKind reduction, DType dtype);
+// The binary op that a reduction, a cumulative op or a scatter other than scatter_set repeats, and
+// the scalar that changes nothing under it.
+OpKind combiner_of(OpKind kind);
+Array identity_of(OpKind kind, DType dtype);
+
+// The reduction and the cumulative op that repeat Add, Mul, Max or Min.
+OpKind reduction_by(OpKind combiner);
+OpKind cumulative_by(OpKind combiner);
 
 // All of an op but its operands.
 struct OpSpec {
@@ -62,6 +67,45 @@ struct DotAxes {
   Ints rhs_free(int64_t rank) const { return other_axes(rank, join(rhs_batch, rhs_contracting)); }
   DotAxes swapped() const { return {rhs_batch, lhs_batch, rhs_contracting, lhs_contracting}; }
 };
+
+// The attributes of a gather or a scatter, which pair each element of the gather's result, or of
+// the scatter's updates, with a place in the input. The index on an input axis is a start plus the
+// axis's walks. An axis in `indexed` takes its start from an operand, of i32 or i64 and of the
+// result's shape; any other starts at 0. A start is in range if its walks stay inside the axis.
+struct Indexing {
+  // Adds `step` times the index on the result's axis `follows`.
+  struct Walk {
+    int64_t axis;
+    int64_t follows;
+    int64_t step = 1;
+  };
+
+  Ints indexed = {};
+  std::vector<Walk> walks = {};
+  // A start that is out of range moves into it. Otherwise it reads zero, and drops the write.
+  bool clamps = true;
+  // A promise that no place is paired twice.
+  bool unique = false;
+
+  static Indexing of(const OpSpec& spec);
+  OpSpec spec(OpKind kind, Type result) const;
+
+  // How far the walks over a result of `shape` lead along `axis`.
+  int64_t reach(int64_t axis, const Ints& shape) const;
+};
+
+// The attributes of einsum: the labels of each operand and, at `output` among them, the result's.
+struct Network {
+  std::vector<Ints> terms;
+  int64_t output;
+
+  static Network of(const OpSpec& spec);
+  OpSpec spec(Type result) const;
+
+  int64_t term_of(int64_t operand) const { return operand < output ? operand : operand + 1; }
+};
+
+inline constexpr int64_t kMaxPolygammaOrder = 100;
 
 // Which elements of a pad's input survive on one static axis, and where they land.
 struct PadPlacement {

@@ -12,6 +12,7 @@
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/nesting.h"
 #include "compiler/ir/status.h"
+#include "compiler/ir/vocabulary.h"
 
 namespace tangram::ir {
 namespace {
@@ -76,37 +77,86 @@ class Inliner {
     }
     if (stack_.size() > kMaxNesting) return error("calls nest more than {} deep", kMaxNesting);
     stack_.push_back(function);
+    ValueImages images;
+    const absl::StatusOr<Values> results = inline_block(function.front(), arguments, images);
+    stack_.pop_back();
+    return results;
+  }
 
-    llvm::DenseMap<mlir::Value, Value> values;
-    for (auto [from, to] : llvm::zip_equal(function.getArguments(), arguments)) values[from] = to;
-    const auto operands_of = [&](mlir::Operation& op) {
+ private:
+  using ValueImages = llvm::DenseMap<mlir::Value, Value>;
+
+  absl::StatusOr<Values> inline_block(mlir::Block& block, const Values& arguments,
+                                      ValueImages& images) {
+    for (auto [from, to] : llvm::zip_equal(block.getArguments(), arguments)) images[from] = to;
+    const auto operands_of = [&](mlir::Operation& op) -> absl::StatusOr<Values> {
       Values operands;
-      for (mlir::Value operand : op.getOperands()) operands.push_back(values.lookup(operand));
+      for (mlir::Value operand : op.getOperands()) {
+        const Value image = images.lookup(operand);
+        if (!image) return error("{} uses a value before it is defined", Op(&op).name());
+        if (operand.getParentBlock() == &block) {
+          operands.push_back(image);
+          continue;
+        }
+        const std::optional<Array> splat = splat_of(image);
+        if (!splat) return error("a region may use only constants from outside it");
+        operands.push_back(full(image.shape(), *splat));
+      }
       return operands;
     };
-    for (mlir::Operation& op : function.front().without_terminator()) {
+
+    for (mlir::Operation& op : llvm::drop_end(block)) {
       const Location outer = Builder::current().location();
       const Location own = translator_.locate(op.getLoc());
       // JAX gives the ops of its helper functions no line, so they take their caller's.
       const bool has_line = op.getLoc()->findInstanceOf<mlir::FileLineColRange>() != nullptr;
       const Location location = has_line ? own : outer;
       Builder::current().set_location(location);
-      const absl::StatusOr<Values> results = translate(op, operands_of(op));
-      if (!results.ok()) return at(location.place(), results.status());
-      for (auto [from, to] : llvm::zip_equal(op.getResults(), *results)) values[from] = to;
+      TG_ASSIGN_OR_RETURN(const Values operands, at(location.place(), operands_of(op)));
+      TG_ASSIGN_OR_RETURN(const Values results,
+                          at(location.place(), translate(op, operands, images)));
+      for (auto [from, to] : llvm::zip_equal(op.getResults(), results)) images[from] = to;
       Builder::current().set_location(outer);
     }
-    stack_.pop_back();
-    return operands_of(function.front().back());
+    return operands_of(block.back());
   }
 
- private:
-  absl::StatusOr<Values> translate(mlir::Operation& op, const Values& operands) {
+  absl::StatusOr<Graph> read_region(mlir::Region& region, ValueImages& images) {
+    if (!region.hasOneBlock() || region.front().empty())
+      return error("a region needs one block that ends in a return");
+    Graph graph;
+    Builder builder(graph.add_function("region", Builder::current().location()));
+    const Builder::Scope scope(builder);
+    Values values;
+    for (mlir::Type type : region.getArgumentTypes()) {
+      TG_ASSIGN_OR_RETURN(const Type converted, from_mlir(type));
+      values.push_back(builder.add_argument(converted));
+    }
+    TG_ASSIGN_OR_RETURN(values, inline_block(region.front(), values, images));
+    TG_RETURN_IF_ERROR(builder.finish(with_values(std::vector<Port>(values.size()), values)));
+    graph.entry().erase_unused_ops();
+    return graph;
+  }
+
+  absl::StatusOr<Values> translate(mlir::Operation& op, const Values& operands,
+                                   ValueImages& images) {
     if (++op_count_ > kMaxOps) return error("the graph has more than {} ops", kMaxOps);
     if (auto invocation = mlir::dyn_cast<mlir::func::CallOp>(op)) {
-      return call(symbols_.lookup<FuncOp>(invocation.getCallee()), operands);
+      // MLIR checks no call that is inside an op which it does not know.
+      auto callee = symbols_.lookup<FuncOp>(invocation.getCallee());
+      if (callee && callee.getFunctionType() == invocation.getCalleeType())
+        return call(callee, operands);
+      return error("there is no function @{} of the type that is called",
+                   invocation.getCallee().str());
     }
-    return translator_.translate(&op, operands);
+    return translator_.translate(&op, operands, [&]() -> absl::StatusOr<std::vector<Graph>> {
+      std::vector<Graph> graphs;
+      for (mlir::Region& region : op.getRegions()) {
+        TG_ASSIGN_OR_RETURN(Graph graph, read_region(region, images));
+        graphs.push_back(std::move(graph));
+      }
+      return graphs;
+    });
   }
 
   mlir::SymbolTable symbols_;

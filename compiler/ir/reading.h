@@ -3,6 +3,7 @@
 #ifndef COMPILER_IR_READING_H_
 #define COMPILER_IR_READING_H_
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/IR/OwningOpRef.h>
@@ -25,8 +26,12 @@ struct Translator {
   std::function<Location(mlir::Location)> locate;
   // The function's arguments and results, for their names.
   std::function<std::pair<std::vector<Port>, std::vector<Port>>(Function)> describe;
-  // Builds the equivalent of any op but a call or a return, with Builder::current().
-  std::function<absl::StatusOr<Values>(mlir::Operation*, const Values& operands)> translate;
+  // Builds the equivalent of any op but a call or a terminator, with Builder::current(). `regions`
+  // reads those of the op, each as a function of its arguments.
+  using ReadRegions = absl::FunctionRef<absl::StatusOr<std::vector<Graph>>()>;
+  std::function<absl::StatusOr<Values>(mlir::Operation*, const Values& operands,
+                                       ReadRegions regions)>
+      translate;
 };
 
 // A graph whose @main is the function called `entry` or, if that is empty, the module's @main or

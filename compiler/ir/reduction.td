@@ -21,3 +21,28 @@ def Tg_DotGeneralOp : Tg_CustomOp<"dot_general", Tg_Number,
     `contract` $lhs_contracting `x` $rhs_contracting
   }]>.text;
 }
+
+def Tg_EinsumOp : Tg_CustomOp<"einsum", Tg_Number,
+    "Sum of products of any number of tensors, whose axes carry integer labels"> {
+  let description = [{
+    `labels` lists the labels of one term after another, `ranks[i]` of them for term i. Term
+    `output` is the result's, and the others are the operands', in order. A label that repeats
+    within a term means a diagonal, and one that only the result has is broadcast. So a transpose
+    is the same network with another `output`.
+  }];
+  let arguments = (ins Variadic<AnyRankedTensor>:$inputs, DenseI64ArrayAttr:$labels,
+                       DenseI64ArrayAttr:$ranks, I64Attr:$output);
+  let assemblyFormat = Tg_Format<"$inputs `labels` $labels `ranks` $ranks `output` $output">.text;
+}
+
+// Each element combines those up to and including its own along `axis`.
+class Tg_CumulativeOp<string mnemonic, Tg_Domain domain, string text>
+    : Tg_Op<mnemonic, domain, text, [AllTypesMatch<["input", "result"]>]> {
+  let arguments = (ins AnyRankedTensor:$input, I64Attr:$axis);
+  let assemblyFormat = "$input `along` $axis attr-dict `:` type($result)";
+}
+
+def Tg_CumsumOp : Tg_CumulativeOp<"cumsum", Tg_Number, "Running sum">;
+def Tg_CumprodOp : Tg_CumulativeOp<"cumprod", Tg_Number, "Running product">;
+def Tg_CummaxOp : Tg_CumulativeOp<"cummax", Tg_Any, "Running maximum; the first of equals counts">;
+def Tg_CumminOp : Tg_CumulativeOp<"cummin", Tg_Any, "Running minimum; the first of equals counts">;

@@ -125,7 +125,8 @@ absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view fi
       .locate = [](mlir::Location location) { return from_mlir(location); },
       .describe =
           [](Function function) { return std::pair(function.arguments(), function.results()); },
-      .translate = [](mlir::Operation* op, const Values& operands) -> absl::StatusOr<Values> {
+      .translate = [](mlir::Operation* op, const Values& operands,
+                      Translator::ReadRegions) -> absl::StatusOr<Values> {
         if (Op(op).kind() == OpKind::Foreign) return error("{} is not a Tangram op", Op(op).name());
         return Values{Builder::current().clone(Op(op), operands)};
       },

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "compiler/ir/status.h"
 
@@ -13,12 +14,20 @@ namespace {
 using Types = std::span<const Type>;
 
 absl::Status check_domain(Domain domain, DType dtype) {
-  const auto refuse = [&](std::string_view wanted) {
-    return error("needs {} elements, not {}", wanted, name_of(dtype));
+  const auto require = [&](bool holds, std::string_view wanted) {
+    return holds ? absl::OkStatus() : error("needs {} elements, not {}", wanted, name_of(dtype));
   };
-  if (domain == Domain::Float && !is_float(dtype)) return refuse("floating-point");
-  if (domain == Domain::Number && dtype == DType::boolean) return refuse("numeric");
-  if (domain == Domain::Bits && is_float(dtype)) return refuse("bool or integer");
+  switch (domain) {
+    case Domain::Number: return require(dtype != DType::boolean, "numeric");
+    case Domain::Real: return require(is_integer(dtype) || is_float(dtype), "real numeric");
+    case Domain::Inexact: return require(is_inexact(dtype), "floating-point");
+    case Domain::Float:
+      return require(is_float(dtype), is_complex(dtype) ? "real" : "floating-point");
+    case Domain::Complex: return require(is_complex(dtype), "complex");
+    case Domain::Integer: return require(is_integer(dtype), "integer");
+    case Domain::Bits: return require(!is_inexact(dtype), "bool or integer");
+    case Domain::Any: break;
+  }
   return absl::OkStatus();
 }
 
@@ -28,15 +37,6 @@ absl::Status check_same_dtype(Types types) {
       return error("needs operands of one element type, not {} and {}", name_of(types[0].dtype),
                    name_of(type.dtype));
     }
-  }
-  return absl::OkStatus();
-}
-
-// Distinct, and axes of `type`.
-absl::Status check_axes(const Ints& axes, const Type& type) {
-  for (int64_t axis : axes) {
-    if (axis < 0 || axis >= type.rank()) return error("finds no axis {} in {}", axis, type);
-    if (std::ranges::count(axes, axis) > 1) return error("was given axis {} twice", axis);
   }
   return absl::OkStatus();
 }
@@ -55,6 +55,35 @@ absl::Status needs_static(int64_t axis, const Type& type) {
   return error("cannot change axis {} of {}, whose extent is not static", axis, type);
 }
 
+absl::Status check_range(const OpSpec& spec, std::string_view name, int64_t least, int64_t most) {
+  const int64_t value = spec.integer(name);
+  if (value >= least && value <= most) return absl::OkStatus();
+  return error("needs `{}` from {} to {}, not {}", name, least, most, value);
+}
+
+absl::StatusOr<DType> elementwise_dtype(const OpSpec& spec, DType input) {
+  const DType asked = spec.result.dtype;
+  switch (spec.kind) {
+    case OpKind::Convert: return asked;
+    case OpKind::IsFinite: return DType::boolean;
+    case OpKind::Imag: return real_of(input);
+    case OpKind::Complex:
+      if (is_half(input)) return error("needs parts of f32 or f64, not {}", name_of(input));
+      return complex_of(input);
+    case OpKind::Bitcast:
+      if (size_of(asked) == size_of(input) && check_domain(Domain::Real, asked).ok()) return asked;
+      return error("cannot read {} as {}", name_of(input), name_of(asked));
+    case OpKind::Polygamma:
+      TG_RETURN_IF_ERROR(check_range(spec, "order", 0, kMaxPolygammaOrder));
+      return input;
+    case OpKind::ReducePrecision:
+      TG_RETURN_IF_ERROR(check_range(spec, "exponent_bits", 1, 64));
+      TG_RETURN_IF_ERROR(check_range(spec, "fraction_bits", 0, 128));
+      return input;
+    default: return info(spec.kind).form == Form::Compare ? DType::boolean : input;
+  }
+}
+
 absl::StatusOr<Type> elementwise(const OpSpec& spec, Types operands) {
   for (const Type& type : operands) {
     if (type.shape != operands[0].shape) {
@@ -68,9 +97,8 @@ absl::StatusOr<Type> elementwise(const OpSpec& spec, Types operands) {
     operands = operands.subspan(1);
   }
   TG_RETURN_IF_ERROR(check_same_dtype(operands));
-  if (spec.kind == OpKind::Convert) return operands[0].with(spec.result.dtype);
-  const bool is_test = info(spec.kind).form == Form::Compare || spec.kind == OpKind::IsFinite;
-  return is_test ? operands[0].with(DType::boolean) : operands[0];
+  TG_ASSIGN_OR_RETURN(const DType dtype, elementwise_dtype(spec, operands[0].dtype));
+  return operands[0].with(dtype);
 }
 
 absl::StatusOr<Type> reduce(const OpSpec& spec, const Type& input) {
@@ -100,6 +128,110 @@ absl::StatusOr<Type> dot_general(const DotAxes& axes, const Type& lhs, const Typ
   TG_RETURN_IF_ERROR(check_pairs("contract", axes.lhs_contracting, axes.rhs_contracting));
   return Type{lhs.dtype, join(pick(lhs.shape, join(axes.lhs_batch, axes.lhs_free(lhs.rank()))),
                               pick(rhs.shape, axes.rhs_free(rhs.rank())))};
+}
+
+absl::StatusOr<Type> einsum(const OpSpec& spec, Types operands) {
+  if (operands.empty()) return error("needs at least one tensor");
+  TG_RETURN_IF_ERROR(check_range(spec, "output", 0, std::ssize(operands)));
+  const Type result = spec.result.with(operands[0].dtype);
+  std::vector<Type> terms(operands.begin(), operands.end());
+  terms.insert(terms.begin() + spec.integer("output"), result);
+
+  Ints ranks;
+  Shape extents;
+  for (const Type& term : terms) {
+    ranks.push_back(term.rank());
+    extents.insert(extents.end(), term.shape.begin(), term.shape.end());
+  }
+  const Ints& labels = spec.ints("labels");
+  if (ranks != spec.ints("ranks") || labels.size() != extents.size()) {
+    return error("needs one label for each axis of terms of ranks {}", ranks);
+  }
+  std::map<int64_t, Extent> known;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const Extent& first = known.try_emplace(labels[i], extents[i]).first->second;
+    if (first == extents[i]) continue;
+    return error("has the label {} on axes of sizes {} and {}", labels[i], first, extents[i]);
+  }
+  return result;
+}
+
+// Whether the walks along `axis` stay inside it, from a start of 0.
+absl::Status check_walks(const Indexing& indexing, int64_t axis, const Type& input,
+                         const Type& walker) {
+  const bool is_indexed = contains(indexing.indexed, axis);
+  const Extent& extent = input.shape[axis];
+  std::vector<Indexing::Walk> walks = indexing.walks;
+  std::erase_if(walks, [&](const Indexing::Walk& walk) { return walk.axis != axis; });
+  if (walks.empty() && is_indexed) return absl::OkStatus();
+  if (walks.size() == 1 && walks[0].step == 1 && walker.shape[walks[0].follows] == extent) {
+    return absl::OkStatus();
+  }
+  if (!extent.is_static()) return needs_static(axis, input);
+
+  double span = 1;  // Not an integer, which could overflow.
+  for (const Indexing::Walk& walk : walks) {
+    const Extent& length = walker.shape[walk.follows];
+    if (!length.is_static()) return needs_static(walk.follows, walker);
+    span += static_cast<double>(walk.step) * static_cast<double>(length.size() - 1);
+  }
+  if (span <= static_cast<double>(extent.size()) || is_empty(walker.shape)) return absl::OkStatus();
+  return error("cannot fit a window of {} elements into axis {} of {}", span, axis, input);
+}
+
+// `walker` is the gather's result or the scatter's updates.
+absl::Status check_indexing(const OpSpec& spec, const Type& input, const Type& walker,
+                            Types indices) {
+  const size_t walks = spec.ints("axes").size();
+  if (spec.ints("follow").size() != walks || spec.ints("steps").size() != walks) {
+    return error("needs as many entries of `follow` and `steps` as of `axes`");
+  }
+  const Indexing indexing = Indexing::of(spec);
+  TG_RETURN_IF_ERROR(check_axes(indexing.indexed, input));
+  if (indices.size() != indexing.indexed.size()) {
+    return error("needs one tensor of indices for each of the axes {}", indexing.indexed);
+  }
+  for (const Type& index : indices) {
+    if (index == walker.with(DType::i32) || index == walker.with(DType::i64)) continue;
+    return error("needs indices of i32 or i64 in the shape of {}, not {}", walker, index);
+  }
+  for (const Indexing::Walk& walk : indexing.walks) {
+    TG_RETURN_IF_ERROR(check_axes({walk.axis}, input));
+    TG_RETURN_IF_ERROR(check_axes({walk.follows}, walker));
+    if (walk.step < 1 || walk.step > kMaxElements) {
+      return error("needs a step from 1 to 2^44, not {}", walk.step);
+    }
+  }
+  for (int64_t axis = 0; axis < input.rank(); ++axis) {
+    TG_RETURN_IF_ERROR(check_walks(indexing, axis, input, walker));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Type> gather(const OpSpec& spec, Types operands) {
+  Type result = spec.result.with(operands[0].dtype);
+  TG_RETURN_IF_ERROR(check_indexing(spec, operands[0], result, operands.subspan(1)));
+  return result;
+}
+
+absl::StatusOr<Type> scatter(const OpSpec& spec, Types operands) {
+  TG_RETURN_IF_ERROR(check_same_dtype(operands.first(2)));
+  TG_RETURN_IF_ERROR(check_indexing(spec, operands[0], operands[1], operands.subspan(2)));
+  return operands[0];
+}
+
+absl::StatusOr<Type> argsort(const OpSpec& spec, const Type& keys) {
+  TG_RETURN_IF_ERROR(check_axes({0}, keys));
+  if (!keys.shape.back().is_static()) return needs_static(keys.rank() - 1, keys);
+  TG_RETURN_IF_ERROR(check_range(spec, "count", 0, keys.shape.back().size()));
+  Type result = keys.with(DType::i64);
+  result.shape.back() = spec.integer("count");
+  return result;
+}
+
+absl::StatusOr<Type> unchanged(const Ints& axes, const Type& input) {
+  TG_RETURN_IF_ERROR(check_axes(axes, input));
+  return input;
 }
 
 absl::StatusOr<Type> iota(const OpSpec& spec) {
@@ -216,11 +348,17 @@ absl::StatusOr<Type> concatenate(const OpSpec& spec, Types inputs) {
 absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
   if (is_elementwise(spec.kind)) return elementwise(spec, operands);
   if (is_reduction(spec.kind)) return reduce(spec, operands[0]);
+  if (is_cumulative(spec.kind)) return unchanged({spec.integer("axis")}, operands[0]);
+  if (is_scatter(spec.kind)) return scatter(spec, operands);
+  if (spec.kind == OpKind::Gather) return gather(spec, operands);
   TG_RETURN_IF_ERROR(check_same_dtype(operands));
   switch (spec.kind) {
     case OpKind::Constant: return spec.result;
     case OpKind::Iota: return iota(spec);
     case OpKind::DotGeneral: return dot_general(DotAxes::of(spec), operands[0], operands[1]);
+    case OpKind::Einsum: return einsum(spec, operands);
+    case OpKind::Argsort: return argsort(spec, operands[0]);
+    case OpKind::Reverse: return unchanged(spec.ints("axes"), operands[0]);
     case OpKind::Transpose: return transpose(spec, operands[0]);
     case OpKind::Reshape: return reshape(spec, operands[0]);
     case OpKind::BroadcastInDim: return broadcast_in_dim(spec, operands[0]);

@@ -29,6 +29,11 @@ def Tg_BroadcastInDimOp : Tg_CustomOp<"broadcast_in_dim", Tg_Any,
   let assemblyFormat = Tg_Format<"$input $axes">.text;
 }
 
+def Tg_ReverseOp : Tg_CustomOp<"reverse", Tg_Any, "The elements in the opposite order along axes"> {
+  let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$axes);
+  let assemblyFormat = Tg_Format<"$input `along` $axes">.text;
+}
+
 def Tg_SliceOp : Tg_CustomOp<"slice", Tg_Any,
     "Every stride-th element from start up to limit; the largest i64 is any axis's end"> {
   let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$start, DenseI64ArrayAttr:$limit,

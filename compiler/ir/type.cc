@@ -55,10 +55,25 @@ std::string format_as(const Type& type) {
   return fmt::format("{}[{}]", name_of(type.dtype), fmt::join(type.shape, ", "));
 }
 
-Ints all_axes(int64_t rank) {
-  Ints axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
+Ints all_axes(int64_t rank) { return axes_between(0, rank); }
+
+Ints axes_between(int64_t first, int64_t limit) {
+  Ints axes(limit - first);
+  std::iota(axes.begin(), axes.end(), first);
   return axes;
+}
+
+absl::Status check_axes(const Ints& axes, const Type& type) {
+  for (int64_t axis : axes) {
+    if (axis < 0 || axis >= type.rank()) return error("finds no axis {} in {}", axis, type);
+    if (std::ranges::count(axes, axis) > 1) return error("was given axis {} twice", axis);
+  }
+  return absl::OkStatus();
+}
+
+Ints positions_in(const Ints& list, Ints items) {
+  for (int64_t& item : items) item = std::ranges::find(list, item) - list.begin();
+  return items;
 }
 
 Ints other_axes(int64_t rank, std::span<const int64_t> axes) {

@@ -3,6 +3,7 @@
 
 #include <absl/status/status.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -67,6 +68,14 @@ std::string format_as(const Type& type);
 
 // 0, 1, …, rank - 1.
 Ints all_axes(int64_t rank);
+// first, first + 1, …, limit - 1.
+Ints axes_between(int64_t first, int64_t limit);
+// Refuses axes that repeat or that `type` lacks, in words that read on from an op's name.
+absl::Status check_axes(const Ints& axes, const Type& type);
+// Where each of `items` stands in `list`.
+Ints positions_in(const Ints& list, Ints items);
+inline bool contains(const Ints& list, int64_t item) { return std::ranges::count(list, item) > 0; }
+inline bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) > 0; }
 // The axes below `rank` that are not in `axes`, ascending.
 Ints other_axes(int64_t rank, std::span<const int64_t> axes);
 Ints inverse_permutation(std::span<const int64_t> permutation);

@@ -19,6 +19,17 @@ Value create_if_type_changes(const OpSpec& spec, const Values& operands) {
   return type.ok() && *type == types[0] ? operands[0] : create(spec, operands);
 }
 
+Values as_indices(Values indices) {
+  for (Value& index : indices) {
+    const DType dtype = index.dtype();
+    // A huge index has to stay out of range, and not turn negative.
+    if (dtype == DType::u64) index = minimum(index, integer_like(index, INT64_MAX));
+    if (is_integer(dtype))
+      index = convert(index, size_of(dtype) < 4 || dtype == DType::i32 ? DType::i32 : DType::i64);
+  }
+  return indices;
+}
+
 }  // namespace
 
 Value constant(const Array& elements) { return Builder::current().constant(elements); }
@@ -46,6 +57,57 @@ Value convert(Value x, DType dtype) {
   return create_if_type_changes({OpKind::Convert, {}, {dtype, {}}}, {x});
 }
 
+Value with_tangent(Value value, Value other) {
+  return is_inexact(value.dtype()) ? apply(OpKind::WithTangent, {value, other}) : value;
+}
+
+Value polygamma(int64_t order, Value x) {
+  return create({OpKind::Polygamma, {{"order", order}}}, {x});
+}
+
+Value reduce_precision(Value x, int64_t exponent_bits, int64_t fraction_bits) {
+  return create({OpKind::ReducePrecision,
+                 {{"exponent_bits", exponent_bits}, {"fraction_bits", fraction_bits}}},
+                {x});
+}
+
+Value bitcast(Value x, DType dtype) {
+  return x.dtype() == dtype ? x : create({OpKind::Bitcast, {}, {dtype, {}}}, {x});
+}
+
+Value integer_like(Value model, int64_t number) {
+  Array scalar = Array::uninitialized(model.dtype(), {});
+  scalar.set_integer(0, number);
+  return full(model.shape(), scalar);
+}
+
+Value conj(Value x) {
+  if (x.is(OpKind::Conj)) return x.producer().input();
+  return is_complex(x.dtype()) ? apply(OpKind::Conj, {x}) : x;
+}
+
+Value imag(Value x) { return is_complex(x.dtype()) ? apply(OpKind::Imag, {x}) : full_like(x, 0); }
+
+Value abs(Value x) {
+  if (!is_complex(x.dtype())) return apply(OpKind::Abs, {x});
+  const Value real_part = real(x);
+  return hypot(real_part, imag(x));
+}
+
+Value sign(Value x) {
+  if (!is_complex(x.dtype())) return apply(OpKind::Sign, {x});
+  const Value size = abs(x);
+  const Value real_part = real(x) / size;
+  const Value direction = complex(real_part, imag(x) / size);
+  return select(equal(size, 0), 0, direction);
+}
+
+Value is_finite(Value x) {
+  if (!is_complex(x.dtype())) return apply(OpKind::IsFinite, {x});
+  const Value real_is_finite = is_finite(real(x));
+  return real_is_finite & is_finite(imag(x));
+}
+
 Value reduce(OpKind kind, Value x, Ints axes) {
   std::ranges::sort(axes);
   return create_if_type_changes({kind, {{"axes", std::move(axes)}}}, {x});
@@ -62,6 +124,33 @@ Value dot_general(Value lhs, Value rhs, const DotAxes& axes) {
                   {"lhs_contracting", axes.lhs_contracting},
                   {"rhs_contracting", axes.rhs_contracting}}},
                 {lhs, rhs});
+}
+
+Value einsum(const Values& operands, const Network& network, const Shape& shape) {
+  return create(network.spec({.shape = shape}), operands);
+}
+
+Value cumulative(OpKind kind, Value x, int64_t axis) {
+  return create({kind, {{"axis", axis}}}, {x});
+}
+
+Value gather(Value x, const Values& indices, const Indexing& indexing, const Shape& shape) {
+  return create(indexing.spec(OpKind::Gather, {x.dtype(), shape}),
+                join(Values{x}, as_indices(indices)));
+}
+
+Value scatter(OpKind kind, Value x, Value updates, const Values& indices,
+              const Indexing& indexing) {
+  return create(indexing.spec(kind, x.type()), join(Values{x, updates}, as_indices(indices)));
+}
+
+Value argsort(Value keys, int64_t count) {
+  return create({OpKind::Argsort, {{"count", count}}}, {keys});
+}
+
+Value reverse(Value x, Ints axes) {
+  std::ranges::sort(axes);
+  return axes.empty() ? x : create({OpKind::Reverse, {{"axes", axes}}}, {x});
 }
 
 Value transpose(Value x, const Ints& permutation) {
@@ -100,6 +189,15 @@ Value pad(Value x, Value fill, const Ints& low, const Ints& high, const Ints& in
   const Ints none(x.rank(), 0);
   const bool may_shift = low != none || interior != none;
   return may_shift ? create(spec, {x, fill}) : create_if_type_changes(spec, {x, fill});
+}
+
+Value pad_axis(Value x, const Array& fill, int64_t axis, int64_t low, int64_t high) {
+  const Ints none(x.rank(), 0);
+  Ints lows = none;
+  Ints highs = none;
+  lows[axis] = low;
+  highs[axis] = high;
+  return pad(x, constant(fill), lows, highs, none);
 }
 
 Value concatenate(const Values& parts, int64_t axis) {

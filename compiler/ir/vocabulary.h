@@ -30,12 +30,17 @@ Value convert(Value x, DType dtype);
 
 TANGRAM_UNARY(operator-, Neg)
 TANGRAM_UNARY(logical_not, Not)
-TANGRAM_UNARY(sign, Sign)
+TANGRAM_UNARY(sqrt, Sqrt)
+TANGRAM_UNARY(log1p, Log1p)
+TANGRAM_UNARY(sinh, Sinh)
+TANGRAM_UNARY(cosh, Cosh)
+TANGRAM_UNARY(floor, Floor)
+
 TANGRAM_UNARY(exp, Exp)
 TANGRAM_UNARY(log, Log)
 TANGRAM_UNARY(sin, Sin)
 TANGRAM_UNARY(cos, Cos)
-TANGRAM_UNARY(is_finite, IsFinite)
+
 TANGRAM_UNARY(stop_gradient, StopGradient)
 TANGRAM_BINARY(operator+, Add)
 TANGRAM_BINARY(operator-, Sub)
@@ -46,6 +51,15 @@ TANGRAM_BINARY(operator|, Or)
 TANGRAM_BINARY(pow, Pow)
 TANGRAM_BINARY(equal, Eq)
 TANGRAM_BINARY(greater, Gt)
+TANGRAM_BINARY(not_equal, Ne)
+TANGRAM_BINARY(less, Lt)
+TANGRAM_BINARY(operator^, Xor)
+TANGRAM_BINARY(operator<<, ShiftLeft)
+TANGRAM_BINARY(operator>>, ShiftRight)
+TANGRAM_BINARY(maximum, Max)
+TANGRAM_BINARY(minimum, Min)
+TANGRAM_BINARY(hypot, Hypot)
+TANGRAM_BINARY(atan2, Atan2)
 
 #undef TANGRAM_UNARY
 #undef TANGRAM_BINARY
@@ -57,19 +71,55 @@ inline Value select(Value condition, double on_true, Value on_false) {
   return select(condition, full_like(on_false, on_true), on_false);
 }
 
+inline Value select(Value condition, Value on_true, double on_false) {
+  return select(condition, on_true, full_like(on_true, on_false));
+}
+
+inline Value is_nan(Value x) { return not_equal(x, x); }
+// `value`, with the derivative of `other`.
+Value with_tangent(Value value, Value other);
+Value polygamma(int64_t order, Value x);
+Value reduce_precision(Value x, int64_t exponent_bits, int64_t fraction_bits);
+// Between types of one size.
+Value bitcast(Value x, DType dtype);
+// Like full_like, for an integer that a double may not hold.
+Value integer_like(Value model, int64_t number);
+
+// These take real and complex numbers alike.
+Value conj(Value x);
+inline Value real(Value x) { return convert(x, real_of(x.dtype())); }
+Value imag(Value x);
+Value abs(Value x);
+Value sign(Value x);
+Value is_finite(Value x);
+inline Value complex(Value real, Value imag) { return apply(OpKind::Complex, {real, imag}); }
+
 // `axes` in any order.
 Value reduce(OpKind kind, Value x, Ints axes);
 inline Value sum(Value x, Ints axes) { return reduce(OpKind::ReduceSum, x, std::move(axes)); }
 // Repeats the result of a reduction over `axes` along them again.
 Value unreduce(Value reduced, const Shape& shape, const Ints& axes);
 Value dot_general(Value lhs, Value rhs, const DotAxes& axes);
+Value einsum(const Values& operands, const Network& network, const Shape& shape);
+Value cumulative(OpKind kind, Value x, int64_t axis);
+
+// The indices may be of any integer type.
+Value gather(Value x, const Values& indices, const Indexing& indexing, const Shape& shape);
+Value scatter(OpKind kind, Value x, Value updates, const Values& indices, const Indexing& indexing);
+Value argsort(Value keys, int64_t count);
 
 Value transpose(Value x, const Ints& permutation);
 Value reshape(Value x, const Shape& shape);
+Value reverse(Value x, Ints axes);
 Value broadcast_in_dim(Value x, const Shape& shape, const Ints& axes);
 Value slice(Value x, const Ints& start, Ints limit, const Ints& stride);
 Value slice_axis(Value x, int64_t axis, int64_t start, int64_t limit);
 Value pad(Value x, Value fill, const Ints& low, const Ints& high, const Ints& interior);
+Value pad_axis(Value x, const Array& fill, int64_t axis, int64_t low, int64_t high);
+// `x`, moved `distance` places up a static axis, with `fill` in the places that it leaves.
+inline Value shifted(Value x, const Array& fill, int64_t axis, int64_t distance) {
+  return pad_axis(x, fill, axis, distance, -distance);
+}
 Value concatenate(const Values& parts, int64_t axis);
 
 }  // namespace tangram::ir

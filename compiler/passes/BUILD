@@ -17,6 +17,35 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "layouts",
+    srcs = ["layouts.cc"],
+    hdrs = ["layouts.h"],
+    deps = [":simplify"],
+)
+
+cc_library(
+    name = "lowerings",
+    srcs = [
+        "complex_math.cc",
+        "complex_math.h",
+        "contraction_order.cc",
+        "expand_ops.cc",
+        "lower_einsums.cc",
+        "split_complex.cc",
+        "widen_halves.cc",
+    ],
+    hdrs = [
+        "contraction_order.h",
+        "lowerings.h",
+    ],
+    deps = [
+        ":arena",
+        ":simplify",
+        "//compiler/ir:composites",
+    ],
+)
+
 # From graphs to fused loop nests, for any target.
 cc_library(
     name = "fusion",
@@ -41,6 +70,8 @@ cc_library(
         "prepare.h",
     ],
     deps = [
+        ":arena",
+        ":lowerings",
         ":simplify",
         "//compiler/ir",
     ],

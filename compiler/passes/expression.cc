@@ -19,8 +19,10 @@ int64_t ExpressionWriter::read(Value value, const Indices& indices, int64_t guar
 int64_t ExpressionWriter::compute(Op op, const Indices& indices, int64_t guard) {
   const ir::OpKind kind = op.kind();
   if (const auto splat = splat_of(op.result())) return table_.add(Node::constant(*splat));
-  if (is_view(kind)) return read(op.input(), operand_indices(op, indices, nest_.loops()), guard);
+  if (is_view(op)) return read(op.input(), operand_indices(op, indices, nest_.loops()), guard);
   if (ir::is_reduction(kind)) return short_reduction(op, indices, guard);
+  if (ir::is_cumulative(kind)) return running_total(op, indices);
+  if (kind == Gather) return gather(op, indices, guard);
   if (kind == Pad) return pad(op, indices, guard);
   if (kind == Concatenate) return concatenate(op, indices, guard);
   if (kind != Iota) return elementwise(op, indices, guard);
@@ -31,14 +33,9 @@ int64_t ExpressionWriter::compute(Op op, const Indices& indices, int64_t guard) 
 
 int64_t ExpressionWriter::load(Value value, const Indices& indices, int64_t guard) {
   const ir::Type type = value.type();
-  bool may_stray = false;
-  for (int64_t axis = 0; guard != kAlways && axis < type.rank(); ++axis) {
-    const auto [least, greatest] = range(indices[axis]);
-    may_stray = may_stray || least < 0 || greatest >= type.shape[axis].size();
-  }
   return table_.add({.kind = Kind::kLoad,
                      .dtype = type.dtype,
-                     .operands = may_stray ? Ints{guard} : Ints{},
+                     .operands = may_stray(indices, type.sizes(), guard) ? Ints{guard} : Ints{},
                      .access = {buffers_.at(value), indices}});
 }
 
@@ -47,6 +44,14 @@ int64_t ExpressionWriter::elementwise(Op op, const Indices& indices, int64_t gua
   Ints operands;
   for (Value operand : op.operands()) operands.push_back(read(operand, indices, guard));
 
+  if (op.kind() == Polygamma) {
+    return table_.add({Kind::kOp,
+                       dtype,
+                       operands,
+                       Polygamma,
+                       {},
+                       static_cast<uint64_t>(op.spec().integer("order"))});
+  }
   const bool adds = (op.kind() == Add || op.kind() == Sub) && op.lhs() != op.rhs();
   for (int64_t side = 0; adds && side < 2; ++side) {
     if (!staging_.contractible.contains(op.operand(side))) continue;
@@ -106,7 +111,81 @@ int64_t ExpressionWriter::concatenate(Op op, Indices indices, int64_t guard) {
     indices[axis].offset -= size;
   }
   // In no part means outside the guard, where any value will do.
-  return chosen >= 0 ? chosen : table_.add(Node::constant(Array::scalar(op.result().dtype(), 0)));
+  return chosen >= 0 ? chosen : integer(0, op.result().dtype());
+}
+
+// Reads the total before it back from the op's own buffer.
+int64_t ExpressionWriter::running_total(Op op, const Indices& indices) {
+  const int64_t axis = op.spec().integer("axis");
+  Indices before = indices;
+  --before[axis].offset;
+  const int64_t is_later = within(before[axis], op.result().shape()[axis].size());
+  const int64_t term = read(op.input(), indices);
+  const int64_t total = combine(combiner_of(op.kind()), load(op.result(), before, is_later), term);
+  return apply(Select, op.result().dtype(), {is_later, total, term});
+}
+
+ExpressionWriter::Target ExpressionWriter::locate(Op op, const Indices& indices, int64_t guard) {
+  const auto indexing = ir::Indexing::of(op.spec());
+  const bool is_gather = op.kind() == Gather;
+  const Ints shape = op.input().type().sizes();
+  const Ints walked = (is_gather ? op.result() : op.operand(1)).type().sizes();
+  const DType offset_type = product(shape) <= INT32_MAX ? DType::i32 : DType::i64;
+  Target target{{buffers_.at(is_gather ? op.input() : op.result()),
+                 operand_indices(op, indices, nest_.loops())}};
+
+  for (int64_t i = 0; i < std::ssize(indexing.indexed); ++i) {
+    const int64_t axis = indexing.indexed[i];
+    const int64_t last_start = shape[axis] - 1 - indexing.reach(axis, walked);
+    const Value starts = op.operand(i + (is_gather ? 1 : 2));
+    if (const auto known = splat_of(starts)) {
+      const int64_t start = std::clamp<int64_t>(known->integer(0), 0, last_start);
+      target.access.indices[axis].offset += start;
+      if (!indexing.clamps && start != known->integer(0)) target.in_range = kNever;
+      continue;
+    }
+
+    const DType dtype = starts.dtype();
+    const int64_t given = read(starts, indices, guard);
+    const int64_t raised = combine(Max, given, integer(0, dtype));
+    const int64_t start = combine(Min, raised, integer(last_start, dtype));
+    if (!indexing.clamps)
+      target.in_range = both(target.in_range, apply(Eq, DType::boolean, {start, given}));
+    const int64_t count = dtype == offset_type ? start : apply(Convert, offset_type, {start});
+    const int64_t offset =
+        combine(Mul, count, integer(row_major_strides(shape)[axis], offset_type));
+    target.offset = target.offset ? combine(Add, *target.offset, offset) : offset;
+    target.access.indexed_from = std::min(axis, target.access.indexed_from.value_or(axis));
+  }
+  return target;
+}
+
+int64_t ExpressionWriter::gather(Op op, const Indices& indices, int64_t guard) {
+  const ir::Type type = op.result().type();
+  const Target target = locate(op, indices, guard);
+  if (target.in_range == kNever) return integer(0, type.dtype);
+  Ints operands = target.offset ? Ints{*target.offset} : Ints{};
+  if (may_stray(indices, type.sizes(), guard)) operands.push_back(guard);
+  const int64_t element = table_.add(
+      {.kind = Kind::kLoad, .dtype = type.dtype, .operands = operands, .access = target.access});
+  if (target.in_range == kAlways) return element;
+  return apply(Select, type.dtype, {target.in_range, element, integer(0, type.dtype)});
+}
+
+Output ExpressionWriter::update(Op scatter, const Indices& indices) {
+  const Target target = locate(scatter, indices, kAlways);
+  Update update{scatter.kind(), target.offset};
+  if (target.in_range != kAlways)
+    update.condition = target.in_range == kNever ? integer(0, DType::boolean) : target.in_range;
+  return {.node = read(scatter.operand(1), indices), .access = target.access, .update = update};
+}
+
+bool ExpressionWriter::may_stray(const Indices& indices, const Ints& shape, int64_t guard) const {
+  for (size_t axis = 0; guard != kAlways && axis < shape.size(); ++axis) {
+    const auto [least, greatest] = range(indices[axis]);
+    if (least < 0 || greatest >= shape[axis]) return true;
+  }
+  return false;
 }
 
 std::pair<int64_t, int64_t> ExpressionWriter::range(const Index& index) const {
@@ -137,6 +216,11 @@ int64_t ExpressionWriter::combine(ir::OpKind op, int64_t a, int64_t b) {
 
 int64_t ExpressionWriter::apply(ir::OpKind op, DType dtype, Ints operands) {
   return table_.add({Kind::kOp, dtype, std::move(operands), op});
+}
+
+// Saturated, if `dtype` does not hold it.
+int64_t ExpressionWriter::integer(int64_t number, DType dtype) {
+  return table_.add(Node::constant(Array::scalar(dtype, static_cast<double>(number))));
 }
 
 }  // namespace tangram::passes

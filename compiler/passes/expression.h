@@ -24,11 +24,20 @@ class ExpressionWriter {
   // Computes `op` even though it is a stage.
   int64_t compute(ir::Op op, const Indices& indices) { return compute(op, indices, kAlways); }
   int64_t combine(ir::OpKind op, int64_t a, int64_t b);
+  // What one element of a scatter's updates does to the scatter's buffer.
+  Output update(ir::Op scatter, const Indices& indices);
 
  private:
   // A guard is a bool node, outside of which indices may be out of range; or one of these.
   static constexpr int64_t kAlways = -1;
   static constexpr int64_t kNever = -2;
+
+  // The element of its input that a gather or a scatter pairs with one of its own.
+  struct Target {
+    Access access;
+    std::optional<int64_t> offset = std::nullopt;
+    int64_t in_range = kAlways;  // A guard. The access is safe even outside it.
+  };
 
   int64_t read(ir::Value value, const Indices& indices, int64_t guard);
   int64_t compute(ir::Op op, const Indices& indices, int64_t guard);
@@ -37,11 +46,16 @@ class ExpressionWriter {
   int64_t short_reduction(ir::Op op, const Indices& indices, int64_t guard);
   int64_t pad(ir::Op op, Indices indices, int64_t guard);
   int64_t concatenate(ir::Op op, Indices indices, int64_t guard);
+  int64_t running_total(ir::Op op, const Indices& indices);
+  int64_t gather(ir::Op op, const Indices& indices, int64_t guard);
+  Target locate(ir::Op op, const Indices& indices, int64_t guard);
 
+  bool may_stray(const Indices& indices, const Ints& shape, int64_t guard) const;
   std::pair<int64_t, int64_t> range(const Index& index) const;
   int64_t within(const Index& index, int64_t size);
   int64_t both(int64_t a, int64_t b);
   int64_t apply(ir::OpKind op, DType dtype, Ints operands);
+  int64_t integer(int64_t number, DType dtype);
 
   const Staging& staging_;
   const ir::ValueMap<int64_t>& buffers_;

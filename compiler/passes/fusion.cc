@@ -19,6 +19,7 @@ constexpr size_t kSiblingsTried = 32;
 bool is_load(const Node& node) { return node.kind == Node::Kind::kLoad; }
 int64_t buffer_written_by(const Nest& stage) { return stage.outputs[0].access.buffer; }
 int64_t fusable_depth(const Nest& nest) {
+  if (nest.dependence) return nest.dependence->free_loops;
   return nest.product ? nest.product->batch_loops : nest.loops();
 }
 int64_t reductions_in(const Nest& stage) {
@@ -29,7 +30,7 @@ int64_t reductions_in(const Nest& stage) {
 int64_t aligned_depth(const Nest& stage, const Access& read, int64_t limit) {
   for (int64_t loop = 0; loop < limit; ++loop) {
     const int64_t axis = axis_of_loop(stage.outputs[0].access, loop);
-    if (axis < 0 || !read.indices[axis].is_counter(loop)) return loop;
+    if (axis < 0 || !read.follows(axis, loop)) return loop;
   }
   return limit;
 }
@@ -59,7 +60,7 @@ Ints largest_inputs(const Nests& program, const Nest& stage) {
 // One nest of the stages' nodes, in which a load of an earlier stage's output is that node.
 Nest merge(const std::vector<const Nest*>& stages) {
   if (stages.size() == 1) return *stages[0];
-  Nest merged{.extents = stages[0]->extents};
+  Nest merged{.extents = stages[0]->extents, .dependence = stages.back()->dependence};
   NodeTable table(merged);
   absl::flat_hash_map<Access, int64_t> written;
   for (const Nest* stage : stages) {
@@ -70,7 +71,7 @@ Nest merge(const std::vector<const Nest*>& stages) {
       images.push_back(found != written.end() ? found->second : table.add(std::move(node)));
     }
     for (Output output : stage->outputs) {
-      output.node = images[output.node];
+      output.for_each_node([&](int64_t& node) { node = images[node]; });
       if (!output.reduction) written[output.access] = output.node;
       merged.outputs.push_back(std::move(output));
     }
@@ -161,7 +162,8 @@ class OpenGroup {
 
   bool can_merge(const Nest& stage, const Member& member) const {
     const Nest& other = *member.stages[0];
-    return !stage.product && !other.product && stage.extents == other.extents &&
+    return !stage.is_call() && !other.is_call() && !stage.dependence &&
+           other.order() != Dependence::Order::kOneByOne && stage.extents == other.extents &&
            member.cost + stage.cost() <= kMaxNestCost &&
            member.reductions + reductions_in(stage) <= kMaxReductions &&
            (stage.extents.empty() || shares_data(stage, member)) &&
@@ -304,9 +306,10 @@ void drop_unread_outputs(const Nests& program, std::vector<Group>& groups) {
 }  // namespace
 
 int64_t axis_of_loop(const Access& access, int64_t loop) {
-  const auto found = std::ranges::find_if(
-      access.indices, [&](const Index& index) { return index.is_counter(loop); });
-  return found == access.indices.end() ? -1 : found - access.indices.begin();
+  for (int64_t axis = 0; axis < std::ssize(access.indices); ++axis) {
+    if (access.follows(axis, loop)) return axis;
+  }
+  return -1;
 }
 
 std::vector<Group> fuse(const Nests& program, int64_t min_rows) {

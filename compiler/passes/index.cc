@@ -72,8 +72,10 @@ Index flatten(const Indices& indices, const Ints& strides, int64_t loops) {
   return flat;
 }
 
-bool is_view(ir::OpKind kind) {
-  return kind == Transpose || kind == Reshape || kind == BroadcastInDim || kind == Slice;
+bool is_view(ir::Op op) {
+  const ir::OpKind kind = op.kind();
+  return kind == Transpose || kind == Reshape || kind == BroadcastInDim || kind == Slice ||
+         kind == Reverse || (kind == Gather && op.operands().size() == 1);
 }
 
 bool joins_axes(ir::Op op) {
@@ -92,9 +94,18 @@ Indices operand_indices(ir::Op view, const Indices& indices, int64_t loops) {
     }
     return found;
   }
+  if (spec.kind == Gather || ir::is_scatter(spec.kind)) {
+    for (const auto& [axis, follows, step] : ir::Indexing::of(spec).walks) {
+      found[axis] = found[axis] + indices[follows].scaled(step);
+    }
+    return found;
+  }
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (spec.kind == Transpose) {
       found[spec.ints("permutation")[axis]] = indices[axis];
+    } else if (spec.kind == Reverse) {
+      const bool is_reversed = ir::contains(spec.ints("axes"), axis);
+      found[axis] = is_reversed ? indices[axis].scaled(-1).shifted(shape[axis] - 1) : indices[axis];
     } else if (spec.kind == Slice) {
       found[axis] =
           indices[axis].scaled(spec.ints("stride")[axis]).shifted(spec.ints("start")[axis]);

@@ -39,13 +39,14 @@ using Indices = std::vector<Index>;
 Index flatten(const Indices& indices, const Ints& strides, int64_t loops);
 
 // An op each of whose elements is one element of its one operand.
-bool is_view(ir::OpKind kind);
+bool is_view(ir::Op op);
 
 // Whether `op` is a reshape that joins axes. Undoing that would take a division, so its operand has
 // to be in memory, in row-major order, where an index may run over into the next row.
 bool joins_axes(ir::Op op);
 
-// Where a view finds the element at `indices` in its operand.
+// Where a view finds the element at `indices` in its operand. For a gather or a scatter with
+// indices, it is the place relative to their starts.
 Indices operand_indices(ir::Op view, const Indices& indices, int64_t loops);
 
 // Short trailing axes (3 coordinates, a 4×4 matrix) are unrolled rather than looped over, so that

@@ -15,6 +15,7 @@ using ir::Op;
 using ir::pick;
 using ir::Value;
 using enum ir::OpKind;
+using Order = Dependence::Order;
 
 // The elements of a shape as loops over some axes, and copies of the body for the others.
 struct Domain {
@@ -33,6 +34,18 @@ struct Domain {
     for (int64_t loop = 0; loop < std::ssize(looped); ++loop) indices[looped[loop]].steps[loop] = 1;
   }
 };
+
+// Whether a scatter's updates, of `shape`, go to different places if they differ on `axis`.
+bool keeps_apart(const ir::Indexing& indexing, int64_t axis, const Ints& shape) {
+  bool leads_somewhere = false;
+  for (const auto& walk : indexing.walks) {
+    if (walk.follows != axis) continue;
+    const bool walks_alone = indexing.reach(walk.axis, shape) == walk.step * (shape[axis] - 1);
+    if (ir::contains(indexing.indexed, walk.axis) || !walks_alone) return shape[axis] == 1;
+    leads_somewhere = true;
+  }
+  return leads_somewhere || shape[axis] == 1;
+}
 
 class StageLowering {
  public:
@@ -99,6 +112,12 @@ class StageLowering {
     const int64_t buffer = buffers_.at(value);
     if (op.kind() == DotGeneral) {
       lower_product(op, buffer);
+    } else if (ir::is_scatter(op.kind())) {
+      lower_scatter(op, buffer);
+    } else if (ir::is_cumulative(op.kind())) {
+      lower_running_total(op, buffer);
+    } else if (op.kind() == Argsort) {
+      lower_sort(op, buffer);
     } else if (ir::is_reduction(op.kind()) && !is_short_reduction(op)) {
       lower_reduction(op, buffer);
     } else if (!is_written_in_parts(op)) {
@@ -178,6 +197,50 @@ class StageLowering {
       });
       return Output{total, {buffer, pick(at, kept)}, op.kind()};
     });
+  }
+
+  // Copies the input, and then applies the updates to the copy.
+  void lower_scatter(Op op, int64_t buffer) {
+    copy(op.input(), buffer, std::identity());
+
+    const auto indexing = ir::Indexing::of(op.spec());
+    const Ints shape = op.operand(1).type().sizes();
+    const bool last_wins = op.kind() == ScatterSet && !indexing.unique;
+    const Domain domain(shape, last_wins ? std::ssize(shape) : first_unrolled_axis(shape));
+    write(domain,
+          [&](ExpressionWriter& writer, const Indices& at) { return writer.update(op, at); });
+
+    int64_t free_loops = 0;
+    for (int64_t axis = 0; axis < std::ssize(shape) && keeps_apart(indexing, axis, shape); ++axis) {
+      free_loops += shape[axis] > 1;
+    }
+    Nest& nest = program_.nests.back();
+    nest.overwrites = true;
+    nest.dependence = {std::min(free_loops, nest.loops()),
+                       last_wins ? Order::kRowMajor : Order::kAny};
+  }
+
+  void lower_running_total(Op op, int64_t buffer) {
+    const Ints shape = op.result().type().sizes();
+    const Domain domain(shape, std::ssize(shape));
+    write(domain, [&](ExpressionWriter& writer, const Indices& at) {
+      return Output{writer.compute(op, at), {buffer, at}};
+    });
+    const Ints& steps = domain.indices[op.spec().integer("axis")].steps;
+    const int64_t loop = std::ranges::find(steps, 1) - steps.begin();
+    program_.nests.back().dependence = {
+        loop, loop + 1 == std::ssize(steps) ? Order::kOneByOne : Order::kRowMajor};
+  }
+
+  void lower_sort(Op op, int64_t buffer) {
+    Ints rows = op.input().type().sizes();
+    const int64_t length = std::exchange(rows.back(), 1);
+    write(Domain(rows, std::ssize(rows)), [&](ExpressionWriter& writer, const Indices& at) {
+      return Output{writer.read(op.input(), at), {buffer, at}};
+    });
+    Nest& nest = program_.nests.back();
+    nest.sort = {length, op.spec().integer("count")};
+    nest.dependence = {nest.loops(), Order::kOneByOne};
   }
 
   void lower_product(Op op, int64_t buffer) {

@@ -1,5 +1,7 @@
 #include "compiler/passes/nest.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace tangram::passes {
@@ -17,8 +19,11 @@ int64_t cost_of(ir::OpKind kind) {
     case Min:
     case Sign: return 2;
     case Div:
+    case Gather:
     case Sqrt: return 6;
-    case Rsqrt: return 12;
+    case Rsqrt:
+    case Hypot:
+    case Rem: return 12;
     case Exp:
     case Expm1: return 20;
     case Log:
@@ -26,11 +31,43 @@ int64_t cost_of(ir::OpKind kind) {
     case Tanh:
     case Logistic:
     case Sin:
-    case Cos: return 32;
-    case Erf: return 64;
-    case Pow: return 96;
+    case Cos:
+    case Tan:
+    case Sinh:
+    case Cosh: return 32;
+    case Atan2:
+    case Asin:
+    case Acos:
+    case Atan:
+    case Asinh:
+    case Acosh:
+    case Atanh: return 48;
+    case Erf:
+    case Cbrt:
+    case ErfInv: return 64;
+    case Pow:
+    case Erfc: return 96;
+    case Lgamma:
+    case Polygamma: return 180;
     default: return 1;
   }
+}
+
+std::optional<int64_t> Node::guard() const {
+  const size_t offsets = access.indexed_from ? 1 : 0;
+  return kind == Kind::kLoad && operands.size() > offsets ? std::optional(operands.back())
+                                                          : std::nullopt;
+}
+
+bool Nest::varies(int64_t node, int64_t loop) const {
+  std::vector<bool> varying;
+  for (const Node& each : std::span(nodes).first(node + 1)) {
+    varying.push_back(std::ranges::any_of(each.operands, [&](int64_t i) { return varying[i]; }) ||
+                      std::ranges::any_of(each.access.indices, [&](const Index& index) {
+                        return index.steps[loop] != 0;
+                      }));
+  }
+  return varying.back();
 }
 
 int64_t Nest::cost() const {
@@ -41,7 +78,7 @@ int64_t Nest::cost() const {
 
 void Nest::drop_unused_nodes() {
   std::vector<bool> used(nodes.size(), false);
-  for (const Output& output : outputs) used[output.node] = true;
+  for (Output& output : outputs) output.for_each_node([&](int64_t node) { used[node] = true; });
   for (int64_t i = std::ssize(nodes) - 1; i >= 0; --i) {
     if (!used[i]) continue;
     for (int64_t operand : nodes[i].operands) used[operand] = true;
@@ -55,7 +92,8 @@ void Nest::drop_unused_nodes() {
     kept.back().operands = ir::pick(positions, kept.back().operands);
   }
   nodes = std::move(kept);
-  for (Output& output : outputs) output.node = positions[output.node];
+  for (Output& output : outputs)
+    output.for_each_node([&](int64_t& node) { node = positions[node]; });
 }
 
 void Nest::erase_loop(int64_t loop) {

@@ -18,7 +18,14 @@ namespace tangram::passes {
 struct Access {
   int64_t buffer = -1;
   Indices indices;
+  // From this axis on, data may move the element: a node gives a further offset, in elements of the
+  // buffer, which is row-major.
+  std::optional<int64_t> indexed_from = std::nullopt;
 
+  // Whether the index on `axis` is the counter of `loop` and nothing else.
+  bool follows(int64_t axis, int64_t loop) const {
+    return axis < indexed_from.value_or(INT64_MAX) && indices[axis].is_counter(loop);
+  }
   bool operator==(const Access&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Access& access) {
@@ -31,8 +38,8 @@ struct Node {
     kConstant,     // `bits`
     kIndex,        // `index()`, converted
     kNonNegative,  // index() >= 0: the seam of a pad or a concatenation
-    kLoad,         // `access`; with an operand, only where that is true
-    kOp,           // the elementwise `op` of the operands
+    kLoad,         // `access`, whose offset is the first operand; see guard()
+    kOp,           // the elementwise `op` of the operands, with `bits` as its attribute
     kMultiplyAdd,  // a · b + c, rounded once
   };
 
@@ -46,6 +53,8 @@ struct Node {
   static Node constant(const Array& scalar);
   Array scalar() const { return Array::copy_of(dtype, {}, &bits); }
   const Index& index() const { return access.indices[0]; }
+  // The node outside of which a load must not touch memory, if it has one.
+  std::optional<int64_t> guard() const;
 
   bool operator==(const Node&) const = default;
   template <typename Hash>
@@ -55,6 +64,16 @@ struct Node {
   }
 };
 
+// Makes an output an update of what is in memory, where several may meet.
+struct Update {
+  ir::OpKind scatter;
+  // Nodes: that of an indexed access, and the condition under which the update counts.
+  std::optional<int64_t> offset = std::nullopt;
+  std::optional<int64_t> condition = std::nullopt;
+
+  bool operator==(const Update&) const = default;
+};
+
 struct Output {
   int64_t node;
   Access access;
@@ -62,6 +81,15 @@ struct Output {
   std::optional<ir::OpKind> reduction = std::nullopt;
   // Set by scheduling: the reduction continues from what is in memory.
   bool accumulates = false;
+  std::optional<Update> update = std::nullopt;
+
+  // Visits the number of each node that it needs.
+  template <typename Visit>
+  void for_each_node(Visit visit) {
+    visit(node);
+    if (update && update->offset) visit(*update->offset);
+    if (update && update->condition) visit(*update->condition);
+  }
 
   bool operator==(const Output&) const = default;
 };
@@ -76,15 +104,46 @@ struct Product {
   bool operator==(const Product&) const = default;
 };
 
+// Marks a nest as a call to argsort for each row. Its node and its output are the rows' starts.
+struct Sort {
+  int64_t length;
+  int64_t count;
+
+  bool operator==(const Sort&) const = default;
+};
+
+// For a nest whose iterations meet in memory, as those of a scatter or a running total do.
+struct Dependence {
+  enum class Order {
+    kAny,
+    kRowMajor,  // The innermost loop may still be run in vectors.
+    kOneByOne,
+  };
+
+  // So many outer loops never meet, and may be tiled.
+  int64_t free_loops;
+  Order order;
+
+  bool operator==(const Dependence&) const = default;
+};
+
 struct Nest {
   Ints extents;  // Outermost first.
   std::vector<Node> nodes;
   std::vector<Output> outputs;
   std::optional<Product> product = std::nullopt;
+  std::optional<Sort> sort = std::nullopt;
+  std::optional<Dependence> dependence = std::nullopt;
   // Whether it writes over elements that an earlier nest wrote.
   bool overwrites = false;
 
   int64_t loops() const { return std::ssize(extents); }
+  bool is_call() const { return product || sort; }
+  Dependence::Order order() const {
+    return dependence ? dependence->order : Dependence::Order::kAny;
+  }
+  // Whether a node's value changes along a loop.
+  bool varies(int64_t node, int64_t loop) const;
   // Roughly, instructions for one element.
   int64_t cost() const;
   void drop_unused_nodes();

@@ -1,10 +1,13 @@
 #include "compiler/passes/prepare.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <string>
 
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
+#include "compiler/passes/lowerings.h"
 #include "compiler/passes/products.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/simplify.h"
@@ -43,6 +46,10 @@ Value expand_product(Op op, const Values& operands) {
   if (op.kind() != DotGeneral) return {};
   const auto [lhs, rhs] = factors_of(operands[0], operands[1], DotAxes::of(op.spec()));
   if (suits_blas(lhs, rhs)) return {};
+  ir::Builder& builder = ir::Builder::current();
+  const std::string label = op.location().label();
+  builder.set_location(
+      op.location().labelled(label + (label.empty() ? "" : ", ") + "generated product"));
 
   // Loop in the order in which the larger factor is stored. The other's own axes go innermost,
   // where they reuse its elements, unless that would leave a contiguous axis of the result outside.
@@ -148,9 +155,23 @@ Value pack_broadcast(Value x, const ir::OpSpec& spec) {
   return broadcast_in_dim(transpose(x, order), spec.result.shape, pick(axes, order));
 }
 
+// (a·b)ᵀ as bᵀ·aᵀ, which BLAS writes in place.
+Value swap_factors(Op transposition, const Values& operands) {
+  if (!operands[0].is(DotGeneral) || !transposition.input().has_one_use()) return {};
+  const Op product = operands[0].producer();
+  const DotAxes axes = DotAxes::of(product.spec());
+  const int64_t batch = std::ssize(axes.lhs_batch);
+  const int64_t columns = batch + std::ssize(axes.lhs_free(product.lhs().rank()));
+  const Ints swapped = join(ir::all_axes(batch), ir::axes_between(columns, operands[0].rank()),
+                            ir::axes_between(batch, columns));
+  if (transposition.ints("permutation") != swapped) return {};
+  return dot_general(product.rhs(), product.lhs(), axes.swapped());
+}
+
 Value arrange(Op op, const Values& operands) {
   switch (op.kind()) {
     case DotGeneral: return arrange_product(operands[0], operands[1], DotAxes::of(op.spec()));
+    case Transpose: return swap_factors(op, operands);
     case BroadcastInDim: return pack_broadcast(operands[0], op.spec());
     case ReduceSum:
       return is_float(op.result().dtype()) ? blocked_sum(operands[0], op.ints("axes")) : Value();
@@ -158,11 +179,31 @@ Value arrange(Op op, const Values& operands) {
   }
 }
 
+// Each pass copies the graph, so one that has nothing to do is left out.
+struct Lowering {
+  absl::StatusOr<ir::Graph> (*run)(ir::Function);
+  bool (*is_needed_for)(Value);
+};
+
+constexpr std::array<Lowering, 4> kLowerings = {{
+    {widen_halves, [](Value x) { return is_half(x.dtype()); }},
+    {lower_einsums, [](Value x) { return x.is(Einsum); }},
+    {split_complex, [](Value x) { return is_complex(x.dtype()); }},
+    {expand_ops,
+     [](Value x) {
+       return x.is(NextAfter) || x.is(ReducePrecision) || x.is(Argsort) || x.is(Cumsum);
+     }},
+}};
+
 }  // namespace
 
 absl::StatusOr<ir::Graph> prepare(ir::Function function) {
   TG_RETURN_IF_ERROR(require_static(function));
-  TG_ASSIGN_OR_RETURN(ir::Graph graph, drop_stop_gradients(function));
+  TG_ASSIGN_OR_RETURN(ir::Graph graph, drop_derivative_markers(function));
+  for (const Lowering& lowering : kLowerings) {
+    if (std::ranges::none_of(graph.entry().values(), lowering.is_needed_for)) continue;
+    TG_ASSIGN_OR_RETURN(graph, lowering.run(graph.entry()));
+  }
   TG_ASSIGN_OR_RETURN(graph, rewrite(graph.entry(), expand_product));
   TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));
   return rewrite(graph.entry(), arrange);

@@ -39,8 +39,7 @@ std::optional<ir::Value> readable_source(const Factor& factor) {
   Indices indices;
   for (int64_t axis = 0; axis < rank; ++axis) indices.push_back(Index::counter(axis, rank));
   ir::Value source = factor.value;
-  for (bool in_memory = false;
-       !in_memory && source.producer() && is_view(source.producer().kind());) {
+  for (bool in_memory = false; !in_memory && source.producer() && is_view(source.producer());) {
     in_memory = joins_axes(source.producer());
     indices = operand_indices(source.producer(), indices, rank);
     source = source.producer().input();

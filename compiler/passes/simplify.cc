@@ -14,6 +14,7 @@ namespace {
 using ir::Op;
 using ir::OpSpec;
 using ir::pick;
+using ir::positions_in;
 using ir::Shape;
 using ir::Value;
 using ir::Values;
@@ -24,14 +25,6 @@ Ints non_unit_axes(const Shape& shape) {
   std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
   return axes;
 }
-
-// Where each of `items` stands in `list`.
-Ints positions_in(const Ints& list, Ints items) {
-  for (int64_t& item : items) item = std::ranges::find(list, item) - list.begin();
-  return items;
-}
-
-bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) > 0; }
 
 // The merged_* functions keep every broadcast in one form: it stretches, and its input has no unit
 // axis and is neither a broadcast nor a transpose.
@@ -94,7 +87,7 @@ Value fold_splats(OpSpec spec, const Values& operands) {
 // 1 / x, if x is one power of two throughout, so that dividing and multiplying agree exactly.
 Value exact_reciprocal(Value x) {
   const std::optional<Array> splat = splat_of(x);
-  if (!splat || !is_float(x.dtype())) return {};
+  if (!splat || !is_float(x.dtype()) || is_half(x.dtype())) return {};
   int exponent = 0;
   const bool is_power_of_two = std::abs(std::frexp(splat->real(0), &exponent)) == 0.5;
   if (!is_power_of_two || std::abs(exponent) > 100) return {};
@@ -110,8 +103,8 @@ Value commuted_identity(ir::OpKind kind, Value a, Value b) {
     case Mul:
       if (is_splat(b, -1)) return -a;
       return is_splat(b, 1) ? a : Value();
-    case Max: return is_splat(b, -kInfinity) ? a : Value();
-    case Min: return is_splat(b, kInfinity) ? a : Value();
+    case Max: return is_float(a.dtype()) && is_splat(b, -kInfinity) ? a : Value();
+    case Min: return is_float(a.dtype()) && is_splat(b, kInfinity) ? a : Value();
     case And:
       if (is_splat(b, 0)) return b;
       return a == b || (is_bool && is_splat(b, 1)) ? a : Value();
@@ -196,11 +189,19 @@ Value simplify_op(Op op, const Values& operands) {
   if (ir::is_reduction(spec.kind)) {
     return reads_nothing ? ir::full(type.shape, identity_of(spec.kind, type.dtype)) : Value();
   }
+  if (ir::is_cumulative(spec.kind)) return type.shape[spec.integer("axis")] == 1 ? x : Value();
+  if (ir::is_scatter(spec.kind)) return is_empty(operands[1].shape()) ? x : Value();
   switch (spec.kind) {
+    case Gather:
+      if (reads_nothing) return ir::full(type, 0);
+      return operands.size() == 1 || ir::Indexing::of(spec).clamps
+                 ? fold_splats({Convert, {}, type}, {x})
+                 : Value();
     case DotGeneral: return reads_nothing ? ir::full(type, 0) : Value();
     case Reshape: return merged_reshape(x, type.shape);
     case Transpose: return merged_transpose(x, spec.ints("permutation"));
     case BroadcastInDim: return merged_broadcast(x, type.shape, spec.ints("axes"));
+    case Reverse:
     case Slice: return fold_splats({Convert, {}, type}, {x});
     case Pad: return reads_nothing ? merged_broadcast(operands[1], type.shape, {}) : Value();
     case Concatenate: {
@@ -216,9 +217,9 @@ Value simplify_op(Op op, const Values& operands) {
 
 absl::StatusOr<ir::Graph> simplify(ir::Function function) { return rewrite(function, simplify_op); }
 
-absl::StatusOr<ir::Graph> drop_stop_gradients(ir::Function function) {
+absl::StatusOr<ir::Graph> drop_derivative_markers(ir::Function function) {
   return rewrite(function, [](Op op, const Values& operands) {
-    return op.kind() == StopGradient ? operands[0] : Value();
+    return op.kind() == StopGradient || op.kind() == WithTangent ? operands[0] : Value();
   });
 }
 

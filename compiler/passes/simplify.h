@@ -11,8 +11,8 @@ namespace tangram::passes {
 // No value changes, and no derivative: `x + 0` stays, since it turns -0 into +0.
 absl::StatusOr<ir::Graph> simplify(ir::Function function);
 
-// For a graph that will not be differentiated again.
-absl::StatusOr<ir::Graph> drop_stop_gradients(ir::Function function);
+// Drops stop_gradient and with_tangent, for a graph that will not be differentiated again.
+absl::StatusOr<ir::Graph> drop_derivative_markers(ir::Function function);
 
 }  // namespace tangram::passes
 

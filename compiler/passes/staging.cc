@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/passes/arena.h"
 #include "compiler/passes/nest.h"
 #include "compiler/passes/prepare.h"
 #include "compiler/passes/products.h"
@@ -26,8 +27,10 @@ int64_t terms_of(Op reduction) {
 }
 
 int64_t repeats_of(Op op) {
-  if (op.kind() != BroadcastInDim) return 1;
-  return op.result().type().element_count() / op.input().type().element_count();
+  if (op.kind() != BroadcastInDim && op.kind() != Gather) return 1;
+  return is_view(op)
+             ? ceil_div(op.result().type().element_count(), op.input().type().element_count())
+             : 1;
 }
 
 ir::Values distinct_operands(Op op) {
@@ -56,11 +59,22 @@ void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMa
     if (repeats_of(op) >= kRepeatsWorthPacking && op.input().is(Transpose)) {
       require(op.input(), "packed for a broadcast", true);
     }
+    if (op.kind() == Gather && !is_view(op)) require(op.input(), "read by indices", true);
+    // Each window would test for the padding again.
+    if (op.kind() == Gather && repeats_of(op) > 1 && op.input().is(Pad))
+      require(op.input(), "padded for windows", false);
+    if (ir::is_scatter(op.kind())) require(op.result(), "scattered into", true);
+    if (ir::is_cumulative(op.kind())) require(op.result(), "running total", true);
+    if (op.kind() == Argsort) {
+      require(op.input(), "sort keys", true);
+      require(op.result(), "sorted", true);
+    }
     if (op.kind() != DotGeneral) continue;
     require(op.result(), "written by BLAS", true);
     const auto [lhs, rhs] = factors_of(op.lhs(), op.rhs(), ir::DotAxes::of(op.spec()));
     for (const Factor& factor : {lhs, rhs}) {
-      require(readable_source(factor).value_or(factor.value), "read by BLAS", true);
+      const std::optional<Value> source = readable_source(factor);
+      require(source.value_or(factor.value), source ? "read by BLAS" : "copied for BLAS", true);
     }
   }
 }
@@ -70,7 +84,7 @@ ir::ValueMap<int64_t> count_evaluations(const std::vector<Op>& ops,
                                         const ir::ValueMap<Stage>& stages) {
   ir::ValueMap<int64_t> evaluations;
   for (Op op : std::views::reverse(ops)) {
-    const bool passes_uses_on = is_view(op.kind()) && !stages.contains(op.result());
+    const bool passes_uses_on = is_view(op) && !stages.contains(op.result());
     const int64_t each = (passes_uses_on ? evaluations[op.result()] : 1) * repeats_of(op);
     for (Value operand : distinct_operands(op)) {
       evaluations[operand] = std::min<int64_t>(evaluations[operand] + each, 2);
@@ -115,14 +129,14 @@ Staging choose_stages(ir::Function function) {
     const ir::OpKind kind = op.kind();
     const ir::Values operands = distinct_operands(op);
     const auto is_contiguous = [&](Value x) { return staging.contiguous.contains(x); };
-    if (kind == Constant || kind == DotGeneral || value.type().element_count() == 1 ||
-        (kind == BroadcastInDim && op.input().rank() == 0) ||
+    if (kind == Constant || kind == DotGeneral || ir::is_scatter(kind) || ir::is_cumulative(kind) ||
+        value.type().element_count() == 1 || (kind == BroadcastInDim && op.input().rank() == 0) ||
         (ir::is_elementwise(kind) && std::ranges::all_of(operands, is_contiguous))) {
       staging.contiguous.insert(value);
     }
     if (staging.stages.contains(value)) continue;
 
-    Expression expression{.cost = is_view(kind) || kind == Constant ? 0 : cost_of(kind)};
+    Expression expression{.cost = is_view(op) || kind == Constant ? 0 : cost_of(kind)};
     for (Value operand : operands) {
       expression.cost += expressions[operand].cost;
       expression.depth = std::max(expression.depth, expressions[operand].depth + 1);

@@ -1,6 +1,10 @@
 cc_library(
     name = "reference",
-    srcs = ["evaluator.cc"],
+    srcs = [
+        "evaluator.cc",
+        "scalar.cc",
+        "scalar.h",
+    ],
     hdrs = ["evaluator.h"],
     visibility = ["//:compiler_and_above"],
     deps = ["//compiler/ir"],

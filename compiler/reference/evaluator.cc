@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstdlib>
 #include <limits>
+#include <map>
 #include <numeric>
 
 #include "compiler/ir/builder.h"
+#include "compiler/reference/scalar.h"
 
 namespace tangram::reference {
 namespace {
@@ -15,107 +18,61 @@ using ir::OpKind;
 using ir::OpSpec;
 using Arrays = std::span<const Array>;
 
-template <typename Number>
-bool compare(OpKind kind, Number a, Number b) {
-  switch (kind) {
-    case OpKind::Eq: return a == b;
-    case OpKind::Ne: return a != b;
-    case OpKind::Lt: return a < b;
-    case OpKind::Le: return a <= b;
-    case OpKind::Gt: return a > b;
-    default: return a >= b;
-  }
-}
-
-// NaN wins, and +0 is above -0.
-double maximum(double a, double b) {
-  if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<double>::quiet_NaN();
-  if (a == b) return std::signbit(a) ? b : a;
-  return std::max(a, b);
-}
-
-// f32 goes through double too, and is rounded when stored.
-double apply(OpKind kind, double a, double b) {
-  switch (kind) {
-    case OpKind::Add: return a + b;
-    case OpKind::Sub: return a - b;
-    case OpKind::Mul: return a * b;
-    case OpKind::Div: return a / b;
-    case OpKind::Pow: return std::pow(a, b);
-    case OpKind::Max: return maximum(a, b);
-    case OpKind::Min: return -maximum(-a, -b);
-    case OpKind::Neg: return -a;
-    case OpKind::Abs: return std::abs(a);
-    case OpKind::Sign: return a == 0 || std::isnan(a) ? a : std::copysign(1.0, a);
-    case OpKind::Exp: return std::exp(a);
-    case OpKind::Expm1: return std::expm1(a);
-    case OpKind::Log: return std::log(a);
-    case OpKind::Log1p: return std::log1p(a);
-    case OpKind::Sin: return std::sin(a);
-    case OpKind::Cos: return std::cos(a);
-    case OpKind::Tanh: return std::tanh(a);
-    case OpKind::Logistic: return static_cast<double>(1 / (1 + std::exp(-1.0L * a)));
-    case OpKind::Erf: return std::erf(a);
-    case OpKind::Sqrt: return std::sqrt(a);
-    case OpKind::Rsqrt: return 1 / std::sqrt(a);
-    case OpKind::IsFinite: return std::isfinite(a);
-    default: return compare(kind, a, b);
-  }
-}
-
-int64_t power(int64_t base, int64_t exponent) {
-  if (exponent < 0 && base != 1 && base != -1) return 0;
-  uint64_t result = 1;
-  auto square = static_cast<uint64_t>(base);
-  for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1, square *= square) {
-    if (bits & 1) result *= square;
-  }
-  return static_cast<int64_t>(result);
-}
-
-// i32 goes through 64 bits too, and wraps when stored.
-int64_t apply(OpKind kind, int64_t a, int64_t b) {
-  const auto wrapping_a = static_cast<uint64_t>(a);
-  const auto wrapping_b = static_cast<uint64_t>(b);
-  const auto negated = static_cast<int64_t>(-wrapping_a);
-  switch (kind) {
-    case OpKind::Add: return static_cast<int64_t>(wrapping_a + wrapping_b);
-    case OpKind::Sub: return static_cast<int64_t>(wrapping_a - wrapping_b);
-    case OpKind::Mul: return static_cast<int64_t>(wrapping_a * wrapping_b);
-    case OpKind::Div:
-      if (b == 0) return -1;
-      return b == -1 ? negated : a / b;
-    case OpKind::Pow: return power(a, b);
-    case OpKind::Max: return std::max(a, b);
-    case OpKind::Min: return std::min(a, b);
-    case OpKind::Neg: return negated;
-    case OpKind::Abs: return a < 0 ? negated : a;
-    case OpKind::Sign: return std::clamp<int64_t>(a, -1, 1);
-    case OpKind::And: return a & b;
-    case OpKind::Or: return a | b;
-    case OpKind::Xor: return a ^ b;
-    case OpKind::Not: return ~a;
-    default: return compare(kind, a, b);
-  }
-}
-
-void elementwise(OpKind kind, Arrays operands, Array& result) {
-  const Array& a = operands.front();
-  const Array& b = operands.back();
+void elementwise(const OpSpec& spec, Arrays operands, Array& result) {
   for (int64_t i = 0, size = result.size(); i < size; ++i) {
-    if (kind == OpKind::Select) {
-      result.set_from(i, operands[a.integer(i) ? 1 : 2], i);
-    } else if (kind == OpKind::Convert || kind == OpKind::StopGradient) {
-      result.set_from(i, a, i);
-    } else if (kind == OpKind::Not && a.dtype() == DType::boolean) {
-      result.set_integer(i, !a.integer(i));
-    } else if (is_float(a.dtype())) {
-      result.set_real(i, apply(kind, a.real(i), b.real(i)));
+    if (spec.kind == OpKind::Select) {
+      result.set_from(i, operands[operands[0].integer(i) ? 1 : 2], i);
     } else {
-      result.set_integer(i, apply(kind, a.integer(i), b.integer(i)));
+      apply(spec, {operands.front(), i}, {operands.back(), i}, result, i);
     }
   }
 }
+
+// A copy in the widest type of its kind, in which totals are kept so that they round once.
+Array widened(const Array& array) {
+  const DType dtype = array.dtype();
+  const DType inexact = is_complex(dtype) ? DType::c128 : DType::f64;
+  Array copy = Array::uninitialized(is_inexact(dtype) ? inexact : dtype, array.shape());
+  elementwise({OpKind::Convert}, {{array}}, copy);
+  return copy;
+}
+
+// A sum of products, exact for integers and with extra digits for the rest.
+class Sum {
+ public:
+  explicit Sum(DType dtype) : dtype_(dtype) {}
+
+  void add(std::span<const Scalar> factors) {
+    if (is_complex(dtype_)) {
+      add_product(complex_, factors, &Array::complex);
+    } else if (is_float(dtype_)) {
+      add_product(real_, factors, &Array::real);
+    } else {
+      add_product(integer_, factors, &Array::integer);
+    }
+  }
+
+  void store(Array& array, int64_t position) const {
+    if (is_integer(dtype_)) return array.set_integer(position, static_cast<int64_t>(integer_));
+    array.set_complex(position, std::complex<double>(complex_ + real_));
+  }
+
+ private:
+  template <typename Total, typename Read>
+  static void add_product(Total& total, std::span<const Scalar> factors, Read read) {
+    const auto value_of = [&](Scalar factor) {
+      return Total((factor.array.*read)(factor.position));
+    };
+    Total product = value_of(factors[0]);
+    for (Scalar factor : factors.subspan(1)) product *= value_of(factor);
+    total += product;
+  }
+
+  DType dtype_;
+  uint64_t integer_ = 0;
+  long double real_ = 0;
+  std::complex<long double> complex_ = 0;
+};
 
 // Calls `visit(position, index)` for each element of `shape`, in row-major order.
 template <typename Visit>
@@ -151,26 +108,87 @@ Ints positions_along(const Array& array, const Ints& axes) {
 }
 
 void reduce(const OpSpec& spec, const Array& input, Array& result) {
-  const OpKind combiner = ir::combiner_of(spec.kind);
+  const OpSpec combiner{ir::combiner_of(spec.kind)};
   const Ints terms = positions_along(input, spec.ints("axes"));
   const Ints kept = ir::other_axes(std::ssize(input.shape()), spec.ints("axes"));
   const Array identity = ir::identity_of(spec.kind, input.dtype());
+  Array total = widened(identity);
   int64_t position = 0;
   for (int64_t start : positions_along(input, kept)) {
-    if (!is_float(input.dtype())) {
-      int64_t total = identity.integer(0);
-      for (int64_t term : terms) total = apply(combiner, total, input.integer(start + term));
-      result.set_integer(position++, total);
-    } else if (combiner == OpKind::Add) {
-      long double total = 0;
-      for (int64_t term : terms) total += input.real(start + term);
-      result.set_real(position++, static_cast<double>(total));
-    } else {
-      double total = identity.real(0);
-      for (int64_t term : terms) total = apply(combiner, total, input.real(start + term));
-      result.set_real(position++, total);
+    if (spec.kind == OpKind::ReduceSum) {
+      Sum sum(input.dtype());
+      for (int64_t term : terms) sum.add({{{input, start + term}}});
+      sum.store(result, position++);
+      continue;
+    }
+    total.set_from(0, identity, 0);
+    for (int64_t term : terms) apply(combiner, {total, 0}, {input, start + term}, total, 0);
+    result.set_from(position++, total, 0);
+  }
+}
+
+void cumulative(const OpSpec& spec, const Array& input, Array& result) {
+  const OpSpec combiner{ir::combiner_of(spec.kind)};
+  const int64_t axis = spec.integer("axis");
+  const int64_t stride = row_major_strides(input.shape())[axis];
+  Array totals = widened(input);
+  for_each_index(input.shape(), [&](int64_t i, const Ints& index) {
+    if (index[axis] > 0) apply(combiner, {totals, i - stride}, {totals, i}, totals, i);
+    result.set_from(i, totals, i);
+  });
+}
+
+// Visits every combination of labels.
+void sum_over_labels(const ir::Network& network, Arrays operands, Array& result) {
+  std::vector<Array> terms(operands.begin(), operands.end());
+  terms.insert(terms.begin() + network.output, result);
+  std::map<int64_t, int64_t> axes;
+  Ints shape;
+  std::vector<Ints> axes_of_terms(terms.size());
+  for (size_t term = 0; term < terms.size(); ++term) {
+    for (size_t i = 0; i < network.terms[term].size(); ++i) {
+      const auto [entry, is_new] = axes.try_emplace(network.terms[term][i], std::ssize(shape));
+      if (is_new) shape.push_back(terms[term].shape()[i]);
+      axes_of_terms[term].push_back(entry->second);
     }
   }
+
+  std::vector<Sum> sums(result.size(), Sum(result.dtype()));
+  std::vector<Scalar> factors;
+  for_each_index(shape, [&](int64_t, const Ints& index) {
+    const auto position_for = [&](int64_t term) {
+      return position_in(terms[term], [&](int64_t i) { return index[axes_of_terms[term][i]]; });
+    };
+    factors.clear();
+    for (int64_t i = 0; i < std::ssize(operands); ++i)
+      factors.push_back({operands[i], position_for(network.term_of(i))});
+    sums[position_for(network.output)].add(factors);
+  });
+  for (int64_t i = 0; i < std::ssize(sums); ++i) sums[i].store(result, i);
+}
+
+// Contracts the operands from left to right, whatever that costs.
+void einsum(const ir::Network& network, Arrays operands, Array& result) {
+  std::vector<Ints> terms = network.terms;
+  std::rotate(terms.begin() + network.output, terms.begin() + network.output + 1, terms.end());
+  Array product = widened(operands[0]);
+  Ints labels = terms[0];
+  for (size_t next = 1; next < operands.size(); ++next) {
+    const Ints both = ir::join(labels, terms[next]);
+    const Ints extents = ir::join(product.shape(), operands[next].shape());
+    Ints kept;
+    for (int64_t label : both) {
+      const auto has_it = [&](const Ints& term) { return ir::contains(term, label); };
+      if (!has_it(kept) && std::ranges::any_of(std::span(terms).subspan(next + 1), has_it))
+        kept.push_back(label);
+    }
+    Array longer =
+        Array::uninitialized(product.dtype(), ir::pick(extents, ir::positions_in(both, kept)));
+    sum_over_labels({{labels, terms[next], kept}, 2}, {{product, operands[next]}}, longer);
+    product = longer;
+    labels = kept;
+  }
+  sum_over_labels({{labels, terms.back()}, 1}, {{product}}, result);
 }
 
 void dot_general(const ir::DotAxes& axes, const Array& lhs, const Array& rhs, Array& result) {
@@ -182,21 +200,11 @@ void dot_general(const ir::DotAxes& axes, const Array& lhs, const Array& rhs, Ar
   const Ints columns = positions_along(rhs, axes.rhs_free(std::ssize(rhs.shape())));
   int64_t position = 0;
   const auto append_sum = [&](int64_t lhs_start, int64_t rhs_start) {
-    if (is_float(result.dtype())) {
-      long double total = 0;
-      for (size_t k = 0; k < lhs_terms.size(); ++k) {
-        total += lhs.real(lhs_start + lhs_terms[k]) * rhs.real(rhs_start + rhs_terms[k]);
-      }
-      result.set_real(position++, static_cast<double>(total));
-    } else {
-      int64_t total = 0;
-      for (size_t k = 0; k < lhs_terms.size(); ++k) {
-        total = apply(OpKind::Add, total,
-                      apply(OpKind::Mul, lhs.integer(lhs_start + lhs_terms[k]),
-                            rhs.integer(rhs_start + rhs_terms[k])));
-      }
-      result.set_integer(position++, total);
+    Sum sum(result.dtype());
+    for (size_t k = 0; k < lhs_terms.size(); ++k) {
+      sum.add({{{lhs, lhs_start + lhs_terms[k]}, {rhs, rhs_start + rhs_terms[k]}}});
     }
+    sum.store(result, position++);
   };
   for (size_t batch = 0; batch < lhs_batches.size(); ++batch) {
     for (int64_t row : rows) {
@@ -209,7 +217,7 @@ void dot_general(const ir::DotAxes& axes, const Array& lhs, const Array& rhs, Ar
 
 // Fills `result` with the elements of `input` at `source(index, axis of input)`.
 template <typename Source>
-void gather(const Array& input, Array& result, Source source) {
+void fetch(const Array& input, Array& result, Source source) {
   for_each_index(result.shape(), [&](int64_t position, const Ints& index) {
     result.set_from(position, input,
                     position_in(input, [&](int64_t axis) { return source(index, axis); }));
@@ -238,17 +246,21 @@ void rearrange(const OpSpec& spec, Arrays operands, Array& result) {
         return index[order[axis]];
       });
     case OpKind::BroadcastInDim:
-      return gather(input, result, [&, &axes = spec.ints("axes")](auto& index, int64_t axis) {
+      return fetch(input, result, [&, &axes = spec.ints("axes")](auto& index, int64_t axis) {
         return input.shape()[axis] == 1 ? 0 : index[axes[axis]];
       });
+    case OpKind::Reverse:
+      return fetch(input, result, [&, &axes = spec.ints("axes")](auto& index, int64_t axis) {
+        return ir::contains(axes, axis) ? input.shape()[axis] - 1 - index[axis] : index[axis];
+      });
     case OpKind::Slice:
-      return gather(
+      return fetch(
           input, result,
           [&start = spec.ints("start"), &stride = spec.ints("stride")](auto& index, int64_t axis) {
             return start[axis] + index[axis] * stride[axis];
           });
     case OpKind::Pad:
-      gather(operands[1], result, [](auto&, int64_t) { return 0; });
+      fetch(operands[1], result, [](auto&, int64_t) { return 0; });
       return place(
           input, result,
           [&low = spec.ints("low"), &interior = spec.ints("interior")](auto& index, int64_t axis) {
@@ -269,6 +281,61 @@ void rearrange(const OpSpec& spec, Arrays operands, Array& result) {
   }
 }
 
+// Calls `visit(position in shape, position in input)` for each pair that a gather or scatter makes.
+template <typename Visit>
+void for_each_place(const OpSpec& spec, const Array& input, const Ints& shape, Arrays indices,
+                    Visit visit) {
+  if (input.size() == 0) return;
+  const auto indexing = ir::Indexing::of(spec);
+  Ints place;
+  for_each_index(shape, [&](int64_t position, const Ints& index) {
+    place.assign(input.shape().size(), 0);
+    for (size_t i = 0; i < indices.size(); ++i) {
+      const int64_t axis = indexing.indexed[i];
+      const int64_t last_start = input.shape()[axis] - 1 - indexing.reach(axis, shape);
+      place[axis] = std::clamp<int64_t>(indices[i].integer(position), 0, last_start);
+      if (!indexing.clamps && place[axis] != indices[i].integer(position)) return;
+    }
+    for (const auto& walk : indexing.walks) place[walk.axis] += walk.step * index[walk.follows];
+    visit(position, position_in(input, [&](int64_t axis) { return place[axis]; }));
+  });
+}
+
+void gather(const OpSpec& spec, Arrays operands, Array& result) {
+  std::fill_n(result.data(), result.byte_size(), std::byte{0});
+  for_each_place(
+      spec, operands[0], result.shape(), operands.subspan(1),
+      [&](int64_t position, int64_t place) { result.set_from(position, operands[0], place); });
+}
+
+void scatter(const OpSpec& spec, Arrays operands, Array& result) {
+  const Array& updates = operands[1];
+  const OpSpec combiner{ir::combiner_of(spec.kind)};
+  Array totals = widened(operands[0]);
+  for_each_place(spec, totals, updates.shape(), operands.subspan(2),
+                 [&](int64_t position, int64_t place) {
+                   if (spec.kind == OpKind::ScatterSet)
+                     return totals.set_from(place, updates, position);
+                   apply(combiner, {totals, place}, {updates, position}, totals, place);
+                 });
+  elementwise({OpKind::Convert}, {{totals}}, result);
+}
+
+void argsort(const Array& keys, Array& result) {
+  const int64_t length = keys.shape().back();
+  const int64_t count = result.shape().back();
+  for (int64_t row = 0; row < keys.size() / length; ++row) {
+    Ints order = ir::all_axes(length);
+    std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
+      const int64_t a = keys.integer(row * length + i);
+      const int64_t b = keys.integer(row * length + j);
+      return is_unsigned(keys.dtype()) ? static_cast<uint64_t>(a) < static_cast<uint64_t>(b)
+                                       : a < b;
+    });
+    for (int64_t i = 0; i < count; ++i) result.set_integer(row * count + i, order[i]);
+  }
+}
+
 }  // namespace
 
 Array evaluate(const OpSpec& spec, Arrays operands) {
@@ -276,11 +343,21 @@ Array evaluate(const OpSpec& spec, Arrays operands) {
   Array result = Array::uninitialized(spec.result.dtype, spec.result.sizes());
   if (result.size() == 0) return result;
   if (ir::is_elementwise(spec.kind)) {
-    elementwise(spec.kind, operands, result);
+    elementwise(spec, operands, result);
   } else if (ir::is_reduction(spec.kind)) {
     reduce(spec, operands[0], result);
   } else if (spec.kind == OpKind::DotGeneral) {
     dot_general(ir::DotAxes::of(spec), operands[0], operands[1], result);
+  } else if (ir::is_cumulative(spec.kind)) {
+    cumulative(spec, operands[0], result);
+  } else if (ir::is_scatter(spec.kind)) {
+    scatter(spec, operands, result);
+  } else if (spec.kind == OpKind::Gather) {
+    gather(spec, operands, result);
+  } else if (spec.kind == OpKind::Argsort) {
+    argsort(operands[0], result);
+  } else if (spec.kind == OpKind::Einsum) {
+    einsum(ir::Network::of(spec), operands, result);
   } else if (spec.kind == OpKind::Iota) {
     for_each_index(result.shape(), [&, axis = spec.integer("axis")](int64_t position, auto& index) {
       result.set_integer(position, index[axis]);

@@ -17,7 +17,7 @@ using ir::Port;
 std::vector<Port> with_zeros(std::vector<Port> ports, const ir::Values& values) {
   auto next = values.begin();
   for (Port& port : ports)
-    port.value = is_float(port.value.dtype()) ? *next++ : full_like(port.value, 0);
+    port.value = is_inexact(port.value.dtype()) ? *next++ : full_like(port.value, 0);
   return ports;
 }
 
@@ -95,7 +95,7 @@ Closure transposed(const Closure& linear, Site site) {
   ir::Values arguments;
   for (const Port& port : function.arguments()) {
     const bool is_input = arguments.size() < inputs.size();
-    const bool is_left_out = is_input && !is_float(port.value.dtype());
+    const bool is_left_out = is_input && !is_inexact(port.value.dtype());
     if (is_left_out && port.value.has_uses()) {
       fail(error("a function cannot be linear in {}, which is {}\nhelp: capture it instead",
                  describe_argument(inputs, arguments.size()), port.value.type()),

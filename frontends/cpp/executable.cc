@@ -5,11 +5,14 @@
 #include <absl/container/node_hash_map.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <new>
+#include <numeric>
 #include <typeindex>
 
 #include "compiler/ir/status.h"
+#include "compiler/passes/layouts.h"
 #include "compiler/reference/evaluator.h"
 #include "frontends/cpp/state.h"
 #include "tangram/jit.h"
@@ -23,7 +26,8 @@ struct Executable::State {
     size_t size;
   };
 
-  detail::Closure closure;
+  std::shared_ptr<const detail::Program> program;  // With the layouts applied.
+  Layout results;
   std::vector<Array> captured;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
@@ -41,11 +45,18 @@ using Slots = std::vector<Executable::State::Slot>;
 constexpr double kWorthCompiling = 50'000;
 constexpr size_t kMaxCachedPrograms = 512;
 
-Arrays arrays_of(const Tensors& tensors, Site site) {
+Arrays memories_of(const Tensors& tensors, Site site) {
   Arrays arrays;
   arrays.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) arrays.push_back(detail::array_of(tensor, site));
+  for (const Tensor& tensor : tensors) arrays.push_back(detail::memory_of(tensor, site));
   return arrays;
+}
+
+passes::Layouts layouts_of(const Tensors& arguments, Layout results, Site site) {
+  passes::Layouts layouts{.column_major_results = results == Layout::column_major};
+  for (const Tensor& tensor : arguments)
+    layouts.argument_strides.push_back(tensor.state(site).strides);
+  return layouts;
 }
 
 template <typename Run>
@@ -59,7 +70,7 @@ auto guard_memory(Site site, Run run) {
 
 // With the reference evaluator if `native` is null.
 Tensors run_on(ir::Function function, const cpu::Executable* native, const Arrays& arguments,
-               Site site) {
+               Layout layout, Site site) {
   return guard_memory(site, [&] {
     Tensors tensors;
     for (Array& result :
@@ -68,24 +79,43 @@ Tensors run_on(ir::Function function, const cpu::Executable* native, const Array
       if (!native && std::ranges::count(arguments, result.data(), &Array::data) > 0) {
         result = Array::copy_of(result.dtype(), result.shape(), result.data());
       }
-      tensors.push_back(detail::tensor_of(std::move(result)));
+      if (layout == Layout::row_major) {
+        tensors.push_back(detail::tensor_of(std::move(result)));
+      } else {
+        const Shape shape(result.shape().rbegin(), result.shape().rend());
+        tensors.push_back(detail::tensor_of(result, shape, detail::column_major_strides(shape)));
+      }
     }
     return tensors;
   });
 }
 
+// The element operations of an op in the reference evaluator, at most.
+double work_of(ir::Op op) {
+  const auto count = [](ir::Value x) { return static_cast<double>(x.type().element_count()); };
+  double elements = count(op.result());
+  if (op.kind() == ir::OpKind::DotGeneral)
+    return elements * product(ir::pick(op.lhs().type().sizes(), op.ints("lhs_contracting")));
+  if (op.kind() == ir::OpKind::Einsum) {
+    const auto network = ir::Network::of(op.spec());
+    std::map<int64_t, int64_t> extents;
+    for (int64_t i = 0; i < std::ssize(op.operands()); ++i) {
+      const Ints& labels = network.terms[network.term_of(i)];
+      const Ints sizes = op.operand(i).type().sizes();
+      for (size_t axis = 0; axis < labels.size(); ++axis) extents[labels[axis]] = sizes[axis];
+    }
+    return std::accumulate(extents.begin(), extents.end(), 1.0,
+                           [](double all, auto entry) { return all * entry.second; });
+  }
+  if (ir::is_scatter(op.kind())) return elements + count(op.operand(1));
+  return ir::is_reduction(op.kind()) || op.kind() == ir::OpKind::Argsort ? count(op.input())
+                                                                         : elements;
+}
+
 double work_of(ir::Function function) {
   double work = 0;
-  for (ir::Op op : function.ops()) {
-    auto elements = static_cast<double>(op.result().type().element_count());
-    if (op.kind() == ir::OpKind::DotGeneral) {
-      elements *= product(ir::pick(op.lhs().type().sizes(), op.ints("lhs_contracting")));
-    } else if (ir::is_reduction(op.kind())) {
-      elements = op.input().type().element_count();
-    }
-    // Compile time grows with the ops too, so small ones count for nothing.
-    work += std::max(elements - 1000, 0.0);
-  }
+  // Compile time grows with the ops too, so small ones count for nothing.
+  for (ir::Op op : function.ops()) work += std::max(work_of(op) - 1000, 0.0);
   return work;
 }
 
@@ -137,12 +167,20 @@ bool overlaps(const Output& output, const Memory<Byte>& other) {
 
 }  // namespace
 
-Executable::Executable(const detail::Closure& closure, JitOptions options, Site site) {
-  const ir::Function function = closure.program->function;
+Executable::Executable(const detail::Closure& closure, const Tensors& examples, JitOptions options,
+                       Site site) {
+  const passes::Layouts layouts =
+      layouts_of(ir::join(examples, closure.captured), options.results, site);
+  const auto program = layouts.is_row_major()
+                           ? closure.program
+                           : detail::program_of(detail::unwrap(
+                                 apply_layouts(closure.program->function, layouts), site));
+  const ir::Function function = program->function;
   auto state = std::make_shared<State>(State{
-      .closure = closure,
-      .captured = arrays_of(closure.captured, site),
-      .inputs = slots_of(explicit_arguments(closure)),
+      .program = program,
+      .results = options.results,
+      .captured = memories_of(closure.captured, site),
+      .inputs = slots_of(detail::explicit_arguments({program, closure.captured})),
       .outputs = slots_of(function.results()),
   });
   if (options.target == Target::cpu) {
@@ -180,13 +218,14 @@ void Executable::run(std::span<const Input> inputs, std::span<const Output> outp
   if (state_->native)
     return guard_memory(site, [&] { state_->native->run(arguments.data(), results.data()); });
 
-  const ir::Function function = state_->closure.program->function;
+  const ir::Function function = state_->program->function;
   Arrays copies;
   for (const ir::Port& port : function.arguments()) {
     copies.push_back(
         Array::copy_of(port.value.dtype(), port.value.type().sizes(), arguments[copies.size()]));
   }
-  const Arrays values = arrays_of(run_on(function, nullptr, copies, site), site);
+  const Arrays values =
+      memories_of(run_on(function, nullptr, copies, Layout::row_major, site), site);
   for (size_t i = 0; i < values.size(); ++i) {
     std::copy_n(values[i].data(), values[i].byte_size(), static_cast<std::byte*>(results[i]));
   }
@@ -196,15 +235,20 @@ namespace detail {
 
 Tensors call(const Executable& executable, const Tensors& arguments, Site site) {
   const Executable::State& state = executable.state();
-  return run_on(state.closure.program->function, state.native.get(),
-                ir::join(arrays_of(arguments, site), state.captured), site);
+  return run_on(state.program->function, state.native.get(),
+                ir::join(memories_of(arguments, site), state.captured), state.results, site);
 }
 
 Tensors compute_now(ir::Function function, const Tensors& arguments, Site site) {
-  const Arrays arrays = arrays_of(arguments, site);
+  const Arrays arrays = memories_of(arguments, site);
+  std::optional<ir::Graph> laid_out;
+  if (const passes::Layouts layouts = layouts_of(arguments, Layout::row_major, site);
+      !layouts.is_row_major()) {
+    function = laid_out.emplace(unwrap(apply_layouts(function, layouts), site)).entry();
+  }
   const auto native =
       work_of(function) < kWorthCompiling ? nullptr : compile_cached(function, site);
-  return run_on(function, native.get(), arrays, site);
+  return run_on(function, native.get(), arrays, Layout::row_major, site);
 }
 
 struct Specializations::Table {
@@ -221,8 +265,10 @@ const Specialization& Specializations::find(const std::type_info& types, const L
   Ints shapes(arguments.lengths.begin(), arguments.lengths.end());
   for (const Tensor& tensor : arguments.tensors) {
     const Tensor::State& state = tensor.state(site);
-    shapes.insert(shapes.end(), {static_cast<int64_t>(state.type.dtype), state.type.rank()});
+    shapes.insert(shapes.end(), {static_cast<int64_t>(state.type.dtype), state.is_weak,
+                                 state.type.rank(), std::ssize(state.strides)});
     shapes.insert(shapes.end(), state.shape.begin(), state.shape.end());
+    shapes.insert(shapes.end(), state.strides.begin(), state.strides.end());
   }
   Table::Key key(types, std::move(shapes), arguments.plain_values);
   std::unique_lock lock(table_->mutex);

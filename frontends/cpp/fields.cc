@@ -35,7 +35,8 @@ Tensor sum_of_all(const std::vector<Tensor>& tensors, Site site) {
   const bool agree =
       std::ranges::all_of(tensors, [&](const Tensor& x) { return x.dtype(site) == first; });
   const auto sum_of = [&](const Tensor& x) {
-    return Operand(sum({agree ? x : convert({x, site}, DType::f64), site}), site);
+    const DType widest = is_complex(x.dtype(site)) ? DType::c128 : DType::f64;
+    return Operand(sum({agree ? x : convert({x, site}, widest), site}), site);
   };
   Operand total = sum_of(tensors[0]);
   for (const Tensor& tensor : std::span(tensors).subspan(1)) total.value = total + sum_of(tensor);

@@ -17,9 +17,12 @@ struct Tensor::State {
   ir::Type type;
   Shape shape;
   std::string name = {};
+  // Its precision comes from C++ numbers alone, so it gives way to any other tensor's.
+  bool is_weak = false;
 
   // Either elements,
   std::optional<Array> array = std::nullopt;
+  Ints strides = {};        // Unless they are in row-major order. `array` is then their span.
   bool is_literal = false;  // Made from a C++ number that was an op's operand.
   // or a value of the trace with this number, which may have ended.
   ir::Value value = {};
@@ -46,8 +49,13 @@ inline std::vector<ir::Port> explicit_arguments(const Closure& closure) {
 }
 
 Tensor tensor_of(Array array, bool is_literal = false);
-// Throws for a traced tensor.
-const Array& array_of(const Tensor& tensor, Site site);
+// `memory` has the span of the strides (see passes/layouts.h).
+Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides);
+Ints column_major_strides(Shape shape);
+
+// The elements as they lie, and in row-major order. Both throw for a traced tensor.
+const Array& memory_of(const Tensor& tensor, Site site);
+Array array_of(const Tensor& tensor, Site site);
 // "net.w1 f32[3, 4]", or the type alone.
 std::string describe(const Tensor::State& state);
 

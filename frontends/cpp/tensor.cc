@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "compiler/ir/status.h"
+#include "compiler/passes/layouts.h"
 #include "frontends/cpp/state.h"
 #include "frontends/files/array_text.h"
 
@@ -15,6 +16,17 @@ namespace {
 Array borrow(DType dtype, Shape shape, const void* elements) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(elements));
   return Array(dtype, std::move(shape), {std::shared_ptr<void>(), bytes});
+}
+
+// Where the element at a row-major position lies in the tensor's memory.
+int64_t place_in_memory(const Tensor::State& state, int64_t position) {
+  if (state.strides.empty()) return position;
+  int64_t place = passes::origin_of(state.shape, state.strides);
+  for (int64_t axis = std::ssize(state.shape) - 1; axis >= 0; --axis) {
+    place += position % state.shape[axis] * state.strides[axis];
+    position /= state.shape[axis];
+  }
+  return place;
 }
 
 }  // namespace
@@ -28,7 +40,72 @@ Tensor tensor_of(Array array, bool is_literal) {
                                                               .is_literal = is_literal}));
 }
 
-const Array& array_of(const Tensor& tensor, Site site) {
+Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides) {
+  const Ints usual = row_major_strides(shape);
+  const auto is_usual = [&](int64_t axis) {
+    return shape[axis] == 1 || strides[axis] == usual[axis];
+  };
+  if (memory.size() == 0 || std::ranges::all_of(ir::all_axes(std::ssize(shape)), is_usual))
+    return tensor_of(memory.reshaped(shape));
+  return Tensor(
+      std::make_shared<Tensor::State>(Tensor::State{.type = {memory.dtype(), ir::shape_of(shape)},
+                                                    .shape = shape,
+                                                    .array = memory.reshaped({memory.size()}),
+                                                    .strides = strides}));
+}
+
+Ints column_major_strides(Shape shape) {
+  std::ranges::reverse(shape);
+  const Ints strides = row_major_strides(shape);
+  return {strides.rbegin(), strides.rend()};
+}
+
+Tensor laid_out(const Tensor& memory, const Shape& shape, Layout layout, Site site) {
+  const Shape sizes = unwrap(resolve_shape(shape, memory.size(site)), site);
+  return tensor_of(
+      memory_of(memory, site), sizes,
+      layout == Layout::row_major ? row_major_strides(sizes) : column_major_strides(sizes));
+}
+
+Tensor strided(const Tensor& memory, const Shape& shape, const Ints& strides, int64_t first,
+               Site site) {
+  const Array& all = memory_of(memory, site);
+  check(validate(ir::Type{all.dtype(), ir::shape_of(shape)}), site);
+  if (strides.size() != shape.size())
+    fail(error("a view of shape {} needs a stride for each axis, not {}", shape, strides), site);
+  if (product(shape) == 0) return tensor_of(all.reshaped(shape));
+
+  bool fits = first >= 0 && first < all.size();
+  Ints steps = strides;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) steps[axis] = 0;
+    const int64_t most = all.size() / std::max<int64_t>(shape[axis] - 1, 1);
+    fits = fits && steps[axis] >= -most && steps[axis] <= most;
+  }
+  const int64_t lowest = fits ? first - passes::origin_of(shape, steps) : -1;
+  if (lowest < 0 || lowest + passes::span_of(shape, steps) > all.size()) {
+    fail(
+        error(
+            "a view of shape {} with strides {}, from element {}, leaves its memory of {} elements",
+            shape, strides, first, all.size()),
+        site);
+  }
+  return tensor_of(borrow(all.dtype(), {passes::span_of(shape, steps)},
+                          all.data() + lowest * size_of(all.dtype())),
+                   shape, steps);
+}
+
+Array array_of(const Tensor& tensor, Site site) {
+  const Array& memory = memory_of(tensor, site);
+  const Tensor::State& state = tensor.state(site);
+  if (state.strides.empty()) return memory;
+  Array copy = Array::uninitialized(memory.dtype(), state.shape);
+  for (int64_t i = 0, size = copy.size(); i < size; ++i)
+    copy.set_from(i, memory, place_in_memory(state, i));
+  return copy;
+}
+
+const Array& memory_of(const Tensor& tensor, Site site) {
   const Tensor::State& state = tensor.state(site);
   if (state.array) return *state.array;
   fail(error("the tensor {} was made while a function was being traced, so it has no values\n"
@@ -84,6 +161,10 @@ int64_t Tensor::extent(int64_t axis, Site site) const {
   return shape(site)[*resolved];
 }
 
+Ints Tensor::strides(Site site) const {
+  return state(site).strides.empty() ? row_major_strides(state(site).shape) : state(site).strides;
+}
+
 int64_t Tensor::only_position(Site site) const {
   if (size(site) == 1) return 0;
   detail::fail(error("item() needs a tensor of one element, not {}", detail::describe(state(site))),
@@ -104,14 +185,15 @@ int64_t Tensor::position_of(const std::vector<int64_t>& index, Site site) const 
 }
 
 void Tensor::read(DType dtype, void* values, int64_t first, int64_t count, Site site) const {
-  const Array& source = detail::array_of(*this, site);
+  const Array& source = detail::memory_of(*this, site);
   Array target = borrow(dtype, {count}, values);
-  for (int64_t i = 0; i < count; ++i) target.set_from(i, source, first + i);
+  for (int64_t i = 0; i < count; ++i)
+    target.set_from(i, source, place_in_memory(*state_, first + i));
 }
 
-const void* Tensor::elements(DType dtype, Site site) const {
-  const Array& array = detail::array_of(*this, site);
-  if (array.dtype() == dtype) return array.data();
+std::span<const std::byte> Tensor::memory(DType dtype, Site site) const {
+  const Array& array = detail::memory_of(*this, site);
+  if (array.dtype() == dtype) return {array.data(), static_cast<size_t>(array.byte_size())};
   detail::fail(error("data() cannot give {} as {}\nhelp: to_vector() converts",
                      detail::describe(state(site)), name_of(dtype)),
                site);
@@ -119,8 +201,9 @@ const void* Tensor::elements(DType dtype, Site site) const {
 
 std::string to_string(const Tensor& tensor) {
   const Tensor::State& state = tensor.state(Site());
-  return fmt::format("{} {}", state.type,
-                     state.array ? files::format_array(*state.array) : "(traced)");
+  return fmt::format(
+      "{} {}", state.type,
+      state.array ? files::format_array(detail::array_of(tensor, Site())) : "(traced)");
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {

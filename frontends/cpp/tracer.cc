@@ -50,8 +50,15 @@ std::string Trace::notes() {
   return text;
 }
 
-Tensor Trace::add_argument(const ir::Type& type, const std::string& name) {
-  return tensor_of(builder_.add_argument(type, name), name);
+bool Trace::is_open_for(const Tensor::State& tensor) {
+  const Trace* owner = innermost;
+  while (owner && owner->number_ != tensor.trace) owner = owner->outer_;
+  return owner != nullptr;
+}
+
+Tensor Trace::add_argument(const Tensor::State& model, const std::string& name) {
+  const Tensor argument = tensor_of(builder_.add_argument(model.type, name), name);
+  return model.is_weak ? weakened(argument, Site()) : argument;
 }
 
 ir::Value Trace::value_of(const Tensor& tensor, Site site) {
@@ -61,9 +68,7 @@ ir::Value Trace::value_of(const Tensor& tensor, Site site) {
   if (purpose_ && state.array && state.is_literal) {
     return builder_.constant(*state.array);
   }
-  const Trace* owner = outer_;
-  while (owner && owner->number_ != state.trace) owner = owner->outer_;
-  if (!state.array && !owner) {
+  if (!state.array && !is_open_for(state)) {
     fail(error("the tensor {} belongs to a trace that has ended, or is on another thread\n"
                "help: return it from the traced function instead of storing it",
                describe(state)),
@@ -89,6 +94,12 @@ Tensor Trace::tensor_of(ir::Value value, std::string name) const {
 Closure Trace::finish(const std::vector<ir::Port>& results, Site site) {
   check(builder_.finish(results), site);
   return {program_of(std::move(graph_)), std::move(captured_)};
+}
+
+Tensor weakened(const Tensor& tensor, Site site) {
+  auto state = std::make_shared<Tensor::State>(tensor.state(site));
+  state->is_weak = true;
+  return Tensor(std::move(state));
 }
 
 Tensors record(const Tensors& operands, Site site,
@@ -122,7 +133,7 @@ Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
     const Tensor::State& state = arguments.tensors[i].state(purpose.site);
     std::string name = state.name.empty() ? arguments.names[i] : state.name;
     while (!taken.insert(name).second) name += fmt::format("_{}", i);
-    tracers.push_back(trace.add_argument(state.type, name));
+    tracers.push_back(trace.add_argument(state, name));
   }
   const NamedTensors outputs = body(tracers);
   std::vector<ir::Port> results;

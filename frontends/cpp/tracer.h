@@ -26,10 +26,12 @@ class Trace {
   static Trace* current();
   // A line for each open trace.
   static std::string notes();
+  // Whether `tensor` is a value of one of this thread's open traces.
+  static bool is_open_for(const Tensor::State& tensor);
 
   ir::Builder& builder() { return builder_; }
   // Before anything is captured.
-  Tensor add_argument(const ir::Type& type, const std::string& name);
+  Tensor add_argument(const Tensor::State& model, const std::string& name);
   ir::Value value_of(const Tensor& tensor, Site site);
   Tensor tensor_of(ir::Value value, std::string name = {}) const;
   Closure finish(const std::vector<ir::Port>& results, Site site);
@@ -46,6 +48,9 @@ class Trace {
 };
 
 ir::Location location_of(Site site);
+
+// `tensor`, marked as Tensor::State::is_weak.
+Tensor weakened(const Tensor& tensor, Site site);
 
 // Builds on the values of `operands` with the vocabulary: into the current trace, or else at once.
 Tensors record(const Tensors& operands, Site site,

@@ -41,6 +41,7 @@ cc_library(
         "stored_array.h",
     ],
     deps = [
+        ":array_text",
         "//compiler/ir:nesting",
         "//compiler/ir:shape_rules",
         "@libzip",

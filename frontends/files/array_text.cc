@@ -6,6 +6,8 @@
 #include <absl/strings/strip.h>
 
 #include <cmath>
+#include <complex>
+#include <optional>
 #include <vector>
 
 #include "compiler/ir/status.h"
@@ -44,33 +46,56 @@ absl::StatusOr<Ints> parse_item(std::string_view& text, int64_t depth,
   return ir::join(Ints{count}, row);
 }
 
-absl::Status store(std::string_view word, Array& array, int64_t position) {
-  int64_t integer = 0;
+// `2`, `3j` or `2-3j`, as Python writes them.
+std::optional<std::complex<double>> parse_number(std::string_view word) {
   double real = 0;
+  double imag = 0;
+  if (!absl::ConsumeSuffix(&word, "j"))
+    return absl::SimpleAtod(word, &real) ? std::optional(real) : std::nullopt;
+  for (size_t split = 0; split < word.size(); ++split) {
+    if (split > 0 && ((word[split] != '+' && word[split] != '-') ||
+                      !absl::SimpleAtod(word.substr(0, split), &real)))
+      continue;
+    if (absl::SimpleAtod(word.substr(split), &imag)) return std::complex(real, imag);
+  }
+  return std::nullopt;
+}
+
+absl::Status store(std::string_view word, Array& array, int64_t position) {
+  const DType dtype = array.dtype();
+  int64_t integer = 0;
+  uint64_t natural = 0;
   bool fits = true;
   if (const std::string lower = absl::AsciiStrToLower(word); lower == "true" || lower == "false") {
     array.set_integer(position, lower == "true");
-  } else if (!is_float(array.dtype()) && absl::SimpleAtoi(word, &integer)) {
+  } else if (dtype == DType::u64 && absl::SimpleAtoi(word, &natural)) {
+    array.set_integer(position, static_cast<int64_t>(natural));
+  } else if (!is_inexact(dtype) && absl::SimpleAtoi(word, &integer)) {
     array.set_integer(position, integer);
-    fits = array.integer(position) == integer;
-  } else if (absl::SimpleAtod(word, &real)) {
-    array.set_real(position, real);
-    const bool overflows = std::isinf(array.real(position)) && !absl::StrContains(lower, "inf");
-    fits = is_float(array.dtype()) ? !overflows
-                                   : array.real(position) == real && std::abs(real) < 0x1p53;
+    fits = array.integer(position) == integer && dtype != DType::u64;
+  } else if (const auto number = parse_number(lower)) {
+    array.set_complex(position, *number);
+    const std::complex<double> stored = array.complex(position);
+    const bool overflows = (std::isinf(stored.real()) || std::isinf(stored.imag())) &&
+                           !absl::StrContains(lower, "inf");
+    fits = is_inexact(dtype) ? !overflows && (is_complex(dtype) || number->imag() == 0)
+                             : stored == *number && std::abs(stored) < 0x1p53;
   } else {
     return error("`{}` is not a number", word);
   }
-  return fits ? absl::OkStatus() : error("{} is not a value of {}", word, name_of(array.dtype()));
+  return fits ? absl::OkStatus() : error("{} is not a value of {}", word, name_of(dtype));
 }
 
-std::string format_element(const Array& array, int64_t position) {
-  if (is_integer(array.dtype())) return fmt::to_string(array.integer(position));
-  if (array.dtype() == DType::boolean) return array.integer(position) ? "true" : "false";
-  const double value = array.real(position);
+// With the fewest digits that tell it from its neighbours in `dtype`.
+std::string format_float(double value, DType dtype) {
   if (std::isnan(value)) return "nan";
-  return array.dtype() == DType::f32 ? fmt::to_string(static_cast<float>(value))
-                                     : fmt::to_string(value);
+  for (int digits = 1; is_half(dtype) && digits <= 5; ++digits) {
+    double shorter = 0;
+    if (absl::SimpleAtod(fmt::format("{:.{}g}", value, digits), &shorter) &&
+        Array::scalar(dtype, shorter).real(0) == value)
+      return fmt::to_string(shorter);
+  }
+  return dtype == DType::f32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
 }
 
 void format_item(const Array& array, size_t axis, int64_t position, std::string& text) {
@@ -102,6 +127,17 @@ absl::StatusOr<Array> parse_literal(std::string_view text, DType dtype) {
   Array array = Array::uninitialized(dtype, shape);
   for (int64_t i = 0; i < std::ssize(words); ++i) TG_RETURN_IF_ERROR(store(words[i], array, i));
   return array;
+}
+
+std::string format_element(const Array& array, int64_t position) {
+  const DType dtype = array.dtype();
+  if (dtype == DType::boolean) return array.integer(position) ? "true" : "false";
+  if (dtype == DType::u64) return fmt::to_string(static_cast<uint64_t>(array.integer(position)));
+  if (is_integer(dtype)) return fmt::to_string(array.integer(position));
+  std::string real = format_float(array.real(position), real_of(dtype));
+  if (is_float(dtype)) return real;
+  const std::string imag = format_float(array.complex(position).imag(), real_of(dtype));
+  return fmt::format("{}{}{}j", real, imag.starts_with('-') ? "" : "+", imag);
 }
 
 std::string format_array(const Array& array) {

@@ -18,6 +18,8 @@ absl::StatusOr<Array> parse_literal(std::string_view text, DType dtype);
 // With the fewest digits that read back the same. The middle of a large array is left out.
 std::string format_array(const Array& array);
 
+std::string format_element(const Array& array, int64_t position);
+
 }  // namespace tangram::files
 
 #endif  // FRONTENDS_FILES_ARRAY_TEXT_H_

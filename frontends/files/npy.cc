@@ -26,11 +26,14 @@ absl::StatusOr<std::string_view> field(std::string_view header, std::string_view
 }
 
 absl::Status read_element_type(std::string_view text, StoredArray& array) {
-  static const std::map<char, Kind> kinds = {
-      {'b', Kind::kBool}, {'i', Kind::kSigned}, {'u', Kind::kUnsigned}, {'f', Kind::kFloat}};
+  static const std::map<char, Kind> kinds = {{'b', Kind::kBool},
+                                             {'i', Kind::kSigned},
+                                             {'u', Kind::kUnsigned},
+                                             {'f', Kind::kFloat},
+                                             {'c', Kind::kComplex}};
   if (text.size() < 3 || !kinds.contains(text[1]) ||
       !absl::SimpleAtoi(text.substr(2), &array.element_bytes)) {
-    return error("the NumPy type {} is not supported; save bools, integers or real numbers", text);
+    return error("the NumPy type {} is not supported; save bools or numbers", text);
   }
   array.kind = kinds.at(text[1]);
   array.big_endian = text[0] == '>';
@@ -66,9 +69,13 @@ absl::StatusOr<StoredArray> parse_npy(std::string_view contents) {
 
 std::string serialize_npy(const Array& array) {
   const DType dtype = array.dtype();
-  const std::string type = dtype == DType::boolean
-                               ? "|b1"
-                               : fmt::format("<{}{}", is_float(dtype) ? 'f' : 'i', size_of(dtype));
+  if (dtype == DType::bf16) {  // NumPy has none.
+    Array wide = Array::uninitialized(DType::f32, array.shape());
+    for (int64_t i = 0, size = wide.size(); i < size; ++i) wide.set_from(i, array, i);
+    return serialize_npy(wide);
+  }
+  const std::string type =
+      fmt::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<', name_of(dtype)[0], size_of(dtype));
   std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': (", type);
   for (int64_t size : array.shape()) header += fmt::format("{},", size);
   header += ")}";

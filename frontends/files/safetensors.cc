@@ -12,11 +12,13 @@ using Kind = StoredArray::Kind;
 
 absl::StatusOr<StoredArray> read_entry(const llvm::json::Value& entry, std::string_view data) {
   static const std::map<std::string_view, std::pair<Kind, int64_t>> types = {
-      {"BOOL", {Kind::kBool, 1}},      {"I8", {Kind::kSigned, 1}},    {"I16", {Kind::kSigned, 2}},
-      {"I32", {Kind::kSigned, 4}},     {"I64", {Kind::kSigned, 8}},   {"U8", {Kind::kUnsigned, 1}},
-      {"U16", {Kind::kUnsigned, 2}},   {"U32", {Kind::kUnsigned, 4}}, {"U64", {Kind::kUnsigned, 8}},
-      {"F16", {Kind::kFloat, 2}},      {"F32", {Kind::kFloat, 4}},    {"F64", {Kind::kFloat, 8}},
-      {"BF16", {Kind::kBrainFloat, 2}}};
+      {"BOOL", {Kind::kBool, 1}},       {"I8", {Kind::kSigned, 1}},
+      {"I16", {Kind::kSigned, 2}},      {"I32", {Kind::kSigned, 4}},
+      {"I64", {Kind::kSigned, 8}},      {"U8", {Kind::kUnsigned, 1}},
+      {"U16", {Kind::kUnsigned, 2}},    {"U32", {Kind::kUnsigned, 4}},
+      {"U64", {Kind::kUnsigned, 8}},    {"F16", {Kind::kFloat, 2}},
+      {"F32", {Kind::kFloat, 4}},       {"F64", {Kind::kFloat, 8}},
+      {"BF16", {Kind::kBrainFloat, 2}}, {"C64", {Kind::kComplex, 8}}};
   StoredArray array;
   std::string type;
   Ints offsets;

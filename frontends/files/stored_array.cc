@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
+#include <complex>
 #include <ranges>
 
 #include "compiler/ir/status.h"
 #include "compiler/ir/type.h"
+#include "frontends/files/array_text.h"
 
 namespace tangram::files {
 namespace {
@@ -19,34 +20,34 @@ using Kind = StoredArray::Kind;
 
 static_assert(std::endian::native == std::endian::little);
 
-std::string element_name(const StoredArray& stored) {
-  const int64_t bits = 8 * stored.element_bytes;
+// Only for a validated array.
+DType stored_dtype(const StoredArray& stored) {
+  const int64_t bytes = stored.element_bytes;
   switch (stored.kind) {
-    case Kind::kBool: return "bool";
-    case Kind::kSigned: return fmt::format("i{}", bits);
-    case Kind::kUnsigned: return fmt::format("u{}", bits);
-    case Kind::kFloat: return fmt::format("f{}", bits);
-    case Kind::kBrainFloat: break;
-  }
-  return "bf16";
-}
-
-// A long double holds every value of every stored type exactly.
-long double decode(const StoredArray& stored, int64_t position) {
-  const int64_t size = stored.element_bytes;
-  uint64_t bits = 0;
-  std::memcpy(&bits, stored.bytes.data() + position * size, size);
-  if (stored.big_endian) bits = llvm::byteswap(bits) >> (64 - 8 * size);
-  switch (stored.kind) {
-    case Kind::kBool: return bits != 0;
-    case Kind::kSigned: return llvm::SignExtend64(bits, 8 * size);
-    case Kind::kUnsigned: return bits;
-    case Kind::kBrainFloat: return std::bit_cast<float>(static_cast<uint32_t>(bits << 16));
+    case Kind::kBool: return DType::boolean;
+    case Kind::kSigned: return signed_of(bytes);
+    case Kind::kUnsigned: return unsigned_of(bytes);
+    case Kind::kBrainFloat: return DType::bf16;
+    case Kind::kComplex: return bytes == 8 ? DType::c64 : DType::c128;
     case Kind::kFloat: break;
   }
-  if (size == 8) return std::bit_cast<double>(bits);
-  if (size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  return llvm::APFloat(llvm::APFloat::IEEEhalf(), llvm::APInt(16, bits)).convertToFloat();
+  if (bytes == 2) return DType::f16;
+  return bytes == 4 ? DType::f32 : DType::f64;
+}
+
+// A long double holds every value of every type exactly.
+std::complex<long double> exact(const Array& array, int64_t position) {
+  if (is_inexact(array.dtype())) return array.complex(position);
+  const int64_t integer = array.integer(position);
+  return is_unsigned(array.dtype()) ? static_cast<long double>(static_cast<uint64_t>(integer))
+                                    : integer;
+}
+
+bool is_same(std::complex<long double> a, std::complex<long double> b) {
+  const auto same = [](long double x, long double y) {
+    return x == y || (std::isnan(x) && std::isnan(y));
+  };
+  return same(a.real(), b.real()) && same(a.imag(), b.imag());
 }
 
 int64_t column_major_position(int64_t row_major, const Ints& shape) {
@@ -58,26 +59,14 @@ int64_t column_major_position(int64_t row_major, const Ints& shape) {
   return position;
 }
 
-// Returns whether the value is unchanged.
-bool store_exactly(Array& array, int64_t position, long double value) {
-  if (is_float(array.dtype())) {
-    array.set_real(position, static_cast<double>(value));
-    return array.real(position) == value || std::isnan(value);
-  }
-  const bool is_in_range = value >= -0x1p63L && value < 0x1p63L;
-  array.set_integer(position, is_in_range ? static_cast<int64_t>(value) : 0);
-  return array.integer(position) == value;
-}
-
 }  // namespace
 
 std::string StoredArray::describe() const {
-  return fmt::format("{}[{}]", element_name(*this), fmt::join(shape, ", "));
+  return fmt::format("{}[{}]", name_of(stored_dtype(*this)), fmt::join(shape, ", "));
 }
 
 absl::Status StoredArray::validate() const {
-  const int64_t least = kind == Kind::kFloat ? 2 : 1;
-  if (element_bytes < least || element_bytes > 8 || !std::has_single_bit<uint64_t>(element_bytes)) {
+  if (size_of(stored_dtype(*this)) != element_bytes) {
     return error("elements of {} bytes are not supported", element_bytes);
   }
   if (!ir::validate({DType::f64, ir::shape_of(shape)}).ok()) {
@@ -91,17 +80,23 @@ absl::Status StoredArray::validate() const {
 }
 
 absl::StatusOr<Array> StoredArray::as(DType dtype) const {
-  if (element_name(*this) == name_of(dtype) && kind != Kind::kBool && !big_endian &&
-      !column_major) {
-    return Array::copy_of(dtype, shape, bytes.data());
+  const DType own = stored_dtype(*this);
+  Array source = Array::copy_of(own, shape, bytes.data());
+  const int64_t part = size_of(real_of(own));
+  for (int64_t start = 0; big_endian && start < std::ssize(bytes); start += part) {
+    std::reverse(source.data() + start, source.data() + start + part);
   }
+  if (own == dtype && own != DType::boolean && !column_major) return source;
+
   Array array = Array::uninitialized(dtype, shape);
   for (int64_t i = 0, size = array.size(); i < size; ++i) {
-    const long double value = decode(*this, column_major ? column_major_position(i, shape) : i);
-    if (!store_exactly(array, i, value)) {
-      return error("it is {}, and its value {} would change as {}; save it as {}", describe(),
-                   static_cast<double>(value), name_of(dtype), name_of(dtype));
-    }
+    const int64_t from = column_major ? column_major_position(i, shape) : i;
+    array.set_from(i, source, from);
+    if (dtype == DType::boolean) array.set_integer(i, array.integer(i));  // Any byte but 0 is true.
+    if (is_same(exact(array, i), exact(source, from)) || (dtype == DType::bf16 && is_float(own)))
+      continue;
+    return error("it is {}, and its value {} would change as {}; save it as {}", describe(),
+                 format_element(source, from), name_of(dtype), name_of(dtype));
   }
   return array;
 }

@@ -9,9 +9,9 @@
 
 namespace tangram::files {
 
-// An array as a file holds it, whose element type Tangram may not have.
+// An array as a file holds it.
 struct StoredArray {
-  enum class Kind { kBool, kSigned, kUnsigned, kFloat, kBrainFloat };
+  enum class Kind { kBool, kSigned, kUnsigned, kFloat, kBrainFloat, kComplex };
 
   Kind kind = Kind::kFloat;
   int64_t element_bytes = 8;
@@ -24,7 +24,7 @@ struct StoredArray {
   std::string describe() const;
   // Whether the type is a possible one, and `bytes` as long as the shape needs.
   absl::Status validate() const;
-  // Fails if any value would change.
+  // Fails if any value would change, but for rounding to bf16, which NumPy cannot store.
   absl::StatusOr<Array> as(DType dtype) const;
 };
 

@@ -1,9 +1,13 @@
 cc_library(
     name = "stablehlo",
     srcs = [
+        "indexing_ops.cc",
         "ops.cc",
         "ops.h",
         "reader.cc",
+        "reduction_ops.cc",
+        "regions.cc",
+        "regions.h",
         "syntax.cc",
         "syntax.h",
     ],
@@ -11,6 +15,7 @@ cc_library(
     visibility = ["//:frontends_and_above"],
     deps = [
         "//compiler/ir",
+        "//compiler/ir:composites",
         "@mlir",
     ],
 )

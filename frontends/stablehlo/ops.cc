@@ -1,21 +1,30 @@
 #include "frontends/stablehlo/ops.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
+#include <algorithm>
+
+#include "compiler/ir/bits.h"
+#include "compiler/ir/indexing.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
 
 namespace tangram::stablehlo {
 
-template <typename T>
-absl::StatusOr<T> SourceOp::get(Names names) const {
-  for (std::string_view name : names) {
-    const auto found = attributes.find(name);
-    if (found == attributes.end()) continue;
-    if (const T* value = std::get_if<T>(&found->second)) return *value;
-    return error("has an attribute `{}` of the wrong kind", name);
+absl::StatusOr<Ints> SourceOp::list(Names names, int64_t count, int64_t usual) const {
+  const auto is_given = [&](std::string_view name) { return attributes.contains(name); };
+  if (std::ranges::none_of(names, is_given)) return Ints(count, usual);
+  Ints values = list(names);
+  if (const absl::StatusOr<Array> dense = get<Array>(names); dense.ok()) {
+    const bool is_splat = dense->shape().empty();
+    for (int64_t i = 0; i < (is_splat ? count : dense->size()); ++i)
+      values.push_back(dense->integer(is_splat ? 0 : i));
   }
-  return error("lacks the attribute `{}`", *names.begin());
+  if (std::ssize(values) == count) return values;
+  return error("needs {} entries of `{}`, not {}", count, *names.begin(), values.size());
 }
 
 namespace {
@@ -37,6 +46,14 @@ Import elementwise(OpKind kind) {
           [kind](const SourceOp& op) { return combine(kind, op.operands); }};
 }
 
+Import unary(Value (*function)(Value)) {
+  return {1, [function](const SourceOp& op) { return function(op.operands[0]); }};
+}
+
+Import binary(Value (*function)(Value, Value)) {
+  return {2, [function](const SourceOp& op) { return function(op.operands[0], op.operands[1]); }};
+}
+
 Built import_constant(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const Array elements, op.get<Array>({"value"}));
   return elements.shape().empty() ? ir::full(op.result.shape, elements) : ir::constant(elements);
@@ -54,55 +71,76 @@ Built import_compare(const SourceOp& op) {
                       op.get<std::string>({"comparison_direction", "keyword0"}));
   if (!directions->contains(direction)) return error("has the unknown direction {}", direction);
   const std::string order = op.get<std::string>({"compare_type", "keyword1"}).value_or("");
-  if (order == "TOTALORDER" || (order == "UNSIGNED" && is_integer(op.operands[0].dtype()))) {
-    return error("is not supported with the comparison type {}", order);
+  ir::Values operands = op.operands;
+  for (Value& operand : operands) {
+    const DType dtype = operand.dtype();
+    if (order == "TOTALORDER") operand = total_order_key(operand);
+    if (order == "UNSIGNED" && is_integer(dtype))
+      operand = convert(operand, unsigned_of(size_of(dtype)));
   }
-  return ir::apply(directions->at(direction), op.operands);
+  return ir::apply(directions->at(direction), operands);
+}
+
+// Some operands may be scalars.
+Value spread(const SourceOp& op, int64_t position) {
+  const Value x = op.operands[position];
+  return x.rank() == 0 ? broadcast_in_dim(x, op.result.shape, {}) : x;
 }
 
 Built import_select(const SourceOp& op) {
-  Value condition = op.operands[0];
-  if (condition.rank() == 0) condition = broadcast_in_dim(condition, op.result.shape, {});
-  return select(condition, op.operands[1], op.operands[2]);
+  return select(spread(op, 0), op.operands[1], op.operands[2]);
+}
+
+Built import_clamp(const SourceOp& op) {
+  const Value raised = maximum(op.operands[1], spread(op, 0));
+  return minimum(raised, spread(op, 2));
+}
+
+Value round_ties_away(Value x) {
+  const Value size = abs(x);
+  const Value below = floor(size);
+  const Value is_below = less(size - below, 0.5);
+  const Value rounded = select(is_below, below, below + 1);
+  return sign(x) * rounded;
+}
+
+Built import_reduce_precision(const SourceOp& op) {
+  if (const absl::StatusOr<std::string> format = op.get<std::string>({"format"}); format.ok()) {
+    const std::pair<std::string_view, std::string_view> fields =
+        absl::StrSplit(absl::StripPrefix(*format, "e"), absl::MaxSplits('m', 1));
+    int exponent_bits = 0;
+    int fraction_bits = 0;
+    if (!absl::SimpleAtoi(fields.first, &exponent_bits) ||
+        !absl::SimpleAtoi(fields.second, &fraction_bits)) {
+      return error("has the unknown format {}", *format);
+    }
+    return reduce_precision(op.operands[0], exponent_bits, fraction_bits);
+  }
+  TG_ASSIGN_OR_RETURN(const int64_t exponent_bits, op.get<int64_t>({"exponent_bits"}));
+  TG_ASSIGN_OR_RETURN(const int64_t fraction_bits, op.get<int64_t>({"mantissa_bits"}));
+  return reduce_precision(op.operands[0], exponent_bits, fraction_bits);
+}
+
+Built import_polygamma(const SourceOp& op) {
+  const std::optional<Array> order = splat_of(op.operands[0]);
+  if (!order || order->real(0) != static_cast<double>(order->integer(0))) {
+    return error("is supported only with a constant, whole order");
+  }
+  return polygamma(order->integer(0), op.operands[1]);
 }
 
 Built import_dot_general(const SourceOp& op) {
-  // Either form leaves an empty list out.
-  const auto axes = [&](SourceOp::Names names) { return op.get<Ints>(names).value_or(Ints()); };
-  const Value lhs = convert(op.operands[0], op.result.dtype);
-  return dot_general(lhs, convert(op.operands[1], op.result.dtype),
-                     {axes({"lhs_batching_dimensions", "lhs_batching_dims"}),
-                      axes({"rhs_batching_dimensions", "rhs_batching_dims"}),
-                      axes({"lhs_contracting_dimensions", "lhs_contracting_dims"}),
-                      axes({"rhs_contracting_dimensions", "rhs_contracting_dims"})});
+  const ir::DotAxes axes{op.list({"lhs_batching_dimensions", "lhs_batching_dims"}),
+                         op.list({"rhs_batching_dimensions", "rhs_batching_dims"}),
+                         op.list({"lhs_contracting_dimensions", "lhs_contracting_dims"}),
+                         op.list({"rhs_contracting_dimensions", "rhs_contracting_dims"})};
+  const DType dtype = op.result.dtype == DType::boolean ? DType::i64 : op.result.dtype;
+  const Value lhs = convert(op.operands[0], dtype);
+  return convert(dot_general(lhs, convert(op.operands[1], dtype), axes), op.result.dtype);
 }
 
-Built import_reduce(const SourceOp& op) {
-  static const auto* const reductions = new absl::flat_hash_map<std::string_view, OpKind>{
-      {"stablehlo.add", ReduceSum},     {"stablehlo.multiply", ReduceProd},
-      {"stablehlo.maximum", ReduceMax}, {"stablehlo.minimum", ReduceMin},
-      {"stablehlo.or", ReduceMax},      {"stablehlo.and", ReduceMin}};
-  const std::string applies = op.get<std::string>({"applies"}).value_or("");
-  const bool on_bools = op.result.dtype == DType::boolean;
-  const bool is_logic = applies == "stablehlo.or" || applies == "stablehlo.and";
-  if (!reductions->contains(applies) || (is_logic && !on_bools)) {
-    return error(
-        "is supported only with one add, multiply, maximum or minimum as its body, or "
-        "one `and` or `or` of bools");
-  }
-  OpKind kind = reductions->at(applies);
-  if (on_bools && kind == ReduceSum) kind = ReduceMax;
-  if (on_bools && kind == ReduceProd) kind = ReduceMin;
-
-  TG_ASSIGN_OR_RETURN(const Ints axes, op.get<Ints>({"dimensions"}));
-  const Value total = reduce(kind, convert(op.operands[0], op.result.dtype), axes);
-  const Value start = convert(op.operands[1], op.result.dtype);
-  const std::optional<Array> splat = splat_of(start);
-  const Array identity = identity_of(kind, op.result.dtype);
-  if (splat && splat->real(0) == identity.real(0) && splat->integer(0) == identity.integer(0)) {
-    return total;
-  }
-  return combine(combiner_of(kind), {total, broadcast_in_dim(start, total.shape(), {})});
+Built import_reverse(const SourceOp& op) {
+  return reverse(op.operands[0], op.list({"dimensions", "dims"}));
 }
 
 Built import_transpose(const SourceOp& op) {
@@ -134,25 +172,51 @@ Built import_concatenate(const SourceOp& op) {
   return concatenate(op.operands, axis);
 }
 
-absl::flat_hash_map<std::string_view, Import> make_table() {
-  return {
+Imports make_table() {
+  Imports table = {
+      {"chlo.acos", elementwise(Acos)},
+      {"chlo.acosh", elementwise(Acosh)},
+      {"chlo.asin", elementwise(Asin)},
+      {"chlo.asinh", elementwise(Asinh)},
+      {"chlo.atan", elementwise(Atan)},
+      {"chlo.atanh", elementwise(Atanh)},
+      {"chlo.conj", unary(ir::conj)},
+      {"chlo.cosh", elementwise(Cosh)},
+      {"chlo.digamma", unary([](Value x) { return polygamma(0, x); })},
       {"chlo.erf", elementwise(Erf)},
-      {"chlo.square", {1, [](auto& op) { return op.operands[0] * op.operands[0]; }}},
-      {"stablehlo.abs", elementwise(Abs)},
+      {"chlo.erf_inv", elementwise(ErfInv)},
+      {"chlo.erfc", elementwise(Erfc)},
+      {"chlo.lgamma", elementwise(Lgamma)},
+      {"chlo.next_after", elementwise(NextAfter)},
+      {"chlo.polygamma", {2, import_polygamma}},
+      {"chlo.sinh", elementwise(Sinh)},
+      {"chlo.square", unary([](Value x) { return x * x; })},
+      {"chlo.tan", elementwise(Tan)},
+      {"stablehlo.abs", unary(ir::abs)},
       {"stablehlo.add", elementwise(Add)},
       {"stablehlo.and", elementwise(And)},
+      {"stablehlo.atan2", elementwise(Atan2)},
+      {"stablehlo.bitcast_convert",
+       {1, [](auto& op) { return reinterpret(op.operands[0], op.result.dtype); }}},
       {"stablehlo.broadcast_in_dim", {1, import_broadcast_in_dim}},
+      {"stablehlo.cbrt", elementwise(Cbrt)},
+      {"stablehlo.ceil", elementwise(Ceil)},
+      {"stablehlo.clamp", {3, import_clamp}},
       {"stablehlo.compare", {2, import_compare}},
+      {"stablehlo.complex", binary(ir::complex)},
       {"stablehlo.concatenate", {Import::kAnyNumber, import_concatenate}},
       {"stablehlo.constant", {0, import_constant}},
       {"stablehlo.convert", {1, [](auto& op) { return convert(op.operands[0], op.result.dtype); }}},
       {"stablehlo.cosine", elementwise(Cos)},
+      {"stablehlo.count_leading_zeros", elementwise(LeadingZeros)},
       {"stablehlo.divide", elementwise(Div)},
       {"stablehlo.dot_general", {2, import_dot_general}},
       {"stablehlo.exponential", elementwise(Exp)},
       {"stablehlo.exponential_minus_one", elementwise(Expm1)},
+      {"stablehlo.floor", elementwise(Floor)},
+      {"stablehlo.imag", unary(ir::imag)},
       {"stablehlo.iota", {0, import_iota}},
-      {"stablehlo.is_finite", elementwise(IsFinite)},
+      {"stablehlo.is_finite", unary(ir::is_finite)},
       {"stablehlo.log", elementwise(Log)},
       {"stablehlo.log_plus_one", elementwise(Log1p)},
       {"stablehlo.logistic", elementwise(Logistic)},
@@ -163,20 +227,33 @@ absl::flat_hash_map<std::string_view, Import> make_table() {
       {"stablehlo.not", elementwise(Not)},
       {"stablehlo.or", elementwise(Or)},
       {"stablehlo.pad", {2, import_pad}},
+      {"stablehlo.popcnt", elementwise(Popcount)},
       {"stablehlo.power", elementwise(Pow)},
-      {"stablehlo.reduce", {2, import_reduce}},
+      {"stablehlo.real", unary(ir::real)},
+      {"stablehlo.reduce_precision", {1, import_reduce_precision}},
+      {"stablehlo.remainder", elementwise(Rem)},
       {"stablehlo.reshape", {1, [](auto& op) { return reshape(op.operands[0], op.result.shape); }}},
+      {"stablehlo.reverse", {1, import_reverse}},
+      {"stablehlo.round_nearest_afz", unary(round_ties_away)},
+      {"stablehlo.round_nearest_even", elementwise(Round)},
       {"stablehlo.rsqrt", elementwise(Rsqrt)},
       {"stablehlo.select", {3, import_select}},
-      {"stablehlo.sign", elementwise(Sign)},
+      {"stablehlo.shift_left", elementwise(ShiftLeft)},
+      {"stablehlo.shift_right_arithmetic", binary(ir::shift_right_arithmetic)},
+      {"stablehlo.shift_right_logical", binary(ir::shift_right_logical)},
+      {"stablehlo.sign", unary(ir::sign)},
       {"stablehlo.sine", elementwise(Sin)},
       {"stablehlo.slice", {1, import_slice}},
       {"stablehlo.sqrt", elementwise(Sqrt)},
       {"stablehlo.subtract", elementwise(Sub)},
+      {"stablehlo.tan", elementwise(Tan)},
       {"stablehlo.tanh", elementwise(Tanh)},
       {"stablehlo.transpose", {1, import_transpose}},
       {"stablehlo.xor", elementwise(Xor)},
   };
+  table.merge(indexing_imports());
+  table.merge(reduction_imports());
+  return table;
 }
 
 }  // namespace
@@ -184,8 +261,7 @@ absl::flat_hash_map<std::string_view, Import> make_table() {
 absl::StatusOr<const Import*> find_import(std::string_view name) {
   static const auto* const table = new auto(make_table());
   const auto found = table->find(name);
-  if (found == table->end())
-    return error("the op {} is not supported; docs/graphs.md lists those that are", name);
+  if (found == table->end()) return error("the op {} is not supported; see docs/graphs.md", name);
   return &found->second;
 }
 

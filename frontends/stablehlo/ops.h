@@ -3,6 +3,7 @@
 #ifndef FRONTENDS_STABLEHLO_OPS_H_
 #define FRONTENDS_STABLEHLO_OPS_H_
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
 #include <functional>
@@ -11,8 +12,10 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "compiler/ir/graph.h"
+#include "compiler/ir/status.h"
 
 namespace tangram::stablehlo {
 
@@ -22,22 +25,46 @@ struct SourceOp {
   using Attribute = std::variant<int64_t, Ints, std::string, Array>;
 
   ir::Values operands;
-  ir::Type result;
-  // The fields of a nested attribute are entries of their own. A keyword that follows no name is
-  // under "keyword0", "keyword1", …; a region that is one binary op has its name under "applies".
+  ir::Type result;  // The first.
+  std::vector<ir::Graph> regions;
+  // The fields of a nested attribute are entries of their own, and nested lists are flat. A keyword
+  // that follows no name is under "keyword0", "keyword1", ….
   std::map<std::string, Attribute, std::less<>> attributes;
 
   template <typename T>
-  absl::StatusOr<T> get(Names names) const;
+  absl::StatusOr<T> get(Names names) const {
+    for (std::string_view name : names) {
+      const auto found = attributes.find(name);
+      if (found == attributes.end()) continue;
+      if (const T* value = std::get_if<T>(&found->second)) return *value;
+      return error("has an attribute `{}` of the wrong kind", name);
+    }
+    return error("lacks the attribute `{}`", *names.begin());
+  }
+
+  // Either form leaves an empty list out.
+  Ints list(Names names) const { return get<Ints>(names).value_or(Ints()); }
+  // A list of `count` integers, in any spelling, that may be left out if all are `usual`.
+  absl::StatusOr<Ints> list(Names names, int64_t count, int64_t usual) const;
 };
 
 struct Import {
   static constexpr int kAnyNumber = -1;
 
+  // These build with the vocabulary.
+  using BuildOne = std::function<absl::StatusOr<ir::Value>(const SourceOp&)>;
+  using BuildAll = absl::StatusOr<ir::Values> (*)(const SourceOp&);
+
   int operands;
-  // Builds with the vocabulary.
-  std::function<absl::StatusOr<ir::Value>(const SourceOp&)> build;
+  std::variant<BuildOne, BuildAll> build;
+  size_t regions = 0;
 };
+
+using Imports = absl::flat_hash_map<std::string_view, Import>;
+
+// Those of indexing_ops.cc and reduction_ops.cc.
+Imports indexing_imports();
+Imports reduction_imports();
 
 // Fails, naming the op, if it is not supported.
 absl::StatusOr<const Import*> find_import(std::string_view name);

@@ -1,6 +1,9 @@
 #include "frontends/stablehlo/reader.h"
 
+#include <fmt/ranges.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+
+#include <algorithm>
 
 #include "compiler/ir/builder.h"
 #include "compiler/ir/dialect.h"
@@ -17,6 +20,14 @@ std::optional<int64_t> integer_of(mlir::Attribute attribute) {
   return integer ? integer.getValue().trySExtValue() : std::nullopt;
 }
 
+void append_flat(mlir::Attribute item, Ints& integers) {
+  if (const auto list = mlir::dyn_cast<mlir::ArrayAttr>(item)) {
+    for (mlir::Attribute inner : list) append_flat(inner, integers);
+  } else {
+    integers.push_back(integer_of(item).value_or(INT64_MIN));
+  }
+}
+
 // Attributes that no import can use are left out.
 void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
   const auto entries = mlir::dyn_cast_if_present<mlir::DictionaryAttr>(dictionary);
@@ -30,9 +41,11 @@ void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
       op.attributes[name] = text.str();
     } else if (const auto packed = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(value)) {
       op.attributes[name] = packed.asArrayRef().vec();
-    } else if (const auto list = mlir::dyn_cast<mlir::ArrayAttr>(value)) {
+    } else if (const auto flags = mlir::dyn_cast<mlir::DenseBoolArrayAttr>(value)) {
+      op.attributes[name] = Ints(flags.asArrayRef().begin(), flags.asArrayRef().end());
+    } else if (mlir::isa<mlir::ArrayAttr>(value)) {
       Ints integers;
-      for (mlir::Attribute item : list) integers.push_back(integer_of(item).value_or(INT64_MIN));
+      append_flat(value, integers);
       op.attributes[name] = integers;
     } else if (const auto elements = mlir::dyn_cast<mlir::DenseIntOrFPElementsAttr>(value)) {
       if (ir::from_mlir(elements.getType()).ok()) op.attributes[name] = ir::from_mlir(elements);
@@ -42,43 +55,46 @@ void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
   }
 }
 
-// The name of the op, if the region only applies one to its two arguments.
-std::string applied_op(mlir::Region& region) {
-  if (!region.hasOneBlock() || !llvm::hasNItems(region.front(), 2)) return "";
-  mlir::Block& block = region.front();
-  mlir::Operation& op = block.front();
-  const bool uses_both = block.getNumArguments() == 2 && op.getNumOperands() == 2 &&
-                         llvm::is_contained(op.getOperands(), block.getArgument(0)) &&
-                         llvm::is_contained(op.getOperands(), block.getArgument(1));
-  const bool is_returned = llvm::equal(block.back().getOperands(), op.getResults());
-  return uses_both && is_returned ? op.getName().getStringRef().str() : "";
+absl::StatusOr<ir::Values> build(const Import& import, const SourceOp& op) {
+  if (const auto* build_all = std::get_if<Import::BuildAll>(&import.build)) return (*build_all)(op);
+  TG_ASSIGN_OR_RETURN(const ir::Value value, std::get<Import::BuildOne>(import.build)(op));
+  return ir::Values{value};
 }
 
-absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& operands) {
+absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& operands,
+                                     ir::Translator::ReadRegions read_regions) {
   const std::string_view name = op->getName().getStringRef();
   const auto fail = [&](std::string_view cause) { return error("{} {}", name, cause); };
   TG_ASSIGN_OR_RETURN(const Import* import, find_import(name));
-  if (op->getNumResults() != 1) {
+  if (op->getNumResults() == 0 ||
+      (op->getNumResults() > 1 && std::holds_alternative<Import::BuildOne>(import->build))) {
     return fail(fmt::format("is not supported with {} results", op->getNumResults()));
   }
   if (import->operands != Import::kAnyNumber && import->operands != std::ssize(operands)) {
     return fail(fmt::format("takes {} operands, not {}", import->operands, operands.size()));
   }
+  if (import->regions != op->getNumRegions()) {
+    return fail(fmt::format("takes {} regions, not {}", import->regions, op->getNumRegions()));
+  }
 
-  SourceOp source{.operands = operands};
-  TG_ASSIGN_OR_RETURN(source.result, ir::from_mlir(op->getResult(0).getType()));
+  std::vector<ir::Type> declared;
+  for (mlir::Type type : op->getResultTypes()) {
+    TG_ASSIGN_OR_RETURN(declared.emplace_back(), ir::from_mlir(type));
+  }
+  SourceOp source{.operands = operands, .result = declared[0]};
+  TG_ASSIGN_OR_RETURN(source.regions, read_regions());
   add_attributes(op->getPropertiesAsAttribute(), source);
   add_attributes(op->getAttrDictionary(), source);
-  if (op->getNumRegions() == 1) source.attributes["applies"] = applied_op(op->getRegion(0));
 
-  const absl::StatusOr<ir::Value> value = import->build(source);
-  if (!value.ok()) return fail(value.status().message());
+  absl::StatusOr<ir::Values> values = build(*import, source);
   if (const auto failure = ir::Builder::current().take_failure())
     return fail(failure->cause.message());
-  if (value->type() != source.result) {
-    return fail(fmt::format("gives {}, not {}", value->type(), source.result));
-  }
-  return ir::Values{*value};
+  if (!values.ok()) return fail(values.status().message());
+  std::vector<ir::Type> types(values->size());
+  std::ranges::transform(*values, types.begin(), &ir::Value::type);
+  if (types != declared)
+    return fail(fmt::format("gives {}, not {}", fmt::join(types, ", "), fmt::join(declared, ", ")));
+  return values;
 }
 
 // Of a stack of calls, the innermost line.

@@ -20,13 +20,15 @@ using mlir::success;
 using Delimiter = AsmParser::Delimiter;
 using Operands = llvm::SmallVector<OpAsmParser::UnresolvedOperand>;
 
-ParseResult parse_fields(AsmParser& parser, mlir::NamedAttrList& fields);
+ParseResult parse_fields(AsmParser& parser, mlir::NamedAttrList& fields, Delimiter delimiter);
 
 // An integer, a keyword, `[values]`, `<fields>`, or any attribute of MLIR's.
 ParseResult parse_value(AsmParser& parser, mlir::Attribute& value) {
   mlir::Builder& builder = parser.getBuilder();
   if (llvm::StringRef keyword; succeeded(parser.parseOptionalKeyword(&keyword))) {
-    value = builder.getStringAttr(keyword);
+    const bool is_flag = keyword == "true" || keyword == "false";
+    value = is_flag ? mlir::Attribute(builder.getI64IntegerAttr(keyword == "true"))
+                    : builder.getStringAttr(keyword);
     return success();
   }
   int64_t integer = 0;
@@ -36,7 +38,9 @@ ParseResult parse_value(AsmParser& parser, mlir::Attribute& value) {
   }
   if (succeeded(parser.parseOptionalLess())) {
     mlir::NamedAttrList fields;
-    if (parse_fields(parser, fields)) return failure();
+    if (parser.parseOptionalGreater() &&
+        (parse_fields(parser, fields, Delimiter::None) || parser.parseGreater()))
+      return failure();
     value = fields.getDictionary(parser.getContext());
     return success();
   }
@@ -51,9 +55,8 @@ ParseResult parse_value(AsmParser& parser, mlir::Attribute& value) {
   return success();
 }
 
-// `name = value, …>`
-ParseResult parse_fields(AsmParser& parser, mlir::NamedAttrList& fields) {
-  if (succeeded(parser.parseOptionalGreater())) return success();
+// `name = value, …`
+ParseResult parse_fields(AsmParser& parser, mlir::NamedAttrList& fields, Delimiter delimiter) {
   const auto parse_field = [&]() -> ParseResult {
     llvm::StringRef name;
     mlir::Attribute value;
@@ -62,7 +65,7 @@ ParseResult parse_fields(AsmParser& parser, mlir::NamedAttrList& fields) {
     fields.set(name, value);
     return success();
   };
-  return failure(parser.parseCommaSeparatedList(parse_field) || parser.parseGreater());
+  return parser.parseCommaSeparatedList(delimiter, parse_field);
 }
 
 // `{attributes} : (T, T) -> T`, or a short form: `: T -> T`, `: T`, or select's `: P, T`.
@@ -78,11 +81,19 @@ ParseResult parse_types(OpAsmParser& parser, const Operands& operands, Operation
   } else if (state.types.empty()) {
     state.addTypes(types.back());
     types.resize(operands.size(), state.types[0]);
+    // That of `complex` is its result's, and its operands are the parts.
+    const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(state.types[0]);
+    const auto complex =
+        tensor ? mlir::dyn_cast<mlir::ComplexType>(tensor.getElementType()) : nullptr;
+    if (complex && state.name.getStringRef() == "stablehlo.complex")
+      types.assign(operands.size(),
+                   mlir::RankedTensorType::get(tensor.getShape(), complex.getElementType()));
   }
   return parser.resolveOperands(operands, types, parser.getNameLoc(), state.operands);
 }
 
 // What most ops look like: a list of operands, keywords, `name = value` and `name = value x value`.
+// top_k has it in parentheses.
 ParseResult parse_regular(OpAsmParser& parser, OperationState& state) {
   Operands operands;
   int keywords = 0;
@@ -105,7 +116,8 @@ ParseResult parse_regular(OpAsmParser& parser, OperationState& state) {
     state.attributes.set("rhs_" + name.str(), value);
     return success();
   };
-  return failure(parser.parseCommaSeparatedList(parse_item) ||
+  return failure(parser.parseCommaSeparatedList(Delimiter::OptionalParen, parse_item) ||
+                 (operands.empty() && parser.parseCommaSeparatedList(parse_item)) ||
                  parse_types(parser, operands, state));
 }
 
@@ -140,6 +152,51 @@ ParseResult parse_slice(OpAsmParser& parser, OperationState& state) {
   return parse_types(parser, operands, state);
 }
 
+// `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`
+ParseResult parse_convolution_roles(AsmParser& parser, mlir::NamedAttrList& attributes) {
+  const auto parse_roles = [&](std::string_view name) -> ParseResult {
+    Ints roles;
+    const auto parse_role = [&]() -> ParseResult {
+      if (llvm::StringRef letter;
+          succeeded(parser.parseOptionalKeyword(&letter, {"b", "o", "f", "i"}))) {
+        roles.push_back(letter == "b" || letter == "o" ? 0 : 1);
+        return success();
+      }
+      uint16_t number = 0;
+      if (parser.parseInteger(number)) return failure();
+      roles.push_back(number + 2);
+      return success();
+    };
+    if (parser.parseCommaSeparatedList(Delimiter::Square, parse_role)) return failure();
+    attributes.set(name, parser.getBuilder().getDenseI64ArrayAttr(roles));
+    return success();
+  };
+  return failure(parse_roles(kConvolutionRoles[0]) || parser.parseKeyword("x") ||
+                 parse_roles(kConvolutionRoles[1]) || parser.parseArrow() ||
+                 parse_roles(kConvolutionRoles[2]));
+}
+
+// `(%x, %k) dim_numbers = roles, window = {fields}`
+ParseResult parse_convolution(OpAsmParser& parser, OperationState& state) {
+  Operands operands;
+  return failure(parser.parseOperandList(operands, Delimiter::Paren) ||
+                 parser.parseKeyword("dim_numbers") || parser.parseEqual() ||
+                 parse_convolution_roles(parser, state.attributes) || parser.parseComma() ||
+                 parser.parseKeyword("window") || parser.parseEqual() ||
+                 parse_fields(parser, state.attributes, Delimiter::Braces) ||
+                 parse_types(parser, operands, state));
+}
+
+// The region that `applies NAME` is short for.
+void add_short_body(llvm::StringRef name, mlir::Type scalar, OperationState& state) {
+  mlir::Block& block = state.addRegion()->emplaceBlock();
+  block.addArguments({scalar, scalar}, {state.location, state.location});
+  block.push_back(
+      mlir::Operation::create(OperationState(state.location, name, block.getArguments(), scalar)));
+  block.push_back(mlir::Operation::create(
+      OperationState(state.location, "stablehlo.return", block.back().getResults(), {})));
+}
+
 // `(%x init: %c), … [applies OP] across dimensions = […] : types [reducer(%a: T, %b: T) … {…}]`
 ParseResult parse_reduce(OpAsmParser& parser, OperationState& state) {
   Operands inputs;
@@ -150,12 +207,10 @@ ParseResult parse_reduce(OpAsmParser& parser, OperationState& state) {
                    parser.parseOperand(starts.emplace_back()) || parser.parseRParen());
   };
   if (parser.parseCommaSeparatedList(parse_input)) return failure();
-  mlir::Attribute value;
+  llvm::StringRef applied;
   const bool is_short = succeeded(parser.parseOptionalKeyword("applies"));
-  if (is_short) {
-    if (parse_value(parser, value)) return failure();
-    state.addAttribute("applies", value);
-  }
+  if (is_short && parser.parseKeyword(&applied)) return failure();
+  mlir::Attribute value;
   if (parser.parseKeyword("across") || parser.parseKeyword("dimensions") || parser.parseEqual() ||
       parse_value(parser, value)) {
     return failure();
@@ -163,7 +218,12 @@ ParseResult parse_reduce(OpAsmParser& parser, OperationState& state) {
   state.addAttribute("dimensions", value);
   inputs.append(starts);
   if (parse_types(parser, inputs, state)) return failure();
-  if (is_short) return success();
+  if (is_short) {
+    if (!applied.starts_with("stablehlo."))
+      return parser.emitError(parser.getNameLoc(), "a reduce applies a stablehlo op");
+    add_short_body(applied, state.operands.back().getType(), state);
+    return success();
+  }
 
   if (parser.parseKeyword("reducer")) return failure();
   std::array<llvm::SmallVector<OpAsmParser::Argument>, 2> sides;
@@ -192,6 +252,7 @@ ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
     return mlir::emitError(state.location, import.status().message());
   }
   if (name == "stablehlo.constant") return parse_constant(parser, state);
+  if (name == "stablehlo.convolution") return parse_convolution(parser, state);
   if (name == "stablehlo.slice") return parse_slice(parser, state);
   if (name == "stablehlo.reduce") return parse_reduce(parser, state);
   return parse_regular(parser, state);
@@ -214,7 +275,7 @@ class Syntax : public mlir::Dialect {
     return ParseOpHook(parse_op);
   }
 
-  // `#stablehlo<kind KEYWORD>` becomes a string, and `#stablehlo.dot<fields>` a dictionary. The
+  // `#stablehlo<kind KEYWORD>` becomes a string, and dimension numbers a dictionary. The
   // rest belong to ops that are refused by name later, so they need only be skipped.
   mlir::Attribute parseAttribute(mlir::DialectAsmParser& parser, mlir::Type) const override {
     llvm::StringRef kind;
@@ -222,7 +283,13 @@ class Syntax : public mlir::Dialect {
     if (parser.parseKeyword(&kind)) return {};
     if (succeeded(parser.parseOptionalKeyword(&keyword)))
       return parser.getBuilder().getStringAttr(keyword);
-    if (kind != "dot") return parser.getBuilder().getUnitAttr();
+    if (mlir::NamedAttrList roles; kind == "conv") {
+      if (parser.parseLess() || parse_convolution_roles(parser, roles) || parser.parseGreater())
+        return {};
+      return roles.getDictionary(getContext());
+    }
+    if (kind != "dot" && kind != "gather" && kind != "scatter")
+      return parser.getBuilder().getUnitAttr();
     mlir::Attribute fields;
     return parse_value(parser, fields) ? mlir::Attribute() : fields;
   }

@@ -8,9 +8,9 @@ func.func @f(%x: tensor<2xi32>) {
 
 // -----
 
-func.func @f(%x: tensor<2xf16>) {
-  // expected-error @+1 {{the element type f16 is not supported; use f32, f64, i32, i64 or i1}}
-  %0 = tg.neg %x : tensor<2xf16>
+func.func @f(%x: tensor<2xi4>) {
+  // expected-error @+1 {{the element type i4 is not supported; use i1, i8 to i64, ui8 to ui64, f16, bf16, f32, f64, complex<f32> or complex<f64>}}
+  %0 = tg.neg %x : tensor<2xi4>
   return
 }
 
@@ -131,5 +131,53 @@ func.func @f(%x: tensor<?xf32, #tg.extents<"n">>) {
 func.func @f(%x: tensor<f32>) {
   // expected-error @+1 {{tg.exp has no attribute "mode"}}
   %0 = tg.exp %x {mode = "fast"} : tensor<f32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<5xf32>) {
+  // expected-error @+1 {{tg.gather cannot fit a window of 6 elements into axis 0 of f32[5]}}
+  %0 = tg.gather %x[] on [] axes [0, 0] follow [0, 1] by [2, 1] {clamps = 1, unique = 0} : (tensor<5xf32>) -> tensor<3x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<5xf32>, %u: tensor<3xf32>, %i: tensor<2xi32>) {
+  // expected-error @+1 {{tg.scatter_add needs indices of i32 or i64 in the shape of f32[3], not i32[2]}}
+  %0 = tg.scatter_add %x, %u[%i] on [0] axes [] follow [] by [] {clamps = 0, unique = 0} : (tensor<5xf32>, tensor<3xf32>, tensor<2xi32>) -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.einsum has the label 7 on axes of sizes 2 and 3}}
+  %0 = tg.einsum %a labels [7, 7] ranks [2, 0] output 1 : (tensor<2x3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{tg.einsum needs one label for each axis of terms of ranks [2, 0]}}
+  %0 = tg.einsum %a labels [1] ranks [2, 0] output 1 : (tensor<2x3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @f(%keys: tensor<4xi32>) {
+  // expected-error @+1 {{tg.argsort needs `count` from 0 to 4, not 5}}
+  %0 = tg.argsort %keys first 5 : (tensor<4xi32>) -> tensor<5xi64>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @+1 {{tg.bitcast cannot read f32 as i64}}
+  %0 = tg.bitcast %x : (tensor<4xf32>) -> tensor<4xi64>
   return
 }

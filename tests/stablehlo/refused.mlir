@@ -1,6 +1,6 @@
-// RUN: for f in unknown types result attribute operands body recursive half absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
+// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
 // RUN: not tangram dump %s 2>&1 | FileCheck %s --check-prefix=ENTRY
-// RUN: sed 's/stablehlo.subtract/stablehlo.cbrt/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=PRETTY
+// RUN: sed 's/stablehlo.subtract/stablehlo.cholesky/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=PRETTY
 
 // ENTRY: refused.mlir: error: there is no @main; name one of @unknown, @types,
 
@@ -34,15 +34,32 @@ func.func @operands(%x: tensor<4xf32>) -> tensor<4xf32> {
   return %0 : tensor<4xf32>
 }
 
-func.func @body(%x: tensor<4xf32>, %c: tensor<f32>) -> tensor<f32> {
-  // CHECK: error: stablehlo.reduce is supported only with one add, multiply, maximum or minimum as its body
-  %0 = stablehlo.reduce(%x init: %c) across dimensions = [0] : (tensor<4xf32>, tensor<f32>) -> tensor<f32>
-   reducer(%a: tensor<f32>, %b: tensor<f32>) {
-    // PRETTY: <stdin>:[[@LINE+1]]:10: error: the op stablehlo.cbrt is not supported
+func.func @body(%x: tensor<4xf32>, %i: tensor<1x1xi32>, %u: tensor<1xf32>) -> tensor<4xf32> {
+  // CHECK: error: stablehlo.scatter is supported only with unique indices, or with a body that is one add,
+  %0 = "stablehlo.scatter"(%x, %i, %u) <{scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}> ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    // PRETTY: <stdin>:[[@LINE+1]]:10: error: the op stablehlo.cholesky is not supported
     %1 = stablehlo.subtract %a, %b : tensor<f32>
     stablehlo.return %1 : tensor<f32>
-  }
-  return %0 : tensor<f32>
+  }) : (tensor<4xf32>, tensor<1x1xi32>, tensor<1xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
+func.func @comparator(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // CHECK: error: stablehlo.sort is supported only with a comparator that orders keys by LT or GT
+  %0 = "stablehlo.sort"(%x) ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %1 = stablehlo.negate %b : tensor<f32>
+    %2 = stablehlo.compare LT, %a, %1 : (tensor<f32>, tensor<f32>) -> tensor<i1>
+    stablehlo.return %2 : tensor<i1>
+  }) : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
+func.func @dimensions(%x: tensor<4x2xf32>, %i: tensor<3x1xi32>) -> tensor<3xf32> {
+  // CHECK: error: stablehlo.gather has dimension numbers that do not fit f32[4, 2], i32[3, 1] and f32[3]
+  %0 = "stablehlo.gather"(%x, %i) <{dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>, slice_sizes = array<i64: 1, 1>}> : (tensor<4x2xf32>, tensor<3x1xi32>) -> tensor<3xf32>
+  return %0 : tensor<3xf32>
 }
 
 func.func @recursive(%x: tensor<f32>) -> tensor<f32> {
@@ -51,9 +68,9 @@ func.func @recursive(%x: tensor<f32>) -> tensor<f32> {
   return %0 : tensor<f32>
 }
 
-// CHECK: refused.mlir:[[@LINE+1]]:1: error: the element type bf16 is not supported
-func.func @half(%x: tensor<bf16>) -> tensor<bf16> {
-  return %x : tensor<bf16>
+// CHECK: refused.mlir:[[@LINE+1]]:1: error: the element type f8E5M2 is not supported
+func.func @quarter(%x: tensor<f8E5M2>) -> tensor<f8E5M2> {
+  return %x : tensor<f8E5M2>
 }
 
 // CHECK: error: there is no function @absent, only @unknown,

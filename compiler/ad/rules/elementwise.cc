@@ -58,9 +58,9 @@ void add_arithmetic(Rules& rules) {
   rules.linearize(Mul, [](Op op, const Tangent& da, const Tangent& db) {
     return op.rhs() * da + op.lhs() * db;
   });
-  rules.transpose(Mul, Linearity::kEither, [](const LinearOp& op, const Cotangent& dy) {
-    op.send(0, [&] { return dy * op.operands[1].coefficient; });
-    op.send(1, [&] { return dy * op.operands[0].coefficient; });
+  rules.transpose(Mul, Linearity::kOne, [](const LinearOp& op, const Cotangent& dy) {
+    op.send(0, [&] { return dy * conj(op.operands[1].coefficient); });
+    op.send(1, [&] { return dy * conj(op.operands[0].coefficient); });
   });
 
   // In this form the divisor is never squared, which could overflow.
@@ -68,23 +68,42 @@ void add_arithmetic(Rules& rules) {
     return (da - op.result() * db) / op.rhs();
   });
   rules.transpose(Div, Linearity::kNumerator, [](const LinearOp& op, const Cotangent& dy) {
-    op.send(0, [&] { return dy / op.operands[1].coefficient; });
+    op.send(0, [&] { return dy / conj(op.operands[1].coefficient); });
   });
 
   rules.linearize(Pow, linearize_pow);
+  // a = q·b + r for a whole number q.
+  rules.linearize(Rem, [](Op op, const Tangent& da, const Tangent& db) {
+    if (db.is_zero()) return da;
+    return da - ir::apply(Round, {(op.lhs() - op.result()) / op.rhs()}) * db;
+  });
+  rules.linearize(Hypot, [](Op op, const Tangent& da, const Tangent& db) {
+    const Value length = select(equal(op.result(), 0), 1, op.result());
+    const Tangent first = (op.lhs() / length) * da;
+    return first + (op.rhs() / length) * db;
+  });
+  rules.linearize(Atan2, [](Op op, const Tangent& dy, const Tangent& dx) {
+    const Value length = hypot(op.lhs(), op.rhs());
+    const Tangent first = (op.rhs() / length) * dy;
+    return (first - (op.lhs() / length) * dx) / length;
+  });
 }
 
 void add_piecewise(Rules& rules) {
   const auto flat = [](Op, const Tangent& dx) { return dx.zero(dx.type()); };
-  rules.linearize(Sign, flat);
-  rules.linearize(StopGradient, flat);
+  for (ir::OpKind kind : {Sign, Floor, Ceil, Round, StopGradient}) rules.linearize(kind, flat);
+  rules.linearize(WithTangent, [](Op, const Tangent&, const Tangent& other) { return other; });
+  rules.linearize(NextAfter, [](Op, const Tangent& from, const Tangent&) { return from; });
+  rules.linear(ReducePrecision, [](const ir::OpSpec& spec, const ir::Type&, const Cotangent& dy) {
+    return dy.changed([&](Value y) { return ir::Builder::current().create(spec, {{y}}); });
+  });
   rules.linearize(Abs, [](Op op, const Tangent& dx) { return sign(op.input()) * dx; });
   rules.linearize(Max, linearize_extremum);
   rules.linearize(Min, linearize_extremum);
 
   rules.linearize(Select,
                   [](Op op, const Tangents& d) { return select(op.operand(0), d[1], d[2]); });
-  rules.transpose(Select, Linearity::kBranches, [](const LinearOp& op, const Cotangent& dy) {
+  rules.transpose(Select, Linearity::kJointly, [](const LinearOp& op, const Cotangent& dy) {
     const Value condition = op.operands[0].coefficient;
     op.send(1, [&] { return dy.where(condition); });
     op.send(2, [&] { return dy.where(logical_not(condition)); });
@@ -92,6 +111,61 @@ void add_piecewise(Rules& rules) {
 
   rules.linear(Convert, [](const ir::OpSpec&, const ir::Type& input, const Cotangent& dy) {
     return convert(dy, input.dtype);
+  });
+}
+
+void add_complex(Rules& rules) {
+  rules.linear(Conj, [](const ir::OpSpec&, const ir::Type&, const Cotangent& dy) {
+    return dy.changed(ir::conj);
+  });
+  rules.linear(Imag, [](const ir::OpSpec&, const ir::Type&, const Cotangent& dy) {
+    return dy.changed([](Value y) { return complex(full_like(y, 0), y); });
+  });
+  rules.linear(Complex, [](const LinearOp& op, const Cotangent& dy) {
+    op.send(0, [&] { return dy.changed(ir::real); });
+    op.send(1, [&] { return dy.changed(ir::imag); });
+  });
+}
+
+// Accurate near 1 and -1.
+Value one_minus_square(Value x) {
+  const Value below = 1 - x;
+  return below * (1 + x);
+}
+
+void add_inverse_functions(Rules& rules) {
+  rules.linearize(Asin,
+                  [](Op op, const Tangent& dx) { return dx / sqrt(one_minus_square(op.input())); });
+  rules.linearize(
+      Acos, [](Op op, const Tangent& dx) { return dx / -sqrt(one_minus_square(op.input())); });
+  rules.linearize(Atan,
+                  [](Op op, const Tangent& dx) { return dx / (1 + op.input() * op.input()); });
+  rules.linearize(Asinh, [](Op op, const Tangent& dx) {
+    const Value x = op.input();
+    return dx / (is_complex(x.dtype()) ? sqrt(1 + x * x) : hypot(x, 1));
+  });
+  // One root of x² - 1 would be on the wrong branch in the left half-plane.
+  rules.linearize(Acosh, [](Op op, const Tangent& dx) {
+    const Value first = sqrt(op.input() - 1);
+    return dx / (first * sqrt(op.input() + 1));
+  });
+  rules.linearize(Atanh,
+                  [](Op op, const Tangent& dx) { return dx / one_minus_square(op.input()); });
+}
+
+void add_special_functions(Rules& rules) {
+  const auto linearize_erf = [](Op op, const Tangent& dx) {
+    const double scale = (op.kind() == Erf ? 2 : -2) * std::numbers::inv_sqrtpi;
+    return (scale * exp(-(op.input() * op.input()))) * dx;
+  };
+  rules.linearize(Erf, linearize_erf);
+  rules.linearize(Erfc, linearize_erf);
+  rules.linearize(ErfInv, [](Op op, const Tangent& dx) {
+    return (0.5 / std::numbers::inv_sqrtpi * exp(op.result() * op.result())) * dx;
+  });
+  rules.linearize(Lgamma, [](Op op, const Tangent& dx) { return polygamma(0, op.input()) * dx; });
+  rules.linearize(Polygamma, [](Op op, const Tangent& dx) {
+    return polygamma(op.spec().integer("order") + 1, op.input()) * dx;
   });
 }
 
@@ -106,9 +180,12 @@ void add_transcendental(Rules& rules) {
                   [](Op op, const Tangent& dx) { return (1 - op.result() * op.result()) * dx; });
   rules.linearize(Logistic,
                   [](Op op, const Tangent& dx) { return (op.result() * (1 - op.result())) * dx; });
-  rules.linearize(Erf, [](Op op, const Tangent& dx) {
-    return (2 * std::numbers::inv_sqrtpi * exp(-(op.input() * op.input()))) * dx;
-  });
+  rules.linearize(Tan,
+                  [](Op op, const Tangent& dx) { return (1 + op.result() * op.result()) * dx; });
+  rules.linearize(Sinh, [](Op op, const Tangent& dx) { return cosh(op.input()) * dx; });
+  rules.linearize(Cosh, [](Op op, const Tangent& dx) { return sinh(op.input()) * dx; });
+  rules.linearize(Cbrt,
+                  [](Op op, const Tangent& dx) { return dx / (3 * (op.result() * op.result())); });
   rules.linearize(Sqrt, [](Op op, const Tangent& dx) { return dx / (2 * op.result()); });
   rules.linearize(Rsqrt,
                   [](Op op, const Tangent& dx) { return (-0.5 * op.result() / op.input()) * dx; });
@@ -119,7 +196,10 @@ void add_transcendental(Rules& rules) {
 void add_elementwise_rules(Rules& rules) {
   add_arithmetic(rules);
   add_piecewise(rules);
+  add_complex(rules);
   add_transcendental(rules);
+  add_inverse_functions(rules);
+  add_special_functions(rules);
 }
 
 }  // namespace tangram::ad

@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "compiler/ad/rules.h"
+#include "compiler/ir/indexing.h"
 #include "compiler/ir/status.h"
+#include "runtime/float_format.h"
 
 namespace tangram::ad {
 namespace {
 
-using ir::DotAxes;
-using ir::join;
 using ir::Op;
 using ir::pick;
 using ir::Value;
@@ -18,8 +18,20 @@ Tangent linearize_extremum(Op op, const Tangent& dx) {
   const Value x = op.input();
   const Ints axes = op.ints("axes");
   if (std::ranges::count(pick(x.shape(), axes), 0) > 0) return dx.zero(op.result().type());
-  const Value attains = convert(equal(x, unreduce(op.result(), x.shape(), axes)), x.dtype());
-  return sum(attains * dx, axes) / sum(attains, axes);
+  // A count in f16 or bf16 could overflow.
+  const DType wide = accumulator_of(x.dtype());
+  const Value attains = convert(equal(x, unreduce(op.result(), x.shape(), axes)), wide);
+  const Tangent total = sum(attains * convert(dx, wide), axes);
+  return convert(total / sum(attains, axes), x.dtype());
+}
+
+absl::StatusOr<int64_t> factor_count(Value x, int64_t axis) {
+  const ir::Extent extent = x.shape()[axis];
+  if (extent.is_static()) return extent.size();
+  return error(
+      "cannot differentiate a product or a running extremum over the extent {}, which is not "
+      "static",
+      extent);
 }
 
 // The product rule on a balanced tree of pairs. It never divides, so it holds with zeros among the
@@ -28,13 +40,9 @@ absl::StatusOr<Tangent> linearize_prod(Op op, const Tangents& d) {
   Value x = op.input();
   Tangent dx = d[0];
   for (int64_t axis : op.ints("axes")) {
-    const ir::Extent extent = x.shape()[axis];
-    if (!extent.is_static()) {
-      return error("cannot differentiate a product over the extent {}, which is not static",
-                   extent);
-    }
-    if (extent.size() == 0) return dx.zero(op.result().type());
-    for (int64_t size = extent.size(); size > 1; size = (size + 1) / 2) {
+    TG_ASSIGN_OR_RETURN(const int64_t count, factor_count(x, axis));
+    if (count == 0) return dx.zero(op.result().type());
+    for (int64_t size = count; size > 1; size = (size + 1) / 2) {
       const int64_t half = size / 2;
       const Value a = slice_axis(x, axis, 0, half);
       const Value b = slice_axis(x, axis, half, 2 * half);
@@ -53,40 +61,31 @@ absl::StatusOr<Tangent> linearize_prod(Op op, const Tangents& d) {
   return reshape(dx, op.result().shape());
 }
 
-Tangent linearize_dot(Op op, const Tangent& da, const Tangent& db) {
-  const DotAxes axes = DotAxes::of(op.spec());
-  const Tangent zero = da.zero(op.result().type());
-  const Tangent first = da.is_zero() ? zero : dot_general(da, op.rhs(), axes);
-  return first + (db.is_zero() ? zero : dot_general(op.lhs(), db, axes));
+// The product rule on runs of doubling length, which never divides either.
+absl::StatusOr<Tangent> linearize_cumprod(Op op, const Tangents& d) {
+  Value x = op.input();
+  Tangent dx = d[0];
+  const int64_t axis = op.spec().integer("axis");
+  TG_ASSIGN_OR_RETURN(const int64_t size, factor_count(x, axis));
+  for (int64_t distance = 1; distance < size; distance *= 2) {
+    const Value earlier = shifted(x, Array::scalar(x.dtype(), 1), axis, distance);
+    const Tangent from_own = earlier * dx;
+    dx = from_own + x * apply_linear(earlier.producer().spec(), {dx, dx.zero({x.dtype(), {}})});
+    x = x * earlier;
+  }
+  return dx;
 }
 
-// The cotangent of one operand: `dy` contracted with the other over the other's free axes.
-Cotangent transpose_dot(const LinearOp& op, int64_t position, Value dy) {
-  const bool is_lhs = position == 0;
-  // From here on "lhs" is the linear operand.
-  const DotAxes axes = is_lhs ? DotAxes::of(op.spec) : DotAxes::of(op.spec).swapped();
-  const Value other = op.operands[1 - position].coefficient;
-  const Ints own_free = axes.lhs_free(op.operands[position].type.rank());
-  const Ints other_free = axes.rhs_free(other.rank());
-
-  const int64_t batch = std::ssize(axes.lhs_batch);
-  Ints other_free_in_dy = ir::all_axes(std::ssize(other_free));
-  for (int64_t& axis : other_free_in_dy) axis += batch + (is_lhs ? std::ssize(own_free) : 0);
-  const DotAxes with_other{ir::all_axes(batch), axes.rhs_batch, other_free_in_dy, other_free};
-
-  // What is left of the other operand are its contracting axes, in its own order.
-  Ints order = ir::all_axes(std::ssize(axes.rhs_contracting));
-  std::ranges::sort(order, {}, [&](int64_t i) { return axes.rhs_contracting[i]; });
-  const Ints own_contracting = pick(axes.lhs_contracting, order);
-
-  // Order the factors so that the last axis comes out last, and the transpose is cheap or none.
-  const bool other_first =
-      !own_free.empty() && own_free.back() == op.operands[position].type.rank() - 1;
-  const Value product = other_first ? dot_general(other, dy, with_other.swapped())
-                                    : dot_general(dy, other, with_other);
-  const Ints own_axes = other_first ? join(axes.lhs_batch, own_contracting, own_free)
-                                    : join(axes.lhs_batch, own_free, own_contracting);
-  return Cotangent(transpose(product, ir::inverse_permutation(own_axes)));
+// The tangent of the element that last set a record.
+absl::StatusOr<Tangent> linearize_running_extremum(Op op, const Tangents& d) {
+  const Value y = op.result();
+  const int64_t axis = op.spec().integer("axis");
+  TG_RETURN_IF_ERROR(factor_count(y, axis).status());
+  const Value is_record = not_equal(y, shifted(y, Array::scalar(y.dtype(), 0), axis, 1));
+  const Value holders =
+      cumulative(Cummax, select(is_record, iota(y.type().with(DType::i64), axis), 0), axis);
+  const ir::Indexing along_axis{{axis}, ir::walks_in_step(y.rank(), {axis})};
+  return apply_linear(along_axis.spec(Gather, y.type()), {d[0], holders});
 }
 
 }  // namespace
@@ -99,11 +98,13 @@ void add_reduction_rules(Rules& rules) {
   rules.linearize(ReduceMax, linearize_extremum);
   rules.linearize(ReduceMin, linearize_extremum);
 
-  rules.linearize(DotGeneral, linearize_dot);
-  rules.transpose(DotGeneral, Linearity::kEither, [](const LinearOp& op, const Cotangent& dy) {
-    op.send(0, [&] { return transpose_dot(op, 0, dy.settled()); });
-    op.send(1, [&] { return transpose_dot(op, 1, dy.settled()); });
+  rules.linear(Cumsum, [](const ir::OpSpec& spec, const ir::Type&, const Cotangent& dy) {
+    const int64_t axis = spec.integer("axis");
+    return Cotangent(reverse(cumulative(Cumsum, reverse(dy.settled(), {axis}), axis), {axis}));
   });
+  rules.linearize(Cumprod, linearize_cumprod);
+  rules.linearize(Cummax, linearize_running_extremum);
+  rules.linearize(Cummin, linearize_running_extremum);
 }
 
 }  // namespace tangram::ad

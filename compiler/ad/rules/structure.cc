@@ -94,6 +94,9 @@ void add_structure_rules(Rules& rules) {
   rules.linear(Reshape, [](const OpSpec&, const Type& input, const Cotangent& dy) {
     return dy.moved([&](Value y) { return reshape(y, input.shape); });
   });
+  rules.linear(Reverse, [](const OpSpec& spec, const Type&, const Cotangent& dy) {
+    return dy.moved([&](Value y) { return reverse(y, spec.ints("axes")); });
+  });
   rules.linear(BroadcastInDim, transpose_broadcast);
   rules.linear(Slice, transpose_slice);
   rules.linear(Pad, transpose_pad);

@@ -102,7 +102,9 @@ class RoutineEmitter {
 
   // `totals` has the accumulator of each output that has one open, and null for the others.
   Regs emit_loops(int64_t level, Regs totals) {
-    if (level == innermost_) return nest_.product ? emit_product(totals) : emit_body(totals);
+    if (level == innermost_ && nest_.sort) emit_sort(*nest_.sort);
+    if (level == innermost_ && nest_.product) emit_product();
+    if (level == innermost_) return nest_.is_call() ? totals : emit_body(totals);
     Ints opened;
     for (int64_t i = 0; i < std::ssize(totals); ++i) {
       if (routine_.accumulator_level(nest_.outputs[i]) != level) continue;
@@ -158,11 +160,13 @@ class RoutineEmitter {
     return ir::identity_of(output.reduction.value(), nest_.nodes[output.node].dtype);
   }
 
-  static Reg combine(const Output& output, Reg a, Reg b) {
-    return binary(ir::combiner_of(output.reduction.value()), a, b);
+  Reg combine(const Output& output, Reg a, Reg b) const {
+    const DType dtype = nest_.nodes[output.node].dtype;
+    const ir::OpKind repeated = output.update ? output.update->scatter : output.reduction.value();
+    return codegen::emit_elementwise({ir::combiner_of(repeated), dtype, dtype}, {a, b});
   }
 
-  static Reg fold_lanes(const Output& output, Reg total) {
+  Reg fold_lanes(const Output& output, Reg total) const {
     while (total.lanes() > 1) {
       const Ints lower = ir::all_axes(total.lanes() / 2);
       const Ints upper = ir::other_axes(total.lanes(), lower);
@@ -188,6 +192,30 @@ class RoutineEmitter {
     return combine(output, total, widen(terms, total.lanes(), identity_of(output)));
   }
 
+  // An update that does not count stores what was there, at a place that has been clamped.
+  void emit_update(const Output& output, const passes::Update& update) {
+    const DType dtype = nest_.nodes[output.node].dtype;
+    const auto apply = [&](const Place& place, Reg term, Reg condition) {
+      const Reg before = load(place);
+      const Reg after =
+          update.scatter == ir::OpKind::ScatterSet ? term : combine(output, before, term);
+      store(place, condition ? select(condition, after, before) : after);
+    };
+    const Reg terms = value(output.node);
+    const Reg conditions = update.condition ? value(*update.condition) : Reg();
+    const Place place =
+        place_of(output.access, dtype, update.offset ? value(*update.offset) : Reg());
+    if (place.lanes == lanes_ && !place.offsets && place.step == 1)
+      return apply(place, terms, conditions);
+
+    // Lanes may meet, so each sees what the one before it stored.
+    for (int64_t lane = 0; lane < lanes_; ++lane) {
+      const auto own = [&](Reg all) { return all ? extract(all, integer(lane)) : all; };
+      const Reg offset = place.offsets ? own(place.offsets) : integer(lane * place.step);
+      apply({advance(place.pointer, offset, dtype), dtype}, own(terms), own(conditions));
+    }
+  }
+
   Regs emit_body(Regs totals) {
     for (size_t i = 0; i < totals.size(); ++i) {
       const Output& output = nest_.outputs[i];
@@ -195,13 +223,22 @@ class RoutineEmitter {
         totals[i] = accumulate(output, totals[i]);
         continue;
       }
-      const Place place = place_of(output.access, nest_.nodes[output.node].dtype, lanes_);
+      if (output.update) {
+        emit_update(output, *output.update);
+        continue;
+      }
+      const Place place = place_of(output.access, nest_.nodes[output.node].dtype);
       store(place, output.accumulates ? accumulate(output, load(place)) : value(output.node));
     }
     return totals;
   }
 
-  Regs emit_product(Regs totals) {
+  void emit_sort(const passes::Sort& sort) const {
+    codegen::call(kArgsort, {address(nest_.nodes[0].access, DType::i64), integer(sort.length),
+                             address(nest_.outputs[0].access, DType::i64), integer(sort.count)});
+  }
+
+  void emit_product() {
     const int64_t longer = nest_.product.value().batch_loops;
     const int64_t terms = longer + 2;
     const Access& result = nest_.outputs[0].access;
@@ -225,7 +262,6 @@ class RoutineEmitter {
          sizes[terms], address(nest_.nodes[0].access, dtype), integer(std::max(a[rows], a[terms])),
          address(nest_.nodes[1].access, dtype), integer(std::max(b[columns], b[terms])),
          address(result, dtype), integer(result.indices[0].steps[rows])});
-    return totals;
   }
 
   // ---- Values
@@ -257,8 +293,16 @@ class RoutineEmitter {
     return advance(pointers_[access.buffer], evaluate(access.indices[0]), dtype);
   }
 
-  Place place_of(const Access& access, DType dtype, int64_t lanes) const {
-    return {address(access, dtype), dtype, lanes, lane_step(access.indices[0])};
+  // It has one lane if all lanes have the same place.
+  Place place_of(const Access& access, DType dtype, Reg offset = {}) const {
+    const int64_t step = lane_step(access.indices[0]);
+    Place place{address(access, dtype), dtype, step == 0 ? 1 : lanes_, step};
+    if (offset && offset.lanes() == 1) place.pointer = advance(place.pointer, offset, dtype);
+    if (offset && offset.lanes() > 1) {
+      place.lanes = lanes_;
+      place.offsets = offset + codegen::lane_numbers(lanes_, step, offset.dtype());
+    }
+    return place;
   }
 
   // A condition's value, if it is the same throughout the pieces of loops that are open.
@@ -286,13 +330,16 @@ class RoutineEmitter {
   Reg value(int64_t id) {
     if (values_[id]) return values_[id];
     const Node& node = nest_.nodes[id];
-    const bool has_condition =
-        node.op == ir::OpKind::Select || (node.kind == Node::Kind::kLoad && !node.operands.empty());
-    const std::optional<bool> condition = has_condition ? known(node.operands[0]) : std::nullopt;
+    const std::optional<int64_t> test =
+        node.op == ir::OpKind::Select ? node.operands[0] : node.guard();
+    const std::optional<bool> condition = test ? known(*test) : std::nullopt;
     if (condition && node.op == ir::OpKind::Select) return value(node.operands[*condition ? 1 : 2]);
+
+    // A load whose guard always holds is left without one.
     Regs operands;
-    if (condition != true) {
-      for (int64_t operand : node.operands) operands.push_back(value(operand));
+    for (int64_t operand :
+         std::span(node.operands).first(node.operands.size() - (condition == true))) {
+      operands.push_back(value(operand));
     }
     const int64_t loops = std::count(is_loop_.begin() + levels_[id], is_loop_.end(), true);
     return values_[id] = codegen::hoisted(loops, [&] { return compute(node, operands); });
@@ -305,14 +352,16 @@ class RoutineEmitter {
       case Node::Kind::kNonNegative: return evaluate_lanes(node.index()) >= 0;
       case Node::Kind::kMultiplyAdd: return fma(operands[0], operands[1], operands[2]);
       case Node::Kind::kLoad: {
-        const Reg mask = operands.empty() ? Reg() : operands[0];
-        if (lane_step(node.index()) != 0)
-          return load(place_of(node.access, node.dtype, lanes_), mask);
-        return load(place_of(node.access, node.dtype, 1), mask ? any(mask) : mask);
+        const size_t offsets = node.access.indexed_from ? 1 : 0;
+        const Place place = place_of(node.access, node.dtype, offsets > 0 ? operands[0] : Reg());
+        if (operands.size() == offsets) return load(place);
+        return load(place, place.lanes == 1 ? any(operands.back()) : operands.back());
       }
       case Node::Kind::kOp: break;
     }
-    if (const Reg result = emit_elementwise(node.op, node.dtype, operands)) return result;
+    const codegen::ElementOp op{node.op, nest_.nodes[node.operands.back()].dtype, node.dtype,
+                                static_cast<int64_t>(node.bits)};
+    if (const Reg result = emit_elementwise(op, operands)) return result;
     status_.Update(error("tg.{} has no lowering for the CPU", ir::info(node.op).name));
     return codegen::constant(Array::scalar(node.dtype, 0));
   }

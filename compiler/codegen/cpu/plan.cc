@@ -186,7 +186,8 @@ class Planner {
       const View& view = views.at(access.buffer);
       const auto [slot, is_new] = slots.try_emplace(access.buffer, std::ssize(pointers));
       if (is_new) pointers.push_back(view.pointer);
-      access = {slot->second, {flatten(access.indices, view.strides, nest.loops())}};
+      access.buffer = slot->second;
+      access.indices = {flatten(access.indices, view.strides, nest.loops())};
     });
     return {schedule(std::move(nest), std::ssize(pointers), tiling, machine_), pointers};
   }

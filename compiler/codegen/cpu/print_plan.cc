@@ -21,16 +21,26 @@ std::string name_of(const Plan& plan, const Pointer& pointer) {
   return fmt::format("{}{}", pointer.is_scratch ? "scratch" : "buffer", pointer.buffer);
 }
 
+std::string describe_product(const passes::Nest& nest) {
+  const Ints& left = nest.nodes[0].index().steps;
+  const Ints& right = nest.nodes[1].index().steps;
+  return fmt::format("BLAS product of a {}-major and a {}-major matrix",
+                     left.back() == 1 ? "row" : "column", right.back() == 1 ? "column" : "row");
+}
+
 std::string describe_work(const Routine& routine) {
   const passes::Nest& nest = routine.nest;
-  if (nest.product) return "BLAS product";
+  if (nest.product) return describe_product(nest);
+  if (nest.sort) return "argsort";
   std::vector<std::string_view> ops;
   for (const Node& node : nest.nodes) {
     if (node.kind == Node::Kind::kOp) ops.push_back(ir::info(node.op).name);
+    if (node.access.indexed_from) ops.emplace_back("gather");
     if (node.kind == Node::Kind::kMultiplyAdd) ops.emplace_back("fma");
   }
   for (const passes::Output& output : nest.outputs) {
     if (output.reduction) ops.push_back(ir::info(*output.reduction).name);
+    if (output.update) ops.push_back(ir::info(output.update->scatter).name);
   }
   if (ops.empty()) ops.emplace_back(nest.nodes[0].kind == Node::Kind::kLoad ? "copy" : "fill");
   if (routine.order.empty()) return fmt::format("{}", fmt::join(ops, " "));

@@ -9,21 +9,25 @@
 namespace tangram::cpu {
 namespace {
 
-using passes::Access;
 using passes::ceil_div;
 using passes::Index;
 using passes::Nest;
 using passes::Output;
+using Order = passes::Dependence::Order;
 
 // Instructions for each lane of an access that is not contiguous, and for folding a vector's lanes.
 constexpr double kStridedLaneCost = 1.5;
 constexpr double kLaneFoldCost = 8;
+// For a load that runs backwards, or takes every other element.
+constexpr double kShuffleCost = 3;
 
 // Several registers for each value hide the latency of dependent instructions, as long as the
 // values fit in the registers that there are.
 int64_t registers_per_value(const Nest& nest) {
   const int64_t reductions = std::ranges::count_if(
       nest.outputs, [](const Output& output) { return output.reduction.has_value(); });
+  // Updates may have to be written out lane by lane.
+  if (nest.outputs.back().update && nest.outputs.back().update->offset) return 1;
   if (nest.cost() <= 12 && reductions <= 2) return 4;
   return nest.cost() <= 400 && reductions <= 4 ? 2 : 1;
 }
@@ -71,14 +75,27 @@ int64_t widest_element(const Nest& nest) {
 // Instructions for each element, if `loop` runs `lanes` at a time.
 double cost_along(const Nest& nest, int64_t loop, int64_t lanes) {
   auto cost = static_cast<double>(nest.cost());
-  Nest::for_each_access(nest, [&](const Access& access, DType) {
-    const int64_t step = access.indices[0].steps[loop];
-    if (step != 0 && step != 1) cost += kStridedLaneCost * lanes;
-  });
+  const auto is_moved = [&](std::optional<int64_t> offset) {
+    return offset && nest.varies(*offset, loop);
+  };
+  for (const passes::Node& node : nest.nodes) {
+    if (node.kind != passes::Node::Kind::kLoad) continue;
+    const int64_t step = node.index().steps[loop];
+    if (step < -1 || step > 2 || (node.access.indexed_from && is_moved(node.operands[0]))) {
+      cost += kStridedLaneCost * lanes;
+    } else if (step == -1 || step == 2) {
+      cost += kShuffleCost;
+    }
+  }
+  for (const Output& output : nest.outputs) {
+    const int64_t step = output.access.indices[0].steps[loop];
+    if (output.update ? step != 1 || is_moved(output.update->offset) : step != 0 && step != 1)
+      cost += kStridedLaneCost * lanes;
+  }
   const int64_t extent = nest.extents[loop];
   cost *= ceil_div(extent, lanes);
   for (const Output& output : nest.outputs) {
-    if (output.access.indices[0].steps[loop] == 0) cost += kLaneFoldCost;
+    if (output.reduction && output.access.indices[0].steps[loop] == 0) cost += kLaneFoldCost;
   }
   return cost / extent;
 }
@@ -119,7 +136,7 @@ Routine schedule(Nest nest_to_run, int64_t pointers, const Tiling& tiling, const
   };
   // An outer loop has to be clearly better, since it leaves the order in which memory is laid out.
   int64_t along = nest.loops() - 1;
-  for (int64_t loop = along - 1; loop >= first; --loop) {
+  for (int64_t loop = along - 1; loop >= first && nest.order() == Order::kAny; --loop) {
     if (cost(loop) < 0.8 * cost(along)) along = loop;
   }
   for (int64_t loop = first; loop < nest.loops(); ++loop) {
@@ -128,6 +145,7 @@ Routine schedule(Nest nest_to_run, int64_t pointers, const Tiling& tiling, const
   routine.order.push_back(along);
   const auto covering = static_cast<int64_t>(std::bit_ceil<uint64_t>(nest.extents[along]));
   routine.lanes = std::min({wanted, covering, most_lanes(along, routine.row_length)});
+  if (nest.order() == Order::kOneByOne) routine.lanes = 1;
 
   for (Output& output : nest.outputs) {
     const std::span outside = std::span(routine.order).first(routine.accumulator_level(output));

@@ -34,6 +34,8 @@ double work_of(const Nest& nest, const Machine& machine) {
   const int64_t element_bytes = std::max<int64_t>(size_of(nest.nodes.back().dtype), 4);
   const double vectors = static_cast<double>(element_bytes) / machine.vector_bytes;
   double work = nest.product ? vectors : vectors * nest.cost();
+  if (nest.order() == passes::Dependence::Order::kOneByOne) work /= vectors;
+  if (nest.sort) work *= nest.sort->length * std::log2(nest.sort->count + 1.0);
   for (int64_t extent : nest.extents) work *= extent;
   return work;
 }

@@ -49,7 +49,7 @@ void require_tensors(const Leaves& differentiated, Site site);
 // (x…) -> (y, w̄…) for the arguments at the positions `wrt`.
 Closure with_gradient(const Closure& closure, const std::vector<std::int64_t>& wrt, Site site);
 
-// Both take and return a tensor for every one of the source's, with zeros for those not floats.
+// Both take and return a tensor for every one of the source's, with zeros for those not inexact.
 struct Linearization {
   Tensors results;
   Closure linear;

@@ -178,15 +178,18 @@ T scale_fields(const T& a, const Operand& factor) {
   return map_fields([&](const Tensor& x) { return Operand(x, factor.site) * factor; }, a);
 }
 
-// The sum of all elements of all tensors; in f64 if their element types differ.
+// The sum of all elements of all tensors; in f64 or c128 if their element types differ.
 template <typename T>
 Tensor sum_fields(const T& a, Site site = Site::current()) {
   return detail::sum_of_all(detail::flatten(a).tensors, site);
 }
 
+// Of complex tensors, those of `a` are conjugated.
 template <typename T>
 Tensor dot_fields(const T& a, const T& b, Site site = Site::current()) {
-  const auto multiply = [&](const Tensor& x, const Tensor& y) { return Operand(x, site) * y; };
+  const auto multiply = [&](const Tensor& x, const Tensor& y) {
+    return Operand(is_complex(x.dtype(site)) ? conj({x, site}) : x, site) * y;
+  };
   return sum_fields(detail::map_fields_at(site, multiply, a, b), site);
 }
 

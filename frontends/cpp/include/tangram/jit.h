@@ -23,6 +23,7 @@ enum class Target : std::uint8_t {
 struct JitOptions {
   Target target = Target::cpu;
   int threads = 0;  // 0: one for each processor.
+  Layout results = Layout::row_major;
 };
 
 // The caller's memory, as an argument or a result: a range of elements, or one element.
@@ -53,8 +54,8 @@ using Output = Memory<void>;
 // A function compiled for one set of types. Copies share the code, which several threads may run.
 class Executable {
  public:
-  // Reads and writes the caller's memory, in row-major order: one Input for each tensor of the
-  // arguments, and one Output for each of the result. No output may overlap anything else.
+  // Reads and writes the caller's memory: one Input for each tensor of the arguments, laid out as
+  // its example was, and one Output for each of the result. No output may overlap anything else.
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
            Site site = Site::current()) const;
   void run(std::initializer_list<Input> inputs, std::initializer_list<Output> outputs,
@@ -66,7 +67,8 @@ class Executable {
   std::int64_t workspace_bytes() const;
 
   // For the library.
-  Executable(const detail::Closure& closure, JitOptions options, Site site);
+  Executable(const detail::Closure& closure, const detail::Tensors& examples, JitOptions options,
+             Site site);
   struct State;
   const State& state() const { return *state_; }
 
@@ -81,7 +83,8 @@ struct Specialization {
   std::shared_ptr<const void> model;  // Of the result.
 };
 
-// What `jit` has compiled, by the C++ types, tensor types and plain values of the arguments.
+// What `jit` has compiled, by the C++ types, tensor types, layouts and plain values of the
+// arguments.
 class Specializations {
  public:
   Specializations();
@@ -126,7 +129,7 @@ class Jitted {
                                            const Args&... args) const {
     const auto make = [&] {
       auto [closure, model] = detail::trace(f_, std::tuple<Args...>(args...), {"the jit", site_});
-      return detail::Specialization{Executable(closure, options_, site_),
+      return detail::Specialization{Executable(closure, leaves.tensors, options_, site_),
                                     std::make_shared<decltype(model)>(std::move(model))};
     };
     return compiled_.find(typeid(std::tuple<Args...>), leaves, std::ref(make), site_);

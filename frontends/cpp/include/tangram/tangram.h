@@ -3,8 +3,12 @@
 
 // IWYU pragma: begin_exports
 #include "tangram/fields.h"
+#include "tangram/indexing.h"
 #include "tangram/jit.h"
+#include "tangram/nn.h"
 #include "tangram/ops.h"
+#include "tangram/quantize.h"
+#include "tangram/random.h"
 #include "tangram/save.h"
 #include "tangram/tensor.h"
 #include "tangram/transforms.h"

@@ -27,6 +27,11 @@ using Shape = std::vector<std::int64_t>;
 // The caller's line, for errors and dumps. Leave it to its default.
 using Site = std::source_location;
 
+// The order of a tensor's elements in memory: the last axis innermost, or the first.
+enum class Layout : std::uint8_t { row_major, column_major };
+
+struct Subscripts;
+
 // An immutable array, cheap to copy. Inside a traced function it has a type but no values yet.
 class Tensor {
  public:
@@ -39,6 +44,12 @@ class Tensor {
   std::int64_t size(Site site = Site::current()) const;
   // A negative axis counts from the last.
   std::int64_t extent(std::int64_t axis, Site site = Site::current()) const;
+
+  // The distance in memory, in elements, along each axis.
+  std::vector<std::int64_t> strides(Site site = Site::current()) const;
+
+  // NumPy's subscripts, as in `x[0]` or `x[{Range{1, 5}, ellipsis, indices}]`. See indexing.h.
+  Tensor operator[](const Subscripts& subscripts) const;
 
   // The one element, converted to T.
   template <Element T = double>
@@ -62,11 +73,12 @@ class Tensor {
     read(dtype_of<T>(), values.data(), 0, std::ssize(values), site);
     return {values.begin(), values.end()};
   }
-  // The elements themselves, for as long as this tensor lives. T is its element type.
+  // The memory itself, from its lowest address, for as long as this tensor lives. It is in
+  // row-major order unless strides() says otherwise. T is the element type.
   template <Element T>
   std::span<const T> data(Site site = Site::current()) const& {
-    return {static_cast<const T*>(elements(dtype_of<T>(), site)),
-            static_cast<std::size_t>(size(site))};
+    const std::span<const std::byte> bytes = memory(dtype_of<T>(), site);
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
   }
 
   template <Element T>
@@ -81,7 +93,7 @@ class Tensor {
   std::int64_t only_position(Site site) const;
   std::int64_t position_of(const std::vector<std::int64_t>& index, Site site) const;
   void read(DType dtype, void* values, std::int64_t first, std::int64_t count, Site site) const;
-  const void* elements(DType dtype, Site site) const;
+  std::span<const std::byte> memory(DType dtype, Site site) const;
 
   std::shared_ptr<const State> state_;
 };
@@ -106,6 +118,11 @@ Tensor make_tensor(const Range& values, const Shape& shape, Storage storage, Sit
   return make_tensor(dtype_of<std::ranges::range_value_t<Range>>(), std::ranges::data(values),
                      std::ranges::size(values), shape, storage, site);
 }
+
+// `memory` is a view of one axis.
+Tensor laid_out(const Tensor& memory, const Shape& shape, Layout layout, Site site);
+Tensor strided(const Tensor& memory, const Shape& shape, const std::vector<std::int64_t>& strides,
+               std::int64_t first, Site site);
 
 [[noreturn]] void fail(const std::string& cause, Site site);
 
@@ -143,6 +160,21 @@ template <Elements Range>
   requires std::ranges::borrowed_range<Range>
 Tensor view(Range&& values, const Shape& shape = {-1}, Site site = Site::current()) {
   return detail::make_tensor(values, shape, detail::Storage::borrowed, site);
+}
+
+template <Elements Range>
+  requires std::ranges::borrowed_range<Range>
+Tensor view(Range&& values, const Shape& shape, Layout layout, Site site = Site::current()) {
+  return detail::laid_out(view(values, {-1}, site), shape, layout, site);
+}
+
+// Element (i, j, …) is values[first + i · strides[0] + j · strides[1] + …]. A stride may be zero or
+// negative.
+template <Elements Range>
+  requires std::ranges::borrowed_range<Range>
+Tensor strided_view(Range&& values, const Shape& shape, const std::vector<std::int64_t>& strides,
+                    std::int64_t first = 0, Site site = Site::current()) {
+  return detail::strided(view(values, {-1}, site), shape, strides, first, site);
 }
 
 }  // namespace tangram

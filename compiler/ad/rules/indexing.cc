@@ -1,0 +1,82 @@
+#include <utility>
+
+#include "compiler/ad/rules.h"
+#include "compiler/ir/indexing.h"
+#include "compiler/ir/status.h"
+#include "runtime/float_format.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::Indexing;
+using ir::Op;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+void transpose_gather(const LinearOp& op, const Cotangent& dy) {
+  op.send(0, [&] {
+    const Value zeros = ir::full(op.operands[0].type, 0);
+    return Cotangent(
+        scatter(ScatterAdd, zeros, dy.settled(), op.coefficients_from(1), Indexing::of(op.spec)));
+  });
+}
+
+Cotangent gathered(const LinearOp& op, const Cotangent& dy) {
+  return Cotangent(gather(dy.settled(), op.coefficients_from(2), Indexing::of(op.spec),
+                          op.operands[1].type.shape));
+}
+
+void transpose_scatter_add(const LinearOp& op, const Cotangent& dy) {
+  op.send(0, [&] { return dy; });
+  op.send(1, [&] { return gathered(op, dy); });
+}
+
+void transpose_scatter_set(const LinearOp& op, const Cotangent& dy) {
+  const Indexing indexing = Indexing::of(op.spec);
+  const Values indices = op.coefficients_from(2);
+  const ir::Type& updates = op.operands[1].type;
+  op.send(0, [&] {
+    const Value kept = dy.settled();
+    return Cotangent(scatter(ScatterSet, kept, ir::full(updates, 0), indices, indexing));
+  });
+  op.send(1, [&] {
+    if (indexing.unique) return gathered(op, dy);
+    // Scattering the updates' numbers shows which of them won.
+    const Value numbers = flat_positions(updates.with(DType::i64), ir::all_axes(updates.rank()));
+    const Value winners = scatter(ScatterSet, ir::full(op.spec.result.with(DType::i64), 0), numbers,
+                                  indices, indexing);
+    const Value has_won = equal(gather(winners, indices, indexing, updates.shape), numbers);
+    return gathered(op, dy).where(has_won);
+  });
+}
+
+// The mean of the tangents of the element and the updates that attain the extremum.
+Tangent linearize_extremum(Op op, const Tangents& d) {
+  const Indexing indexing = Indexing::of(op.spec());
+  const Values operands = op.operands();
+  const Values indices(operands.begin() + 2, operands.end());
+  const Value y = op.result();
+  const DType wide = accumulator_of(y.dtype());
+  const Value input_attains = convert(equal(operands[0], y), wide);
+  const Value update_attains =
+      convert(equal(operands[1], gather(y, indices, indexing, operands[1].shape())), wide);
+  const Value count = scatter(ScatterAdd, input_attains, update_attains, indices, indexing);
+
+  std::vector<Factor> terms = {input_attains * convert(d[0], wide),
+                               update_attains * convert(d[1], wide)};
+  terms.insert(terms.end(), indices.begin(), indices.end());
+  return convert(apply_linear(indexing.spec(ScatterAdd, count.type()), terms) / count, y.dtype());
+}
+
+}  // namespace
+
+void add_indexing_rules(Rules& rules) {
+  rules.linear(Gather, transpose_gather);
+  rules.linear(ScatterAdd, transpose_scatter_add);
+  rules.linear(ScatterSet, transpose_scatter_set);
+  rules.linearize(ScatterMax, linearize_extremum);
+  rules.linearize(ScatterMin, linearize_extremum);
+}
+
+}  // namespace tangram::ad

@@ -1,0 +1,4 @@
+exports_files([
+    "dialect.md",
+    "types.md",
+])

@@ -1,0 +1,70 @@
+// What the public ops share: the way from operands to values, and from failures to messages.
+
+#ifndef FRONTENDS_CPP_OPS_APPLY_H_
+#define FRONTENDS_CPP_OPS_APPLY_H_
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/status.h"
+#include "compiler/ir/vocabulary.h"
+#include "frontends/cpp/state.h"
+#include "tangram/ops.h"
+
+namespace tangram::detail {
+
+using Built = absl::StatusOr<ir::Value>;
+
+// An op's operands as tensors.
+struct Call {
+  // `peers` are promoted to one element type. `others`, such as indices, follow them as they are.
+  Call(std::string_view name, const std::vector<Operand>& peers,
+       const std::vector<Operand>& others = {});
+  Call(std::string_view name, const Tensors& peers, Site site);
+
+  // For an op that chooses its result's type, which is then never weak.
+  Call&& typed() &&;
+
+  // `build` fails, as shape rules do, with words that read on from the op's name.
+  Tensors all(absl::FunctionRef<absl::StatusOr<ir::Values>(const ir::Values&)> build) const;
+  Tensor one(absl::FunctionRef<Built(const ir::Values&)> build) const;
+  // With the operands broadcast against one another.
+  Tensor elementwise(absl::FunctionRef<Built(const ir::Values&)> build) const;
+
+ private:
+  void promote(const std::vector<Operand>& peers);
+
+  std::string_view name_;
+  Site site_;
+  Tensors operands_;
+  size_t peers_ = 0;
+  DType dtype_ = DType::f64;
+  bool is_weak_ = false;
+};
+
+// An op of one operand.
+Tensor apply(std::string_view name, const Operand& x, absl::FunctionRef<Built(ir::Value)> build);
+
+// Refuses a number that `dtype` does not hold. A tensor is returned as it is.
+Tensor as_tensor(const Operand& operand, DType dtype);
+
+// ---- NumPy's conventions
+
+absl::StatusOr<Ints> resolve_axes(Ints axes, int64_t rank);
+// Distinct axes of `x`.
+absl::StatusOr<Ints> resolve_axes(const Axes& axes, ir::Value x);
+absl::StatusOr<ir::Shape> common_shape(ir::Shape a, ir::Shape b);
+// Aligns the last axes. `shape` has at least as many as `x`.
+ir::Value stretch(ir::Value x, const ir::Shape& shape);
+
+absl::Status require_inexact(DType dtype);
+// Null for Combine::set.
+std::optional<ir::OpKind> combiner_for(Combine combine);
+
+}  // namespace tangram::detail
+
+#endif  // FRONTENDS_CPP_OPS_APPLY_H_

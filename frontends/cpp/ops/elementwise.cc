@@ -1,0 +1,178 @@
+#include <cmath>
+#include <string_view>
+
+#include "compiler/ir/bits.h"
+#include "frontends/cpp/ops/apply.h"
+#include "runtime/float_format.h"
+
+namespace tangram {
+namespace {
+
+using detail::apply;
+using detail::Call;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+Tensor elementwise(std::string_view name, ir::OpKind kind, const std::vector<Operand>& operands) {
+  return Call(name, operands).elementwise([&](const Values& values) {
+    return ir::apply(kind, values);
+  });
+}
+
+// A quotient of logarithms can miss a whole number, and floor(log10(1000)) has to be 3.
+Value logarithm(Value x, Value base) {
+  const DType dtype = x.dtype();
+  x = convert(x, accumulator_of(dtype));
+  base = convert(base, accumulator_of(dtype));
+  const Value natural = log(x);
+  const Value quotient = natural / log(base);
+  if (!is_float(dtype)) return quotient;
+  const Value whole = ir::apply(Round, {quotient});
+  const Value is_whole =
+      equal(pow(base, whole), x) & less(abs(quotient - whole), 1e-3) & not_equal(whole, 0);
+  return convert(with_tangent(select(is_whole, whole, quotient), quotient), dtype);
+}
+
+}  // namespace
+
+#define TANGRAM_UNARY(function, kind) \
+  Tensor function(const Operand& x) { return elementwise(#function, kind, {x}); }
+#define TANGRAM_BINARY(function, kind)                  \
+  Tensor function(const Operand& a, const Operand& b) { \
+    return elementwise(#function, kind, {a, b});        \
+  }
+#define TANGRAM_COMPOSED(function, expression)                      \
+  Tensor function(const Operand& x) {                               \
+    return apply(#function, x, [](Value v) { return expression; }); \
+  }
+
+TANGRAM_BINARY(operator+, Add)
+TANGRAM_BINARY(operator-, Sub)
+TANGRAM_BINARY(operator*, Mul)
+TANGRAM_BINARY(operator/, Div)
+TANGRAM_BINARY(operator==, Eq)
+TANGRAM_BINARY(operator!=, Ne)
+TANGRAM_BINARY(operator<, Lt)
+TANGRAM_BINARY(operator<=, Le)
+TANGRAM_BINARY(operator>, Gt)
+TANGRAM_BINARY(operator>=, Ge)
+TANGRAM_BINARY(operator&, And)
+TANGRAM_BINARY(operator|, Or)
+TANGRAM_BINARY(operator^, Xor)
+TANGRAM_BINARY(maximum, Max)
+TANGRAM_BINARY(minimum, Min)
+TANGRAM_BINARY(pow, Pow)
+
+TANGRAM_UNARY(operator-, Neg)
+TANGRAM_UNARY(operator~, Not)
+TANGRAM_UNARY(sqrt, Sqrt)
+TANGRAM_UNARY(rsqrt, Rsqrt)
+TANGRAM_UNARY(exp, Exp)
+TANGRAM_UNARY(expm1, Expm1)
+TANGRAM_UNARY(log, Log)
+TANGRAM_UNARY(log1p, Log1p)
+TANGRAM_UNARY(sin, Sin)
+TANGRAM_UNARY(cos, Cos)
+TANGRAM_UNARY(tanh, Tanh)
+TANGRAM_UNARY(logistic, Logistic)
+TANGRAM_UNARY(erf, Erf)
+TANGRAM_UNARY(stop_gradient, StopGradient)
+TANGRAM_BINARY(operator%, Rem)
+TANGRAM_BINARY(remainder, Rem)
+TANGRAM_BINARY(shift_left, ShiftLeft)
+TANGRAM_BINARY(shift_right, ShiftRight)
+TANGRAM_BINARY(atan2, Atan2)
+TANGRAM_BINARY(hypot, Hypot)
+TANGRAM_BINARY(next_after, NextAfter)
+TANGRAM_BINARY(with_tangent, WithTangent)
+TANGRAM_UNARY(tan, Tan)
+TANGRAM_UNARY(asin, Asin)
+TANGRAM_UNARY(acos, Acos)
+TANGRAM_UNARY(atan, Atan)
+TANGRAM_UNARY(sinh, Sinh)
+TANGRAM_UNARY(cosh, Cosh)
+TANGRAM_UNARY(asinh, Asinh)
+TANGRAM_UNARY(acosh, Acosh)
+TANGRAM_UNARY(atanh, Atanh)
+TANGRAM_UNARY(cbrt, Cbrt)
+TANGRAM_UNARY(erfc, Erfc)
+TANGRAM_UNARY(erf_inv, ErfInv)
+TANGRAM_UNARY(lgamma, Lgamma)
+TANGRAM_UNARY(floor, Floor)
+TANGRAM_UNARY(ceil, Ceil)
+TANGRAM_UNARY(round, Round)
+TANGRAM_UNARY(popcount, Popcount)
+TANGRAM_UNARY(leading_zeros, LeadingZeros)
+TANGRAM_COMPOSED(abs, abs(v))
+TANGRAM_COMPOSED(sign, sign(v))
+TANGRAM_COMPOSED(square, (v * v))
+TANGRAM_COMPOSED(is_finite, is_finite(v))
+TANGRAM_COMPOSED(is_nan, is_nan(v))
+TANGRAM_COMPOSED(log2, logarithm(v, full_like(v, 2)))
+TANGRAM_COMPOSED(log10, logarithm(v, full_like(v, 10)))
+TANGRAM_COMPOSED(digamma, polygamma(0, v))
+TANGRAM_COMPOSED(real, real(v))
+TANGRAM_COMPOSED(imag, imag(v))
+TANGRAM_COMPOSED(conj, conj(v))
+TANGRAM_COMPOSED(angle, ir::apply(Atan2, {imag(v), real(v)}))
+
+Tensor mod(const Operand& a, const Operand& b) {
+  return Call("mod", {a, b}).elementwise([](const Values& v) {
+    const Value rest = ir::apply(Rem, v);
+    const Value is_opposed = not_equal(less(rest, 0), less(v[1], 0)) & not_equal(rest, 0);
+    return select(is_opposed, rest + v[1], rest);
+  });
+}
+
+Tensor shift_right_logical(const Operand& x, const Operand& amount) {
+  return Call("shift_right_logical", {x, amount}).elementwise([](const Values& v) {
+    return shift_right_logical(v[0], v[1]);
+  });
+}
+
+Tensor bitcast(const Operand& x, DType dtype) {
+  return Call("bitcast", {x}).typed().one([&](const Values& v) {
+    return reinterpret(v[0], dtype);
+  });
+}
+
+Tensor log_base(const Operand& x, const Operand& base) {
+  return Call("log_base", {x, base}).elementwise([](const Values& v) {
+    return logarithm(v[0], v[1]);
+  });
+}
+
+Tensor polygamma(int64_t order, const Operand& x) {
+  return apply("polygamma", x, [&](Value v) { return polygamma(order, v); });
+}
+
+Tensor clamp(const Operand& x, const Operand& low, const Operand& high) {
+  return Call("clamp", {x, low, high}).elementwise([](const Values& v) {
+    return minimum(maximum(v[0], v[1]), v[2]);
+  });
+}
+
+Tensor reduce_precision(const Operand& x, int exponent_bits, int fraction_bits) {
+  return apply("reduce_precision", x,
+               [&](Value v) { return reduce_precision(v, exponent_bits, fraction_bits); });
+}
+
+Tensor complex(const Operand& real, const Operand& imag) {
+  return Call("complex", {real, imag}).elementwise([](const Values& v) {
+    const DType dtype = accumulator_of(v[0].dtype());
+    return ir::apply(Complex, {convert(v[0], dtype), convert(v[1], dtype)});
+  });
+}
+
+Tensor select(const Operand& condition, const Operand& on_true, const Operand& on_false) {
+  return Call("select", {on_true, on_false}, {condition}).elementwise([](const Values& v) {
+    return select(v[2], v[0], v[1]);
+  });
+}
+
+Tensor convert(const Operand& x, DType dtype) {
+  return Call("convert", {x}).typed().one([&](const Values& v) { return convert(v[0], dtype); });
+}
+
+}  // namespace tangram

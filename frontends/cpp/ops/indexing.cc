@@ -1,0 +1,310 @@
+#include "tangram/indexing.h"
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include "compiler/ir/indexing.h"
+#include "frontends/cpp/ops/apply.h"
+
+namespace tangram {
+namespace {
+
+using detail::Built;
+using detail::Call;
+using detail::common_shape;
+using detail::resolve_axis;
+using detail::stretch;
+using ir::join;
+using ir::Value;
+using ir::Values;
+
+// A Range on an axis, as the ascending run of its elements.
+struct Run {
+  int64_t start;
+  int64_t count;
+  int64_t step;
+
+  static absl::StatusOr<Run> of(const Range& range, int64_t size) {
+    if (range.step == 0) return error("cannot take a range with a step of 0");
+    const bool ascends = range.step > 0;
+    const int64_t step = std::abs(std::clamp(range.step, -size - 1, size + 1));
+    const int64_t lowest = ascends ? 0 : -1;
+    const auto resolve = [&](std::optional<int64_t> index, bool at_low_end) {
+      if (!index) return at_low_end ? lowest : lowest + size;
+      return std::clamp(*index < 0 ? *index + size : *index, lowest, lowest + size);
+    };
+    const int64_t first = resolve(range.start, ascends);
+    const int64_t distance = (resolve(range.stop, !ascends) - first) * (ascends ? 1 : -1);
+    if (distance <= 0) return Run{0, 0, 1};
+    const int64_t count = (distance + step - 1) / step;
+    return Run{ascends ? first : first - (count - 1) * step, count, step};
+  }
+};
+
+Built from_the_start(Value indices, const ir::Extent& extent) {
+  if (indices.dtype() == DType::boolean) {
+    return error(
+        "cannot take a mask of bools, since the result's shape would depend on its values\nhelp: "
+        "use tangram::select");
+  }
+  if (!is_integer(indices.dtype()))
+    return error("needs integer indices, not {}", name_of(indices.dtype()));
+  if (is_unsigned(indices.dtype())) return indices;
+  indices =
+      convert(indices,
+              indices.dtype() == DType::i64 || extent.size() > INT32_MAX ? DType::i64 : DType::i32);
+  const Value is_negative = less(indices, 0);
+  return select(is_negative, indices + static_cast<double>(extent.size()), indices);
+}
+
+std::vector<Operand> tensors_in(const Subscripts& subscripts) {
+  std::vector<Operand> tensors;
+  for (const Subscript& item : subscripts.items) {
+    if (const auto* tensor = std::get_if<Tensor>(&item.value))
+      tensors.emplace_back(*tensor, subscripts.site);
+  }
+  return tensors;
+}
+
+// With whole ranges in place of the ellipsis, which is at the end if it is nowhere else.
+absl::StatusOr<std::vector<Subscript>> spelled_out(std::vector<Subscript> items, int64_t rank) {
+  const auto is_ellipsis = [](const Subscript& item) {
+    return std::holds_alternative<Ellipsis>(item.value);
+  };
+  if (std::ranges::count_if(items, is_ellipsis) > 1) return error("can take only one ellipsis");
+  const int64_t used = std::ranges::count_if(items, [&](const Subscript& item) {
+    return !is_ellipsis(item) && !std::holds_alternative<NewAxis>(item.value);
+  });
+  if (used > rank) return error("was given {} subscripts for {} axes", used, rank);
+  // The ellipsis stays, since it parts indices even if it stands for no axis.
+  items.insert(std::ranges::find_if(items, is_ellipsis), rank - used, Range{});
+  return items;
+}
+
+// The elements that subscripts choose.
+class Selection {
+ public:
+  // `tensors` are the values of the subscripts that are tensors.
+  static absl::StatusOr<Selection> of(Value x, const Subscripts& subscripts,
+                                      std::span<const Value> tensors) {
+    TG_ASSIGN_OR_RETURN(const std::vector<Subscript> items,
+                        spelled_out(subscripts.items, x.rank()));
+    Selection selection;
+    for (Value tensor : tensors) {
+      TG_ASSIGN_OR_RETURN(selection.index_shape_,
+                          common_shape(selection.index_shape_, tensor.shape()));
+    }
+
+    // As in NumPy, the indices' axes stand where the indices do, or first if anything parts those.
+    const auto is_index = [](const Subscript& item) {
+      return std::holds_alternative<int64_t>(item.value) ||
+             std::holds_alternative<Tensor>(item.value);
+    };
+    const auto first_index = std::ranges::find_if(items, is_index);
+    const bool are_parted =
+        std::any_of(std::find_if_not(first_index, items.end(), is_index), items.end(), is_index);
+    for (auto item = items.begin(); item != items.end(); ++item) {
+      if (item == (are_parted ? items.begin() : first_index)) selection.add_index_axes();
+      TG_RETURN_IF_ERROR(selection.add(*item, x.shape(), tensors));
+    }
+    TG_RETURN_IF_ERROR(validate(ir::Type{x.dtype(), selection.shape_}));
+    return selection;
+  }
+
+  Value read(Value x, OutOfRange mode) const {
+    if (!tensors_.empty()) {
+      const auto [indexing, indices] = places(mode, false);
+      return reverse(gather(x, indices, indexing, shape_), reversed_);
+    }
+    Ints start;
+    Ints limit;
+    Ints step;
+    for (const Run& run : runs_) {
+      start.push_back(run.start);
+      limit.push_back(run.count == 0 ? 0 : run.start + (run.count - 1) * run.step + 1);
+      step.push_back(run.step);
+    }
+    return reverse(reshape(slice(x, start, limit, step), shape_), reversed_);
+  }
+
+  Built write(Value x, Value updates, const ScatterOptions& options) const {
+    if (updates.rank() > std::ssize(shape_) ||
+        common_shape(shape_, updates.shape()).value_or(ir::Shape{-1}) != shape_) {
+      return error("cannot broadcast its updates to the places that it chooses, {}",
+                   ir::Type{x.dtype(), shape_});
+    }
+    const auto [indexing, indices] =
+        places(options.out_of_range, options.unique || tensors_.empty());
+    return scatter_by(detail::combiner_for(options.combine), x,
+                      reverse(stretch(updates, shape_), reversed_), indices, indexing);
+  }
+
+ private:
+  void add_index_axes() {
+    first_index_axis_ = std::ssize(shape_);
+    shape_ = join(shape_, index_shape_);
+  }
+
+  absl::Status add(const Subscript& item, const ir::Shape& input, std::span<const Value> tensors) {
+    const int64_t axis = std::ssize(runs_);
+    if (std::holds_alternative<NewAxis>(item.value)) {
+      shape_.emplace_back(1);
+    } else if (const auto* range = std::get_if<Range>(&item.value)) {
+      TG_ASSIGN_OR_RETURN(runs_.emplace_back(), Run::of(*range, input[axis].size()));
+      if (range->step < 0) reversed_.push_back(std::ssize(shape_));
+      walks_.push_back({axis, std::ssize(shape_), runs_.back().step});
+      shape_.emplace_back(runs_.back().count);
+    } else if (const auto* index = std::get_if<int64_t>(&item.value)) {
+      const absl::StatusOr<int64_t> position = resolve_axis(*index, input[axis].size());
+      if (!position.ok())
+        return error("finds no index {} on axis {}, of size {}", *index, axis, input[axis]);
+      runs_.push_back({*position, 1, 1});
+    } else if (std::holds_alternative<Tensor>(item.value)) {
+      TG_ASSIGN_OR_RETURN(const Value indices,
+                          from_the_start(tensors[tensors_.size()], input[axis]));
+      tensors_.emplace_back(axis, indices);
+      runs_.push_back({0, 1, 1});
+    }
+    return absl::OkStatus();
+  }
+
+  std::pair<ir::Indexing, Values> places(OutOfRange mode, bool unique) const {
+    ir::Indexing indexing{.walks = walks_, .clamps = mode == OutOfRange::clamp, .unique = unique};
+    Values indices;
+    for (const auto& [axis, tensor] : tensors_) {
+      const int64_t limit = first_index_axis_ + std::ssize(index_shape_);
+      indexing.indexed.push_back(axis);
+      indices.push_back(
+          broadcast_in_dim(tensor, shape_, ir::axes_between(limit - tensor.rank(), limit)));
+    }
+    for (int64_t axis = 0; axis < std::ssize(runs_); ++axis) {
+      if (runs_[axis].start == 0) continue;
+      indexing.indexed.push_back(axis);
+      indices.push_back(ir::full({DType::i64, shape_}, static_cast<double>(runs_[axis].start)));
+    }
+    return {indexing, indices};
+  }
+
+  ir::Shape shape_;
+  Ints reversed_;
+  std::vector<Run> runs_;  // For each axis of the input.
+  std::vector<ir::Indexing::Walk> walks_;
+  std::vector<std::pair<int64_t, Value>> tensors_;  // With their axes of the input.
+  ir::Shape index_shape_;
+  int64_t first_index_axis_ = 0;
+};
+
+Tensor read(std::string_view name, const Operand& x, const Subscripts& subscripts,
+            GatherOptions options) {
+  return Call(name, {x}, tensors_in(subscripts)).one([&](const Values& v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Selection selection,
+                        Selection::of(v[0], subscripts, std::span(v).subspan(1)));
+    return selection.read(v[0], options.out_of_range);
+  });
+}
+
+// The first `count` elements in order, or all, and their positions.
+absl::StatusOr<Values> sorted(Value x, int64_t axis, bool descending,
+                              std::optional<int64_t> count) {
+  TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, x.rank()));
+  const int64_t size = x.shape()[axis].size();
+  if (count && (*count < 0 || *count > size))
+    return error("cannot take {} elements from an axis of size {}", *count, size);
+  const Value order = sorting_order(sort_keys(x, descending), axis, count.value_or(size));
+  return Values{take_along_axis(x, order, axis), order};
+}
+
+}  // namespace
+
+Tensor Tensor::operator[](const Subscripts& subscripts) const {
+  return tangram::read("operator[]", {*this, subscripts.site}, subscripts, {});
+}
+
+Tensor gather(const Operand& x, const Subscripts& subscripts, GatherOptions options) {
+  return read("gather", x, subscripts, options);
+}
+
+Tensor scatter(const Operand& x, const Subscripts& subscripts, const Operand& updates,
+               ScatterOptions options) {
+  return Call("scatter", {x, updates}, tensors_in(subscripts)).one([&](const Values& v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Selection selection,
+                        Selection::of(v[0], subscripts, std::span(v).subspan(2)));
+    return selection.write(v[0], v[1], options);
+  });
+}
+
+Tensor take(const Operand& x, const Operand& indices, int64_t axis, GatherOptions options) {
+  return Call("take", {x}, {indices}).one([&](const Values& v) -> Built {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
+    std::vector<Subscript> items(axis, Range{});
+    items.emplace_back(Tensor());
+    TG_ASSIGN_OR_RETURN(const Selection selection,
+                        Selection::of(v[0], items, std::span(v).subspan(1)));
+    return selection.read(v[0], options.out_of_range);
+  });
+}
+
+Tensor take_along_axis(const Operand& x, const Operand& indices, int64_t axis,
+                       GatherOptions options) {
+  return Call("take_along_axis", {x}, {indices}).one([&](const Values& v) -> Built {
+    if (v[0].rank() != v[1].rank()) return error("needs indices with as many axes as its input");
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
+    TG_ASSIGN_OR_RETURN(const Value positions, from_the_start(v[1], v[0].shape()[axis]));
+    ir::Shape shape = v[0].shape();
+    shape[axis] = 1;
+    TG_ASSIGN_OR_RETURN(shape, common_shape(shape, positions.shape()));
+
+    // An axis of one element is read at 0 throughout.
+    ir::Indexing indexing{
+        {axis}, ir::walks_in_step(v[0].rank(), {axis}), options.out_of_range == OutOfRange::clamp};
+    std::erase_if(indexing.walks, [&](const auto& walk) { return v[0].shape()[walk.axis] == 1; });
+    return gather(v[0], {stretch(positions, shape)}, indexing, shape);
+  });
+}
+
+Tensor one_hot(const Operand& indices, int64_t count, DType dtype) {
+  return Call("one_hot", {indices}).typed().one([&](const Values& v) -> Built {
+    if (!is_integer(v[0].dtype()))
+      return error("needs integer indices, not {}", name_of(v[0].dtype()));
+    const bool is_short =
+        v[0].dtype() != DType::u32 && size_of(v[0].dtype()) <= 4 && count < INT32_MAX;
+    const ir::Type type{is_short ? DType::i32 : DType::i64, join(v[0].shape(), ir::Shape{count})};
+    const Value wanted = unreduce(convert(v[0], type.dtype), type.shape, {v[0].rank()});
+    return convert(equal(wanted, iota(type, v[0].rank())), dtype);
+  });
+}
+
+Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const Shape& sizes) {
+  return Call("dynamic_slice", {x}, starts).one([&](const Values& v) {
+    return dynamic_slice(v[0], {v.begin() + 1, v.end()}, ir::shape_of(sizes));
+  });
+}
+
+Tensor dynamic_update_slice(const Operand& x, const Operand& update,
+                            const std::vector<Operand>& starts) {
+  return Call("dynamic_update_slice", {x, update}, starts).one([&](const Values& v) {
+    return dynamic_update_slice(v[0], v[1], {v.begin() + 2, v.end()});
+  });
+}
+
+Tensor sort(const Operand& x, SortOptions options) {
+  return Call("sort", {x}).all([&](const Values& v) {
+    return sorted(v[0], options.axis, options.descending, std::nullopt);
+  })[0];
+}
+
+Tensor argsort(const Operand& x, SortOptions options) {
+  return Call("argsort", {x}).all([&](const Values& v) {
+    return sorted(v[0], options.axis, options.descending, std::nullopt);
+  })[1];
+}
+
+std::pair<Tensor, Tensor> top_k(const Operand& x, int64_t k, TopKOptions options) {
+  const detail::Tensors both = Call("top_k", {x}).all([&](const Values& v) {
+    return sorted(v[0], options.axis, !options.smallest, k);
+  });
+  return {both[0], both[1]};
+}
+
+}  // namespace tangram

@@ -1,0 +1,179 @@
+#include "tangram/nn.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <string_view>
+
+#include "compiler/ir/windows.h"
+#include "frontends/cpp/ops/apply.h"
+#include "runtime/float_format.h"
+
+namespace tangram {
+namespace {
+
+using detail::apply;
+using detail::Built;
+using detail::Call;
+using detail::stretch;
+using ir::join;
+using ir::pick;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+absl::StatusOr<Ints> for_each_axis(const PerAxis& given, std::string_view name, const Ints& usual) {
+  if (given.values.empty()) return usual;
+  if (given.values.size() == 1) return Ints(usual.size(), given.values[0]);
+  if (given.values.size() == usual.size()) return given.values;
+  return error("needs one `{}`, or one for each of {} axes, not {}", name, usual.size(),
+               given.values);
+}
+
+// A window of `sizes` on axes of `extents`.
+absl::StatusOr<ir::Window> window_for(const Ints& sizes, const Ints& extents,
+                                      const WindowOptions& options, const Ints& usual_strides) {
+  const Ints ones(sizes.size(), 1);
+  TG_ASSIGN_OR_RETURN(const Ints strides, for_each_axis(options.stride, "stride", usual_strides));
+  TG_ASSIGN_OR_RETURN(const Ints dilations, for_each_axis(options.dilation, "dilation", ones));
+  TG_ASSIGN_OR_RETURN(const Ints low,
+                      for_each_axis(options.padding, "padding", Ints(sizes.size(), 0)));
+  TG_ASSIGN_OR_RETURN(const Ints high, for_each_axis(options.padding_after, "padding_after", low));
+  if (options.same && !(options.padding.values.empty() && options.padding_after.values.empty())) {
+    return error("takes either `same` or a padding, not both");
+  }
+
+  ir::Window window;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    ir::WindowAxis& along =
+        window.emplace_back(sizes[i], strides[i], dilations[i], low[i], high[i]);
+    TG_RETURN_IF_ERROR(along.validate());
+    if (!options.same) continue;
+    const int64_t last_start = (extents[i] - 1) / along.stride * along.stride;
+    const int64_t total = std::max<int64_t>(last_start + along.span() - extents[i], 0);
+    along.low = total / 2;
+    along.high = total - along.low;
+  }
+  return window;
+}
+
+// The window on all axes of `x`.
+absl::StatusOr<ir::Window> window_on(Value x, const Ints& sizes, const WindowOptions& options,
+                                     bool pools) {
+  const int64_t limit = x.rank() - (options.channels_last ? 1 : 0);
+  const int64_t first = limit - std::ssize(sizes);
+  if (first < 0)
+    return error("has more axes in its window, {}, than its input has room for", sizes);
+  const Ints extents = pick(x.type().sizes(), ir::axes_between(first, limit));
+  TG_ASSIGN_OR_RETURN(const ir::Window window,
+                      window_for(sizes, extents, options, pools ? sizes : Ints(sizes.size(), 1)));
+  return join(ir::Window(first), window, ir::Window(x.rank() - limit));
+}
+
+Built convolution(Value x, Value kernel, const ConvOptions& options) {
+  const int64_t rank = x.rank();
+  if (rank < 3 || kernel.rank() != rank) {
+    return error(
+        "needs an input and a kernel with the same number of axes: two, and at least one of space");
+  }
+  const Ints order = options.channels_last ? join(Ints{0, rank - 1}, ir::axes_between(1, rank - 1))
+                                           : ir::all_axes(rank);
+  x = transpose(x, order);
+  if (options.channels_last)
+    kernel = transpose(kernel, join(Ints{rank - 1, rank - 2}, ir::all_axes(rank - 2)));
+
+  const Ints space = ir::axes_between(2, rank);
+  const Ints ones(space.size(), 1);
+  TG_ASSIGN_OR_RETURN(const Ints spread,
+                      for_each_axis(options.input_dilation, "input_dilation", ones));
+  if (options.same && spread != ones)
+    return error("takes either `same` or an input dilation, not both");
+  const WindowOptions movement{options.stride, options.padding, options.padding_after, options.same,
+                               options.dilation};
+  TG_ASSIGN_OR_RETURN(ir::Window window, window_for(pick(kernel.type().sizes(), space),
+                                                    pick(x.type().sizes(), space), movement, ones));
+  for (size_t i = 0; i < window.size(); ++i) window[i].input_dilation = spread[i];
+  TG_ASSIGN_OR_RETURN(const Value y,
+                      convolve(x, kernel, {window, options.groups, options.channels_last}));
+  return transpose(y, ir::inverse_permutation(order));
+}
+
+}  // namespace
+
+Tensor relu(const Operand& x) {
+  return apply("relu", x, [](Value v) -> Built {
+    if (is_complex(v.dtype())) return error("needs real elements, not {}", name_of(v.dtype()));
+    // In this form NaN passes.
+    return select(ir::apply(Le, {v, full_like(v, 0)}), 0, v);
+  });
+}
+
+Tensor gelu(const Operand& x, GeluOptions options) {
+  return apply("gelu", x, [&](Value input) {
+    const Value v = convert(input, accumulator_of(input.dtype()));
+    const double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    const Value step = options.approximate
+                           ? ir::apply(Tanh, {(slope + slope * 0.044715 * (v * v)) * v})
+                           : ir::apply(Erf, {v * (std::numbers::sqrt2 / 2)});
+    return convert((0.5 + 0.5 * step) * v, input.dtype());
+  });
+}
+
+Tensor conv(const Operand& x, const Operand& kernel, const ConvOptions& options) {
+  std::vector<Operand> operands = {x, kernel};
+  if (options.bias) operands.emplace_back(*options.bias, x.site);
+  return Call("conv", operands).one([&](const Values& v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Value y, convolution(v[0], v[1], options));
+    if (!options.bias) return y;
+    const int64_t channels = options.channels_last ? y.rank() - 1 : 1;
+    if (v[2].shape() != ir::Shape{y.shape()[channels]})
+      return error("needs a bias for each of {} output channels", y.shape()[channels]);
+    return y + broadcast_in_dim(v[2], y.shape(), {channels});
+  });
+}
+
+Tensor max_pool(const Operand& x, const Shape& window, const WindowOptions& options) {
+  return apply("max_pool", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v, window, options, /*pools=*/true));
+    return reduce_window(ReduceMax, v, on_all);
+  });
+}
+
+Tensor avg_pool(const Operand& x, const Shape& window, const WindowOptions& options) {
+  return apply("avg_pool", x, [&](Value v) -> Built {
+    TG_RETURN_IF_ERROR(detail::require_inexact(v.dtype()));
+    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v, window, options, /*pools=*/true));
+    const Value wide = convert(v, accumulator_of(v.dtype()));
+    TG_ASSIGN_OR_RETURN(const Value total, reduce_window(ReduceSum, wide, on_all));
+    // The counts are the same along the axes that the window does not move on.
+    ir::Type once = wide.type();
+    for (int64_t axis = 0; axis < v.rank(); ++axis) {
+      if (on_all[axis] == ir::WindowAxis()) once.shape[axis] = 1;
+    }
+    TG_ASSIGN_OR_RETURN(const Value count, reduce_window(ReduceSum, ir::full(once, 1), on_all));
+    return convert(total / stretch(count, total.shape()), v.dtype());
+  });
+}
+
+Tensor reduce_window(const Operand& x, Combine combine, const Shape& window,
+                     const WindowOptions& options) {
+  return apply("reduce_window", x, [&](Value v) -> Built {
+    const std::optional<ir::OpKind> combiner = detail::combiner_for(combine);
+    if (!combiner) return error("combines by add, mul, min or max, not by set");
+    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v, window, options, /*pools=*/false));
+    return reduce_window(reduction_by(*combiner), v, on_all);
+  });
+}
+
+Tensor select_and_scatter(const Operand& x, const Operand& source, Combine select,
+                          const Shape& window, const WindowOptions& options) {
+  return Call("select_and_scatter", {source}, {x}).one([&](const Values& v) -> Built {
+    if (select != Combine::max && select != Combine::min) return error("selects by max or min");
+    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v[1], window, options, /*pools=*/false));
+    return select_and_scatter(select == Combine::max ? ReduceMax : ReduceMin, v[1], v[0], on_all);
+  });
+}
+
+}  // namespace tangram

@@ -1,0 +1,86 @@
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "frontends/cpp/ops/apply.h"
+
+namespace tangram {
+namespace {
+
+using detail::Built;
+using detail::Call;
+using detail::common_shape;
+using detail::resolve_axes;
+using detail::stretch;
+using ir::join;
+using ir::Value;
+using ir::Values;
+
+// The last `a_axes` of `a` and `b_axes` of `b` take part in the product, and the others broadcast.
+Built batched_product(Value a, int64_t a_axes, Value b, int64_t b_axes, bool contracts) {
+  if (a.rank() < a_axes || b.rank() < b_axes)
+    return error("needs operands with at least {} and {} axes", a_axes, b_axes);
+  const auto split = [](Value x, int64_t axes) {
+    const ir::Shape shape = x.shape();
+    return std::pair(ir::Shape(shape.begin(), shape.end() - axes),
+                     ir::Shape(shape.end() - axes, shape.end()));
+  };
+  TG_ASSIGN_OR_RETURN(const ir::Shape batch,
+                      common_shape(split(a, a_axes).first, split(b, b_axes).first));
+  const int64_t count = std::ssize(batch);
+  a = stretch(a, join(batch, split(a, a_axes).second));
+  b = stretch(b, join(batch, split(b, b_axes).second));
+  ir::DotAxes axes{ir::all_axes(count), ir::all_axes(count), {}, {}};
+  if (contracts)
+    std::tie(axes.lhs_contracting, axes.rhs_contracting) =
+        std::pair(Ints{count + a_axes - 1}, Ints{count});
+  return dot_general(a, b, axes);
+}
+
+Built matrix_product(Value a, Value b) {
+  if (a.rank() == 0 || b.rank() == 0) return error("needs operands with at least one axis");
+  // With a plain matrix or vector on the right, the left's leading axes are just more rows.
+  if (b.rank() <= 2) return dot_general(a, b, {{}, {}, {a.rank() - 1}, {0}});
+  if (a.rank() == 1) return dot_general(a, b, {{}, {}, {0}, {b.rank() - 2}});
+  return batched_product(a, 2, b, 2, /*contracts=*/true);
+}
+
+}  // namespace
+
+Tensor matmul(const Operand& a, const Operand& b) {
+  return Call("matmul", {a, b}).one([](const Values& v) { return matrix_product(v[0], v[1]); });
+}
+
+Tensor dot_general(const Operand& lhs, const Operand& rhs, const DotAxes& axes) {
+  return Call("dot_general", {lhs, rhs}).one([&](const Values& v) -> Built {
+    ir::DotAxes resolved;
+    TG_ASSIGN_OR_RETURN(resolved.lhs_batch, resolve_axes(axes.lhs_batch, v[0].rank()));
+    TG_ASSIGN_OR_RETURN(resolved.rhs_batch, resolve_axes(axes.rhs_batch, v[1].rank()));
+    TG_ASSIGN_OR_RETURN(resolved.lhs_contracting, resolve_axes(axes.lhs_contracting, v[0].rank()));
+    TG_ASSIGN_OR_RETURN(resolved.rhs_contracting, resolve_axes(axes.rhs_contracting, v[1].rank()));
+    return dot_general(v[0], v[1], resolved);
+  });
+}
+
+Tensor dot(const Operand& a, const Operand& b) {
+  return Call("dot", {a, b}).one([](const Values& v) {
+    return batched_product(v[0], 1, v[1], 1, /*contracts=*/true);
+  });
+}
+
+Tensor matvec(const Operand& matrix, const Operand& x) {
+  return Call("matvec", {matrix, x}).one([](const Values& v) -> Built {
+    // One matrix for many vectors is one product.
+    if (v[0].rank() == 2 && v[1].rank() > 1)
+      return dot_general(v[1], v[0], {{}, {}, {v[1].rank() - 1}, {1}});
+    return batched_product(v[0], 2, v[1], 1, /*contracts=*/true);
+  });
+}
+
+Tensor outer(const Operand& a, const Operand& b) {
+  return Call("outer", {a, b}).one([](const Values& v) {
+    return batched_product(v[0], 1, v[1], 1, /*contracts=*/false);
+  });
+}
+
+}  // namespace tangram

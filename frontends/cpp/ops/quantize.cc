@@ -1,0 +1,149 @@
+#include "tangram/quantize.h"
+
+#include <limits>
+#include <string_view>
+#include <variant>
+
+#include "frontends/cpp/ops/apply.h"
+#include "frontends/cpp/tracer.h"
+#include "runtime/float_format.h"
+
+namespace tangram {
+namespace {
+
+using detail::Call;
+using detail::resolve_axis;
+using detail::stretch;
+using ir::Value;
+using ir::Values;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The scale and the zero point, if they are given.
+std::vector<Operand> parameters_in(const QuantizeOptions& options, DType real, Site site) {
+  if (!options.scale) return {};
+  const Tensor scale = detail::as_tensor(*options.scale, real);
+  // Only values that are known can be checked.
+  if (scale.state(site).array && is_float(scale.dtype())) {
+    for (double value : scale.to_vector()) {
+      if (!(value > 0 && value < kInfinity))
+        detail::fail(error("a quantization's scale has to be positive and finite, not {}", value),
+                     site);
+    }
+  }
+  return {{scale, site},
+          {detail::as_tensor(options.zero_point.value_or(Operand(0, site)), options.dtype), site}};
+}
+
+// The scale and the zero point, in a shape that broadcasts against a tensor.
+struct Parameters {
+  Ints across = {};  // The axes that they are the same along.
+  ir::Shape shape = {};
+
+  static absl::StatusOr<Parameters> of(Value x, const QuantizeOptions& options) {
+    if (!is_integer(options.dtype) || size_of(options.dtype) > 2)
+      return error("stores i8, u8, i16 or u16, not {}", name_of(options.dtype));
+    if (!options.axis) return Parameters{ir::all_axes(x.rank())};
+    TG_ASSIGN_OR_RETURN(const int64_t axis, resolve_axis(*options.axis, x.rank()));
+    Parameters parameters{ir::other_axes(x.rank(), Ints{axis}), ir::Shape(x.rank(), 1)};
+    parameters.shape[axis] = x.shape()[axis];
+    return parameters;
+  }
+
+  absl::StatusOr<Values> given(Value scale, Value zero_point, DType real, DType stored) const {
+    if (!is_float(scale.dtype()) || !is_integer(zero_point.dtype()))
+      return error("needs a floating-point scale and an integer zero point");
+    Values both = {convert(scale, real), convert(zero_point, stored)};
+    const int64_t count = ir::Type{real, shape}.element_count();
+    for (Value& each : both) {
+      if (each.rank() > 0 && (shape.empty() || each.shape() != ir::Shape{count})) {
+        return error(
+            "needs scalars as scale and zero point or, with an `axis`, one for each of its "
+            "indices; not {}",
+            each.type());
+      }
+      each = each.rank() == 0 ? stretch(each, shape) : reshape(each, shape);
+    }
+    return both;
+  }
+
+  Values fitted(Value x, DType real, DType stored) const {
+    const double lowest = Array::scalar(stored, -kInfinity).real(0);
+    const double levels = Array::scalar(stored, kInfinity).real(0) - lowest;
+    x = stop_gradient(x);
+    const Value low = reshape(minimum(reduce(ir::OpKind::ReduceMin, x, across), 0), shape);
+    const Value high = reshape(maximum(reduce(ir::OpKind::ReduceMax, x, across), 0), shape);
+    const Value step = convert((high - low) / levels, real);
+    const Value scale = select(equal(step, 0), 1, step);
+    return {scale, convert(ir::apply(ir::OpKind::Round, {lowest - low / convert(scale, x.dtype())}),
+                           stored)};
+  }
+};
+
+}  // namespace
+
+Operand::Operand(const Quantized& quantized, Site site)
+    : value(dequantize(quantized, site)), site(site) {}
+
+Quantized::Quantized(const Tensor& values, const QuantizeOptions& options, Site site)
+    : values_(values) {
+  QuantizeOptions own = options;
+  own.dtype = values.dtype(site);
+  const detail::Tensors parts =
+      Call("Quantized", {{values, site}}, parameters_in(own, DType::f32, site))
+          .all([&](const Values& v) -> absl::StatusOr<Values> {
+            TG_ASSIGN_OR_RETURN(const Parameters parameters, Parameters::of(v[0], own));
+            if (!own.scale) return error("needs a scale");
+            return parameters.given(v[1], v[2], v[1].dtype(), own.dtype);
+          });
+  scale_ = parts[0];
+  zero_point_ = parts[1];
+}
+
+Quantized quantize(const Operand& x, const QuantizeOptions& options) {
+  const DType real = detail::as_tensor(x, DType::f64).dtype(x.site);
+  const std::vector<Operand> given =
+      parameters_in(options, is_float(real) ? real : DType::f64, x.site);
+  const detail::Tensors parts =
+      Call("quantize", {x}, given).typed().all([&](const Values& v) -> absl::StatusOr<Values> {
+        if (!is_float(real)) return error("needs floating-point elements, not {}", name_of(real));
+        if (options.zero_point && !options.scale)
+          return error("needs a scale beside its zero point");
+        TG_ASSIGN_OR_RETURN(const Parameters parameters, Parameters::of(v[0], options));
+        const Value input = convert(v[0], accumulator_of(real));
+        TG_ASSIGN_OR_RETURN(const Values both,
+                            given.empty() ? parameters.fitted(input, real, options.dtype)
+                                          : parameters.given(v[1], v[2], real, options.dtype));
+
+        const auto spread = [&](Value parameter) {
+          return stretch(convert(parameter, input.dtype()), input.shape());
+        };
+        const Value steps = input / spread(both[0]);
+        const Value level = ir::apply(ir::OpKind::Round, {steps}) + spread(both[1]);
+        const Value values = convert(level, options.dtype);  // This saturates.
+        return Values{values, both[0], both[1],
+                      select(equal(convert(values, level.dtype()), level), steps, 0)};
+      });
+
+  Quantized quantized;
+  quantized.values_ = parts[0];
+  quantized.scale_ = parts[1];
+  quantized.zero_point_ = parts[2];
+  if (detail::is_tracing()) quantized.unrounded_ = parts[3];
+  return quantized;
+}
+
+Tensor dequantize(const Quantized& x, Site site) {
+  std::vector<Operand> others = {{x.values_, site}, {x.zero_point_, site}};
+  if (x.unrounded_ && detail::Trace::is_open_for(x.unrounded_->state(site)))
+    others.emplace_back(*x.unrounded_, site);
+  return Call("dequantize", {{x.scale_, site}}, others).elementwise([](const Values& v) {
+    const DType wide = accumulator_of(v[0].dtype());
+    const Value level = convert(v[1], wide);
+    Value steps = level - convert(v[2], wide);
+    if (v.size() > 3) steps = with_tangent(steps, v[3]);
+    return convert(steps * convert(v[0], wide), v[0].dtype());
+  });
+}
+
+}  // namespace tangram

@@ -1,0 +1,160 @@
+#include "tangram/random.h"
+
+#include <fmt/ranges.h>
+
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <string_view>
+#include <utility>
+
+#include "frontends/cpp/ops/apply.h"
+#include "runtime/float_format.h"
+
+namespace tangram::random {
+namespace {
+
+using detail::apply;
+using detail::Built;
+using detail::Call;
+using ir::join;
+using ir::Value;
+using ir::Values;
+
+using Words = std::array<Value, 2>;
+
+// Twenty rounds of Threefry-2x32, from Salmon et al., "Parallel random numbers: as easy as 1, 2,
+// 3", on each element of `counters`, which are u64.
+Words threefry(Value key, Value counters) {
+  constexpr std::array kRotations = {13, 15, 26, 6, 17, 29, 16, 24};
+  constexpr double kParity = 0x1BD11BDA;
+  const auto key_word = [&](int64_t i) {
+    return broadcast_in_dim(reshape(slice_axis(key, 0, i, i + 1), {}), counters.shape(), {});
+  };
+  const Words own = {key_word(0), key_word(1)};
+  const std::array schedule = {own[0], own[1], own[0] ^ own[1] ^ kParity};
+
+  Words x = {convert(counters >> 32, DType::u32) + schedule[0],
+             convert(counters, DType::u32) + schedule[1]};
+  for (int round = 0; round < 20; ++round) {
+    const int rotation = kRotations[round % 8];
+    x[0] = x[0] + x[1];
+    const Value left = x[1] << rotation;
+    x[1] = (left | (x[1] >> (32 - rotation))) ^ x[0];
+    if (round % 4 != 3) continue;
+    const int injection = round / 4 + 1;
+    x[0] = x[0] + schedule[injection % 3];
+    x[1] = x[1] + (schedule[(injection + 1) % 3] + injection);
+  }
+  return x;
+}
+
+Words words_for(Value key, const ir::Shape& shape) {
+  const ir::Type type{DType::u64, shape};
+  return threefry(key, reshape(ir::iota({DType::u64, {type.element_count()}}, 0), shape));
+}
+
+Value as_key(const Words& words) {
+  const ir::Shape shape = join(words[0].shape(), ir::Shape{1});
+  return ir::concatenate({reshape(words[0], shape), reshape(words[1], shape)}, words[0].rank());
+}
+
+Value bits_for(Value key, const ir::Shape& shape, int64_t bytes) {
+  const Words words = words_for(key, shape);
+  if (bytes < 8) return words[0] ^ words[1];
+  const Value high = convert(words[0], DType::u64) << 32;
+  return high | convert(words[1], DType::u64);
+}
+
+// Multiples in [0, 1) of the gap above 1 in `dtype`, as its accumulator type.
+Value unit_interval(Value key, const ir::Shape& shape, DType dtype) {
+  const DType wide = accumulator_of(dtype);
+  const int kept = FloatFormat::of(dtype).fraction_bits;
+  const Value bits = bits_for(key, shape, size_of(wide));
+  const Value fraction = (bits >> static_cast<double>(8 * size_of(wide) - kept))
+                         << (FloatFormat::of(wide).fraction_bits - kept);
+  return bitcast(fraction | bitcast(ir::full({wide, shape}, 1), bits.dtype()), wide) - 1;
+}
+
+// Symmetric about 0, and never at either end.
+Value normal_for(Value key, const ir::Shape& shape, DType dtype) {
+  const double gap = std::ldexp(1.0, -FloatFormat::of(dtype).fraction_bits);
+  return ir::apply(ir::OpKind::ErfInv, {2 * unit_interval(key, shape, dtype) + (gap - 1)});
+}
+
+absl::Status check_key(Value key) {
+  return key.type() == ir::Type{DType::u32, {2}}
+             ? absl::OkStatus()
+             : error("needs a key, the u32[2] that tangram::random::key gives");
+}
+
+Tensor draw(std::string_view name, const Operand& key, const Shape& shape,
+            absl::FunctionRef<Built(Value, const ir::Shape&)> build) {
+  return apply(name, key, [&](Value v) -> Built {
+    TG_RETURN_IF_ERROR(check_key(v));
+    if (!validate(ir::Type{DType::u64, ir::shape_of(shape)}).ok())
+      return error("cannot make a tensor of shape {}", shape);
+    return build(v, ir::shape_of(shape));
+  });
+}
+
+}  // namespace
+
+Tensor key(uint64_t seed, Site site) {
+  return tensor({static_cast<uint32_t>(seed >> 32), static_cast<uint32_t>(seed)}, {2}, site);
+}
+
+std::vector<Tensor> split(const Operand& key, int64_t count) {
+  return unstack({draw("random::split", key, {count},
+                       [](Value v, const ir::Shape& shape) { return as_key(words_for(v, shape)); }),
+                  key.site});
+}
+
+Tensor fold_in(const Operand& key, const Operand& number) {
+  return Call("random::fold_in", {key}, {number}).one([](const Values& v) -> Built {
+    TG_RETURN_IF_ERROR(check_key(v[0]));
+    if (!is_integer(v[1].dtype()) || v[1].rank() != 0)
+      return error("needs an integer scalar to fold in");
+    return as_key(threefry(v[0], convert(v[1], DType::u64)));
+  });
+}
+
+Tensor uniform(const Operand& key, const Shape& shape, const UniformOptions& options) {
+  return draw("random::uniform", key, shape, [&](Value v, const ir::Shape& extents) -> Built {
+    const auto [low, high, dtype] = options;
+    if (!is_float(dtype)) return error("makes floats, not {}", name_of(dtype));
+    const auto rounded = [&](double value) { return Array::scalar(dtype, value).real(0); };
+    if (!(rounded(low) < rounded(high)) || !std::isfinite(rounded(high - low)))
+      return error("finds no finite range of {} from {} to {}", name_of(dtype), low, high);
+    const Value x = convert(unit_interval(v, extents, dtype) * (high - low) + low, dtype);
+    // Rounding may reach the upper end.
+    return minimum(x, ir::apply(ir::OpKind::NextAfter, {full_like(x, high), full_like(x, low)}));
+  });
+}
+
+Tensor normal(const Operand& key, const Shape& shape, DType dtype) {
+  return draw("random::normal", key, shape, [&](Value v, const ir::Shape& extents) -> Built {
+    if (!is_inexact(dtype)) return error("makes floats or complex numbers, not {}", name_of(dtype));
+    if (is_float(dtype))
+      return convert(std::numbers::sqrt2 * normal_for(v, extents, accumulator_of(dtype)), dtype);
+    const Value parts = normal_for(v, join(ir::Shape{2}, extents), real_of(dtype));
+    return ir::apply(ir::OpKind::Complex, {reshape(slice_axis(parts, 0, 0, 1), extents),
+                                           reshape(slice_axis(parts, 0, 1, 2), extents)});
+  });
+}
+
+Tensor bits(const Operand& key, const Shape& shape, DType dtype) {
+  return draw("random::bits", key, shape, [&](Value v, const ir::Shape& extents) -> Built {
+    if (dtype != DType::u32 && dtype != DType::u64)
+      return error("makes u32 or u64, not {}", name_of(dtype));
+    return bits_for(v, extents, size_of(dtype));
+  });
+}
+
+Tensor permutation(const Operand& key, int64_t count) {
+  return draw("random::permutation", key, {count}, [&](Value v, const ir::Shape& shape) {
+    return argsort(bits_for(v, shape, 8), count);
+  });
+}
+
+}  // namespace tangram::random

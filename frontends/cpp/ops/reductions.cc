@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <limits>
+#include <string_view>
+
+#include "compiler/ir/indexing.h"
+#include "frontends/cpp/ops/apply.h"
+#include "runtime/float_format.h"
+#include "tangram/nn.h"
+
+namespace tangram {
+namespace {
+
+using detail::apply;
+using detail::Built;
+using detail::resolve_axes;
+using detail::resolve_axis;
+using detail::stretch;
+using ir::pick;
+using ir::Value;
+using enum ir::OpKind;
+
+using Reduce = absl::FunctionRef<Built(Value, const Ints& ascending_axes)>;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+Tensor reduction(std::string_view name, const Operand& x, const Axes& axes, bool keep_dims,
+                 Reduce reduce) {
+  return apply(name, x, [&](Value input) -> Built {
+    TG_ASSIGN_OR_RETURN(Ints list, resolve_axes(axes, input));
+    std::ranges::sort(list);
+    TG_ASSIGN_OR_RETURN(const Value result, reduce(input, list));
+    if (!keep_dims) return result;
+    ir::Shape shape = input.shape();
+    for (int64_t axis : list) shape[axis] = 1;
+    return reshape(result, shape);
+  });
+}
+
+// For f16 and bf16, all of `reduce` is computed in f32.
+Tensor inexact_reduction(std::string_view name, const Operand& x, const Axes& axes, bool keep_dims,
+                         absl::FunctionRef<Value(Value, const Ints&)> reduce) {
+  return reduction(name, x, axes, keep_dims, [&](Value input, const Ints& list) -> Built {
+    TG_RETURN_IF_ERROR(detail::require_inexact(input.dtype()));
+    const Value result = reduce(convert(input, accumulator_of(input.dtype())), list);
+    return is_half(input.dtype()) ? convert(result, input.dtype()) : result;
+  });
+}
+
+// Bools are counted.
+Value as_number(Value x) { return x.dtype() == DType::boolean ? convert(x, DType::i64) : x; }
+
+Value mean_of(Value x, const Ints& axes, int64_t correction = 0) {
+  const Value total = sum(x, axes);
+  Value count = ir::full({x.dtype(), {}}, 1);
+  for (int64_t axis : axes) count = count * extent_value(x.shape()[axis], x.dtype());
+  if (correction != 0) count = maximum(count - static_cast<double>(correction), 0);
+  return total / stretch(count, total.shape());
+}
+
+Value squared_size(Value x) { return real(x * conj(x)); }
+
+// The selects keep the infinite slopes at 0 out of the derivatives.
+Value norm_of(Value x, const Ints& axes) {
+  const Value total = sum(squared_size(x), axes);
+  const Value is_zero = equal(total, 0);
+  return select(is_zero, 0, sqrt(total));
+}
+
+// What to subtract so that no exponential overflows. The results do not depend on it.
+Value exponent_shift(Value x, const Ints& axes) {
+  const Value largest = stop_gradient(reduce(ReduceMax, real(x), axes));
+  return convert(select(is_finite(largest), largest, 0), x.dtype());
+}
+
+Value shifted_down(Value x, const Ints& axes) {
+  return x - unreduce(exponent_shift(x, axes), x.shape(), axes);
+}
+
+Value logsumexp_of(Value x, const Ints& axes) {
+  const Value total = sum(exp(shifted_down(x, axes)), axes);
+  const Value is_zero = equal(total, 0);
+  const Value logarithm = log(total);
+  return select(is_zero, -kInfinity, logarithm + exponent_shift(x, axes));
+}
+
+Built position_of(ir::OpKind extremum, Value x, const Ints& axes) {
+  const ir::Type searched{x.dtype(), pick(x.shape(), axes)};
+  if (is_empty(searched.shape)) return error("finds no element along an empty axis");
+  const DType dtype = searched.element_count() < INT32_MAX ? DType::i32 : DType::i64;
+  return convert(first_extremum(extremum, x, axes, dtype), DType::i64);
+}
+
+Tensor running(std::string_view name, ir::OpKind kind, const Operand& x, int64_t axis,
+               CumulativeOptions options) {
+  return apply(name, x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
+    const Ints flipped = options.reverse ? Ints{axis} : Ints{};
+    if (kind == Cumsum || kind == Cumprod) v = as_number(v);
+    return reverse(cumulative(kind, reverse(v, flipped), axis), flipped);
+  });
+}
+
+}  // namespace
+
+#define TANGRAM_REDUCTION(function, over, expression)                          \
+  Tensor function(const Operand& x, const Axes& axes, ReduceOptions options) { \
+    return over(#function, x, axes, options.keep_dims,                         \
+                [](Value v, const Ints& list) { return expression; });         \
+  }
+#define TANGRAM_CUMULATIVE(function, kind)                                     \
+  Tensor function(const Operand& x, int64_t axis, CumulativeOptions options) { \
+    return running(#function, kind, x, axis, options);                         \
+  }
+
+TANGRAM_REDUCTION(sum, reduction, reduce(ReduceSum, as_number(v), list))
+TANGRAM_REDUCTION(prod, reduction, reduce(ReduceProd, as_number(v), list))
+TANGRAM_REDUCTION(max, reduction, reduce(ReduceMax, v, list))
+TANGRAM_REDUCTION(min, reduction, reduce(ReduceMin, v, list))
+TANGRAM_REDUCTION(any, reduction, reduce(ReduceMax, convert(v, DType::boolean), list))
+TANGRAM_REDUCTION(all, reduction, reduce(ReduceMin, convert(v, DType::boolean), list))
+TANGRAM_REDUCTION(argmax, reduction, position_of(ReduceMax, v, list))
+TANGRAM_REDUCTION(argmin, reduction, position_of(ReduceMin, v, list))
+TANGRAM_REDUCTION(mean, inexact_reduction, mean_of(v, list))
+TANGRAM_REDUCTION(norm, inexact_reduction, norm_of(v, list))
+TANGRAM_REDUCTION(logsumexp, inexact_reduction, logsumexp_of(v, list))
+TANGRAM_CUMULATIVE(cumsum, Cumsum)
+TANGRAM_CUMULATIVE(cumprod, Cumprod)
+TANGRAM_CUMULATIVE(cummax, Cummax)
+TANGRAM_CUMULATIVE(cummin, Cummin)
+
+Tensor variance(const Operand& x, const Axes& axes, VarianceOptions options) {
+  return inexact_reduction("variance", x, axes, options.keep_dims, [&](Value v, const Ints& list) {
+    return mean_of(squared_size(v - unreduce(mean_of(v, list), v.shape(), list)), list,
+                   options.correction);
+  });
+}
+
+Tensor softmax(const Operand& x, const Axes& axes) {
+  return inexact_reduction("softmax", x, axes, false, [](Value v, const Ints& list) {
+    const Value weights = exp(shifted_down(v, list));
+    return weights / unreduce(sum(weights, list), v.shape(), list);
+  });
+}
+
+Tensor log_softmax(const Operand& x, const Axes& axes) {
+  return inexact_reduction("log_softmax", x, axes, false, [](Value v, const Ints& list) {
+    const Value logits = shifted_down(v, list);
+    return logits - unreduce(log(sum(exp(logits), list)), v.shape(), list);
+  });
+}
+
+}  // namespace tangram

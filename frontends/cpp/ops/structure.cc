@@ -1,0 +1,337 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "compiler/ir/indexing.h"
+#include "frontends/cpp/ops/apply.h"
+
+namespace tangram {
+namespace {
+
+using detail::apply;
+using detail::Built;
+using detail::Call;
+using detail::resolve_axes;
+using detail::resolve_axis;
+using detail::stretch;
+using ir::join;
+using ir::pick;
+using ir::Value;
+using ir::Values;
+
+Values cut(Value x, int64_t axis, const Ints& sizes) {
+  Values parts;
+  int64_t start = 0;
+  for (int64_t size : sizes) {
+    parts.push_back(slice_axis(x, axis, start, start + size));
+    start += size;
+  }
+  return parts;
+}
+
+// Each axis becomes counts[axis] copies of itself: whole ones, or of each element in turn.
+Built repeated(Value x, const Ints& counts, bool whole) {
+  ir::Shape pairs;
+  Ints own_axes;
+  Ints sizes = x.type().sizes();
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (counts[axis] < 0) return error("cannot make {} copies", counts[axis]);
+    const bool is_copied = counts[axis] != 1;
+    if (is_copied && whole) pairs.emplace_back(counts[axis]);
+    own_axes.push_back(std::ssize(pairs));
+    pairs.emplace_back(sizes[axis]);
+    if (is_copied && !whole) pairs.emplace_back(counts[axis]);
+  }
+  if (const absl::Status status = validate(ir::Type{x.dtype(), pairs}); !status.ok())
+    return error("cannot make its result: {}", status.message());
+  for (size_t axis = 0; axis < sizes.size(); ++axis) sizes[axis] *= counts[axis];
+  return reshape(broadcast_in_dim(x, pairs, own_axes), ir::shape_of(sizes));
+}
+
+Tensor triangle(std::string_view name, const Operand& x, int64_t offset, ir::OpKind keeps) {
+  return apply(name, x, [&](Value v) -> Built {
+    if (v.rank() < 2) return error("needs at least two axes");
+    const Ints sizes = v.type().sizes();
+    const ir::Type indices =
+        v.type().with(std::ranges::max(sizes) < INT32_MAX ? DType::i32 : DType::i64);
+    const Value row = iota(indices, v.rank() - 2);
+    const Value diagonal = iota(indices, v.rank() - 1) - row;
+    return select(ir::apply(keeps, {diagonal, full_like(diagonal, static_cast<double>(offset))}), v,
+                  0);
+  });
+}
+
+// Where a diagonal lies in a tensor of the given sizes.
+struct DiagonalPlace {
+  Ints axes;     // The rows', and the columns'.
+  Ints starts;   // On those two.
+  Ints follows;  // See ir::diagonal().
+
+  static absl::StatusOr<DiagonalPlace> of(const Diagonal& diagonal, int64_t rank) {
+    TG_ASSIGN_OR_RETURN(const Ints axes,
+                        resolve_axes(Ints{diagonal.row_axis, diagonal.column_axis}, rank));
+    if (axes[0] == axes[1]) return error("was given axis {} twice", axes[0]);
+    const int64_t offset = std::clamp(diagonal.offset, -ir::kMaxElements, ir::kMaxElements);
+    return DiagonalPlace{axes,
+                         {std::max<int64_t>(-offset, 0), std::max<int64_t>(offset, 0)},
+                         ir::positions_in(ir::other_axes(rank, axes), ir::all_axes(rank))};
+  }
+
+  int64_t length_in(const Ints& size) const {
+    return std::max<int64_t>(std::min(size[0] - starts[0], size[1] - starts[1]), 0);
+  }
+};
+
+Built diagonal_of(Value x, const Diagonal& which) {
+  TG_ASSIGN_OR_RETURN(const DiagonalPlace place, DiagonalPlace::of(which, x.rank()));
+  const int64_t length = place.length_in(pick(x.type().sizes(), place.axes));
+  for (int i = 0; i < 2; ++i) {
+    const int64_t start = length == 0 ? 0 : place.starts[i];
+    x = slice_axis(x, place.axes[i], start, start + length);
+  }
+  return diagonal(x, place.follows,
+                  join(pick(x.shape(), ir::other_axes(x.rank(), place.axes)), ir::Shape{length}));
+}
+
+}  // namespace
+
+Tensor reshape(const Operand& x, const Shape& shape) {
+  return apply("reshape", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Shape sizes, detail::resolve_shape(shape, v.type().element_count()));
+    return reshape(v, ir::shape_of(sizes));
+  });
+}
+
+Tensor transpose(const Operand& x, const Axes& permutation) {
+  return apply("transpose", x, [&](Value v) -> Built {
+    Ints reversed = ir::all_axes(v.rank());
+    std::ranges::reverse(reversed);
+    TG_ASSIGN_OR_RETURN(const Ints order,
+                        resolve_axes(permutation.list.value_or(reversed), v.rank()));
+    return transpose(v, order);
+  });
+}
+
+Tensor broadcast_to(const Operand& x, const Shape& shape) {
+  return apply("broadcast_to", x, [&](Value v) -> Built {
+    if (v.rank() > std::ssize(shape)) return error("cannot drop axes to reach the shape {}", shape);
+    return stretch(v, ir::shape_of(shape));
+  });
+}
+
+Tensor broadcast_in_dim(const Operand& x, const Shape& shape, const std::vector<int64_t>& axes) {
+  return apply("broadcast_in_dim", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Ints targets, resolve_axes(axes, std::ssize(shape)));
+    return broadcast_in_dim(v, ir::shape_of(shape), targets);
+  });
+}
+
+Tensor slice(const Operand& x, const Slice& range) {
+  return apply("slice", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(const int64_t axis, resolve_axis(range.axis, v.rank()));
+    const int64_t size = v.shape()[axis].size();
+    const auto resolve = [&](int64_t index) {
+      return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
+    };
+    Ints start(v.rank(), 0);
+    Ints limit(v.rank(), ir::kToEnd);
+    Ints stride(v.rank(), 1);
+    start[axis] = resolve(range.start);
+    limit[axis] = std::max(start[axis], resolve(range.stop.value_or(size)));
+    stride[axis] = range.step;
+    return slice(v, start, limit, stride);
+  });
+}
+
+Tensor pad(const Operand& x, const std::vector<Padding>& padding, const Operand& fill) {
+  Ints low;
+  Ints high;
+  Ints interior;
+  for (const Padding& amounts : padding) {
+    low.push_back(amounts.low);
+    high.push_back(amounts.high);
+    interior.push_back(amounts.interior);
+  }
+  return Call("pad", {x, fill}).one([&](const Values& v) {
+    return pad(v[0], v[1], low, high, interior);
+  });
+}
+
+Tensor concatenate(const std::vector<Tensor>& parts, int64_t axis, Site site) {
+  return Call("concatenate", parts, site).one([&](const Values& values) -> Built {
+    if (values.empty()) return error("needs at least one tensor");
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, values[0].rank()));
+    return concatenate(values, axis);
+  });
+}
+
+Tensor stack(const std::vector<Tensor>& parts, int64_t axis, Site site) {
+  return Call("stack", parts, site).one([&](Values values) -> Built {
+    if (values.empty()) return error("needs at least one tensor");
+    const ir::Type first = values[0].type();
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, first.rank() + 1));
+    ir::Shape shape = first.shape;
+    shape.insert(shape.begin() + axis, 1);
+    for (Value& value : values) {
+      if (value.type() != first)
+        return error("needs tensors of one shape, not {} and {}", first, value.type());
+      value = reshape(value, shape);
+    }
+    return concatenate(values, axis);
+  });
+}
+
+std::vector<Tensor> unstack(const Operand& x, int64_t axis) {
+  return Call("unstack", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
+    Values parts = cut(v[0], axis, Ints(v[0].shape()[axis].size(), 1));
+    for (Value& part : parts)
+      part = reshape(part, pick(v[0].shape(), ir::other_axes(v[0].rank(), Ints{axis})));
+    return parts;
+  });
+}
+
+std::vector<Tensor> split(const Operand& x, int64_t parts, int64_t axis) {
+  return Call("split", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
+    const int64_t size = v[0].shape()[axis].size();
+    if (parts < 1 || size % parts != 0)
+      return error("cannot cut an axis of size {} into {} equal parts", size, parts);
+    return cut(v[0], axis, Ints(parts, size / parts));
+  });
+}
+
+std::vector<Tensor> split_sizes(const Operand& x, const Shape& sizes, int64_t axis) {
+  return Call("split_sizes", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
+    const int64_t size = v[0].shape()[axis].size();
+    Ints known = sizes;
+    const auto open = std::ranges::find(known, -1);
+    if (open != known.end()) *open = 0;
+    int64_t left = size;
+    for (int64_t part : known) left = part < 0 || part > left ? -1 : left - part;
+    if (open != known.end()) *open = left;
+    if (left < 0 || (left > 0 && open == known.end()))
+      return error("cannot cut an axis of size {} into parts of {}", size, sizes);
+    return cut(v[0], axis, known);
+  });
+}
+
+Tensor flatten(const Operand& x, int64_t first, int64_t last) {
+  return apply("flatten", x, [&](Value v) -> Built {
+    Ints sizes = v.rank() == 0 ? Ints{1} : v.type().sizes();
+    TG_ASSIGN_OR_RETURN(const Ints ends, resolve_axes(Ints{first, last}, std::ssize(sizes)));
+    if (ends[0] > ends[1]) return error("cannot join the axes from {} back to {}", first, last);
+    sizes[ends[1]] = product(pick(sizes, ir::axes_between(ends[0], ends[1] + 1)));
+    sizes.erase(sizes.begin() + ends[0], sizes.begin() + ends[1]);
+    return reshape(v, ir::shape_of(sizes));
+  });
+}
+
+Tensor squeeze(const Operand& x, const Axes& axes) {
+  return apply("squeeze", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(Ints dropped, resolve_axes(axes, v));
+    const auto is_long = [&](int64_t axis) { return v.shape()[axis] != 1; };
+    if (const auto found = std::ranges::find_if(dropped, is_long);
+        axes.list && found != dropped.end()) {
+      return error("cannot drop axis {}, of size {}", *found, v.shape()[*found]);
+    }
+    std::erase_if(dropped, is_long);
+    return reshape(v, pick(v.shape(), ir::other_axes(v.rank(), dropped)));
+  });
+}
+
+Tensor expand_dims(const Operand& x, const Axes& axes) {
+  return apply("expand_dims", x, [&](Value v) -> Built {
+    if (!axes.list) return error("needs the axes to add");
+    ir::Type type{v.dtype(), ir::Shape(v.rank() + axes.list->size(), 1)};
+    TG_ASSIGN_OR_RETURN(const Ints added, resolve_axes(*axes.list, type.rank()));
+    TG_RETURN_IF_ERROR(check_axes(added, type));
+    const Ints own = ir::other_axes(type.rank(), added);
+    for (int64_t axis = 0; axis < v.rank(); ++axis) type.shape[own[axis]] = v.shape()[axis];
+    return reshape(v, type.shape);
+  });
+}
+
+Tensor reverse(const Operand& x, const Axes& axes) {
+  return apply("reverse", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Ints list, resolve_axes(axes, v));
+    return reverse(v, list);
+  });
+}
+
+Tensor roll(const Operand& x, int64_t shift, int64_t axis) {
+  return apply("roll", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
+    const int64_t size = v.shape()[axis].size();
+    if (size == 0 || shift % size == 0) return v;
+    const int64_t moved = (shift % size + size) % size;
+    const Values parts = cut(v, axis, {size - moved, moved});
+    return ir::concatenate({parts[1], parts[0]}, axis);
+  });
+}
+
+Tensor repeat(const Operand& x, int64_t count, int64_t axis) {
+  return apply("repeat", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
+    Ints counts(v.rank(), 1);
+    counts[axis] = count;
+    return repeated(v, counts, /*whole=*/false);
+  });
+}
+
+Tensor tile(const Operand& x, const Shape& counts) {
+  return apply("tile", x, [&](Value v) -> Built {
+    const int64_t rank = std::max(v.rank(), std::ssize(counts));
+    if (rank > ir::kMaxRank)
+      return error("cannot make {} axes; the limit is {}", rank, ir::kMaxRank);
+    v = reshape(v, join(ir::Shape(rank - v.rank(), 1), v.shape()));
+    return repeated(v, join(Ints(rank - counts.size(), 1), counts), /*whole=*/true);
+  });
+}
+
+Tensor tril(const Operand& x, int64_t offset) {
+  return triangle("tril", x, offset, ir::OpKind::Le);
+}
+Tensor triu(const Operand& x, int64_t offset) {
+  return triangle("triu", x, offset, ir::OpKind::Ge);
+}
+
+Tensor extract_diag(const Operand& x, const Diagonal& diagonal) {
+  return apply("extract_diag", x, [&](Value v) { return diagonal_of(v, diagonal); });
+}
+
+Tensor embed_diag(const Operand& x, const Diagonal& diagonal, const Shape& size) {
+  return apply("embed_diag", x, [&](Value v) -> Built {
+    if (v.rank() == 0) return error("needs at least one axis");
+    TG_ASSIGN_OR_RETURN(const DiagonalPlace place, DiagonalPlace::of(diagonal, v.rank() + 1));
+    const int64_t length = v.shape().back().size();
+    const Ints outline = size.empty() ? Ints(2, length + place.starts[0] + place.starts[1]) : size;
+    if (outline.size() != 2 || std::ranges::min(outline) < 0 ||
+        place.length_in(outline) != length) {
+      return error("cannot make {} elements the diagonal at offset {} of a matrix of size {}",
+                   length, diagonal.offset, outline);
+    }
+
+    const Ints none(v.rank() + 1, 0);
+    Ints low = none;
+    Ints high = none;
+    for (int i = 0; i < 2; ++i) {
+      low[place.axes[i]] = place.starts[i];
+      high[place.axes[i]] = outline[i] - length - place.starts[i];
+    }
+    const Value square = embed_diagonal(v, place.follows, pick(v.shape(), place.follows));
+    return pad(square, ir::full({v.dtype(), {}}, 0), low, high, none);
+  });
+}
+
+Tensor trace(const Operand& x, const Diagonal& diagonal) {
+  return apply("trace", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Value elements, diagonal_of(v, diagonal));
+    return sum(elements, {elements.rank() - 1});
+  });
+}
+
+}  // namespace tangram

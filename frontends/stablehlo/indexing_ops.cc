@@ -1,0 +1,158 @@
+// StableHLO's gathers, scatters, dynamic slices and sorts.
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "compiler/ir/indexing.h"
+#include "frontends/stablehlo/ops.h"
+#include "frontends/stablehlo/regions.h"
+
+namespace tangram::stablehlo {
+namespace {
+
+using ir::Value;
+using ir::Values;
+using Built = absl::StatusOr<Value>;
+
+// The dimension numbers of a gather or a scatter.
+struct Dimensions {
+  Ints window;     // Of the result or the updates.
+  Ints collapsed;  // Of the operand.
+  Ints operand_batching;
+  Ints indices_batching;
+  Ints indexed;
+  int64_t index_vector;
+};
+
+// `walker` is the gather's result or the scatter's updates.
+absl::StatusOr<std::pair<ir::Indexing, Values>> resolve(const Dimensions& dimensions,
+                                                        const ir::Type& operand, Value starts,
+                                                        const ir::Type& walker) {
+  if (dimensions.index_vector == starts.rank())
+    starts = reshape(starts, ir::join(starts.shape(), ir::Shape{1}));
+  const Ints hidden = ir::join(dimensions.collapsed, dimensions.operand_batching);
+  TG_RETURN_IF_ERROR(check_axes(hidden, operand));
+  TG_RETURN_IF_ERROR(check_axes(dimensions.window, walker));
+  TG_RETURN_IF_ERROR(check_axes(
+      ir::join(dimensions.indices_batching, Ints{dimensions.index_vector}), starts.type()));
+  const Ints spanned = ir::other_axes(operand.rank(), hidden);
+  const Ints batch = ir::other_axes(walker.rank(), dimensions.window);
+  const Ints batch_of_starts = ir::other_axes(starts.rank(), Ints{dimensions.index_vector});
+  const ir::Shape batch_shape = ir::pick(starts.shape(), batch_of_starts);
+  if (spanned.size() != dimensions.window.size() || ir::pick(walker.shape, batch) != batch_shape ||
+      dimensions.operand_batching.size() != dimensions.indices_batching.size() ||
+      starts.shape()[dimensions.index_vector] != std::ssize(dimensions.indexed)) {
+    return error("has dimension numbers that do not fit {}, {} and {}", operand, starts.type(),
+                 walker);
+  }
+
+  ir::Indexing indexing{.indexed = dimensions.indexed};
+  for (size_t i = 0; i < spanned.size(); ++i)
+    indexing.walks.push_back({spanned[i], dimensions.window[i]});
+  const Ints paired =
+      ir::pick(batch, ir::positions_in(batch_of_starts, dimensions.indices_batching));
+  for (size_t i = 0; i < paired.size(); ++i)
+    indexing.walks.push_back({dimensions.operand_batching[i], paired[i]});
+  Values indices;
+  for (int64_t i = 0; i < std::ssize(dimensions.indexed); ++i) {
+    const Value component =
+        reshape(slice_axis(starts, dimensions.index_vector, i, i + 1), batch_shape);
+    indices.push_back(broadcast_in_dim(component, walker.shape, batch));
+  }
+  return std::pair(indexing, indices);
+}
+
+Built import_gather(const SourceOp& op) {
+  const Dimensions dimensions{
+      op.list({"offset_dims"}),           op.list({"collapsed_slice_dims"}),
+      op.list({"operand_batching_dims"}), op.list({"start_indices_batching_dims"}),
+      op.list({"start_index_map"}),       op.get<int64_t>({"index_vector_dim"}).value_or(0)};
+  TG_ASSIGN_OR_RETURN(const auto resolved,
+                      resolve(dimensions, op.operands[0].type(), op.operands[1], op.result));
+  return gather(op.operands[0], resolved.second, resolved.first, op.result.shape);
+}
+
+Built import_scatter(const SourceOp& op) {
+  const DType dtype = op.result.dtype;
+  const ir::Function body = op.regions[0].entry();
+  TG_RETURN_IF_ERROR(check_region(body, {dtype, dtype}, {dtype}));
+  const Dimensions dimensions{
+      op.list({"update_window_dims"}),           op.list({"inserted_window_dims"}),
+      op.list({"input_batching_dims"}),          op.list({"scatter_indices_batching_dims"}),
+      op.list({"scatter_dims_to_operand_dims"}), op.get<int64_t>({"index_vector_dim"}).value_or(0)};
+  const Value x = convert(op.operands[0], dtype);
+  const Value updates = convert(op.operands[2], dtype);
+  TG_ASSIGN_OR_RETURN(auto resolved, resolve(dimensions, x.type(), op.operands[1], updates.type()));
+  auto& [indexing, indices] = resolved;
+  indexing.clamps = false;
+  indexing.unique = op.get<int64_t>({"unique_indices"}).value_or(0) != 0;
+
+  const std::optional<ir::OpKind> combiner = combiner_in(body);
+  if (combiner || body.results()[0].value == body.arguments()[1].value)
+    return scatter_by(combiner, x, updates, indices, indexing);
+  if (!indexing.unique) {
+    return error(
+        "is supported only with unique indices, or with a body that is one add, multiply, maximum "
+        "or minimum or that returns the update");
+  }
+  const Value before = gather(x, indices, indexing, updates.shape());
+  return scatter_by(std::nullopt, x, map_region(body, {before, updates})[0], indices, indexing);
+}
+
+Built import_dynamic_slice(const SourceOp& op) {
+  if (op.operands.empty()) return error("needs a tensor");
+  return dynamic_slice(op.operands[0], {op.operands.begin() + 1, op.operands.end()},
+                       op.result.shape);
+}
+
+Built import_dynamic_update_slice(const SourceOp& op) {
+  if (op.operands.size() < 2) return error("needs a tensor and an update");
+  return dynamic_update_slice(op.operands[0], op.operands[1],
+                              {op.operands.begin() + 2, op.operands.end()});
+}
+
+absl::StatusOr<Values> import_sort(const SourceOp& op) {
+  if (op.operands.empty() || !op.result.is_static())
+    return error("needs tensors of static extents");
+  std::vector<DType> dtypes;
+  for (Value x : op.operands) {
+    if (x.shape() != op.result.shape)
+      return error("needs operands of one shape, not {} and {}", op.result, x.type());
+    dtypes.insert(dtypes.end(), 2, x.dtype());
+  }
+  int64_t axis = op.get<int64_t>({"dimension"}).value_or(-1);
+  if (axis < 0) axis += op.result.rank();
+  TG_RETURN_IF_ERROR(check_axes({axis}, op.result));
+  TG_RETURN_IF_ERROR(check_region(op.regions[0].entry(), dtypes, {DType::boolean}));
+  TG_ASSIGN_OR_RETURN(const Values keys, keys_for_comparator(op.regions[0].entry(), op.operands));
+
+  const Value order = sorting_order(keys, axis, op.result.shape[axis].size());
+  Values sorted = op.operands;
+  for (Value& x : sorted) x = take_along_axis(x, order, axis);
+  return sorted;
+}
+
+absl::StatusOr<Values> import_top_k(const SourceOp& op) {
+  const Value x = op.operands[0];
+  TG_RETURN_IF_ERROR(check_axes({0}, x.type()));
+  TG_ASSIGN_OR_RETURN(const int64_t count, op.get<int64_t>({"k"}));
+  const Value order =
+      sorting_order(sort_keys(total_order_key(x), /*descending=*/true), x.rank() - 1, count);
+  return Values{take_along_axis(x, order, x.rank() - 1), convert(order, DType::i32)};
+}
+
+}  // namespace
+
+Imports indexing_imports() {
+  return {
+      {"chlo.top_k", {1, import_top_k}},
+      {"stablehlo.dynamic_slice", {Import::kAnyNumber, import_dynamic_slice}},
+      {"stablehlo.dynamic_update_slice", {Import::kAnyNumber, import_dynamic_update_slice}},
+      {"stablehlo.gather", {2, import_gather}},
+      {"stablehlo.scatter", {3, import_scatter, 1}},
+      {"stablehlo.sort", {Import::kAnyNumber, import_sort, 1}},
+  };
+}
+
+}  // namespace tangram::stablehlo
