@@ -48,7 +48,7 @@ TEST(Einsum, ErrorsQuoteTheOffendingPart) {
   EXPECT_REFUSED(tg::einsum("i..,ij", a, a), "cannot read `..` in `i..`");
   EXPECT_REFUSED(tg::einsum("ij->i->j", a), "cannot read `->j`");
   EXPECT_REFUSED(tg::einsum("...i...", a), "a second `...` in `...i...`");
-  EXPECT_REFUSED(tg::einsum("ij,jk->ik", a), "2 terms in `ij,jk`, but 1 operands");
+  EXPECT_REFUSED(tg::einsum("ij,jk->ik", a), "each of the 2 terms in `ij,jk`, not 1");
   EXPECT_REFUSED(tg::einsum("ijk->i", a), "the term `ijk` for operand 0, which has 2 axes");
   EXPECT_REFUSED(tg::einsum("ij,jk->ik", a, a),
                  "index `j` with size 3 in operand 0, but with size 2 in operand 1");

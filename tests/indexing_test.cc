@@ -1,6 +1,7 @@
 // The structure, indexing and sorting ops, on values worked out by hand.
 
 #include <cmath>
+#include <type_traits>
 
 #include "tests/support.h"
 
@@ -130,6 +131,27 @@ TEST(Scatter, CombinesDuplicates) {
   EXPECT_GIVES(tg::scatter(counting({2, 4}), {1, Range{3, 0, -2}}, tensor({8, 9})),
                tensor({{0, 1, 2, 3}, {4, 9, 6, 8}}));
   EXPECT_REFUSED(tg::scatter(x, i, x), "cannot broadcast its updates");
+}
+
+static_assert(!std::is_assignable_v<Tensor, Tensor>, "x[0] = y would do nothing");
+
+TEST(Scatter, ManyReadsAndWritesShareOneBuffer) {
+  const auto reads = [](Tensor x, Tensor at) {
+    Tensor total = tensor(0.);
+    for (int i = 0; i < 8; ++i) total += tg::square(x[at[i]]);
+    return total;
+  };
+  const Tensor x = tg::linspace(0, 999, 1000);
+  const Tensor at = tensor({1, 5, 1, 9, 2, 6, 5, 3});
+  EXPECT_TRUE(close(on_both_targets(tg::grad(reads), x, at)[Range{0, 6}],
+                    tensor({0., 4., 4., 6., 0., 20.})));
+  EXPECT_LT(tg::jit(tg::grad(reads)).compile(x, at).workspace_bytes(), 1000);
+}
+
+TEST(Sorting, HasAVjpBesideItsPositions) {
+  const auto [top, pull_back] =
+      tg::vjp([](Tensor x) { return tg::top_k(x, 1); }, tensor({1., 3., 2.}));
+  EXPECT_TRUE(close(pull_back(top), tensor({0., 3., 0.})));
 }
 
 TEST(Take, AlongAnAxisAndOneHot) {

@@ -32,7 +32,7 @@ TEST(Layouts, AViewReadsAsItsStridesSay) {
     EXPECT_EQ(view.to_vector(), expected.to_vector());
     EXPECT_EQ(view.at({1, 0}), expected.at({1, 0}));
     EXPECT_TRUE(close(fast(view), -expected));
-    EXPECT_GIVES(view + 1, expected + 1);
+    EXPECT_TRUE(close(tg::jit([captured = view] { return captured + 1; })(), expected + 1));
     EXPECT_TRUE(close(tg::grad([](Tensor x) { return tg::sum(x * x); })(view), 2 * expected));
   }
 }
@@ -69,6 +69,16 @@ TEST(Layouts, AProductCopiesNothingThatBlasCanRead) {
   const Tensor sparse = tg::strided_view(memory, {40, 30}, {200, 3});
   EXPECT_GIVES(tg::matmul(sparse, columns), tg::matmul(sparse + 0, columns + 0));
   EXPECT_GT(tg::jit(tg::matmul).compile(sparse, columns).workspace_bytes(), 0);
+}
+
+TEST(Layouts, ALookupCopiesNothing) {
+  const std::vector<double> memory = counting(100 * 100);
+  const Tensor backwards = tg::strided_view(memory, {100, 50}, {-1, 200}, 99);
+  const auto lookup = [](Tensor table, Tensor rows) { return table[rows]; };
+  const Tensor rows = tensor({3, 500});
+  EXPECT_TRUE(
+      close(on_both_targets(lookup, backwards, rows)[{tg::Range{}, 1}], tensor({296., 200.})));
+  EXPECT_LT(tg::jit(lookup).compile(backwards, rows).workspace_bytes(), backwards.size());
 }
 
 TEST(Layouts, ExecutablesTakeTheMemoryAsItLies) {

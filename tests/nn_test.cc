@@ -78,6 +78,7 @@ TEST(Conv, RefusesWhatCannotBe) {
   EXPECT_REFUSED(tg::conv(x, tg::zeros({2, 4, 3}), {.bias = tg::zeros({4})}),
                  "a bias for each of 2 output channels");
   EXPECT_REFUSED(tg::max_pool(x, {6}), "spans 6 elements into an axis of 5");
+  EXPECT_REFUSED(tg::avg_pool(x, {2}, {.padding = 2}), "a window of nothing but padding");
 }
 
 TEST(Pooling, IgnoresPadding) {
@@ -110,6 +111,7 @@ TEST(Functions, HaveTheirClosedForms) {
   EXPECT_GIVES(tg::variance(tensor({1., 2., 6.}), 0, {.correction = 1}), tensor(7.));
   EXPECT_GIVES(tg::relu(tensor<double>({-1, 2, NAN})), tensor<double>({0, 2, NAN}));
   EXPECT_GIVES(tg::gelu(tensor(1.)), tensor(std::erfc(-std::sqrt(0.5)) / 2));
+  EXPECT_GIVES(tg::gelu(tensor(-10.)), tensor(-5 * std::erfc(std::sqrt(50))));
   EXPECT_GIVES(tg::gelu(tensor(1.), {.approximate = true}),
                tensor((1 + std::tanh(std::sqrt(2 / std::numbers::pi) * 1.044715)) / 2));
 }

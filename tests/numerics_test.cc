@@ -256,6 +256,11 @@ TEST_P(Numerics, AProductOfNoElementsIsOne) {
                tensor({1., 0.}));
 }
 
+TEST_P(Numerics, TheGradientOfManyReadsOfOneElementIsAccurate) {
+  const auto f = [](X x) { return 0.1 * tg::sum(x[tg::zeros({1'000'000}, DType::i32)]); };
+  EXPECT_TRUE(close(run(reverse(f), tensor({1.f})), tensor({1e5f}), 1e-6));
+}
+
 TEST_P(Numerics, LongRunningSumsAreBlocked) {
   const Tensor totals =
       run([](X x) { return tg::cumsum(x); }, tg::full({1'000'003}, 0.1, DType::f32));

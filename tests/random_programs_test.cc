@@ -15,6 +15,7 @@
 #include "compiler/ad/linearize.h"
 #include "compiler/codegen/cpu/executable.h"
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/ordering.h"
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/vocabulary.h"
 #include "compiler/ir/windows.h"

@@ -45,8 +45,18 @@ TEST(Promotion, APrecisionThatCameFromNumbersGivesWay) {
   EXPECT_EQ(pixels.dtype(), f64);
   EXPECT_EQ((pixels * single).dtype(), f32);
   EXPECT_EQ(tg::jit(tg::matmul)(pixels, single).dtype(), f32);
+  EXPECT_EQ(tg::linearize(tg::exp, single).second(pixels).dtype(), f32);
   EXPECT_EQ((tg::select(single > 0, 1.0, 0.5) * single).dtype(), f32);
   EXPECT_EQ((tg::convert(pixels, f64) * single).dtype(), f64);
+}
+
+TEST(Promotion, WhatIsWrittenIntoATensorTakesItsType) {
+  const Tensor x = tg::zeros({2}, f32);
+  EXPECT_EQ(tg::scatter(x, 0, tensor(2.5)).dtype(), f32);
+  EXPECT_EQ(tg::dynamic_update_slice(x, tensor({1}), {0}).dtype(), f32);
+  EXPECT_EQ(tg::pad(x, {{1, 1}}, tensor(2.5)).dtype(), f32);
+  EXPECT_REFUSED(tg::scatter(tensor({1}), 0, 2.7), "2.7 cannot be used as i32");
+  EXPECT_REFUSED(tg::scatter(x, 0, tensor(1i)), "cannot write c128 into f32");
 }
 
 TEST(Halves, RoundOnceToTheNearestEven) {
@@ -116,6 +126,19 @@ TEST(Complex, HasItsPartsAndBranchCuts) {
   EXPECT_EQ(to_string(tensor({1.5 - 2i, 3i})), "c128[2] [1.5-2j, 0+3j]");
 }
 
+TEST(Complex, WorksAtTheEndsOfTheRange) {
+  const auto expect = [](Tensor (*f)(const tg::Operand&), std::complex<float> z,
+                         std::complex<double> value) {
+    EXPECT_TRUE(close(tg::jit(f)(tensor(z)), tensor(std::complex<float>(value)), 1e-6));
+  };
+  const std::complex<float> huge(3e38, 3e38);
+  expect([](const tg::Operand& z) { return z / z; }, huge, 1);
+  expect(tg::sqrt, huge, std::sqrt(std::complex<double>(huge)));
+  expect(tg::log, huge, std::log(std::complex<double>(huge)));
+  expect(tg::sqrt, 0x1p-148f, 0x1p-74);
+  expect(tg::exp, {89, 0.78}, std::exp(std::complex<double>(89, 0.78f)));
+}
+
 TEST(Complex, AGradientDescends) {
   const auto distance = [](Tensor z) { return tg::square(tg::abs(z - (1. + 1i))); };
   EXPECT_GIVES(tg::grad(distance)(tensor(3. + 4i)), tensor(4. + 6i));
@@ -150,6 +173,40 @@ TEST(Quantized, FitsItsRangeIfNoScaleIsGiven) {
   const Tensor x = uniform({3, 50}, -1, 2, 1) * tensor({{1.}, {100.}, {0.}});
   const Tensor errors = tg::max(tg::abs(tg::quantize(x, {.axis = 0}) - x), 1);
   EXPECT_TRUE(tg::all(errors <= tensor({3., 300., 0.}) / 255 / 2).item<bool>());
+}
+
+TEST(Quantized, AFittedRangeLosesNothingThatIsFinite) {
+  const auto total = [](Tensor w) { return tg::sum(tg::quantize(w)); };
+  EXPECT_GIVES(tg::grad(total)(tensor({-1., .3, 1.})), tg::ones({3}));
+  EXPECT_GIVES(tg::quantize(tensor({255., kInfinity, 2.})) + 0, tensor({255., 255., 2.}));
+  const Tensor small = tg::convert(tensor({1e-3, 5e-4}), f16);
+  EXPECT_GIVES(tg::quantize(small, {.dtype = i16}) + 0, small);
+}
+
+TEST(Quantized, RefusesAZeroPointThatItsTypeLacks) {
+  EXPECT_REFUSED(tg::quantize(tensor(1.), {.scale = 1, .zero_point = tensor(300)}),
+                 "the zero point 300 is not a value of i8");
+  EXPECT_REFUSED(tg::quantize(tensor(1.), {.scale = 1, .zero_point = 1.5}), "types_test.cc");
+}
+
+TEST(Quantized, ALookupConvertsOnlyWhatItReads) {
+  const tg::Quantized table = tg::quantize(uniform({500, 64}, -1, 1, 1), {.axis = 0});
+  const auto lookup = [](const tg::Quantized& q, Tensor rows) { return q[rows]; };
+  const Tensor rows = tensor({7, 499, 7});
+  EXPECT_TRUE(close(on_both_targets(lookup, table, rows), tg::dequantize(table)[rows]));
+  EXPECT_LT(tg::jit(lookup).compile(table, rows).workspace_bytes(), 500 * 64);
+}
+
+TEST(Quantized, KeepsItsDerivativeInNestedTracesOrSaysWhyNot) {
+  const auto inner = [](Tensor y, const tg::Quantized& q) { return y * q; };
+  const auto outer = [&](Tensor x) {
+    return tg::grad(inner)(tensor(1.), tg::quantize(x, {.scale = 0.5}));
+  };
+  EXPECT_GIVES(tg::grad(outer)(tensor(0.6)), tensor(1.));
+  const auto replaced = [](Tensor x) {
+    return tg::sum(tg::map_fields(tg::stop_gradient, tg::quantize(x)));
+  };
+  EXPECT_REFUSED(tg::grad(replaced)(tensor({1., 2.})), "were replaced");
 }
 
 TEST(Quantized, PassesDerivativesStraightThrough) {

@@ -153,7 +153,8 @@ class Checker {
     if (all_passed_) return absl::OkStatus();
     return error(
         "the derivatives do not check out at these inputs\n"
-        "note: a NaN or an infinity, a kink such as abs at 0, or a stop_gradient has that effect");
+        "note: a NaN or an infinity, a kink such as abs at 0, a stop_gradient, or cancellation in "
+        "f16 or bf16 has that effect");
   }
 
  private:

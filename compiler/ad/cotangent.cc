@@ -68,6 +68,12 @@ void Accumulator::operator+=(const Cotangent& term) {
   total_ = so_far + convert(term, accumulator_of(dtype_));
 }
 
+void Accumulator::add_into(const ir::Type& type, absl::FunctionRef<Value(Value)> add) {
+  dtype_ = type.dtype;
+  const DType wide = accumulator_of(dtype_);
+  total_ = Cotangent(add(total_ ? convert(total_->settled(), wide) : ir::full(type.with(wide), 0)));
+}
+
 std::optional<Cotangent> Accumulator::total() const {
   return total_ ? std::optional(convert(*total_, dtype_)) : std::nullopt;
 }

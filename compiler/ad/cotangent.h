@@ -64,6 +64,8 @@ class Cotangent {
 class Accumulator {
  public:
   void operator+=(const Cotangent& term);
+  // Adds a term that is mostly zeros. `add` gets the sum so far, in the type that it is kept in.
+  void add_into(const ir::Type& type, absl::FunctionRef<ir::Value(ir::Value so_far)> add);
   std::optional<Cotangent> total() const;
 
  private:

@@ -29,14 +29,19 @@ Ports extend(Ports ports, const Ports& added, std::string_view prefix) {
   return ports;
 }
 
+std::string_view remedy_for(DType result) {
+  if (!is_inexact(result)) return "integers and bools have no derivatives";
+  return is_complex(result) ? "take its real part, or take a vjp" : "sum it, or take a vjp";
+}
+
 absl::Status require_scalar_result(const Ports& results) {
   if (results.empty()) return error("a gradient needs a result, and the function has none");
   const ir::Type type = results[0].value.type();
   if (is_float(type.dtype) && type.rank() == 0) return absl::OkStatus();
   return error(
       "a gradient needs the first result to be a floating-point scalar, not {}\n"
-      "help: {}, or take a vjp",
-      type, is_complex(type.dtype) ? "take its real part" : "sum it");
+      "help: {}",
+      type, remedy_for(type.dtype));
 }
 
 struct Composition {

@@ -151,29 +151,28 @@ Reg polygamma_of_positive(int64_t order, Reg x) {
 }  // namespace
 
 Reg erfc(Reg x) {
-  // erfc(x) exp(x²) (x + 1/2), in (x - 3) / (x + 3): nearly constant from 1/2 to the underflow.
+  // erfc(x) exp(x²) (x + 1/2) is nearly constant from 1/2 to the underflow. What it varies by is
+  // fitted, in (x - 3) / (x + 3).
+  constexpr double kLevel = 0.59375;
   const auto fit = [](int degree) {
-    const auto scaled = [](Wide t) {
+    const auto excess = [](Wide t) {
       const Wide a = 3 * (1 + t) / (1 - t);
-      return std::erfc(a) * std::exp(a * a) * (a + 0.5L);
+      return std::erfc(a) * std::exp(a * a) * (a + 0.5L) - kLevel;
     };
-    return new Fit(scaled, -0.8125, 0.8125, degree);
+    return new Fit(excess, -0.8125, 0.8125, degree);
   };
-  static const Fit* const f32 = fit(10);
+  static const Fit* const f32 = fit(11);
   static const Fit* const f64 = fit(23);
 
-  const bool is_f32 = x.dtype() == DType::f32;
-  return in_f64(x, [&](Reg wide) {
-    const Reg a = select(wide > 28, 28, wide);
-    const Reg scaled = (is_f32 ? *f32 : *f64)((a - 3) / (a + 3));
-    // What rounding takes from the divisor is put back.
-    const Reg divisor = a + 0.5;
-    const Reg quotient = scaled / divisor;
-    const Reg error =
-        (fma(-quotient, divisor, scaled) - quotient * (0.5 - (divisor - a))) / divisor;
-    const Reg decay = exp_of_minus_square(a);
-    return select(a < 0.45, 1 - erf(a), fma(decay, quotient, decay * error));
-  });
+  const Reg a = select(x > 28, 28, x);
+  const Reg excess = (x.dtype() == DType::f32 ? *f32 : *f64)((a - 3) / (a + 3));
+  // What rounding takes from the quotient is put back.
+  const Reg divisor = a + 0.5;
+  const Reg quotient = (kLevel + excess) / divisor;
+  const Reg error =
+      (fma(-quotient, divisor, kLevel) + excess - quotient * (0.5 - (divisor - a))) / divisor;
+  const Reg decay = exp_of_minus_square(a);
+  return select(a < 0.45, 1 - erf(a), fma(decay, quotient, decay * error));
 }
 
 Reg erf_inv(Reg x) {
@@ -189,8 +188,8 @@ Reg erf_inv(Reg x) {
   return x * patched(w > InverseErf::kNear * InverseErf::kNear, in_tails, fits.near(w));
 }
 
-Reg lgamma(Reg narrow) {
-  return in_f64(narrow, [](Reg x) {
+Reg lgamma(Reg x) {
+  return in_f64(x, [](Reg x) {
     const Reg size = abs(x);
     const Reg usual = lgamma_of_positive(size);
     // Γ(x) Γ(-x) = -π / (x sin πx).
@@ -203,8 +202,8 @@ Reg lgamma(Reg narrow) {
   });
 }
 
-Reg polygamma(int64_t order, Reg narrow) {
-  return in_f64(narrow, [order](Reg x) {
+Reg polygamma(int64_t order, Reg x) {
+  return in_f64(x, [order](Reg x) {
     // What ψ(x) and ±ψ(1 - x) differ by has period 1.
     const auto reflected = [&] {
       const Reg below = floor(x);

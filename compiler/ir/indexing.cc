@@ -1,8 +1,5 @@
 #include "compiler/ir/indexing.h"
 
-#include <limits>
-#include <ranges>
-
 #include "compiler/ir/status.h"
 
 namespace tangram::ir {
@@ -72,6 +69,17 @@ std::vector<Indexing::Walk> walks_in_step(int64_t rank, const Ints& except) {
   return walks;
 }
 
+bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape) {
+  bool leads_somewhere = false;
+  for (const auto& walk : indexing.walks) {
+    if (walk.follows != axis) continue;
+    const bool walks_alone = indexing.reach(walk.axis, shape) == walk.step * (shape[axis] - 1);
+    if (contains(indexing.indexed, walk.axis) || !walks_alone) return shape[axis] == 1;
+    leads_somewhere = true;
+  }
+  return leads_somewhere || shape[axis] == 1;
+}
+
 Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps) {
   return gather(x, {indices}, {{axis}, walks_in_step(x.rank(), {axis}), clamps}, indices.shape());
 }
@@ -114,50 +122,6 @@ absl::StatusOr<Value> scatter_by(std::optional<OpKind> combiner, Value x, Value 
   if (combiner == Mul) return scatter_product(x, updates, indices, indexing);
   const OpKind extremum = combiner == Max ? ScatterMax : ScatterMin;
   return scatter(combiner == Add ? ScatterAdd : extremum, x, updates, indices, indexing);
-}
-
-Value first_extremum(OpKind extremum, Value x, const Ints& axes, DType dtype, Value eligible) {
-  Value attains = equal(x, unreduce(reduce(extremum, x, axes), x.shape(), axes));
-  if (is_inexact(x.dtype())) attains = attains | is_nan(x);
-  if (eligible) attains = attains & eligible;
-  const Value positions = flat_positions(x.type().with(dtype), axes);
-  return reduce(ReduceMin, select(attains, positions, std::numeric_limits<double>::infinity()),
-                axes);
-}
-
-Value total_order_key(Value x) {
-  if (!is_float(x.dtype())) return x;
-  const Value bits = bitcast(x, signed_of(size_of(x.dtype())));
-  // Negative numbers count down, so all their bits but the sign are flipped.
-  const Value flipped = bits ^ std::numeric_limits<double>::infinity();
-  return select(less(bits, 0), flipped, bits);
-}
-
-Values sort_keys(Value x, bool descending) {
-  if (is_complex(x.dtype())) {
-    const Values major = sort_keys(real(x), descending);
-    return join(major, sort_keys(imag(x), descending));
-  }
-  if (is_float(x.dtype())) {
-    const Value key = total_order_key(select(equal(x, 0), 0, x));
-    x = select(is_nan(x), std::numeric_limits<double>::infinity(), key);
-  }
-  return {descending ? logical_not(x) : x};
-}
-
-Value sorting_order(const Values& keys, int64_t axis, int64_t count) {
-  const int64_t last = keys[0].rank() - 1;
-  const Ints axis_last = join(other_axes(last + 1, Ints{axis}), Ints{axis});
-  // A stable sort by each key in turn, the minor first.
-  Value order;
-  for (int64_t i = std::ssize(keys) - 1; i >= 0; --i) {
-    Value key = transpose(keys[i], axis_last);
-    if (key.dtype() == DType::boolean) key = convert(key, DType::i8);
-    if (order) key = take_along_axis(key, order, last);
-    const Value moves = argsort(key, i == 0 ? count : key.shape()[last].size());
-    order = order ? take_along_axis(order, moves, last) : moves;
-  }
-  return transpose(order, inverse_permutation(axis_last));
 }
 
 }  // namespace tangram::ir

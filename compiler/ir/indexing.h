@@ -1,4 +1,4 @@
-// Indexing and sorting, composed from the vocabulary. Axes are valid, and counted from the first.
+// Indexing, composed from the vocabulary. Axes are valid, and counted from the first.
 
 #ifndef COMPILER_IR_INDEXING_H_
 #define COMPILER_IR_INDEXING_H_
@@ -13,6 +13,9 @@ namespace tangram::ir {
 
 // Each axis of a tensor of `rank` axes follows its like, but for `except`.
 std::vector<Indexing::Walk> walks_in_step(int64_t rank, const Ints& except = {});
+
+// Whether a scatter's updates, of `shape`, go to different places if they differ on `axis`.
+bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape);
 
 // result[…, i, …] = x[…, indices[…, i, …], …]. The other axes of the two are equal.
 Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps = true);
@@ -31,17 +34,6 @@ Value flat_positions(const Type& type, const Ints& axes);
 // A scatter that combines by Add, Mul, Max or Min, or else overwrites.
 absl::StatusOr<Value> scatter_by(std::optional<OpKind> combiner, Value x, Value updates,
                                  const Values& indices, const Indexing& indexing);
-
-// The flat position among `axes` of the first element that is the result of `extremum`, which is
-// ReduceMax or ReduceMin. NaN beats every number. `eligible`, if given, rules elements out.
-Value first_extremum(OpKind extremum, Value x, const Ints& axes, DType dtype, Value eligible = {});
-
-// Signed integers in the order of IEEE 754's totalOrder on `x`, if that is a float; else `x`.
-Value total_order_key(Value x);
-// Integer keys, the major first, for the order in which zeros are equal and NaN comes last.
-Values sort_keys(Value x, bool descending);
-// The first `count` positions along `axis` in the stable order of `keys`, the major first.
-Value sorting_order(const Values& keys, int64_t axis, int64_t count);
 
 }  // namespace tangram::ir
 

@@ -133,7 +133,7 @@ absl::StatusOr<Type> dot_general(const DotAxes& axes, const Type& lhs, const Typ
 absl::StatusOr<Type> einsum(const OpSpec& spec, Types operands) {
   if (operands.empty()) return error("needs at least one tensor");
   TG_RETURN_IF_ERROR(check_range(spec, "output", 0, std::ssize(operands)));
-  const Type result = spec.result.with(operands[0].dtype);
+  Type result = spec.result.with(operands[0].dtype);
   std::vector<Type> terms(operands.begin(), operands.end());
   terms.insert(terms.begin() + spec.integer("output"), result);
 

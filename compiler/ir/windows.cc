@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/ordering.h"
 #include "compiler/ir/shape_rules.h"
 #include "compiler/ir/status.h"
 #include "runtime/float_format.h"
@@ -56,12 +57,7 @@ absl::StatusOr<Sliding> slide(Value x, const Window& window) {
     }
     const int64_t room = padded.shape[axis].size();
     const int64_t span = along.span();
-    if (span > room) {
-      return error(
-          "cannot fit a window that spans {} elements into an axis of {}, padding included", span,
-          room);
-    }
-    sliding.shape[axis] = (room - span) / along.stride + 1;
+    sliding.shape[axis] = span > room ? 0 : (room - span) / along.stride + 1;
     if (along.size == 1) continue;
     sliding.indexing.walks.push_back({axis, std::ssize(sliding.shape), along.dilation});
     sliding.shape.emplace_back(along.size);

@@ -74,6 +74,7 @@ cc_library(
         ":lowerings",
         ":simplify",
         "//compiler/ir",
+        "//compiler/ir:composites",
     ],
 )
 

@@ -1,9 +1,11 @@
 #include "compiler/passes/complex_math.h"
 
-#include <cstdlib>
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "compiler/ir/bits.h"
+#include "runtime/float_format.h"
 
 namespace tangram::passes {
 namespace {
@@ -31,6 +33,18 @@ Parts rotated(Parts (*f)(const Parts&), const Parts& z) {
 // A factor that is exactly zero stays so, even if the other has overflowed.
 Value scaled(Value factor, Value scale) { return select(equal(factor, 0), factor, factor * scale); }
 
+Parts operator*(const Parts& z, Value scale) { return {z.re * scale, z.im * scale}; }
+
+// Whether a sum of the parts' sizes could overflow.
+Value is_huge(const Parts& z) {
+  const double limit = std::ldexp(1.0, FloatFormat::of(z.re.dtype()).bias() - 1);
+  return greater(abs(z.re), limit) | greater(abs(z.im), limit);
+}
+
+Value either(Value condition, double on_true, double on_false, const Parts& model) {
+  return select(condition, on_true, full_like(model.re, on_false));
+}
+
 Parts multiply(const Parts& a, const Parts& b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
@@ -38,16 +52,21 @@ Parts multiply(const Parts& a, const Parts& b) {
 // Smith's method, which squares nothing.
 Parts divide(const Parts& a, const Parts& b) {
   const Value is_flat = greater(abs(b.re), abs(b.im)) | equal(b.im, 0);
-  const Parts top = choose(is_flat, a, {a.im, -a.re});
-  const Parts bottom = choose(is_flat, b, {b.im, -b.re});
+  const Value scale = either(is_huge(a) | is_huge(b), 0.5, 1, a);
+  const Parts top = choose(is_flat, a, {a.im, -a.re}) * scale;
+  const Parts bottom = choose(is_flat, b, {b.im, -b.re}) * scale;
   const Value slope = select(equal(bottom.im, 0), 0, bottom.im / bottom.re);
   const Value size = bottom.re + bottom.im * slope;
   return {(top.re + top.im * slope) / size, (top.im - top.re * slope) / size};
 }
 
 Parts exp(const Parts& z) {
-  const Value size = exp(z.re);
-  return {size * cos(z.im), scaled(sin(z.im), size)};
+  // The magnitude may overflow where the parts do not.
+  constexpr double kShift = 32;
+  const Value is_large = greater(z.re, 2 * kShift);
+  const Value size = exp(z.re - either(is_large, kShift, 0, z));
+  return Parts{size * cos(z.im), scaled(sin(z.im), size)} *
+         either(is_large, std::exp(kShift), 1, z);
 }
 
 Parts expm1(const Parts& z) {
@@ -57,7 +76,9 @@ Parts expm1(const Parts& z) {
 
 // log|z|, given |z|² - 1 in a form that is accurate where it is small.
 Value log_of_size(const Parts& z, Value excess) {
-  return select(less(abs(excess), 0.75), 0.5 * log1p(excess), log(hypot(z.re, z.im)));
+  const Parts tame = z * either(is_huge(z), 0.5, 1, z);
+  const Value far = log(hypot(tame.re, tame.im)) + either(is_huge(z), std::numbers::ln2, 0, z);
+  return select(less(abs(excess), 0.75), 0.5 * log1p(excess), far);
 }
 
 Parts log(const Parts& z) {
@@ -71,7 +92,11 @@ Parts log1p(const Parts& z) {
 }
 
 Parts sqrt(const Parts& z) {
-  const Value large = sqrt(0.5 * abs(z.re) + 0.5 * hypot(z.re, z.im));
+  // Scaled by an even power of two, away from whichever end of the range is nearer.
+  const Value is_big = greater(abs(z.re) + abs(z.im), 1);
+  const Parts tame = z * either(is_big, 0x1p-2, 0x1p56, z);
+  const Value large =
+      sqrt(0.5 * (abs(tame.re) + hypot(tame.re, tame.im))) * either(is_big, 2, 0x1p-28, z);
   const Value ratio = select(equal(large, 0), 0, abs(z.im) / (2 * large));
   const Value small =
       select(equal(abs(z.im), std::numeric_limits<double>::infinity()), large, ratio);
@@ -166,9 +191,8 @@ Parts apply_to_parts(ir::OpKind kind, const Parts& a, const Parts& b) {
     case Asinh: return rotated(asin, a);
     case Acosh: return acosh(a);
     case Atanh: return atanh(a);
-    case StopGradient:
-    case WithTangent: return a;
-    default: std::abort();  // The op's domain has complex numbers, and it has no formula here.
+
+    default: return {};
   }
 }
 

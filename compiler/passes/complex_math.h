@@ -12,7 +12,7 @@ struct Parts {
 };
 
 // An elementwise op from complex numbers to complex numbers, in real ops. Branch cuts are C's. A
-// unary op ignores `b`.
+// unary op ignores `b`. The parts are null if there is no formula.
 Parts apply_to_parts(ir::OpKind kind, const Parts& a, const Parts& b);
 
 ir::Value compare_parts(ir::OpKind comparison, const Parts& a, const Parts& b);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "compiler/ir/bits.h"
+#include "compiler/ir/indexing.h"
 #include "compiler/passes/arena.h"
 #include "compiler/passes/lowerings.h"
 #include "compiler/passes/rewrite.h"
@@ -16,6 +17,7 @@ using enum ir::OpKind;
 
 // The most terms that one running total takes; its rounding error grows with their number.
 constexpr int64_t kRunningBlock = 1024;
+constexpr int64_t kLongScatter = 4096;
 
 // Floats of one sign are in the order of their bits.
 Value next_after(Value from, Value to) {
@@ -80,6 +82,21 @@ Value blocked_cumsum(Value x, int64_t axis) {
                     0, size);
 }
 
+// A scatter cannot be cut into blocks as a sum is, so one that may be long adds in f64.
+Value widened_scatter(const ir::OpSpec& spec, const ir::Values& operands) {
+  const auto indexing = ir::Indexing::of(spec);
+  if (spec.result.dtype != DType::f32 || indexing.unique) return {};
+  const Ints shape = operands[1].type().sizes();
+  int64_t most_in_one_place = 1;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
+    most_in_one_place *= keeps_apart(indexing, axis, shape) ? 1 : shape[axis];
+  if (indexing.indexed.empty() || most_in_one_place <= kLongScatter) return {};
+  const Value x = convert(operands[0], DType::f64);
+  return convert(scatter(ScatterAdd, x, convert(operands[1], DType::f64),
+                         {operands.begin() + 2, operands.end()}, indexing),
+                 DType::f32);
+}
+
 Value expand(ir::Op op, const ir::Values& operands) {
   switch (op.kind()) {
     case NextAfter: return next_after(operands[0], operands[1]);
@@ -88,6 +105,7 @@ Value expand(ir::Op op, const ir::Values& operands) {
     case Cumsum:
       return is_float(op.result().dtype()) ? blocked_cumsum(operands[0], op.spec().integer("axis"))
                                            : Value();
+    case ScatterAdd: return widened_scatter(op.spec(), operands);
     default: return {};
   }
 }

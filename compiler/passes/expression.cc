@@ -130,9 +130,9 @@ ExpressionWriter::Target ExpressionWriter::locate(Op op, const Indices& indices,
   const bool is_gather = op.kind() == Gather;
   const Ints shape = op.input().type().sizes();
   const Ints walked = (is_gather ? op.result() : op.operand(1)).type().sizes();
-  const DType offset_type = product(shape) <= INT32_MAX ? DType::i32 : DType::i64;
-  Target target{{buffers_.at(is_gather ? op.input() : op.result()),
-                 operand_indices(op, indices, nest_.loops())}};
+  const auto [source, position] = is_gather ? gathered_view(op) : StridedView::of(op.result());
+  const DType offset_type = source.type().element_count() <= INT32_MAX ? DType::i32 : DType::i64;
+  Target target{{buffers_.at(source), operand_indices(op, indices, nest_.loops())}};
 
   for (int64_t i = 0; i < std::ssize(indexing.indexed); ++i) {
     const int64_t axis = indexing.indexed[i];
@@ -152,10 +152,19 @@ ExpressionWriter::Target ExpressionWriter::locate(Op op, const Indices& indices,
     if (!indexing.clamps)
       target.in_range = both(target.in_range, apply(Eq, DType::boolean, {start, given}));
     const int64_t count = dtype == offset_type ? start : apply(Convert, offset_type, {start});
-    const int64_t offset =
-        combine(Mul, count, integer(row_major_strides(shape)[axis], offset_type));
+    const int64_t offset = combine(Mul, count, integer(position.steps[axis], offset_type));
     target.offset = target.offset ? combine(Add, *target.offset, offset) : offset;
     target.access.indexed_from = std::min(axis, target.access.indexed_from.value_or(axis));
+  }
+
+  if (is_gather && source != op.input()) {
+    // The last axis of row-major elements can stand for them all.
+    const Index flat =
+        flatten(target.access.indices, position.steps, nest_.loops()).shifted(position.offset);
+    target.access.indices.assign(source.rank(), Index::constant(0, nest_.loops()));
+    if (source.rank() > 0) target.access.indices.back() = flat;
+    target.access.indexed_from = 0;
+    if (!target.offset) target.offset = integer(0, offset_type);
   }
   return target;
 }

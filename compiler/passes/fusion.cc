@@ -208,7 +208,12 @@ class Frontier {
       Entry& entry = stages_[id];
       entry.is_product = nest.product.has_value();
       entry.inputs.assign(inputs.begin(), inputs.end());
-      for (int64_t buffer : inputs) entry.producers = ir::join(entry.producers, writers[buffer]);
+      // A nest that overwrites comes after the buffer's other writers, and stands for them.
+      for (int64_t buffer : inputs) {
+        const Ints& earlier = writers[buffer];
+        const bool is_ordered = !earlier.empty() && program.nests[earlier.back()].overwrites;
+        entry.producers = ir::join(entry.producers, is_ordered ? Ints{earlier.back()} : earlier);
+      }
       for (int64_t producer : entry.producers) {
         ++stages_[producer].consumers_left;
         entry.level = std::max(entry.level, stages_[producer].level + 1);

@@ -139,21 +139,16 @@ class Contractions {
 
 absl::StatusOr<ir::Graph> lower_einsums(ir::Function function) {
   absl::node_hash_map<std::pair<std::vector<Ints>, std::vector<Ints>>, Contractions> networks;
-  absl::Status status;
-  auto graph = rewrite(function, [&](ir::Op op, ir::Values tensors) -> Value {
-    if (op.kind() != ir::OpKind::Einsum) return {};
+  return rewrite(function, [&](ir::Op op, ir::Values tensors) -> absl::StatusOr<Value> {
+    if (op.kind() != ir::OpKind::Einsum) return Value();
     const auto [terms, output] = ir::Network::of(op.spec());
     tensors.insert(tensors.begin() + output, Value());
     std::vector<Ints> shapes;
     for (Value tensor : tensors) shapes.push_back((tensor ? tensor : op.result()).type().sizes());
 
-    const absl::StatusOr<Value> result = networks.try_emplace({terms, shapes}, terms, shapes)
-                                             .first->second.contract(tensors, output);
-    status.Update(at(op.location().place(), result.status()));
-    return result.value_or(Value());
+    return networks.try_emplace({terms, shapes}, terms, shapes)
+        .first->second.contract(tensors, output);
   });
-  TG_RETURN_IF_ERROR(status);
-  return graph;
 }
 
 }  // namespace tangram::passes

@@ -3,7 +3,9 @@
 #include <absl/functional/function_ref.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "compiler/ir/indexing.h"
 #include "compiler/passes/expression.h"
 #include "compiler/passes/products.h"
 #include "compiler/passes/staging.h"
@@ -35,18 +37,6 @@ struct Domain {
   }
 };
 
-// Whether a scatter's updates, of `shape`, go to different places if they differ on `axis`.
-bool keeps_apart(const ir::Indexing& indexing, int64_t axis, const Ints& shape) {
-  bool leads_somewhere = false;
-  for (const auto& walk : indexing.walks) {
-    if (walk.follows != axis) continue;
-    const bool walks_alone = indexing.reach(walk.axis, shape) == walk.step * (shape[axis] - 1);
-    if (ir::contains(indexing.indexed, walk.axis) || !walks_alone) return shape[axis] == 1;
-    leads_somewhere = true;
-  }
-  return leads_somewhere || shape[axis] == 1;
-}
-
 class StageLowering {
  public:
   explicit StageLowering(ir::Function function) : staging_(choose_stages(function)) {
@@ -65,7 +55,17 @@ class StageLowering {
         copies.emplace_back(value, buffer);
       }
     }
-    for (Op op : function.ops()) {
+    // A scatter that alone reads another carries on in its buffer.
+    const std::vector<Op> ops = function.ops();
+    for (Op op : std::views::reverse(ops)) {
+      if (!ir::is_scatter(op.kind()) || !op.input().has_one_use()) continue;
+      const Op earlier = op.input().producer();
+      if (!earlier || !ir::is_scatter(earlier.kind())) continue;
+      const int64_t buffer = buffer_for(op.result());
+      buffers_[earlier.result()] = buffer;
+    }
+
+    for (Op op : ops) {
       if (staging_.stages.contains(op.result()) && op.result().type().element_count() > 0)
         lower(op);
     }
@@ -101,6 +101,11 @@ class StageLowering {
     return std::ssize(program_.buffers) - 1;
   }
 
+  int64_t buffer_for(Value stage) {
+    if (!buffers_.contains(stage)) buffers_[stage] = add_buffer(stage, Home::kWorkspace, 0);
+    return buffers_.at(stage);
+  }
+
   void lower(Op op) {
     const Value value = op.result();
     if (is_table(value)) {
@@ -108,8 +113,7 @@ class StageLowering {
       program_.constants.push_back(op.elements());
       return;
     }
-    if (!buffers_.contains(value)) buffers_[value] = add_buffer(value, Home::kWorkspace, 0);
-    const int64_t buffer = buffers_.at(value);
+    const int64_t buffer = buffer_for(value);
     if (op.kind() == DotGeneral) {
       lower_product(op, buffer);
     } else if (ir::is_scatter(op.kind())) {
@@ -201,7 +205,9 @@ class StageLowering {
 
   // Copies the input, and then applies the updates to the copy.
   void lower_scatter(Op op, int64_t buffer) {
-    copy(op.input(), buffer, std::identity());
+    const auto source = buffers_.find(op.input());
+    if (source == buffers_.end() || source->second != buffer)
+      copy(op.input(), buffer, std::identity());
 
     const auto indexing = ir::Indexing::of(op.spec());
     const Ints shape = op.operand(1).type().sizes();

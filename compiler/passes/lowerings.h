@@ -22,8 +22,8 @@ absl::StatusOr<ir::Graph> lower_einsums(ir::Function function);
 // is the same in memory: it gains a last axis of 2.
 absl::StatusOr<ir::Graph> split_complex(ir::Function function);
 
-// next_after and reduce_precision become work on bits, argsort gets keys of i64, and a long running
-// sum is taken in blocks.
+// next_after and reduce_precision become work on bits, argsort gets keys of i64, and long running
+// sums and scatters are kept accurate.
 absl::StatusOr<ir::Graph> expand_ops(ir::Function function);
 
 }  // namespace tangram::passes

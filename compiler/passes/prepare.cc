@@ -168,9 +168,35 @@ Value swap_factors(Op transposition, const Values& operands) {
   return dot_general(product.rhs(), product.lhs(), axes.swapped());
 }
 
+// f(x)[i] as f(x[i]), where nothing else needs f(x): a lookup in a quantized table converts only
+// what it reads. `x` is the image of `original`.
+Value gather_before(Value original, Value x, absl::FunctionRef<Value(Value)> gather,
+                    int depth = 0) {
+  constexpr int kMaxDepth = 8;
+  const Op op = original.producer();
+  if (!op || !ir::is_elementwise(op.kind()) || !original.has_one_use() || depth == kMaxDepth)
+    return gather(x);
+  Values operands = x.producer().operands();
+  for (size_t i = 0; i < operands.size(); ++i)
+    operands[i] = gather_before(op.operand(i), operands[i], gather, depth + 1);
+  return ir::Builder::current().create(op.spec(), operands);
+}
+
+Value sink_gather(Op op, const Values& operands) {
+  const ir::OpSpec spec = op.spec();
+  const auto indexing = ir::Indexing::of(spec);
+  const bool shrinks = spec.result.element_count() < op.input().type().element_count();
+  if (operands.size() == 1 || !indexing.clamps || !shrinks) return {};
+  return gather_before(op.input(), operands[0], [&](Value x) {
+    if (const auto splat = splat_of(x)) return ir::full(spec.result.shape, *splat);
+    return gather(x, {operands.begin() + 1, operands.end()}, indexing, spec.result.shape);
+  });
+}
+
 Value arrange(Op op, const Values& operands) {
   switch (op.kind()) {
     case DotGeneral: return arrange_product(operands[0], operands[1], DotAxes::of(op.spec()));
+    case Gather: return sink_gather(op, operands);
     case Transpose: return swap_factors(op, operands);
     case BroadcastInDim: return pack_broadcast(operands[0], op.spec());
     case ReduceSum:
@@ -191,7 +217,8 @@ constexpr std::array<Lowering, 4> kLowerings = {{
     {split_complex, [](Value x) { return is_complex(x.dtype()); }},
     {expand_ops,
      [](Value x) {
-       return x.is(NextAfter) || x.is(ReducePrecision) || x.is(Argsort) || x.is(Cumsum);
+       return x.is(NextAfter) || x.is(ReducePrecision) || x.is(Argsort) || x.is(Cumsum) ||
+              x.is(ScatterAdd);
      }},
 }};
 

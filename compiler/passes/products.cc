@@ -35,16 +35,8 @@ std::pair<Factor, Factor> factors_of(ir::Value lhs, ir::Value rhs, const ir::Dot
 
 std::optional<ir::Value> readable_source(const Factor& factor) {
   const Ints shape = factor.value.type().sizes();
-  const int64_t rank = std::ssize(shape);
-  Indices indices;
-  for (int64_t axis = 0; axis < rank; ++axis) indices.push_back(Index::counter(axis, rank));
-  ir::Value source = factor.value;
-  for (bool in_memory = false; !in_memory && source.producer() && is_view(source.producer());) {
-    in_memory = joins_axes(source.producer());
-    indices = operand_indices(source.producer(), indices, rank);
-    source = source.producer().input();
-  }
-  const Ints strides = flatten(indices, row_major_strides(source.type().sizes()), rank).steps;
+  const auto [source, position] = StridedView::of(factor.value);
+  const Ints& strides = position.steps;
   const std::optional<Run> free = merge(factor.free, shape, strides);
   const std::optional<Run> contracting = merge(factor.contracting, shape, strides);
   if (!free || !contracting) return std::nullopt;

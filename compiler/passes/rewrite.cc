@@ -5,8 +5,7 @@
 
 namespace tangram::passes {
 
-absl::StatusOr<ir::Graph> rewrite(ir::Function function,
-                                  absl::FunctionRef<ir::Value(ir::Op, const ir::Values&)> replace,
+absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace,
                                   const Boundary& boundary) {
   ir::Graph graph = ir::Graph::beside(function);
   ir::Function copy = graph.add_function(function.name(), function.location());
@@ -23,7 +22,8 @@ absl::StatusOr<ir::Graph> rewrite(ir::Function function,
   for (ir::Op op : function.ops()) {
     const ir::Values operands = lookup(images, op.operands());
     builder.set_location(op.location());
-    const ir::Value replacement = replace(op, operands);
+    TG_ASSIGN_OR_RETURN(const ir::Value replacement,
+                        at(op.location().place(), replace(op, operands)));
     images[op.result()] = replacement ? replacement : builder.clone(op, operands);
   }
   std::vector<ir::Port> results = function.results();

@@ -18,10 +18,11 @@ struct Boundary {
   std::function<ir::Value(int64_t position, ir::Value)> leave = {};
 };
 
+using Replace = absl::FunctionRef<absl::StatusOr<ir::Value>(ir::Op, const ir::Values&)>;
+
 // A copy of `function` in which each op is whatever `replace` builds from its new operands, with
 // the vocabulary, or is itself if that returns null. Unused ops are dropped.
-absl::StatusOr<ir::Graph> rewrite(ir::Function function,
-                                  absl::FunctionRef<ir::Value(ir::Op, const ir::Values&)> replace,
+absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace,
                                   const Boundary& boundary = {});
 
 inline ir::Value keep_op(ir::Op, const ir::Values&) { return {}; }

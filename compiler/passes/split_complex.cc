@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "compiler/ir/folding.h"
+#include "compiler/ir/status.h"
 #include "compiler/passes/complex_math.h"
 #include "compiler/passes/lowerings.h"
 #include "compiler/passes/rewrite.h"
@@ -103,11 +104,12 @@ Parts split_extreme_scatter(const OpSpec& spec, const Values& operands) {
                       select(ties, updates.im, loser), indices, indexing)};
 }
 
-Value split(Op op, const Values& operands) {
+// Null for an op with no complex value.
+absl::StatusOr<Value> split(Op op, const Values& operands) {
   const auto has_parts = [](Value x) { return is_complex(x.dtype()); };
   const ir::OpKind kind = op.kind();
   if (kind == Complex || (!has_parts(op.result()) && std::ranges::none_of(operands, has_parts)))
-    return {};
+    return Value();
 
   const OpSpec spec = op.spec();
   switch (kind) {
@@ -123,17 +125,34 @@ Value split(Op op, const Values& operands) {
           split_product(parts_of(operands[0]), parts_of(operands[1]), ir::DotAxes::of(spec)));
     case ScatterMax:
     case ScatterMin: return whole(split_extreme_scatter(spec, operands));
+    case ReduceProd:
+    case ReduceMax:
+    case ReduceMin:
+    case Cumprod:
+    case Cummax:
+    case Cummin: return whole(split_fold(spec, parts_of(operands[0])));
+    case Select:
+    case ReduceSum:
+    case Cumsum:
+    case Transpose:
+    case Reshape:
+    case BroadcastInDim:
+    case Reverse:
+    case Slice:
+    case Pad:
+    case Concatenate:
+    case Gather:
+    case ScatterSet:
+    case ScatterAdd: return whole(on_each_part(spec, operands));
     default: break;
   }
-  if (ir::is_elementwise(kind) && kind != Select) {
+  if (ir::is_elementwise(kind)) {
     const Parts a = parts_of(operands.front());
     const Parts b = parts_of(operands.back());
-    return ir::info(kind).form == ir::Form::Compare ? compare_parts(kind, a, b)
-                                                    : whole(apply_to_parts(kind, a, b));
+    if (ir::info(kind).form == ir::Form::Compare) return compare_parts(kind, a, b);
+    if (const Parts result = apply_to_parts(kind, a, b); result.re) return whole(result);
   }
-  const bool mixes =
-      (ir::is_reduction(kind) || ir::is_cumulative(kind)) && combiner_of(kind) != Add;
-  return whole(mixes ? split_fold(spec, parts_of(operands[0])) : on_each_part(spec, operands));
+  return error("{} has no lowering for complex numbers", op.name());
 }
 
 Value enter(int64_t, const ir::Port& port) {

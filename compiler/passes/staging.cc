@@ -59,7 +59,8 @@ void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMa
     if (repeats_of(op) >= kRepeatsWorthPacking && op.input().is(Transpose)) {
       require(op.input(), "packed for a broadcast", true);
     }
-    if (op.kind() == Gather && !is_view(op)) require(op.input(), "read by indices", true);
+    if (op.kind() == Gather && !is_view(op))
+      require(gathered_view(op).source, "read by indices", true);
     // Each window would test for the padding again.
     if (op.kind() == Gather && repeats_of(op) > 1 && op.input().is(Pad))
       require(op.input(), "padded for windows", false);

@@ -312,12 +312,10 @@ void scatter(const OpSpec& spec, Arrays operands, Array& result) {
   const Array& updates = operands[1];
   const OpSpec combiner{ir::combiner_of(spec.kind)};
   Array totals = widened(operands[0]);
-  for_each_place(spec, totals, updates.shape(), operands.subspan(2),
-                 [&](int64_t position, int64_t place) {
-                   if (spec.kind == OpKind::ScatterSet)
-                     return totals.set_from(place, updates, position);
-                   apply(combiner, {totals, place}, {updates, position}, totals, place);
-                 });
+  for_each_place(spec, totals, updates.shape(), operands.subspan(2), [&](int64_t from, int64_t to) {
+    if (spec.kind == OpKind::ScatterSet) return totals.set_from(to, updates, from);
+    apply(combiner, {totals, to}, {updates, from}, totals, to);
+  });
   elementwise({OpKind::Convert}, {{totals}}, result);
 }
 

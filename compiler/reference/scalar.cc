@@ -77,7 +77,8 @@ Wide erf_inv(Wide y) {
   Wide high = std::min<Wide>(7 * size, 7);
   for (int step = 0; step < 70; ++step) {
     const Wide x = (low + high) / 2;
-    ((size < 0.5 ? std::erf(x) < size : std::erfc(x) > 1 - size) ? low : high) = x;
+    const bool is_below = size < 0.5 ? std::erf(x) < size : std::erfc(x) > 1 - size;
+    (is_below ? low : high) = x;
   }
   return std::copysign(low, y);
 }

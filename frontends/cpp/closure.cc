@@ -44,13 +44,18 @@ Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
     fail(error("the function takes {} tensors, but was given {}", ports.size(), arguments.size()),
          site);
   }
+  Tensors all = ir::join(arguments, closure.captured);
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (ports[i].value.type() == arguments[i].state(site).type) continue;
-    fail(error("{} has to be {}, but is {}", describe_argument(ports, i), ports[i].value.type(),
-               describe(arguments[i].state(site))),
+    const ir::Type type = ports[i].value.type();
+    const Tensor::State& given = arguments[i].state(site);
+    if (given.is_weak && is_inexact(type.dtype) &&
+        (is_complex(type.dtype) || is_float(given.type.dtype))) {
+      all[i] = convert({all[i], site}, type.dtype);
+    }
+    if (all[i].state(site).type == type) continue;
+    fail(error("{} has to be {}, but is {}", describe_argument(ports, i), type, describe(given)),
          site);
   }
-  const Tensors all = ir::join(arguments, closure.captured);
   if (!is_tracing()) return compute_now(function, all, site);
   return record(all, site, [&](const ir::Values& values) {
     return ir::Builder::current().inline_call(function, values);
@@ -109,7 +114,7 @@ Closure transposed(const Closure& linear, Site site) {
   check(builder.finish(ir::pick(outputs, ad::inexact_positions(outputs))), site);
   marked.erase_unused_ops();
   const ir::Function adjoint = unwrap(ad::transpose(marked, graph, "transposed"), site);
-  return over_all_types(adjoint, outputs, inputs, linear.captured, site);
+  return over_all_types(adjoint, function.results(), inputs, linear.captured, site);
 }
 
 }  // namespace tangram::detail

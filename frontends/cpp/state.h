@@ -27,6 +27,8 @@ struct Tensor::State {
   // or a value of the trace with this number, which may have ended.
   ir::Value value = {};
   uint64_t trace = 0;
+  // For an argument of a nested trace, the enclosing trace's tensor that it stands for.
+  std::shared_ptr<const State> given = nullptr;
 };
 
 namespace detail {

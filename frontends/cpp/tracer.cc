@@ -58,7 +58,10 @@ bool Trace::is_open_for(const Tensor::State& tensor) {
 
 Tensor Trace::add_argument(const Tensor::State& model, const std::string& name) {
   const Tensor argument = tensor_of(builder_.add_argument(model.type, name), name);
-  return model.is_weak ? weakened(argument, Site()) : argument;
+  auto state = std::make_shared<Tensor::State>(argument.state(Site()));
+  state->is_weak = model.is_weak;
+  if (!model.array) state->given = std::make_shared<Tensor::State>(model);
+  return Tensor(std::move(state));
 }
 
 ir::Value Trace::value_of(const Tensor& tensor, Site site) {

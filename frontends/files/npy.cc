@@ -33,7 +33,8 @@ absl::Status read_element_type(std::string_view text, StoredArray& array) {
                                              {'c', Kind::kComplex}};
   if (text.size() < 3 || !kinds.contains(text[1]) ||
       !absl::SimpleAtoi(text.substr(2), &array.element_bytes)) {
-    return error("the NumPy type {} is not supported; save bools or numbers", text);
+    return error("the NumPy type {} is not supported; save bools or numbers, and bf16 as float32",
+                 text);
   }
   array.kind = kinds.at(text[1]);
   array.big_endian = text[0] == '>';

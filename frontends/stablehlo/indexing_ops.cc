@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/ordering.h"
 #include "frontends/stablehlo/ops.h"
 #include "frontends/stablehlo/regions.h"
 
@@ -91,9 +92,14 @@ Built import_scatter(const SourceOp& op) {
   const std::optional<ir::OpKind> combiner = combiner_in(body);
   if (combiner || body.results()[0].value == body.arguments()[1].value)
     return scatter_by(combiner, x, updates, indices, indexing);
+  if (const Value total = body.results()[0].value;
+      total.is(ir::OpKind::Sub) && total.producer().operands() == values_of(body.arguments())) {
+    return scatter_by(ir::OpKind::Add, x, -updates, indices, indexing);
+  }
   if (!indexing.unique) {
     return error(
-        "is supported only with unique indices, or with a body that is one add, multiply, maximum "
+        "is supported only with unique indices, or with a body that is one add, subtract, "
+        "multiply, maximum "
         "or minimum or that returns the update");
   }
   const Value before = gather(x, indices, indexing, updates.shape());

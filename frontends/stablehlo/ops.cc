@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "compiler/ir/bits.h"
-#include "compiler/ir/indexing.h"
+#include "compiler/ir/ordering.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
 
@@ -139,6 +139,9 @@ Built import_dot_general(const SourceOp& op) {
   return convert(dot_general(lhs, convert(op.operands[1], dtype), axes), op.result.dtype);
 }
 
+// It only asks a compiler not to move work across it.
+absl::StatusOr<ir::Values> import_barrier(const SourceOp& op) { return op.operands; }
+
 Built import_reverse(const SourceOp& op) {
   return reverse(op.operands[0], op.list({"dimensions", "dims"}));
 }
@@ -225,6 +228,7 @@ Imports make_table() {
       {"stablehlo.multiply", elementwise(Mul)},
       {"stablehlo.negate", elementwise(Neg)},
       {"stablehlo.not", elementwise(Not)},
+      {"stablehlo.optimization_barrier", {Import::kAnyNumber, import_barrier}},
       {"stablehlo.or", elementwise(Or)},
       {"stablehlo.pad", {2, import_pad}},
       {"stablehlo.popcnt", elementwise(Popcount)},

@@ -1,6 +1,7 @@
 // StableHLO's reductions, over axes and over windows.
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "compiler/ir/folding.h"
@@ -51,22 +52,32 @@ struct Reduction {
     return reduction_by(*combiner);
   }
 
+  Values combine(const Values& earlier, const Values& later) const {
+    return map_region(body, ir::join(earlier, later));
+  }
+
+  Values starts_in(const ir::Shape& shape) const {
+    Values spread = starts;
+    for (Value& start : spread) start = broadcast_in_dim(start, shape, {});
+    return spread;
+  }
+
+  Values after_starts(const Values& totals) const {
+    return combine(starts_in(totals[0].shape()), totals);
+  }
+
   absl::StatusOr<Values> over(const Values& tensors, const Ints& axes) const {
     const ir::Type type = tensors[0].type();
     TG_RETURN_IF_ERROR(check_axes(axes, type));
     if (const auto kind = plain_kind()) return Values{reduce(*kind, tensors[0], axes)};
-
-    Values first = starts;
-    for (Value& start : first)
-      start = broadcast_in_dim(start, ir::pick(type.shape, ir::other_axes(type.rank(), axes)), {});
-    const auto combine = [&](const Values& earlier, const Values& later) {
-      return map_region(body, ir::join(earlier, later));
-    };
     if (const auto combiner = combiner_in(body))
-      return combine(first, {reduce(reduction_by(*combiner), tensors[0], axes)});
+      return after_starts({reduce(reduction_by(*combiner), tensors[0], axes)});
+
     const ir::Type terms{type.dtype, ir::pick(type.shape, axes)};
     if (!terms.is_static()) return error("needs static extents to reduce with this body");
-    return is_empty(terms.shape) ? first : combine(first, fold(tensors, axes, combine));
+    if (is_empty(terms.shape))
+      return starts_in(ir::pick(type.shape, ir::other_axes(type.rank(), axes)));
+    return after_starts(fold(tensors, axes, std::bind_front(&Reduction::combine, this)));
   }
 };
 
@@ -91,27 +102,49 @@ absl::StatusOr<ir::Window> window_of(const SourceOp& op, int64_t rank) {
   return window;
 }
 
-// JAX spells a running total as a window as long as its axis, padded on one side. Null for another.
-Value as_running_total(ir::OpKind reduction, Value x, const ir::Window& window) {
-  const auto moves = [](const ir::WindowAxis& along) { return along != ir::WindowAxis(); };
-  if (std::ranges::count_if(window, moves) != 1) return {};
-  const int64_t axis = std::ranges::find_if(window, moves) - window.begin();
-  const int64_t size = window[axis].size;
-  const bool is_reversed = window[axis] == ir::WindowAxis{.size = size, .high = size - 1};
-  if (x.shape()[axis] != size ||
-      (!is_reversed && window[axis] != ir::WindowAxis{.size = size, .low = size - 1}))
-    return {};
-  const Ints flipped = is_reversed ? Ints{axis} : Ints{};
-  return reverse(cumulative(cumulative_by(combiner_of(reduction)), reverse(x, flipped), axis),
-                 flipped);
-}
+// JAX spells a running total as a window as long as its axis, padded on one side.
+struct Running {
+  int64_t axis;
+  Ints reversed;  // That axis, or none.
+
+  static std::optional<Running> of(const ir::Window& window, const ir::Shape& shape) {
+    const auto moves = [](const ir::WindowAxis& along) { return along != ir::WindowAxis(); };
+    if (std::ranges::count_if(window, moves) != 1) return std::nullopt;
+    const int64_t axis = std::ranges::find_if(window, moves) - window.begin();
+    const int64_t size = window[axis].size;
+    if (size < 1 || shape[axis] != size) return std::nullopt;
+    if (window[axis] == ir::WindowAxis{.size = size, .low = size - 1}) return Running{axis, {}};
+    if (window[axis] == ir::WindowAxis{.size = size, .high = size - 1})
+      return Running{axis, {axis}};
+    return std::nullopt;
+  }
+
+  Values flipped(Values tensors) const {
+    for (Value& x : tensors) x = reverse(x, reversed);
+    return tensors;
+  }
+
+  Values totals(const Reduction& reduction) const {
+    const Values inputs = flipped(reduction.inputs);
+    if (const auto kind = reduction.plain_kind())
+      return flipped({cumulative(cumulative_by(combiner_of(*kind)), inputs[0], axis)});
+    const auto combine = [&](const Values& earlier, const Values& later) {
+      return reversed.empty() ? reduction.combine(earlier, later)
+                              : map_region(reduction.body, ir::join(later, earlier));
+    };
+    return reduction.after_starts(flipped(running_fold(inputs, axis, combine)));
+  }
+};
 
 absl::StatusOr<Values> import_reduce_window(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const Reduction reduction, Reduction::of(op));
   const Value x = reduction.inputs[0];
   TG_ASSIGN_OR_RETURN(const ir::Window window, window_of(op, x.rank()));
-  if (const auto kind = reduction.plain_kind()) {
-    if (const Value totals = as_running_total(*kind, x, window)) return Values{totals};
+  // A plain body with another initial value counts that once for each element of padding.
+  const auto kind = reduction.plain_kind();
+  const auto running = Running::of(window, x.shape());
+  if (running && (kind || !combiner_in(reduction.body))) return running->totals(reduction);
+  if (kind) {
     TG_ASSIGN_OR_RETURN(const Value totals, reduce_window(*kind, x, window));
     return Values{totals};
   }

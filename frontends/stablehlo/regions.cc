@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/indexing.h"
+#include "compiler/ir/ordering.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::stablehlo {

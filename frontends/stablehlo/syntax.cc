@@ -245,14 +245,27 @@ ParseResult parse_return(OpAsmParser& parser, OperationState& state) {
                  parser.resolveOperands(operands, types, parser.getNameLoc(), state.operands));
 }
 
+// Its results have its operands' types.
+ParseResult parse_barrier(OpAsmParser& parser, OperationState& state) {
+  if (parse_return(parser, state)) return failure();
+  for (mlir::Value operand : state.operands) state.addTypes(operand.getType());
+  return success();
+}
+
 ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
   const llvm::StringRef name = state.name.getStringRef();
   if (name == "stablehlo.return") return parse_return(parser, state);
+  if (mlir::StringAttr target;
+      name == "stablehlo.custom_call" && succeeded(parser.parseOptionalSymbolName(target))) {
+    return mlir::emitError(state.location, "the custom call @")
+           << target.getValue() << " is not supported; see docs/graphs.md";
+  }
   if (const auto import = find_import(name); !import.ok()) {
     return mlir::emitError(state.location, import.status().message());
   }
   if (name == "stablehlo.constant") return parse_constant(parser, state);
   if (name == "stablehlo.convolution") return parse_convolution(parser, state);
+  if (name == "stablehlo.optimization_barrier") return parse_barrier(parser, state);
   if (name == "stablehlo.slice") return parse_slice(parser, state);
   if (name == "stablehlo.reduce") return parse_reduce(parser, state);
   return parse_regular(parser, state);

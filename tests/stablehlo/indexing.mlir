@@ -2,6 +2,7 @@
 // RUN: for t in cpu reference; do tangram run %s --entry orders --target $t '[3,-4,1,3]' | FileCheck %s --check-prefix=ORDERS; done
 // RUN: for t in cpu reference; do tangram run %s --entry windows --target $t '[[[1],[2],[3],[4]]]' '[[[1]],[[10]]]' | FileCheck %s --check-prefix=WINDOWS; done
 // RUN: tangram dump %s --entry windows | FileCheck %s --check-prefix=RUNNING
+// RUN: tangram run %s --entry any_body '[1,2,3]' | FileCheck %s --check-prefix=BODY
 
 // Gathers clamp, and scatters drop.
 // PLACES:      = {{\[}}[4, 5, 6], [4, 5, 6], [4, 5, 6]]
@@ -55,4 +56,25 @@ func.func @windows(%x: tensor<1x4x1xf32>, %k: tensor<2x1x1xf32>) -> (tensor<1x2x
     stablehlo.return %s : tensor<f32>
   }) : (tensor<1x4x1xf32>, tensor<f32>) -> tensor<1x4x1xf32>
   return %0, %1 : tensor<1x2x1xf32>, tensor<1x4x1xf32>
+}
+
+// A running total from the end, whose body is more than one op; and a window that fits nowhere.
+// BODY:      = [23, 11, 3]
+// BODY-NEXT: f32[0] = []
+func.func @any_body(%x: tensor<3xf32>) -> (tensor<3xf32>, tensor<0xf32>) {
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %0 = "stablehlo.reduce_window"(%x, %zero) <{padding = dense<[[0, 2]]> : tensor<1x2xi64>, window_dimensions = array<i64: 3>}> ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %s = stablehlo.add %a, %b : tensor<f32>
+    %p = stablehlo.multiply %a, %b : tensor<f32>
+    %t = stablehlo.add %s, %p : tensor<f32>
+    stablehlo.return %t : tensor<f32>
+  }) : (tensor<3xf32>, tensor<f32>) -> tensor<3xf32>
+  %same = stablehlo.optimization_barrier %x : tensor<3xf32>
+  %1 = "stablehlo.reduce_window"(%same, %zero) <{window_dimensions = array<i64: 5>}> ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %s = stablehlo.maximum %a, %b : tensor<f32>
+    stablehlo.return %s : tensor<f32>
+  }) : (tensor<3xf32>, tensor<f32>) -> tensor<0xf32>
+  return %0, %1 : tensor<3xf32>, tensor<0xf32>
 }

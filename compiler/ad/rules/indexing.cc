@@ -14,11 +14,12 @@ using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
 
+// An indexed read becomes an indexed add, and not an add of whole tensors.
 void transpose_gather(const LinearOp& op, const Cotangent& dy) {
-  op.send(0, [&] {
-    const Value zeros = ir::full(op.operands[0].type, 0);
-    return Cotangent(
-        scatter(ScatterAdd, zeros, dy.settled(), op.coefficients_from(1), Indexing::of(op.spec)));
+  const LinearOp::Operand& input = op.operands[0];
+  input.accumulator->add_into(input.type, [&](Value so_far) {
+    return scatter(ScatterAdd, so_far, convert(dy.settled(), so_far.dtype()),
+                   op.coefficients_from(1), Indexing::of(op.spec));
   });
 }
 

@@ -52,11 +52,11 @@ bool gives_way(const Operand& operand) {
   return !tensor || tensor->state(operand.site).is_weak;
 }
 
-std::string list_operands(const Tensors& operands, Site site) {
+std::string list_operands(const Tensors& operands, bool are_peers, Site site) {
   std::string text;
   for (size_t i = 0; i < operands.size(); ++i) {
     std::string role = operands.size() == 1 ? "input:" : fmt::format("operand {}:", i);
-    if (operands.size() == 2) role = i == 0 ? "left: " : "right:";
+    if (operands.size() == 2 && are_peers) role = i == 0 ? "left: " : "right:";
     text += fmt::format("\n  {} {}", role, describe(operands[i].state(site)));
   }
   return text;
@@ -82,8 +82,8 @@ Tensor as_tensor(const Operand& operand, DType dtype) {
          operand.site);
   }
   if (!is_inexact(dtype) && scalar.real(0) != number.real(0)) {
-    fail(error("the number {} does not fit {}\nhelp: tangram::convert the tensor beside it", text(),
-               name_of(dtype)),
+    fail(error("the number {} does not fit {}\nhelp: tangram::convert the tensor to a wider type",
+               text(), name_of(dtype)),
          operand.site);
   }
   return tensor_of(scalar, /*is_literal=*/true);
@@ -129,7 +129,9 @@ Tensors Call::all(absl::FunctionRef<absl::StatusOr<Values>(const Values&)> build
     absl::StatusOr<Values> built = build(values);
     if (const auto failure = ir::Builder::current().take_failure()) built = failure->cause;
     if (built.ok()) return *built;
-    fail(error("{} {}{}", name_, built.status().message(), list_operands(operands_, site_)), site_);
+    fail(error("{} {}{}", name_, built.status().message(),
+               list_operands(operands_, peers_ == 2, site_)),
+         site_);
   });
   for (Tensor& result : results) {
     if (is_weak_ && is_inexact(result.dtype())) result = weakened(result, site_);
@@ -193,8 +195,20 @@ Value stretch(Value x, const ir::Shape& shape) {
 }
 
 absl::Status require_inexact(DType dtype) {
-  return is_inexact(dtype) ? absl::OkStatus()
-                           : error("needs floating-point elements, not {}", name_of(dtype));
+  return is_inexact(dtype)
+             ? absl::OkStatus()
+             : error("needs floating-point elements, not {}; tangram::convert gives them",
+                     name_of(dtype));
+}
+
+Built as_elements_of(Value x, Value written) {
+  if (kind_of(written.dtype()) <= kind_of(x.dtype())) return convert(written, x.dtype());
+  return error("cannot write {} into {} unless it is converted first", name_of(written.dtype()),
+               name_of(x.dtype()));
+}
+
+Operand written_into(const Operand& x, const Operand& written) {
+  return {as_tensor(written, own_dtype(x)), x.site};
 }
 
 std::optional<ir::OpKind> combiner_for(Combine combine) {

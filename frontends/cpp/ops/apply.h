@@ -49,6 +49,9 @@ struct Call {
 // An op of one operand.
 Tensor apply(std::string_view name, const Operand& x, absl::FunctionRef<Built(ir::Value)> build);
 
+// `written`, with a number made a tensor of the type of `x`.
+Operand written_into(const Operand& x, const Operand& written);
+
 // Refuses a number that `dtype` does not hold. A tensor is returned as it is.
 Tensor as_tensor(const Operand& operand, DType dtype);
 
@@ -62,6 +65,8 @@ absl::StatusOr<ir::Shape> common_shape(ir::Shape a, ir::Shape b);
 ir::Value stretch(ir::Value x, const ir::Shape& shape);
 
 absl::Status require_inexact(DType dtype);
+// What is written into `x` takes its type, unless that is of a lower kind.
+Built as_elements_of(ir::Value x, ir::Value written);
 // Null for Combine::set.
 std::optional<ir::OpKind> combiner_for(Combine combine);
 

@@ -107,7 +107,8 @@ Built contract(Values operands, std::string_view equation) {
     TG_ASSIGN_OR_RETURN(terms.emplace_back(), parse_term(text));
   }
   if (terms.size() != operands.size())
-    return error("has {} terms in `{}`, but {} operands", terms.size(), sides[0], operands.size());
+    return error("needs one operand for each of the {} terms in `{}`, not {}", terms.size(),
+                 sides[0], operands.size());
   TG_ASSIGN_OR_RETURN(const Term result,
                       sides.size() == 1 ? implicit_result(terms) : parse_term(sides[1]));
 

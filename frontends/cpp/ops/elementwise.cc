@@ -63,7 +63,6 @@ TANGRAM_BINARY(operator^, Xor)
 TANGRAM_BINARY(maximum, Max)
 TANGRAM_BINARY(minimum, Min)
 TANGRAM_BINARY(pow, Pow)
-
 TANGRAM_UNARY(operator-, Neg)
 TANGRAM_UNARY(operator~, Not)
 TANGRAM_UNARY(sqrt, Sqrt)
@@ -80,12 +79,7 @@ TANGRAM_UNARY(erf, Erf)
 TANGRAM_UNARY(stop_gradient, StopGradient)
 TANGRAM_BINARY(operator%, Rem)
 TANGRAM_BINARY(remainder, Rem)
-TANGRAM_BINARY(shift_left, ShiftLeft)
-TANGRAM_BINARY(shift_right, ShiftRight)
-TANGRAM_BINARY(atan2, Atan2)
 TANGRAM_BINARY(hypot, Hypot)
-TANGRAM_BINARY(next_after, NextAfter)
-TANGRAM_BINARY(with_tangent, WithTangent)
 TANGRAM_UNARY(tan, Tan)
 TANGRAM_UNARY(asin, Asin)
 TANGRAM_UNARY(acos, Acos)
@@ -116,6 +110,24 @@ TANGRAM_COMPOSED(real, real(v))
 TANGRAM_COMPOSED(imag, imag(v))
 TANGRAM_COMPOSED(conj, conj(v))
 TANGRAM_COMPOSED(angle, ir::apply(Atan2, {imag(v), real(v)}))
+
+Tensor shift_left(const Operand& x, const Operand& amount) {
+  return elementwise("shift_left", ShiftLeft, {x, amount});
+}
+
+Tensor shift_right(const Operand& x, const Operand& amount) {
+  return elementwise("shift_right", ShiftRight, {x, amount});
+}
+
+Tensor atan2(const Operand& y, const Operand& x) { return elementwise("atan2", Atan2, {y, x}); }
+
+Tensor next_after(const Operand& from, const Operand& to) {
+  return elementwise("next_after", NextAfter, {from, to});
+}
+
+Tensor with_tangent(const Operand& value, const Operand& other) {
+  return elementwise("with_tangent", WithTangent, {value, other});
+}
 
 Tensor mod(const Operand& a, const Operand& b) {
   return Call("mod", {a, b}).elementwise([](const Values& v) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/ordering.h"
 #include "frontends/cpp/ops/apply.h"
 
 namespace tangram {
@@ -227,18 +228,22 @@ Tensor gather(const Operand& x, const Subscripts& subscripts, GatherOptions opti
 
 Tensor scatter(const Operand& x, const Subscripts& subscripts, const Operand& updates,
                ScatterOptions options) {
-  return Call("scatter", {x, updates}, tensors_in(subscripts)).one([&](const Values& v) -> Built {
-    TG_ASSIGN_OR_RETURN(const Selection selection,
-                        Selection::of(v[0], subscripts, std::span(v).subspan(2)));
-    return selection.write(v[0], v[1], options);
-  });
+  return Call("scatter", {x},
+              join(std::vector{detail::written_into(x, updates)}, tensors_in(subscripts)))
+      .one([&](const Values& v) -> Built {
+        TG_ASSIGN_OR_RETURN(const Selection selection,
+                            Selection::of(v[0], subscripts, std::span(v).subspan(2)));
+        TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
+        return selection.write(v[0], written, options);
+      });
 }
 
 Tensor take(const Operand& x, const Operand& indices, int64_t axis, GatherOptions options) {
   return Call("take", {x}, {indices}).one([&](const Values& v) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     std::vector<Subscript> items(axis, Range{});
-    items.emplace_back(Tensor());
+    const auto* number = std::get_if<int64_t>(&indices.value);
+    items.push_back(number ? Subscript(*number) : Subscript(Tensor()));
     TG_ASSIGN_OR_RETURN(const Selection selection,
                         Selection::of(v[0], items, std::span(v).subspan(1)));
     return selection.read(v[0], options.out_of_range);
@@ -283,9 +288,12 @@ Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const
 
 Tensor dynamic_update_slice(const Operand& x, const Operand& update,
                             const std::vector<Operand>& starts) {
-  return Call("dynamic_update_slice", {x, update}, starts).one([&](const Values& v) {
-    return dynamic_update_slice(v[0], v[1], {v.begin() + 2, v.end()});
-  });
+  return Call("dynamic_update_slice", {x},
+              join(std::vector{detail::written_into(x, update)}, starts))
+      .one([&](const Values& v) -> Built {
+        TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
+        return dynamic_update_slice(v[0], written, {v.begin() + 2, v.end()});
+      });
 }
 
 Tensor sort(const Operand& x, SortOptions options) {

@@ -34,7 +34,8 @@ absl::StatusOr<Ints> for_each_axis(const PerAxis& given, std::string_view name, 
 
 // A window of `sizes` on axes of `extents`.
 absl::StatusOr<ir::Window> window_for(const Ints& sizes, const Ints& extents,
-                                      const WindowOptions& options, const Ints& usual_strides) {
+                                      const WindowOptions& options, const Ints& usual_strides,
+                                      const Ints& spread) {
   const Ints ones(sizes.size(), 1);
   TG_ASSIGN_OR_RETURN(const Ints strides, for_each_axis(options.stride, "stride", usual_strides));
   TG_ASSIGN_OR_RETURN(const Ints dilations, for_each_axis(options.dilation, "dilation", ones));
@@ -48,13 +49,20 @@ absl::StatusOr<ir::Window> window_for(const Ints& sizes, const Ints& extents,
   ir::Window window;
   for (size_t i = 0; i < sizes.size(); ++i) {
     ir::WindowAxis& along =
-        window.emplace_back(sizes[i], strides[i], dilations[i], low[i], high[i]);
+        window.emplace_back(sizes[i], strides[i], dilations[i], low[i], high[i], spread[i]);
     TG_RETURN_IF_ERROR(along.validate());
-    if (!options.same) continue;
-    const int64_t last_start = (extents[i] - 1) / along.stride * along.stride;
-    const int64_t total = std::max<int64_t>(last_start + along.span() - extents[i], 0);
-    along.low = total / 2;
-    along.high = total - along.low;
+    if (options.same) {
+      const int64_t last_start = (extents[i] - 1) / along.stride * along.stride;
+      const int64_t total = std::max<int64_t>(last_start + along.span() - extents[i], 0);
+      along.low = total / 2;
+      along.high = total - along.low;
+    }
+    // As a double, which cannot overflow.
+    const double room =
+        static_cast<double>(extents[i] - 1) * spread[i] + 1 + along.low + along.high;
+    if (along.span() <= room) continue;
+    return error("cannot fit a window that spans {} elements into an axis of {}, padding included",
+                 along.span(), room);
   }
   return window;
 }
@@ -67,8 +75,15 @@ absl::StatusOr<ir::Window> window_on(Value x, const Ints& sizes, const WindowOpt
   if (first < 0)
     return error("has more axes in its window, {}, than its input has room for", sizes);
   const Ints extents = pick(x.type().sizes(), ir::axes_between(first, limit));
+  const Ints ones(sizes.size(), 1);
   TG_ASSIGN_OR_RETURN(const ir::Window window,
-                      window_for(sizes, extents, options, pools ? sizes : Ints(sizes.size(), 1)));
+                      window_for(sizes, extents, options, pools ? sizes : ones, ones));
+  for (const ir::WindowAxis& along : window) {
+    if (!pools || std::max(along.low, along.high) < along.span()) continue;
+    return error(
+        "would have a window of nothing but padding: it spans {} elements, and the padding is {}",
+        along.span(), std::max(along.low, along.high));
+  }
   return join(ir::Window(first), window, ir::Window(x.rank() - limit));
 }
 
@@ -76,7 +91,8 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
   const int64_t rank = x.rank();
   if (rank < 3 || kernel.rank() != rank) {
     return error(
-        "needs an input and a kernel with the same number of axes: two, and at least one of space");
+        "needs an input of [batch, channel, space…] and a kernel of [output, channel, space…], "
+        "with as many axes of space");
   }
   const Ints order = options.channels_last ? join(Ints{0, rank - 1}, ir::axes_between(1, rank - 1))
                                            : ir::all_axes(rank);
@@ -92,12 +108,14 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
     return error("takes either `same` or an input dilation, not both");
   const WindowOptions movement{options.stride, options.padding, options.padding_after, options.same,
                                options.dilation};
-  TG_ASSIGN_OR_RETURN(ir::Window window, window_for(pick(kernel.type().sizes(), space),
-                                                    pick(x.type().sizes(), space), movement, ones));
-  for (size_t i = 0; i < window.size(); ++i) window[i].input_dilation = spread[i];
-  TG_ASSIGN_OR_RETURN(const Value y,
-                      convolve(x, kernel, {window, options.groups, options.channels_last}));
-  return transpose(y, ir::inverse_permutation(order));
+  TG_ASSIGN_OR_RETURN(const ir::Window window,
+                      window_for(pick(kernel.type().sizes(), space), pick(x.type().sizes(), space),
+                                 movement, ones, spread));
+  const Built y = convolve(x, kernel, {window, options.groups, options.channels_last});
+  if (!y.ok())
+    return error("{} (the channels are axis {}; see `.channels_last`)", y.status().message(),
+                 order[1]);
+  return transpose(*y, ir::inverse_permutation(order));
 }
 
 }  // namespace
@@ -111,13 +129,17 @@ Tensor relu(const Operand& x) {
 }
 
 Tensor gelu(const Operand& x, GeluOptions options) {
-  return apply("gelu", x, [&](Value input) {
+  return apply("gelu", x, [&](Value input) -> Built {
+    if (!is_float(input.dtype()))
+      return error("needs real floating-point elements, not {}", name_of(input.dtype()));
     const Value v = convert(input, accumulator_of(input.dtype()));
     const double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    const Value step = options.approximate
-                           ? ir::apply(Tanh, {(slope + slope * 0.044715 * (v * v)) * v})
-                           : ir::apply(Erf, {v * (std::numbers::sqrt2 / 2)});
-    return convert((0.5 + 0.5 * step) * v, input.dtype());
+    // Neither form cancels far below 0: (1 + tanh(u)) / 2 is logistic(2u).
+    const Value share =
+        options.approximate
+            ? ir::apply(Logistic, {(2 * slope + 2 * slope * 0.044715 * (v * v)) * v})
+            : 0.5 * ir::apply(Erfc, {v * -(std::numbers::sqrt2 / 2)});
+    return convert(share * v, input.dtype());
   });
 }
 

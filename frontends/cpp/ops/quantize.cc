@@ -1,6 +1,7 @@
 #include "tangram/quantize.h"
 
 #include <limits>
+#include <string>
 #include <string_view>
 #include <variant>
 
@@ -19,20 +20,37 @@ using ir::Values;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// The scale and the zero point, if they are given.
+// The scale and the zero point, if they are given. Only values that are known can be checked.
 std::vector<Operand> parameters_in(const QuantizeOptions& options, DType real, Site site) {
   if (!options.scale) return {};
-  const Tensor scale = detail::as_tensor(*options.scale, real);
-  // Only values that are known can be checked.
-  if (scale.state(site).array && is_float(scale.dtype())) {
-    for (double value : scale.to_vector()) {
-      if (!(value > 0 && value < kInfinity))
-        detail::fail(error("a quantization's scale has to be positive and finite, not {}", value),
-                     site);
-    }
+  // An Operand that std::optional has made has no line of the user's.
+  const auto here = [&](Operand operand) {
+    operand.site = site;
+    return operand;
+  };
+  const Tensor scale = detail::as_tensor(here(*options.scale), accumulator_of(real));
+  const Tensor zero_point = detail::as_tensor(here(options.zero_point.value_or(0)), DType::i32);
+  const auto known = [&](const Tensor& x) {
+    return x.state(site).array ? x.to_vector() : std::vector<double>();
+  };
+  for (double value : known(scale)) {
+    if (value > 0 && value < kInfinity) continue;
+    detail::fail(error("a quantization's scale has to be positive and finite, not {}", value),
+                 site);
   }
-  return {{scale, site},
-          {detail::as_tensor(options.zero_point.value_or(Operand(0, site)), options.dtype), site}};
+  for (double value : known(zero_point)) {
+    if (Array::scalar(options.dtype, value).real(0) == value) continue;
+    detail::fail(error("the zero point {} is not a value of {}", value, name_of(options.dtype)),
+                 site);
+  }
+  return {{scale, site}, {zero_point, site}};
+}
+
+// Whether `tensor` is the traced value `source`, or has been passed on from it to a nested trace.
+bool stands_for(const Tensor::State* tensor, const Tensor::State& source) {
+  while (tensor && !(tensor->trace == source.trace && tensor->value == source.value))
+    tensor = tensor->given.get();
+  return tensor != nullptr;
 }
 
 // The scale and the zero point, in a shape that broadcasts against a tensor.
@@ -50,33 +68,32 @@ struct Parameters {
     return parameters;
   }
 
-  absl::StatusOr<Values> given(Value scale, Value zero_point, DType real, DType stored) const {
+  absl::StatusOr<Values> given(Value scale, Value zero_point, DType real) const {
     if (!is_float(scale.dtype()) || !is_integer(zero_point.dtype()))
       return error("needs a floating-point scale and an integer zero point");
-    Values both = {convert(scale, real), convert(zero_point, stored)};
+    Values both = {convert(scale, accumulator_of(real)), convert(zero_point, DType::i32)};
     const int64_t count = ir::Type{real, shape}.element_count();
     for (Value& each : both) {
       if (each.rank() > 0 && (shape.empty() || each.shape() != ir::Shape{count})) {
         return error(
-            "needs scalars as scale and zero point or, with an `axis`, one for each of its "
-            "indices; not {}",
-            each.type());
+            "needs a scalar as its scale and its zero point or, with an `axis`, one for each of "
+            "its indices ({}); not {}",
+            shape.empty() ? "it has no `axis`" : std::to_string(count), each.type());
       }
       each = each.rank() == 0 ? stretch(each, shape) : reshape(each, shape);
     }
     return both;
   }
 
-  Values fitted(Value x, DType real, DType stored) const {
+  Values fitted(Value x, DType stored) const {
     const double lowest = Array::scalar(stored, -kInfinity).real(0);
     const double levels = Array::scalar(stored, kInfinity).real(0) - lowest;
-    x = stop_gradient(x);
+    x = stop_gradient(select(is_finite(x), x, 0));
     const Value low = reshape(minimum(reduce(ir::OpKind::ReduceMin, x, across), 0), shape);
     const Value high = reshape(maximum(reduce(ir::OpKind::ReduceMax, x, across), 0), shape);
-    const Value step = convert((high - low) / levels, real);
+    const Value step = high / levels - low / levels;
     const Value scale = select(equal(step, 0), 1, step);
-    return {scale, convert(ir::apply(ir::OpKind::Round, {lowest - low / convert(scale, x.dtype())}),
-                           stored)};
+    return {scale, convert(ir::apply(ir::OpKind::Round, {lowest - low / scale}), DType::i32)};
   }
 };
 
@@ -94,7 +111,8 @@ Quantized::Quantized(const Tensor& values, const QuantizeOptions& options, Site 
           .all([&](const Values& v) -> absl::StatusOr<Values> {
             TG_ASSIGN_OR_RETURN(const Parameters parameters, Parameters::of(v[0], own));
             if (!own.scale) return error("needs a scale");
-            return parameters.given(v[1], v[2], v[1].dtype(), own.dtype);
+            dtype_ = v[1].dtype();
+            return parameters.given(v[1], v[2], dtype_);
           });
   scale_ = parts[0];
   zero_point_ = parts[1];
@@ -111,9 +129,9 @@ Quantized quantize(const Operand& x, const QuantizeOptions& options) {
           return error("needs a scale beside its zero point");
         TG_ASSIGN_OR_RETURN(const Parameters parameters, Parameters::of(v[0], options));
         const Value input = convert(v[0], accumulator_of(real));
-        TG_ASSIGN_OR_RETURN(const Values both,
-                            given.empty() ? parameters.fitted(input, real, options.dtype)
-                                          : parameters.given(v[1], v[2], real, options.dtype));
+        TG_ASSIGN_OR_RETURN(const Values both, given.empty()
+                                                   ? parameters.fitted(input, options.dtype)
+                                                   : parameters.given(v[1], v[2], real));
 
         const auto spread = [&](Value parameter) {
           return stretch(convert(parameter, input.dtype()), input.shape());
@@ -121,28 +139,38 @@ Quantized quantize(const Operand& x, const QuantizeOptions& options) {
         const Value steps = input / spread(both[0]);
         const Value level = ir::apply(ir::OpKind::Round, {steps}) + spread(both[1]);
         const Value values = convert(level, options.dtype);  // This saturates.
-        return Values{values, both[0], both[1],
-                      select(equal(convert(values, level.dtype()), level), steps, 0)};
+        // A fitted range holds every finite value, though rounding may put one of its ends a step
+        // out.
+        const Value is_inside =
+            given.empty() ? is_finite(input) : equal(convert(values, level.dtype()), level);
+        return Values{values, both[0], both[1], select(is_inside, steps, 0)};
       });
 
   Quantized quantized;
   quantized.values_ = parts[0];
   quantized.scale_ = parts[1];
   quantized.zero_point_ = parts[2];
-  if (detail::is_tracing()) quantized.unrounded_ = parts[3];
+  quantized.dtype_ = real;
+  if (detail::is_tracing()) quantized.rounding_ = {parts[3], parts[0]};
   return quantized;
 }
 
 Tensor dequantize(const Quantized& x, Site site) {
   std::vector<Operand> others = {{x.values_, site}, {x.zero_point_, site}};
-  if (x.unrounded_ && detail::Trace::is_open_for(x.unrounded_->state(site)))
-    others.emplace_back(*x.unrounded_, site);
-  return Call("dequantize", {{x.scale_, site}}, others).elementwise([](const Values& v) {
-    const DType wide = accumulator_of(v[0].dtype());
-    const Value level = convert(v[1], wide);
-    Value steps = level - convert(v[2], wide);
+  if (x.rounding_ && detail::Trace::is_open_for(x.rounding_->before.state(site))) {
+    if (!stands_for(&x.values_.state(site), x.rounding_->after.state(site))) {
+      detail::fail(error("the values of this Quantized were replaced, so derivatives cannot pass "
+                         "through its rounding\n"
+                         "help: change the tensor before quantize, or after dequantize"),
+                   site);
+    }
+    others.emplace_back(x.rounding_->before, site);
+  }
+  return Call("dequantize", {{x.scale_, site}}, others).elementwise([&](const Values& v) {
+    const Value level = convert(v[1], v[0].dtype());
+    Value steps = level - convert(v[2], v[0].dtype());
     if (v.size() > 3) steps = with_tangent(steps, v[3]);
-    return convert(steps * convert(v[0], wide), v[0].dtype());
+    return convert(steps * v[0], x.dtype_);
   });
 }
 

@@ -2,7 +2,7 @@
 #include <limits>
 #include <string_view>
 
-#include "compiler/ir/indexing.h"
+#include "compiler/ir/ordering.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
 #include "tangram/nn.h"

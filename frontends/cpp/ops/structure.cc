@@ -154,8 +154,9 @@ Tensor pad(const Operand& x, const std::vector<Padding>& padding, const Operand&
     high.push_back(amounts.high);
     interior.push_back(amounts.interior);
   }
-  return Call("pad", {x, fill}).one([&](const Values& v) {
-    return pad(v[0], v[1], low, high, interior);
+  return Call("pad", {x}, {detail::written_into(x, fill)}).one([&](const Values& v) -> Built {
+    TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
+    return pad(v[0], written, low, high, interior);
   });
 }
 

@@ -37,6 +37,13 @@ class Tensor {
  public:
   // Holds nothing, until one is assigned to it.
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) = default;
+  ~Tensor() = default;
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & = default;
+  // `x[i] = y` would change a temporary. Write `x = scatter(x, i, y)`.
+  Tensor& operator=(const Tensor&) && = delete;
 
   DType dtype(Site site = Site::current()) const;
   Shape shape(Site site = Site::current()) const;
