@@ -26,6 +26,7 @@ cc_library(
         "nn_test": [],
         "random_test": [],
         "types_test": [],
+        "vmap_test": [],
         "numerics_test": [],
         "ops_test": ["//compiler/ir:shape_rules"],
         "save_test": [],

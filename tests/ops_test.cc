@@ -1,5 +1,5 @@
-// For every op: JVP against finite differences, VJP against JVP, and compiled code against the
-// reference evaluator.
+// For every op: JVP against finite differences, VJP against JVP, vmap against a loop,
+// and compiled code against the reference evaluator.
 
 #include <functional>
 
@@ -412,6 +412,27 @@ TEST_P(Op, CompiledMatchesReference) {
     const Tensors x = c.inputs(dtype, 1);
     const Tensor expected = tg::jit(c.function, {.target = tg::Target::reference})(x);
     EXPECT_TRUE(close(tg::jit(c.function)(x), expected, tolerance_for(dtype, expected.dtype())));
+  }
+}
+
+TEST_P(Op, VmapMatchesALoop) {
+  const Case& c = GetParam();
+  const DType dtype = c.types & kFloats ? DType::f64 : c.dtypes()[0];
+  const std::vector<Tensors> members = {c.inputs(dtype, 1), c.inputs(dtype, 11),
+                                        c.inputs(dtype, 21)};
+  // Each operand alone is mapped, and then all are.
+  for (size_t only = c.shapes.size() > 1 ? 0 : 1; only <= c.shapes.size(); ++only) {
+    const auto with_shared = [&](Tensors own) {
+      for (size_t i = 0; i < own.size() && only < own.size(); ++i)
+        own[i] = i == only ? own[i] : members[0][i];
+      return c.function(own);
+    };
+    const auto stacked = [](auto... parts) { return tg::stack({parts...}); };
+    const Tensor actual =
+        tg::jit(tg::vmap(with_shared))(tg::map_fields(stacked, members[0], members[1], members[2]));
+    const Tensor expected =
+        stacked(with_shared(members[0]), with_shared(members[1]), with_shared(members[2]));
+    EXPECT_TRUE(close(actual, expected, tolerance_for(dtype, expected.dtype()))) << only;
   }
 }
 

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "compiler/ad/batch.h"
 #include "compiler/ad/derive.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/codegen/cpu/executable.h"
@@ -342,6 +343,43 @@ TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
       << serialize(graph, ir::Encoding::kListing);
 }
 
+class RandomTransforms : public testing::TestWithParam<int> {};
+
+// Along a new first axis.
+Array stacked(const Array& first, const Array& second) {
+  Array both = Array::uninitialized(first.dtype(), ir::join(Ints{2}, first.shape()));
+  std::copy_n(second.data(), second.byte_size(),
+              std::copy_n(first.data(), first.byte_size(), both.data()));
+  return both;
+}
+
+TEST_P(RandomTransforms, BatchAsALoopWould) {
+  Generator generator(GetParam());
+  const ir::Graph graph = generator.program();
+  std::array<std::vector<Array>, 2> members;
+  std::vector<Array> arguments;
+  Ints mapped;
+  for (const ir::Port& port : graph.entry().arguments()) {
+    const int64_t position = std::ssize(arguments);
+    const bool is_mapped = (position + GetParam()) % 3 != 0;
+    members[0].push_back(generator.array(port.value.type()));
+    members[1].push_back(is_mapped ? generator.array(port.value.type()) : members[0].back());
+    arguments.push_back(is_mapped ? stacked(members[0].back(), members[1].back())
+                                  : members[0].back());
+    if (is_mapped) mapped.push_back(position);
+  }
+
+  std::vector<Array> expected = reference::evaluate(graph.entry(), members[0]);
+  std::ranges::transform(expected, reference::evaluate(graph.entry(), members[1]), expected.begin(),
+                         stacked);
+  const ir::Graph batched = ad::batch(graph.entry(), mapped, 2).value();
+  EXPECT_TRUE(
+      agree(cpu::Executable::compile(batched.entry(), {}).value()->run(arguments), expected))
+      << serialize(graph, ir::Encoding::kListing);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, RandomTransforms,
+                         testing::Range(-program_count() / 2, program_count() / 4));
 INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::Range(0, program_count()));
 INSTANTIATE_TEST_SUITE_P(Indexing, RandomPrograms, testing::Range(-program_count(), 0));
 // These pad on several axes, and crash or go wrong without `unfoldable` in codegen/code.cc.

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <csignal>
 #include <map>
@@ -121,11 +122,10 @@ class CommandLine {
 
   void add_diff() {
     static const std::map<std::string, ad::Mode> modes = {
-        {"jvp", ad::Mode::kJvp},
-        {"vjp", ad::Mode::kVjp},
-        {"grad", ad::Mode::kGrad},
-        {"value-and-grad", ad::Mode::kValueAndGrad},
-        {"hvp", ad::Mode::kHvp}};
+        {"jvp", ad::Mode::kJvp},        {"vjp", ad::Mode::kVjp},
+        {"grad", ad::Mode::kGrad},      {"value-and-grad", ad::Mode::kValueAndGrad},
+        {"hvp", ad::Mode::kHvp},        {"jacobian", ad::Mode::kJacobian},
+        {"hessian", ad::Mode::kHessian}};
     CLI::App* app = add("diff", "Save a graph's derivative as a new graph", diff);
     app->add_option_function<std::string>(
            "--mode", [this](const std::string& name) { request_.mode = modes.at(name); },

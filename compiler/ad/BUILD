@@ -1,8 +1,10 @@
 cc_library(
     name = "ad",
     srcs = [
+        "batch.cc",
         "cotangent.cc",
         "derive.cc",
+        "jacobian.cc",
         "linearity.cc",
         "linearize.cc",
         "rules.cc",
@@ -10,8 +12,10 @@ cc_library(
         "transpose.cc",
     ] + glob(["rules/*.cc"]),
     hdrs = [
+        "batch.h",
         "cotangent.h",
         "derive.h",
+        "jacobian.h",
         "linearity.h",
         "linearize.h",
         "rules.h",

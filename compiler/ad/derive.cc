@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "compiler/ad/jacobian.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/status.h"
@@ -88,8 +89,10 @@ absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Compos
 }  // namespace
 
 absl::StatusOr<ir::Graph> derive(ir::Function function, Mode mode, const Ints& wrt) {
-  if (mode == Mode::kHvp) {
+  if (mode == Mode::kJacobian) return jacobian(function, wrt, Sweep::kCheaper);
+  if (mode == Mode::kHvp || mode == Mode::kHessian) {
     TG_ASSIGN_OR_RETURN(const ir::Graph gradient, derive(function, Mode::kGrad, wrt));
+    if (mode == Mode::kHessian) return jacobian(gradient.entry(), wrt, Sweep::kForward);
     return compose(gradient.entry(), wrt,
                    {.reverse = false, .seed_with_one = false, .keep_value = false});
   }

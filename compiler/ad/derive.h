@@ -16,6 +16,8 @@ enum class Mode {
   kGrad,          // (x…) -> (w̄…), of the first result, which is a real scalar
   kValueAndGrad,  // (x…) -> (y…, w̄…), likewise
   kHvp,           // (x…, dw…) -> ((H·dw)…), likewise
+  kHessian,       // (x…) -> a block for each (w, w), likewise
+  kJacobian,      // (x…) -> a block for each (z, w): see jacobian.h
 };
 
 absl::StatusOr<ir::Graph> derive(ir::Function function, Mode mode, const Ints& wrt);

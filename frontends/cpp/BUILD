@@ -17,6 +17,7 @@ cc_library(
         "tensor.cc",
         "tracer.cc",
         "tracer.h",
+        "vmap.cc",
     ] + glob(["ops/*"]),
     implementation_deps = [
         "//compiler/ad",

@@ -1,6 +1,9 @@
 #include "tangram/closure.h"
 
+#include <array>
+
 #include "compiler/ad/derive.h"
+#include "compiler/ad/jacobian.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/status.h"
@@ -73,6 +76,23 @@ Closure with_gradient(const Closure& closure, const std::vector<int64_t>& wrt, S
   return {
       program_of(unwrap(ad::derive(closure.program->function, ad::Mode::kValueAndGrad, wrt), site)),
       closure.captured};
+}
+
+Closure with_blocks(const Closure& closure, size_t count, Blocks blocks, Site site) {
+  const ir::Function function = closure.program->function;
+  for (const Port& result : function.results()) {
+    if (is_inexact(result.value.dtype())) continue;
+    fail(error("cannot differentiate {}, which is {}\nhelp: return floating-point tensors alone",
+               result.name, result.value.type()),
+         site);
+  }
+  const Ints wrt = ir::all_axes(static_cast<int64_t>(count));
+  constexpr std::array kSweeps = {ad::Sweep::kForward, ad::Sweep::kReverse, ad::Sweep::kCheaper};
+  return {program_of(unwrap(blocks == Blocks::hessian
+                                ? ad::derive(function, ad::Mode::kHessian, wrt)
+                                : ad::jacobian(function, wrt, kSweeps[static_cast<size_t>(blocks)]),
+                            site)),
+          closure.captured};
 }
 
 Linearization linearize_at(const Closure& closure, const Tensors& arguments, Site site) {

@@ -49,6 +49,10 @@ void require_tensors(const Leaves& differentiated, Site site);
 // (x…) -> (y, w̄…) for the arguments at the positions `wrt`.
 Closure with_gradient(const Closure& closure, const std::vector<std::int64_t>& wrt, Site site);
 
+enum class Blocks : std::uint8_t { forward, reverse, cheaper, hessian };
+// (x…) -> the blocks of the Jacobian, or of the Hessian, in the first `count` arguments.
+Closure with_blocks(const Closure& closure, std::size_t count, Blocks blocks, Site site);
+
 // Both take and return a tensor for every one of the source's, with zeros for those not inexact.
 struct Linearization {
   Tensors results;

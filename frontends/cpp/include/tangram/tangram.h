@@ -12,6 +12,7 @@
 #include "tangram/save.h"
 #include "tangram/tensor.h"
 #include "tangram/transforms.h"
+#include "tangram/vmap.h"
 // IWYU pragma: end_exports
 
 #endif  // TANGRAM_TANGRAM_H_

@@ -25,10 +25,18 @@ auto unwrapped(std::tuple<Items...> items) {
   }
 }
 
+// What a function to take the gradient of returns: a scalar, or the pair of that and anything else.
+template <typename Result>
+inline constexpr bool has_auxiliary = false;
+template <typename Auxiliary>
+inline constexpr bool has_auxiliary<std::pair<Tensor, Auxiliary>> = true;
+
 template <std::size_t... kWrt, typename F, typename... Args>
 auto value_and_gradient(F& f, Site site, const Args&... args) {
-  static_assert(std::same_as<ResultOf<F, Args...>, Tensor>,
-                "a gradient needs a function that returns one Tensor");
+  using Result = ResultOf<F, Args...>;
+  static_assert(
+      std::same_as<Result, Tensor> || has_auxiliary<Result>,
+      "a gradient needs a function that returns one Tensor, or a std::pair that starts with one");
   static_assert(((kWrt < sizeof...(Args)) && ...), "the function has no argument at that position");
   const std::tuple<Args...> arguments(args...);
   (require_tensors(flatten(std::get<kWrt>(arguments)), site), ...);
@@ -40,11 +48,45 @@ auto value_and_gradient(F& f, Site site, const Args&... args) {
     for (std::size_t i = 0; i < counts[argument]; ++i)
       wrt.push_back(static_cast<std::int64_t>(first + i));
   }
-  const Closure gradient =
-      with_gradient(trace(f, arguments, {"the gradient", site}).closure, wrt, site);
-  const Tensors results = call(gradient, flatten(arguments).tensors, site);
-  return std::pair(results[0],
-                   unwrapped(unflatten(std::make_tuple(std::get<kWrt>(arguments)...), results, 1)));
+  auto [closure, model] = trace(f, arguments, {"the gradient", site});
+  const Tensors results = call(with_gradient(closure, wrt, site), flatten(arguments).tensors, site);
+  return std::pair(unflatten(std::move(model), results),
+                   unwrapped(unflatten(std::make_tuple(std::get<kWrt>(arguments)...), results,
+                                       results.size() - wrt.size())));
+}
+
+// The blocks in `x`, with each row of them as a structure like `x`. If `x` is one tensor, they fill
+// a structure like the one differentiated instead.
+template <Blocks kBlocks, typename F, typename X, typename... Rest>
+auto blocks_of(F& f, Site site, const X& x, const Rest&... rest) {
+  using Result = ResultOf<F, X, Rest...>;
+  static_assert(kBlocks != Blocks::hessian || std::same_as<Result, Tensor>,
+                "a Hessian needs a function that returns one Tensor");
+  const std::tuple<X, Rest...> arguments(x, rest...);
+  const Leaves inputs = flatten(x);
+  require_tensors(inputs, site);
+  auto [closure, model] =
+      trace(f, arguments, {kBlocks == Blocks::hessian ? "the Hessian" : "the Jacobian", site});
+  const Tensors blocks = call(with_blocks(closure, inputs.tensors.size(), kBlocks, site),
+                              flatten(arguments).tensors, site);
+
+  if constexpr (std::same_as<X, Tensor>) {
+    return unflatten(std::move(model), blocks);
+  } else if constexpr (std::same_as<Result, Tensor> && kBlocks != Blocks::hessian) {
+    return unflatten(x, blocks);
+  } else {
+    std::vector<X> rows;
+    for (std::size_t first = 0; first < blocks.size(); first += inputs.tensors.size())
+      rows.push_back(unflatten(x, blocks, first));
+    return rows;
+  }
+}
+
+template <Blocks kBlocks, typename F>
+auto block_function(F f, Site site) {
+  return [f = std::move(f), site]<typename... Args>
+    requires std::invocable<const F&, Args&...>
+  (const Args&... args) { return blocks_of<kBlocks>(f, site, args...); };
 }
 
 // A linear function from structures like `from` to ones like `to`.
@@ -79,7 +121,8 @@ auto linearize_tuple(F& f, const std::tuple<Args...>& arguments, Purpose purpose
 }  // namespace detail
 
 // A function that returns the pair of `f`'s value, a scalar, and its gradient. The gradient is in
-// the first argument, and has its type; `value_and_grad<0, 2>(f)` gives a tuple for those two.
+// the first argument, and has its type; `value_and_grad<0, 2>(f)` gives a tuple for those two. `f`
+// may return the pair of the scalar and an auxiliary structure, which is then the value.
 template <std::size_t kFirst = 0, std::size_t... kRest, typename F>
 auto value_and_grad(F f, Site site = Site::current()) {
   return [f = std::move(f), site]<typename... Args>
@@ -87,12 +130,43 @@ auto value_and_grad(F f, Site site = Site::current()) {
   (const Args&... args) { return detail::value_and_gradient<kFirst, kRest...>(f, site, args...); };
 }
 
-// The same without the value.
+// The same without the scalar: the gradient, or the pair of that and the auxiliary structure.
 template <std::size_t kFirst = 0, std::size_t... kRest, typename F>
 auto grad(F f, Site site = Site::current()) {
   return [both = value_and_grad<kFirst, kRest...>(std::move(f), site)]<typename... Args>
     requires std::invocable<const F&, Args&...>
-  (const Args&... args) { return both(args...).second; };
+  (const Args&... args) {
+    auto [value, gradient] = both(args...);
+    if constexpr (detail::has_auxiliary<decltype(value)>) {
+      return std::pair(std::move(gradient), std::move(value.second));
+    } else {
+      return gradient;
+    }
+  };
+}
+
+// These return a function for the Jacobian in the first argument. A block has a result's shape, and
+// then an argument's. docs/transforms.md says how the blocks of structures come back.
+template <typename F>
+auto jacfwd(F f, Site site = Site::current()) {
+  return detail::block_function<detail::Blocks::forward>(std::move(f), site);
+}
+
+template <typename F>
+auto jacrev(F f, Site site = Site::current()) {
+  return detail::block_function<detail::Blocks::reverse>(std::move(f), site);
+}
+
+// Whichever of those two is cheaper.
+template <typename F>
+auto jacobian(F f, Site site = Site::current()) {
+  return detail::block_function<detail::Blocks::cheaper>(std::move(f), site);
+}
+
+// The Jacobian of a scalar function's gradient.
+template <typename F>
+auto hessian(F f, Site site = Site::current()) {
+  return detail::block_function<detail::Blocks::hessian>(std::move(f), site);
 }
 
 // In the next four, `x` is the function's argument, or a std::tuple of its arguments.
@@ -128,6 +202,15 @@ auto linear_transpose(F f, const X& x, Site site = Site::current()) {
   auto [linear, y] = detail::trace(f, detail::arguments_for<F>(x), {"the transpose", site});
   return detail::as_function(detail::transposed(linear, site), std::tuple<decltype(y)>(y), x, site);
 }
+
+// The Hessian of a scalar function of one argument, at `x`, times `v`. It costs a few gradients.
+template <typename F, typename X>
+X hvp(F f, const X& x, const X& v, Site site = Site::current()) {
+  return jvp(grad(std::move(f), site), x, v, site).second;
+}
+
+// Zero, with the derivative of `x`.
+inline Tensor tangent_part(const Operand& x) { return with_tangent({zeros_like(x), x.site}, x); }
 
 }  // namespace tangram
 

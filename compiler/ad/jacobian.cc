@@ -1,0 +1,101 @@
+#include "compiler/ad/jacobian.h"
+
+#include <string>
+#include <vector>
+
+#include "compiler/ad/batch.h"
+#include "compiler/ad/linearize.h"
+#include "compiler/ad/transpose.h"
+#include "compiler/ir/status.h"
+#include "compiler/ir/vocabulary.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::Port;
+using ir::Value;
+using ir::Values;
+
+absl::StatusOr<int64_t> count_elements(const std::vector<Port>& ports) {
+  int64_t count = 0;
+  for (const Port& port : ports) {
+    const ir::Type type = port.value.type();
+    if (is_complex(type.dtype)) {
+      return error(
+          "a Jacobian needs real tensors, not {}\nhelp: take real and imaginary parts as tensors "
+          "of their own",
+          type);
+    }
+    if (!type.is_static()) return error("a Jacobian needs static extents, not {}", type);
+    count += type.element_count();
+  }
+  return count;
+}
+
+// Every tensor of `type` that has a single 1, along a new first axis.
+Value basis(const ir::Type& type) {
+  const int64_t count = type.element_count();
+  const ir::Type square{count < INT32_MAX ? DType::i32 : DType::i64, {count, count}};
+  const Value row = iota(square, 0);
+  return reshape(convert(equal(row, iota(square, 1)), type.dtype),
+                 ir::join(ir::Shape{count}, type.shape));
+}
+
+// The linear part, or its adjoint, on the basis of its one linear argument. Only that argument is
+// seeded, so the others' zeros stay symbolic.
+absl::StatusOr<Values> sweep_basis(ir::Function function, const Values& arguments, const Ints& wrt,
+                                   const Ints& of, bool reverse) {
+  TG_ASSIGN_OR_RETURN(Linearized parts, linearize(function, wrt, of));
+  if (reverse) {
+    TG_ASSIGN_OR_RETURN(parts.linear, transpose(parts.linear, parts.graph, "transposed"));
+  }
+  const ir::Type seed = parts.linear.arguments()[0].value.type();
+  TG_ASSIGN_OR_RETURN(const ir::Graph batched, batch(parts.linear, {0}, seed.element_count()));
+
+  ir::Builder& builder = ir::Builder::current();
+  const Values outputs = builder.inline_call(parts.primal, arguments);
+  return builder.inline_call(
+      batched.entry(),
+      ir::join(Values{basis(seed)}, std::span(outputs).subspan(function.results().size())));
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep sweep) {
+  TG_RETURN_IF_ERROR(check_wrt(function.arguments(), wrt));
+  const Ints of = inexact_positions(function.results());
+  const std::vector<Port> inputs = ir::pick(function.arguments(), wrt);
+  const std::vector<Port> outputs = ir::pick(function.results(), of);
+  TG_ASSIGN_OR_RETURN(const int64_t columns, count_elements(inputs));
+  TG_ASSIGN_OR_RETURN(const int64_t rows, count_elements(outputs));
+  const bool reverse = sweep == Sweep::kReverse || (sweep == Sweep::kCheaper && rows < columns);
+
+  ir::Graph graph = ir::Graph::beside(function);
+  ir::Builder builder(graph.add_function("main", function.location()));
+  const ir::Builder::Scope scope(builder);
+  const Values arguments = builder.add_arguments(function.arguments());
+  std::vector<Values> sweeps;
+  for (int64_t seeded : reverse ? of : wrt) {
+    TG_ASSIGN_OR_RETURN(sweeps.emplace_back(),
+                        sweep_basis(function, arguments, reverse ? wrt : Ints{seeded},
+                                    reverse ? Ints{seeded} : of, reverse));
+  }
+
+  std::vector<Port> blocks;
+  for (size_t z = 0; z < outputs.size(); ++z) {
+    for (size_t w = 0; w < inputs.size(); ++w) {
+      Value block = reverse ? sweeps[z][w] : sweeps[w][z];
+      if (!reverse) block = transpose(block, ir::join(ir::axes_between(1, block.rank()), Ints{0}));
+      block = reshape(block, ir::join(outputs[z].value.shape(), inputs[w].value.shape()));
+      const bool has_names = !outputs[z].name.empty() && !inputs[w].name.empty();
+      blocks.push_back(
+          {convert(block, outputs[z].value.dtype()),
+           has_names ? fmt::format("d_{}_by_{}", outputs[z].name, inputs[w].name) : ""});
+    }
+  }
+  TG_RETURN_IF_ERROR(builder.finish(blocks));
+  graph.entry().erase_unused_ops();
+  return graph;
+}
+
+}  // namespace tangram::ad

@@ -1,0 +1,22 @@
+#ifndef COMPILER_AD_JACOBIAN_H_
+#define COMPILER_AD_JACOBIAN_H_
+
+#include <absl/status/statusor.h>
+
+#include "compiler/ir/graph.h"
+
+namespace tangram::ad {
+
+enum class Sweep {
+  kForward,  // One batched JVP for each argument.
+  kReverse,  // One batched VJP for each result.
+  kCheaper,  // Whichever has fewer members in all its batches.
+};
+
+// (x…) -> a block for each inexact result z and each argument w in `wrt`, with z outermost. A block
+// has the type of z, and its shape followed by that of w.
+absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep sweep);
+
+}  // namespace tangram::ad
+
+#endif  // COMPILER_AD_JACOBIAN_H_
