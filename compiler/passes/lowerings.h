@@ -15,7 +15,7 @@ namespace tangram::passes {
 absl::StatusOr<ir::Graph> widen_halves(ir::Function function);
 
 // Each einsum becomes dot_generals, in a planned order. Einsums of one network, as an einsum's
-// derivatives are, share their partial products.
+// derivatives are, share their partial products, and a sum of them is contracted as one.
 absl::StatusOr<ir::Graph> lower_einsums(ir::Function function);
 
 // Each complex value becomes two real ones. A complex argument or result becomes the real one that
