@@ -98,7 +98,7 @@ TEST(Elementwise, AGradientNeedsMemoryInProportionToItsFunction) {
   const Tensor x = tg::linspace(1, kSize, kSize);
   const auto slope = tg::jit(tg::grad(energy));
   EXPECT_TRUE(close(slope(x)[tensor({0, 1, -1})], tensor({-2., 0., 2.})));
-  EXPECT_LE(slope.compile(x).workspace_bytes(), 5 * kSize * sizeof(double));
+  EXPECT_LE(slope.compile(x).workspace_bytes(), 5 * sizeof(double) * kSize);
 }
 
 TEST(Jacobian, IsTheSameInEitherMode) {

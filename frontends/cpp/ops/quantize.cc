@@ -48,7 +48,7 @@ std::vector<Operand> parameters_in(const QuantizeOptions& options, DType real, S
 
 // Whether `tensor` is the traced value `source`, or has been passed on from it to a nested trace.
 bool stands_for(const Tensor::State* tensor, const Tensor::State& source) {
-  while (tensor && !(tensor->trace == source.trace && tensor->value == source.value))
+  while (tensor && (tensor->trace != source.trace || tensor->value != source.value))
     tensor = tensor->given.get();
   return tensor != nullptr;
 }
