@@ -15,6 +15,7 @@ dependencies:
   - libabseil=20260107.1
   - fmt=12.2.0
   - gtest=1.17.0
+  - benchmark=1.9.5
   - openblas=0.3.34=pthreads*
   - cli11=2.7.2
   - libzip=1.12.1

@@ -96,6 +96,7 @@ def tangram_repositories():
         libs = ["libMLIR.so.21.1", "libLLVM.so"],  # The package has no libMLIR.so link.
     )
     _package(name = "abseil", libs = ["libabsl_*.so"])
+    _package(name = "benchmark", libs = ["libbenchmark.so"])
     _package(name = "fmt", libs = ["libfmt.so"])
     _package(name = "gtest", libs = ["libgtest_main.so", "libgmock.so", "libgtest.so"])
     _package(name = "openblas", libs = ["libopenblas.so"])

@@ -25,3 +25,27 @@ cc_binary(
         "@zlib",
     ],
 )
+
+# Each fails unless it finds its answer.
+SELF_CHECKING = [
+    "arm",
+    "ode_fit",
+]
+
+[
+    cc_binary(
+        name = name,
+        srcs = [name + ".cc"],
+        deps = ["//:tangram"],
+    )
+    for name in SELF_CHECKING
+]
+
+[
+    sh_test(
+        name = name + "_test",
+        size = "small",
+        srcs = [name],
+    )
+    for name in SELF_CHECKING
+]

@@ -19,6 +19,8 @@ cc_library(
         deps = [":support"] + deps,
     )
     for name, deps in {
+        "control_test": [],
+        "custom_test": [],
         "einsum_test": ["//compiler/passes:lowerings"],
         "indexing_test": [],
         "jit_test": [],
@@ -49,18 +51,35 @@ cc_test(
     ],
 )
 
-cc_test(
-    name = "random_programs_test",
-    srcs = ["random_programs_test.cc"],
+cc_library(
+    name = "random_support",
+    testonly = True,
+    srcs = ["random_support.cc"],
+    hdrs = ["random_support.h"],
     deps = [
-        "//compiler/ad",
-        "//compiler/codegen/cpu",
         "//compiler/ir",
-        "//compiler/ir:composites",
-        "//compiler/reference",
         "@gtest",
     ],
 )
+
+[
+    cc_test(
+        name = name,
+        srcs = [name + ".cc"],
+        deps = [
+            ":random_support",
+            "//compiler/ad",
+            "//compiler/codegen/cpu",
+            "//compiler/ir",
+            "//compiler/ir:composites",
+            "//compiler/reference",
+        ],
+    )
+    for name in [
+        "random_control_test",
+        "random_programs_test",
+    ]
+]
 
 cc_test(
     name = "array_files_test",

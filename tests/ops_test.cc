@@ -365,9 +365,64 @@ std::vector<Case> network_cases() {
   };
 }
 
+Tensor counted_loop(X x) {
+  return tg::for_loop(0, tg::tensor(3),
+                      [&](const Tensor&, const Tensor& y) { return y * x[1] - x[0]; }, x[0],
+                      {.max_trips = 4});
+}
+
+std::vector<Case> control_cases() {
+  const auto product = [](const Tensor& a, const Tensor& b) { return a * b; };
+  const auto step = [](const Tensor& carry, const Tensor& row) {
+    return std::pair(carry * row, carry - row);
+  };
+  return {
+      {"scan",
+       kNumbers,
+       {plain(), {37}},
+       [=](X x) {
+         const auto [last, rows] = tg::scan(step, x[1], x[0], {.reverse = true});
+         return rows * last;
+       }},
+      {"while_loop", kNumbers, {{19}, {19}}, counted_loop, -1, 1},
+      {"reversed_while_loop",
+       kInexact,
+       {{19}, {19}},
+       [](X x) { return tg::vjp(counted_loop, x).second(x[0])[1]; },
+       -1,
+       1},
+      {"cond",
+       kNumbers,
+       {{37}, {37}},
+       [](X x) {
+         return tg::cond(tg::real(x[0][0]) > 0, [&] { return x[0] * x[1]; }, [&] { return -x[1]; });
+       }},
+      {"checkpoint",
+       kNumbers,
+       {plain(), {37}},
+       [=](X x) { return tg::checkpoint(product)(x[0], x[1]); }},
+      {"custom_jvp",
+       kInexact,
+       {{37}, {37}},
+       [=](X x) {
+         return tg::custom_jvp(product, [](auto a, auto b, auto, auto da, auto db) {
+           return a * db + b * da;
+         })(x[0], x[1]);
+       }},
+      {"custom_vjp",
+       kInexact,
+       {{37}, {37}},
+       [=](X x) {
+         return tg::custom_vjp(product, [](auto a, auto b, auto, auto dy) {
+           return std::tuple(dy * tg::conj(b), dy * tg::conj(a));
+         })(x[0], x[1]);
+       }},
+  };
+}
+
 std::vector<Case> cases() {
-  return tg::ir::join(basic_cases(), further_elementwise_cases(), indexing_cases(),
-                      network_cases());
+  return tg::ir::join(basic_cases(), further_elementwise_cases(), indexing_cases(), network_cases(),
+                      control_cases());
 }
 
 // Those of f64 and c128 that the case takes.

@@ -2,13 +2,11 @@
 // every vector width. TANGRAM_RANDOM_PROGRAMS sets how many. Programs with a negative seed also
 // index, sort and convolve.
 
-#include <absl/strings/numbers.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <random>
 
 #include "compiler/ad/batch.h"
@@ -21,6 +19,7 @@
 #include "compiler/ir/vocabulary.h"
 #include "compiler/ir/windows.h"
 #include "compiler/reference/evaluator.h"
+#include "tests/random_support.h"
 
 namespace tangram {
 namespace {
@@ -295,33 +294,6 @@ class Generator {
   ir::Values values_;
 };
 
-testing::AssertionResult agree(const std::vector<Array>& actual,
-                               const std::vector<Array>& expected) {
-  for (size_t k = 0; k < expected.size(); ++k) {
-    double scale = 1;
-    for (int64_t i = 0, size = expected[k].size(); i < size; ++i) {
-      if (std::isfinite(expected[k].real(i)))
-        scale = std::max(scale, std::abs(expected[k].real(i)));
-    }
-    for (int64_t i = 0, size = expected[k].size(); i < size; ++i) {
-      const double got = actual[k].real(i);
-      const double want = expected[k].real(i);
-      if (got == want || (std::isnan(got) && std::isnan(want)) ||
-          std::abs(got - want) <= 1e-9 * scale)
-        continue;
-      return testing::AssertionFailure()
-             << "result " << k << ", element " << i << ": " << got << " is not " << want;
-    }
-  }
-  return testing::AssertionSuccess();
-}
-
-int program_count() {
-  const char* text = std::getenv("TANGRAM_RANDOM_PROGRAMS");
-  int count = 0;
-  return text && absl::SimpleAtoi(text, &count) ? count : 120;
-}
-
 class RandomPrograms : public testing::TestWithParam<int> {};
 
 TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
@@ -339,19 +311,12 @@ TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
   const cpu::Options options{.threads = 1 + seed % 5, .vector_bytes = 16 << seed % 3};
   const auto executable = cpu::Executable::compile(graph.entry(), options);
   ASSERT_EQ(executable.status(), absl::OkStatus());
-  EXPECT_TRUE(agree((*executable)->run(arguments), reference::evaluate(graph.entry(), arguments)))
+  EXPECT_TRUE(agree((*executable)->run(arguments).value(),
+                    reference::evaluate(graph.entry(), arguments).value()))
       << serialize(graph, ir::Encoding::kListing);
 }
 
 class RandomTransforms : public testing::TestWithParam<int> {};
-
-// Along a new first axis.
-Array stacked(const Array& first, const Array& second) {
-  Array both = Array::uninitialized(first.dtype(), ir::join(Ints{2}, first.shape()));
-  std::copy_n(second.data(), second.byte_size(),
-              std::copy_n(first.data(), first.byte_size(), both.data()));
-  return both;
-}
 
 TEST_P(RandomTransforms, BatchAsALoopWould) {
   Generator generator(GetParam());
@@ -369,19 +334,19 @@ TEST_P(RandomTransforms, BatchAsALoopWould) {
     if (is_mapped) mapped.push_back(position);
   }
 
-  std::vector<Array> expected = reference::evaluate(graph.entry(), members[0]);
-  std::ranges::transform(expected, reference::evaluate(graph.entry(), members[1]), expected.begin(),
-                         stacked);
+  std::vector<Array> expected = reference::evaluate(graph.entry(), members[0]).value();
+  std::ranges::transform(expected, reference::evaluate(graph.entry(), members[1]).value(),
+                         expected.begin(), stacked);
   const ir::Graph batched = ad::batch(graph.entry(), mapped, 2).value();
-  EXPECT_TRUE(
-      agree(cpu::Executable::compile(batched.entry(), {}).value()->run(arguments), expected))
+  EXPECT_TRUE(agree(cpu::Executable::compile(batched.entry(), {}).value()->run(arguments).value(),
+                    expected))
       << serialize(graph, ir::Encoding::kListing);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomTransforms,
-                         testing::Range(-program_count() / 2, program_count() / 4));
-INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::Range(0, program_count()));
-INSTANTIATE_TEST_SUITE_P(Indexing, RandomPrograms, testing::Range(-program_count(), 0));
+                         testing::Range(-program_count(120) / 2, program_count(120) / 4));
+INSTANTIATE_TEST_SUITE_P(Seed, RandomPrograms, testing::Range(0, program_count(120)));
+INSTANTIATE_TEST_SUITE_P(Indexing, RandomPrograms, testing::Range(-program_count(120), 0));
 // These pad on several axes, and crash or go wrong without `unfoldable` in codegen/code.cc.
 INSTANTIATE_TEST_SUITE_P(PartlyConstantMask, RandomPrograms, testing::Values(277, 1837));
 

@@ -153,7 +153,7 @@ TEST(Errors, SayWhatCannotBeDifferentiated) {
 
 TEST(Errors, CatchTracedTensorsWhereValuesAreNeeded) {
   EXPECT_THAT(error_of([] { tg::grad([](X x) { return x.item() > 0 ? x : -x; })(tensor(1.)); }),
-              HasSubstr("use tangram::select in place of `if`"));
+              HasSubstr("use tangram::select, cond or while_loop"));
   Tensor escaped;
   tg::jit([&](X x) { return escaped = x + 1; })(tensor(1.));
   EXPECT_THAT(error_of([&] { escaped * 2; }), HasSubstr("belongs to a trace that has ended"));

@@ -181,4 +181,21 @@ TEST(TangentPart, IsZeroWithADerivative) {
   EXPECT_GIVES(tg::hessian(f)(tensor(2.6)), tensor(2.));
 }
 
+TEST(Vmap, StacksQuantizedTensors) {
+  const Tensor rows = tg::tensor({{1.0, 2.0}, {100.0, 200.0}});
+  const auto through = [](const Tensor& x) {
+    return dequantize(tg::vmap([](const Tensor& row) { return tg::quantize(row); })(x), tg::Site());
+  };
+  EXPECT_TRUE(close(on_both_targets(through, rows) / rows, tg::ones({2, 2}), 1e-2));
+  EXPECT_REFUSED(tg::grad([&](const Tensor& x) { return tg::sum(through(x)); })(rows),
+                 "derivatives cannot pass through its rounding");
+}
+
+TEST(Jacobian, TakesAnyArgument) {
+  const auto f = [](const Tensor& a, const Tensor& b) { return tg::sum(a * b * b); };
+  const Tensor a = tg::tensor({1.0, 2.0});
+  EXPECT_GIVES(tg::jacrev<1>(f)(a, 3 * a), 6 * a * a);
+  EXPECT_GIVES(tg::hessian<1>(f)(a, 3 * a), tg::tensor({{2.0, 0.0}, {0.0, 4.0}}));
+}
+
 }  // namespace

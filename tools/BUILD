@@ -16,6 +16,7 @@ cc_binary(
         "//compiler/ir",
         "//compiler/ir:nesting",
         "//compiler/passes:fusion",
+        "//compiler/passes:loops",
         "//compiler/passes:simplify",
         "//compiler/reference",
         "//frontends/files:array_files",

@@ -153,7 +153,8 @@ class Checker {
     if (all_passed_) return absl::OkStatus();
     return error(
         "the derivatives do not check out at these inputs\n"
-        "note: a NaN or an infinity, a kink such as abs at 0, a stop_gradient, or cancellation in "
+        "note: a NaN or an infinity, a kink such as abs at 0, a stop_gradient, a custom rule, or "
+        "cancellation in "
         "f16 or bf16 has that effect");
   }
 
@@ -166,26 +167,27 @@ class Checker {
 
   absl::StatusOr<Arrays> derivatives(const ir::Graph& graph, const Arrays& seeds) const {
     TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(graph.entry(), request_));
-    const Arrays all = runner(ir::join(point_, seeds));
+    TG_ASSIGN_OR_RETURN(const Arrays all, runner(ir::join(point_, seeds)));
     return as_reals({all.begin() + std::ssize(function_.results()), all.end()});
   }
 
   absl::Status against_differences(const Arrays& directions, const Arrays& tangents) {
     TG_ASSIGN_OR_RETURN(const ir::Graph wide, widen(function_));
     TG_ASSIGN_OR_RETURN(const Runner run_wide, make_runner(wide.entry(), request_));
-    const auto evaluate = [&](double step) {
+    const auto evaluate = [&](double step) -> absl::StatusOr<Arrays> {
       Arrays arguments;
       for (const Array& array : point_) arguments.push_back(moved(array));
       for (size_t k = 0; k < wrt_.size(); ++k)
         arguments[wrt_[k]] = moved(point_[wrt_[k]], &directions[k], step);
-      return as_reals(ir::pick(run_wide(arguments), of_));
+      TG_ASSIGN_OR_RETURN(const Arrays results, run_wide(arguments));
+      return as_reals(ir::pick(results, of_));
     };
     std::vector<double> errors(of_.size(), std::numeric_limits<double>::quiet_NaN());
-    const Arrays center = evaluate(0);
+    TG_ASSIGN_OR_RETURN(const Arrays center, evaluate(0));
     std::vector<double> sizes;
     for (double step : kSteps) {
-      const Arrays above = evaluate(step);
-      const Arrays below = evaluate(-step);
+      TG_ASSIGN_OR_RETURN(const Arrays above, evaluate(step));
+      TG_ASSIGN_OR_RETURN(const Arrays below, evaluate(-step));
       for (size_t k = 0; k < of_.size(); ++k) {
         if (step == kSteps[0]) sizes.push_back(steepness(center[k], above[k], below[k]));
         errors[k] = std::fmin(errors[k], mismatch(tangents[k], above[k], below[k], step, sizes[k]));

@@ -113,7 +113,7 @@ absl::Status diff(ir::Function function, const Request& request) {
 absl::Status run(ir::Function function, const Request& request) {
   TG_ASSIGN_OR_RETURN(const auto arguments, read_inputs(function, request.inputs));
   TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(function, request));
-  const std::vector<Array> results = runner(arguments);
+  TG_ASSIGN_OR_RETURN(const std::vector<Array> results, runner(arguments));
   const std::vector<ir::Port> ports = function.results();
   std::vector<std::pair<std::string, Array>> named;
   std::string text;
@@ -134,14 +134,15 @@ absl::Status bench(ir::Function function, const Request& request) {
   TG_ASSIGN_OR_RETURN(const auto executable, compile(function, request));
   const double compile_seconds = seconds_since(compile_start);
 
-  const std::vector<Array> results = executable->run(arguments);
+  TG_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(arguments));
   std::vector<const void*> inputs(arguments.size());
   std::vector<void*> outputs(results.size());
   std::ranges::transform(arguments, inputs.begin(), &Array::data);
   std::ranges::transform(results, outputs.begin(), &Array::data);
   const auto time_calls = [&](int64_t calls) {
     const Clock::time_point start = Clock::now();
-    for (int64_t i = 0; i < calls; ++i) executable->run(inputs.data(), outputs.data());
+    for (int64_t i = 0; i < calls; ++i)
+      executable->run(inputs.data(), outputs.data()).IgnoreError();
     return seconds_since(start);
   };
 

@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct Request {
   std::string stage = "traced";
   ad::Mode mode = ad::Mode::kGrad;
   std::vector<std::string> wrt;
+  std::optional<int64_t> max_trips;
   std::string target = "cpu";
   int threads = 0;
   double seconds = 1;
@@ -41,7 +43,7 @@ absl::Status check(ir::Function function, const Request& request);
 int opt(int argc, char** argv);
 
 // The function, made ready for the request's target.
-using Runner = std::function<std::vector<Array>(const std::vector<Array>&)>;
+using Runner = std::function<absl::StatusOr<std::vector<Array>>(const std::vector<Array>&)>;
 absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request);
 
 // The positions of the arguments that --wrt lists, or of all inexact ones.

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "compiler/ir/status.h"
+#include "compiler/passes/loops.h"
 #include "frontends/files/graph_file.h"
 #include "runtime/thread_pool.h"
 #include "tools/commands.h"
@@ -44,7 +45,7 @@ class CommandLine {
                   "inputs are random if none are given",
                   check);
     add_execution(command, {"cpu", "cuda", "reference"});
-    add_wrt(command);
+    add_derivative_options(command);
     command->add_option("--seed", request_.seed, "For random inputs and directions");
 
     app_.add_subcommand("opt", "Run named passes, with mlir-opt's conventions");
@@ -66,7 +67,9 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kWrongCall;
     }
-    const absl::StatusOr<ir::Graph> graph = files::load_graph(request_.graph, request_.entry);
+    absl::StatusOr<ir::Graph> graph = files::load_graph(request_.graph, request_.entry);
+    if (graph.ok() && request_.max_trips)
+      graph = passes::bound_while_loops(graph->entry(), *request_.max_trips);
     const absl::Status status = graph.ok() ? command_(graph->entry(), request_) : graph.status();
     if (!status.ok()) report(status);
     return status.ok() ? 0 : kFailure;
@@ -84,12 +87,16 @@ class CommandLine {
     return app;
   }
 
-  void add_wrt(CLI::App* app) {
+  void add_derivative_options(CLI::App* app) {
     app->add_option("--wrt", request_.wrt,
                     "Arguments to differentiate by, as positions or names with commas "
                     "between (default: all floating-point ones)")
         ->delimiter(',')
         ->allow_extra_args(false);
+    app->add_option(
+           "--max-trips", request_.max_trips,
+           "For reverse mode: the most trips of each while loop that has no bound of its own")
+        ->check(CLI::Range(int64_t{0}, ir::kMaxElements - 1));
   }
 
   void add_threads(CLI::App* app) {
@@ -116,7 +123,7 @@ class CommandLine {
                                "kernels", "llvm", "asm", "nvvm", "ptx"}))
         ->capture_default_str();
     app->add_option("--format", "The form of the output")->check(CLI::IsMember({"text"}));
-    add_wrt(app);
+    add_derivative_options(app);
     add_threads(app);
   }
 
@@ -132,7 +139,7 @@ class CommandLine {
            "Which derivative")
         ->check(CLI::IsMember(modes))
         ->required();
-    add_wrt(app);
+    add_derivative_options(app);
     app->add_option("-o,--output", request_.output,
                     "The new graph: bytecode if it ends in .mlirbc, - for standard output")
         ->required();

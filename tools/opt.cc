@@ -80,7 +80,7 @@ absl::Status check_form(mlir::func::FuncOp function) {
   if (!function.getBody().hasOneBlock()) return error("the function needs a body of one block");
   for (mlir::Type type : function.getArgumentTypes())
     TG_RETURN_IF_ERROR(ir::from_mlir(type).status());
-  for (ir::Op op : ir::Function(function).ops()) {
+  for (ir::Op op : ir::Function(function).nested_ops()) {
     if (op.kind() != ir::OpKind::Foreign) continue;
     return at(op.location().place(),
               error("{} is not a Tangram op; `tangram dump` inlines calls", op.name()));

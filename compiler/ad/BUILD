@@ -2,7 +2,10 @@ cc_library(
     name = "ad",
     srcs = [
         "batch.cc",
+        "batch_control.cc",
+        "batcher.h",
         "cotangent.cc",
+        "custom.cc",
         "derive.cc",
         "jacobian.cc",
         "linearity.cc",
@@ -14,6 +17,7 @@ cc_library(
     hdrs = [
         "batch.h",
         "cotangent.h",
+        "custom.h",
         "derive.h",
         "jacobian.h",
         "linearity.h",

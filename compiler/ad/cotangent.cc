@@ -59,23 +59,56 @@ Cotangent pad_with_zeros(const Cotangent& a, const Ints& low, const Ints& high,
 }
 
 void Accumulator::operator+=(const Cotangent& term) {
-  dtype_ = term.dtype();
+  type_ = term.type();
   if (!total_) {
     total_ = term;
     return;
   }
-  const Cotangent so_far = convert(*total_, accumulator_of(dtype_));
-  total_ = so_far + convert(term, accumulator_of(dtype_));
+  const Cotangent so_far = convert(*total_, accumulator_of(type_.dtype));
+  total_ = so_far + convert(term, accumulator_of(type_.dtype));
 }
 
-void Accumulator::add_into(const ir::Type& type, absl::FunctionRef<Value(Value)> add) {
-  dtype_ = type.dtype;
-  const DType wide = accumulator_of(dtype_);
-  total_ = Cotangent(add(total_ ? convert(total_->settled(), wide) : ir::full(type.with(wide), 0)));
+void Accumulator::add_into(const ir::Type& type, std::function<Value(Value)> add) {
+  type_ = type;
+  sparse_terms_.emplace_back(std::move(add), ir::Builder::current().location());
 }
 
-std::optional<Cotangent> Accumulator::total() const {
-  return total_ ? std::optional(convert(*total_, dtype_)) : std::nullopt;
+void Accumulator::pass_sparse_terms(Accumulator& other, const ir::Type& type) {
+  for (const auto& term : std::exchange(sparse_terms_, {})) {
+    other.add_into(type, [add = term.first, shape = type_.shape](Value so_far) {
+      return reshape(add(reshape(so_far, shape)), so_far.shape());
+    });
+  }
+}
+
+std::optional<Cotangent> Accumulator::total() {
+  if (!sparse_terms_.empty()) total_ = Cotangent(lend(type_));
+  return total_ ? std::optional(convert(*total_, type_.dtype)) : std::nullopt;
+}
+
+Value Accumulator::settled(const ir::Type& type) {
+  const std::optional<Cotangent> sum = total();
+  return sum ? sum->settled() : ir::full(type, 0);
+}
+
+Value Accumulator::lend(const ir::Type& type) {
+  const DType wide = accumulator_of(type.dtype);
+  const std::optional<Cotangent> dense = std::exchange(total_, std::nullopt);
+  Value sum = dense ? convert(dense->settled(), wide) : ir::full(type.with(wide), 0);
+  ir::Builder& builder = ir::Builder::current();
+  const ir::Location own = builder.location();
+  for (const auto& [add, location] : std::exchange(sparse_terms_, {})) {
+    builder.set_location(location);
+    sum = add(sum);
+  }
+  builder.set_location(own);
+  return sum;
+}
+
+void Accumulator::restore(const ir::Type& type, Value sum) {
+  type_ = type;
+  if (is_splat(sum, 0)) return;
+  total_ = total_ ? convert(*total_, sum.dtype()) + Cotangent(sum) : Cotangent(sum);
 }
 
 }  // namespace tangram::ad

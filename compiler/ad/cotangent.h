@@ -4,7 +4,10 @@
 #include <absl/functional/function_ref.h>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "compiler/ir/vocabulary.h"
 
@@ -29,7 +32,7 @@ class Cotangent {
   Cotangent changed(absl::FunctionRef<ir::Value(ir::Value)> change) const {
     return {change(value_), mask_, state_};
   }
-  DType dtype() const { return value_.dtype(); }
+  ir::Type type() const { return value_.type(); }
   // `move` rearranges or repeats elements, and takes the mask along.
   Cotangent moved(absl::FunctionRef<ir::Value(ir::Value)> move) const;
 
@@ -64,13 +67,23 @@ class Cotangent {
 class Accumulator {
  public:
   void operator+=(const Cotangent& term);
-  // Adds a term that is mostly zeros. `add` gets the sum so far, in the type that it is kept in.
-  void add_into(const ir::Type& type, absl::FunctionRef<ir::Value(ir::Value so_far)> add);
-  std::optional<Cotangent> total() const;
+  // Adds a term that is mostly zeros. `add` gets the sum of the others, in the type that it is kept
+  // in, so that it can work in place.
+  void add_into(const ir::Type& type, std::function<ir::Value(ir::Value so_far)> add);
+  // Hands those terms on to the accumulator of the same elements in the shape of `type`.
+  void pass_sparse_terms(Accumulator& other, const ir::Type& type);
+  std::optional<Cotangent> total();
+  // The total, with its mask applied, or explicit zeros.
+  ir::Value settled(const ir::Type& type);
+
+  // For a region that carries on with the sum: these take it out and put it back, as it is kept.
+  ir::Value lend(const ir::Type& type);
+  void restore(const ir::Type& type, ir::Value sum);
 
  private:
   std::optional<Cotangent> total_;
-  DType dtype_ = DType::f64;
+  std::vector<std::pair<std::function<ir::Value(ir::Value)>, ir::Location>> sparse_terms_;
+  ir::Type type_;
 };
 
 }  // namespace tangram::ad

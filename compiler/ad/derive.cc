@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "compiler/ad/custom.h"
 #include "compiler/ad/jacobian.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
@@ -92,9 +93,12 @@ absl::StatusOr<ir::Graph> derive(ir::Function function, Mode mode, const Ints& w
   if (mode == Mode::kJacobian) return jacobian(function, wrt, Sweep::kCheaper);
   if (mode == Mode::kHvp || mode == Mode::kHessian) {
     TG_ASSIGN_OR_RETURN(const ir::Graph gradient, derive(function, Mode::kGrad, wrt));
-    if (mode == Mode::kHessian) return jacobian(gradient.entry(), wrt, Sweep::kForward);
+    // A Hessian is symmetric, so reverse mode does where forward mode cannot be had.
+    const bool reverse = !check_forward_mode(gradient.entry()).ok();
+    if (mode == Mode::kHessian)
+      return jacobian(gradient.entry(), wrt, reverse ? Sweep::kReverse : Sweep::kForward);
     return compose(gradient.entry(), wrt,
-                   {.reverse = false, .seed_with_one = false, .keep_value = false});
+                   {.reverse = reverse, .seed_with_one = false, .keep_value = false});
   }
   return compose(function, wrt,
                  {.reverse = mode != Mode::kJvp,

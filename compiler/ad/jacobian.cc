@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler/ad/batch.h"
+#include "compiler/ad/custom.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/status.h"
@@ -52,11 +53,8 @@ absl::StatusOr<Values> sweep_basis(ir::Function function, const Values& argument
   const ir::Type seed = parts.linear.arguments()[0].value.type();
   TG_ASSIGN_OR_RETURN(const ir::Graph batched, batch(parts.linear, {0}, seed.element_count()));
 
-  ir::Builder& builder = ir::Builder::current();
-  const Values outputs = builder.inline_call(parts.primal, arguments);
-  return builder.inline_call(
-      batched.entry(),
-      ir::join(Values{basis(seed)}, std::span(outputs).subspan(function.results().size())));
+  parts.linear = batched.entry();
+  return parts.tangents_at(arguments, {basis(seed)});
 }
 
 }  // namespace
@@ -68,7 +66,15 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
   const std::vector<Port> outputs = ir::pick(function.results(), of);
   TG_ASSIGN_OR_RETURN(const int64_t columns, count_elements(inputs));
   TG_ASSIGN_OR_RETURN(const int64_t rows, count_elements(outputs));
-  const bool reverse = sweep == Sweep::kReverse || (sweep == Sweep::kCheaper && rows < columns);
+  if (sweep == Sweep::kCheaper) {
+    // A custom_vjp may have no forward mode, and a while loop no reverse mode.
+    if (!check_forward_mode(function).ok()) return jacobian(function, wrt, Sweep::kReverse);
+    if (rows < columns) {
+      if (absl::StatusOr<ir::Graph> blocks = jacobian(function, wrt, Sweep::kReverse); blocks.ok())
+        return blocks;
+    }
+  }
+  const bool reverse = sweep == Sweep::kReverse;
 
   ir::Graph graph = ir::Graph::beside(function);
   ir::Builder builder(graph.add_function("main", function.location()));

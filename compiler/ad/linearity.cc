@@ -1,75 +1,181 @@
 #include "compiler/ad/linearity.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "compiler/ad/rules.h"
+#include "compiler/ir/flow.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::ad {
 namespace {
 
-using ValueSet = absl::flat_hash_set<ir::Value>;
+using ir::Op;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
 
-bool is_linear_or_zero(ir::Value value, const ValueSet& linear) {
-  return linear.contains(value) || is_splat(value, 0) || is_empty(value.shape());
+bool is_plainly_zero(Value value) { return is_splat(value, 0) || is_empty(value.shape()); }
+
+Values inexact_ones(Values values) {
+  std::erase_if(values, [](Value x) { return !is_inexact(x.dtype()); });
+  return values;
 }
 
-absl::Status check(ir::Op op, const ValueSet& linear) {
-  const Rules::Linear* rule = Rules::all().find_linear(op.kind());
-  if (!rule || !is_inexact(op.result().dtype())) {
-    return error("{} is not linear, but is applied to a linear value", op.name());
+// The values that are not zero where the linear arguments are.
+class Offsets {
+ public:
+  Offsets(ir::Function function, const ir::ValueSet& linear) {
+    for (Value argument : values_of(function.arguments())) {
+      if (!linear.contains(argument)) values_.insert(argument);
+    }
+    for (size_t before = SIZE_MAX; before != values_.size();) {
+      before = values_.size();
+      sweep(function);
+    }
   }
-  ir::Values operands = op.operands();
-  switch (rule->linearity) {
-    case Linearity::kOne:
-      if (std::ranges::count_if(operands, [&](ir::Value x) { return linear.contains(x); }) == 1)
-        return absl::OkStatus();
-      return error("{} is not linear: {} of its operands are linear values", op.name(),
-                   operands.size() == 2 ? "both" : "several");
-    case Linearity::kNumerator:
-      if (!linear.contains(op.rhs())) return absl::OkStatus();
-      return error("{} is not linear: it divides by a linear value", op.name());
 
-    case Linearity::kJointly: break;
+  bool contains(Value value) const { return values_.contains(value) && !is_empty(value.shape()); }
+
+ private:
+  void sweep(ir::Function function) {
+    for (Op op : function.ops()) {
+      if (!ir::is_control(op.kind())) {
+        if (has_offset(op)) values_.insert(op.result());
+        continue;
+      }
+      const std::vector<ir::Link> links = links_of_regions(op);
+      follow(links);
+      for (ir::Function region : op.regions()) sweep(region);
+      follow(links);
+    }
   }
-  std::erase_if(operands, [](ir::Value x) { return !is_inexact(x.dtype()); });
-  if (std::ranges::all_of(operands, [&](ir::Value x) { return is_linear_or_zero(x, linear); })) {
+
+  void follow(const std::vector<ir::Link>& links) {
+    for (const auto& [from, to] : links) {
+      if (contains(from) && is_inexact(from.dtype())) values_.insert(to);
+    }
+  }
+
+  bool has_offset(Op op) const {
+    const Rules::Linear* rule = Rules::all().find_linear(op.kind());
+    if (is_plainly_zero(op.result())) return false;
+    if (!rule) return true;
+    const auto has_one = [&](Value x) { return contains(x); };
+    if (rule->linearity == Linearity::kOne) return std::ranges::all_of(op.operands(), has_one);
+    if (rule->linearity == Linearity::kNumerator) return contains(op.lhs());
+    const Values terms = inexact_ones(op.operands());
+    return terms.empty() || std::ranges::any_of(terms, has_one);
+  }
+
+  ir::ValueSet values_;
+};
+
+class Verifier {
+ public:
+  Verifier(ir::Function function, const Values& arguments)
+      : function_(function), linear_(ir::Flow(function.ops()).downstream(arguments)) {}
+
+  ir::ValueSet take() && { return std::move(linear_); }
+
+  absl::Status check(ir::Function function) {
+    for (Op op : function.ops()) {
+      if (positions_among(op.operands(), linear_).empty()) continue;
+      TG_RETURN_IF_ERROR(at(op.location().place(),
+                            ir::is_control(op.kind()) ? check_control(op) : check_plain(op)));
+    }
     return absl::OkStatus();
   }
-  return error("{} is not linear: it combines a linear value with one that is not zero", op.name());
+
+  // A zero that has gone around a loop is no constant any more, and takes a search to find.
+  bool is_linear_or_zero(Value value) {
+    if (linear_.contains(value) || is_plainly_zero(value)) return true;
+    if (!offsets_) offsets_.emplace(function_, linear_);
+    return is_inexact(value.dtype()) && !offsets_->contains(value);
+  }
+
+ private:
+  absl::Status check_jointly(Op op, const Values& values) {
+    if (std::ranges::all_of(inexact_ones(values), [&](Value x) { return is_linear_or_zero(x); }))
+      return absl::OkStatus();
+    return error("{} is not linear: it combines a linear value with one that is not zero",
+                 op.name());
+  }
+
+  absl::Status check_plain(Op op) {
+    const Rules::Linear* rule = Rules::all().find_linear(op.kind());
+    if (!rule || !is_inexact(op.result().dtype()))
+      return error("{} is not linear, but is applied to a linear value", op.name());
+    const Values operands = op.operands();
+    switch (rule->linearity) {
+      case Linearity::kOne:
+        if (positions_among(operands, linear_).size() == 1) return absl::OkStatus();
+        return error("{} is not linear: {} of its operands are linear values", op.name(),
+                     operands.size() == 2 ? "both" : "several");
+      case Linearity::kNumerator:
+        if (!linear_.contains(op.rhs())) return absl::OkStatus();
+        return error("{} is not linear: it divides by a linear value", op.name());
+      case Linearity::kJointly: break;
+    }
+    return check_jointly(op, operands);
+  }
+
+  absl::Status check_control(Op op) {
+    const ir::Control control(op);
+    if (op.kind() == LinearMap) {
+      if (positions_among(control.invariants, linear_).empty())
+        return check_jointly(op, control.inputs);
+      return error("{} is not linear in its invariants", op.name());
+    }
+    if (op.kind() == While) TG_RETURN_IF_ERROR(check(control.regions[1]));
+    const bool has_one_body = op.kind() == While || op.kind() == CustomJvp;
+    // A carry is linear in every trip, or in none; a result in every branch, or in none.
+    const Ints linear = positions_among(op.results(), linear_);
+    Values terms = pick(control.carries,
+                        positions_among(first_of(op.results(), control.carries.size()), linear_));
+    for (ir::Function region :
+         first_of(control.regions, has_one_body ? 1 : control.regions.size())) {
+      TG_RETURN_IF_ERROR(check(region));
+      terms = join(terms, pick(values_of(region.results()), linear));
+    }
+    return check_jointly(op, terms);
+  }
+
+  ir::Function function_;
+  ir::ValueSet linear_;
+  std::optional<Offsets> offsets_;
+};
+
+absl::StatusOr<ir::ValueSet> verify(ir::Function function, const Values& arguments,
+                                    bool all_results) {
+  Verifier verifier(function, arguments);
+  TG_RETURN_IF_ERROR(verifier.check(function));
+  const Values results = values_of(function.results());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if ((!all_results && !is_inexact(results[i].dtype())) || verifier.is_linear_or_zero(results[i]))
+      continue;
+    return at(function.location().place(),
+              error("result {} is not linear: it is not zero, and depends on no linear value", i));
+  }
+  return std::move(verifier).take();
 }
 
 }  // namespace
 
-absl::StatusOr<ValueSet> verify_linear(ir::Function function) {
-  const auto fail = [&](const absl::Status& cause) {
-    return at(function.location().place(), cause);
-  };
-  ValueSet linear;
+absl::StatusOr<ir::ValueSet> verify_linear(ir::Function function) {
   const std::vector<ir::Port> arguments = function.arguments();
-  for (int64_t i = 0; i < std::ssize(arguments); ++i) {
-    if (!arguments[i].linear) continue;
-    if (!is_inexact(arguments[i].value.dtype())) {
-      return fail(error("a function cannot be linear in {}, which is {}",
-                        describe_argument(arguments, i), arguments[i].value.type()));
-    }
-    linear.insert(arguments[i].value);
+  const Ints marked = positions_where(arguments, &ir::Port::linear);
+  for (int64_t i : marked) {
+    if (is_inexact(arguments[i].value.dtype())) continue;
+    return at(function.location().place(),
+              error("a function cannot be linear in {}, which is {}",
+                    describe_argument(arguments, i), arguments[i].value.type()));
   }
-  for (ir::Op op : function.ops()) {
-    if (std::ranges::none_of(op.operands(), [&](ir::Value x) { return linear.contains(x); }))
-      continue;
-    if (const absl::Status status = check(op, linear); !status.ok()) {
-      return at(op.location().place(), status);
-    }
-    linear.insert(op.result());
-  }
-  const std::vector<ir::Port> results = function.results();
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (is_linear_or_zero(results[i].value, linear)) continue;
-    return fail(
-        error("result {} is not linear: it is not zero, and depends on no linear value", i));
-  }
-  return linear;
+  return verify(function, pick(values_of(arguments), marked), /*all_results=*/true);
+}
+
+absl::StatusOr<ir::ValueSet> verify_linear_in(ir::Function function, const Values& arguments) {
+  return verify(function, inexact_ones(arguments), /*all_results=*/false);
 }
 
 }  // namespace tangram::ad

@@ -1,7 +1,6 @@
 #ifndef COMPILER_AD_LINEARITY_H_
 #define COMPILER_AD_LINEARITY_H_
 
-#include <absl/container/flat_hash_set.h>
 #include <absl/status/statusor.h>
 
 #include "compiler/ir/graph.h"
@@ -9,8 +8,11 @@
 namespace tangram::ad {
 
 // Verifies that every result is linear in the arguments marked `tg.linear`, and returns the values
-// that depend on those. An error names the first op that is not linear.
-absl::StatusOr<absl::flat_hash_set<ir::Value>> verify_linear(ir::Function function);
+// that depend on those, in regions too. An error names the first op that is not linear.
+absl::StatusOr<ir::ValueSet> verify_linear(ir::Function function);
+
+// The same for some of the function's arguments, and its inexact results.
+absl::StatusOr<ir::ValueSet> verify_linear_in(ir::Function function, const ir::Values& arguments);
 
 }  // namespace tangram::ad
 

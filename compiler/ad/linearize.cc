@@ -3,10 +3,12 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <ranges>
+#include <variant>
 
+#include "compiler/ad/custom.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
+#include "compiler/ir/flow.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::ad {
@@ -16,18 +18,98 @@ using ir::Op;
 using ir::Port;
 using ir::Value;
 
-// The values whose tangents `results` can depend on. No other op needs a rule.
-absl::flat_hash_set<Value> needed_for(const std::vector<Op>& ops, const ir::Values& results) {
-  absl::flat_hash_set<Value> needed(results.begin(), results.end());
-  for (Op op : std::views::reverse(ops)) {
-    if (!needed.contains(op.result()) || op.kind() == ir::OpKind::StopGradient) continue;
-    for (Value operand :
-         op.kind() == ir::OpKind::WithTangent ? ir::Values{op.rhs()} : op.operands()) {
-      if (is_inexact(operand.dtype())) needed.insert(operand);
+// Links each value to those whose tangents follow from its own.
+void link_tangents(const std::vector<Op>& ops, ir::Flow& flow) {
+  const auto link = [&](Value from, Value to) {
+    if (is_inexact(from.dtype()) && is_inexact(to.dtype())) flow.link(from, to);
+  };
+  const auto in_order = [&](const ir::Values& from, const ir::Values& to) {
+    for (size_t i = 0; i < from.size(); ++i) link(from[i], to[i]);
+  };
+  for (Op op : ops) {
+    const ir::Values operands = op.operands();
+    if (!ir::is_control(op.kind())) {
+      for (int64_t i = 0; i < std::ssize(operands); ++i) {
+        if (!Rules::all().is_flat(op.kind(), i)) link(operands[i], op.result());
+      }
+      continue;
     }
+    if (op.kind() == ir::OpKind::LinearMap) {
+      for (Value result : op.results()) {
+        for (Value operand : operands) link(operand, result);
+      }
+      continue;
+    }
+    for (ir::Function region : op.regions()) link_tangents(region.ops(), flow);
+    if (op.kind() != ir::OpKind::CustomJvp) {
+      for (const auto& [from, to] : links_of_regions(op)) link(from, to);
+      continue;
+    }
+    // The inputs' tangents go through the rule. Any that reach an invariant are an error to report.
+    const ir::Roles<Value> roles = op.roles();
+    in_order(roles.invariants, values_of(op.regions()[0].arguments()));
+    in_order(roles.inputs, rule_tangents(op));
+    in_order(yielded(op, 0), op.results());
+    in_order(yielded(op, 1), op.results());
   }
-  return needed;
 }
+
+// The values whose tangents may not be zero, and are needed. No other op needs a rule.
+ir::ValueSet active_values(ir::Function function, const Ints& wrt, const Ints& of) {
+  ir::Flow flow;
+  link_tangents(function.ops(), flow);
+  ir::ValueSet active = flow.downstream(ir::pick(values_of(function.arguments()), wrt));
+  const ir::ValueSet needed = flow.upstream(ir::pick(values_of(function.results()), of));
+  absl::erase_if(active, [&](Value value) { return !needed.contains(value); });
+  return active;
+}
+
+// An op of the source that has tangents to pass on, and what it has become in the primal function.
+struct Step {
+  Op source;
+  std::variant<Op, ControlFragment> primal;
+  ir::Value result;
+};
+
+class Fragments {
+ public:
+  Fragments(ir::Function linear, const ir::Values& steady) : linear_(linear, steady) {}
+
+  LinearFunction& function() { return linear_; }
+  void set(Value source, Value tangent) { tangents_.emplace(source, Tangent(linear_, tangent)); }
+  Tangent tangent_of(Value source) {
+    const auto found = tangents_.find(source);
+    return found == tangents_.end() ? Tangent(linear_, source.type()) : found->second;
+  }
+
+  absl::Status add(const Step& step) {
+    const Tangents operands = each(step.source.operands(), [&](Value x) { return tangent_of(x); });
+    if (std::ranges::all_of(operands, &Tangent::is_zero)) return absl::OkStatus();
+    if (const auto* control = std::get_if<ControlFragment>(&step.primal))
+      return add(step.source, *control, operands);
+    const Rules::Linearize* rule = Rules::all().find_linearize(step.source.kind());
+    if (!rule) return error("{} has no derivative rule", step.source.name());
+    TG_ASSIGN_OR_RETURN(const Tangent tangent, (*rule)(std::get<Op>(step.primal), operands));
+    tangents_.emplace(step.source.result(), tangent);
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status add(Op source, const ControlFragment& fragment, const Tangents& operands) {
+    const ir::Builder::Scope scope(linear_.builder());
+    TG_ASSIGN_OR_RETURN(
+        const ir::Values tangents,
+        fragment.tangents(linear_, each(ir::pick(operands, fragment.wrt), &Tangent::materialized)));
+    const ir::Values results = ir::pick(source.results(), fragment.of);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (!is_splat(tangents[i], 0)) set(results[i], tangents[i]);
+    }
+    return absl::OkStatus();
+  }
+
+  LinearFunction linear_;
+  ir::ValueMap<Tangent> tangents_;
+};
 
 }  // namespace
 
@@ -54,7 +136,8 @@ Ints inexact_positions(const std::vector<Port>& ports) {
   return positions;
 }
 
-absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, const Ints& of) {
+absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, const Ints& of,
+                                     const Ints& steady) {
   std::vector<Port> arguments = function.arguments();
   TG_RETURN_IF_ERROR(check_wrt(arguments, wrt));
   ir::Graph graph = ir::Graph::beside(function);
@@ -65,47 +148,60 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
   const ir::Builder::Scope scope(builder);
   for (Port& argument : arguments) argument.linear = false;
   const ir::Values inputs = builder.add_arguments(arguments);
-  const ir::Values outputs = builder.inline_call(function, inputs);
 
-  LinearFunction fragments(linear);
-  ir::ValueMap<Tangent> tangents;
-  const auto tangent_of = [&](Value value) {
-    const auto found = tangents.find(value);
-    return found == tangents.end() ? Tangent(fragments, value.type()) : found->second;
+  const ir::ValueSet active = active_values(function, wrt, of);
+  Fragments fragments(linear, pick(inputs, steady));
+  std::vector<Step> steps;
+  const auto copy = [&](Op op, const ir::Values& operands) -> absl::StatusOr<ir::Values> {
+    if (positions_among(op.results(), active).empty()) return builder.clone(op, operands);
+    if (!ir::is_control(op.kind())) {
+      const Value result = builder.clone(op, operands)[0];
+      steps.push_back({op, result.producer(), result});
+      return ir::Values{result};
+    }
+    builder.set_location(op.location());
+    TG_ASSIGN_OR_RETURN(const ControlFragment fragment,
+                        linearize_control(ir::Control(op, operands), active, fragments.function()));
+    steps.push_back({op, fragment, fragment.results[fragment.of[0]]});
+    return fragment.results;
   };
-  for (int64_t i : wrt) {
-    const Value seed = fragments.builder().add_argument(inputs[i].type(), arguments[i].name, true);
-    tangents.emplace(inputs[i], Tangent(fragments, seed));
+  TG_ASSIGN_OR_RETURN(const ir::Values outputs, interpret(function, inputs, copy));
+
+  ir::ValueMap<size_t> numbers;
+  size_t count = 0;
+  for (Op op : primal.ops())
+    assign(numbers, op.results(), std::vector(op.results().size(), count++));
+
+  ir::Builder& linear_builder = fragments.function().builder();
+  for (int64_t i : wrt)
+    fragments.set(arguments[i].value,
+                  linear_builder.add_argument(inputs[i].type(), arguments[i].name, true));
+  for (const Step& step : steps) {
+    const ir::Location location = step.source.location();
+    const std::string origin = fmt::format("%{} = {}", numbers[step.result], step.source.name());
+    builder.set_location(location.labelled("coefficient for " + origin));
+    linear_builder.set_location(location.labelled("tangent of " + origin));
+    TG_RETURN_IF_ERROR(at(location.place(), fragments.add(step)));
   }
 
-  const std::vector<Op> ops = primal.ops();
-  const absl::flat_hash_set<Value> needed = needed_for(ops, ir::pick(outputs, of));
-  for (size_t number = 0; number < ops.size(); ++number) {
-    const Op op = ops[number];
-    if (!needed.contains(op.result())) continue;
-    Tangents operands;
-    for (Value operand : op.operands()) operands.push_back(tangent_of(operand));
-    if (std::ranges::all_of(operands, &Tangent::is_zero)) continue;
-
-    const std::string origin = fmt::format("%{} = {}", number, op.name());
-    builder.set_location(op.location().labelled("coefficient for " + origin));
-    fragments.builder().set_location(op.location().labelled("tangent of " + origin));
-    const Rules::Linearize* rule = Rules::all().find_linearize(op.kind());
-    const absl::StatusOr<Tangent> tangent =
-        rule ? (*rule)(op, operands) : error("{} has no derivative rule", op.name());
-    if (!tangent.ok()) return at(op.location().place(), tangent.status());
-    tangents.emplace(op.result(), *tangent);
-  }
-
+  std::vector<Port> linear_results = ir::pick(function.results(), of);
+  linear_builder.set_location(function.location());
+  for (Port& result : linear_results)
+    result.value = fragments.tangent_of(result.value).materialized();
   std::vector<Port> results = with_values(function.results(), outputs);
-  std::vector<Port> linear_results = ir::pick(results, of);
-  fragments.builder().set_location(function.location());
-  for (Port& result : linear_results) result.value = tangent_of(result.value).materialized();
-  for (Value residual : fragments.residuals()) results.push_back({residual});
+  for (Value residual : fragments.function().residuals()) results.push_back({residual});
   TG_RETURN_IF_ERROR(builder.finish(results));
-  TG_RETURN_IF_ERROR(fragments.builder().finish(linear_results));
+  TG_RETURN_IF_ERROR(linear_builder.finish(linear_results));
   TG_RETURN_IF_ERROR(verify_linear(linear).status());
   return Linearized{std::move(graph), primal, linear};
+}
+
+ir::Values Linearized::tangents_at(const ir::Values& arguments, const ir::Values& tangents) const {
+  ir::Builder& builder = ir::Builder::current();
+  const ir::Values outputs = builder.inline_call(primal, arguments);
+  const size_t residuals = linear.arguments().size() - tangents.size();
+  return builder.inline_call(linear,
+                             join(tangents, all_after(outputs, outputs.size() - residuals)));
 }
 
 }  // namespace tangram::ad

@@ -19,10 +19,15 @@ struct Linearized {
   ir::Function primal;
   // (dw…, residuals…) -> (dz…). Each op's label names the primal op whose fragment it is part of.
   ir::Function linear;
+
+  // Builds both with the vocabulary, and gives dz….
+  ir::Values tangents_at(const ir::Values& arguments, const ir::Values& tangents) const;
 };
 
-// Linearizes the results at the positions `of` in the arguments at the positions `wrt`.
-absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, const Ints& of);
+// Linearizes the results at the positions `of` in the arguments at the positions `wrt`. For a
+// region, `steady` has those of the arguments that no trip of a loop changes: see LinearFunction.
+absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, const Ints& of,
+                                     const Ints& steady = {});
 
 }  // namespace tangram::ad
 

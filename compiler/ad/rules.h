@@ -8,9 +8,12 @@
 #include <absl/status/statusor.h>
 
 #include <functional>
+#include <optional>
+#include <utility>
 
 #include "compiler/ad/cotangent.h"
 #include "compiler/ad/tangent.h"
+#include "compiler/ir/control.h"
 
 namespace tangram::ad {
 
@@ -29,6 +32,8 @@ struct LinearOp {
     ir::Value coefficient;
     // For one that is.
     Accumulator* accumulator = nullptr;
+    // Whether its cotangent goes straight to memory, so that no mask could spare it a NaN.
+    bool is_stored = false;
 
     bool is_linear() const { return accumulator != nullptr; }
   };
@@ -61,7 +66,10 @@ class Rules {
   // Null if there is none.
   const Linearize* find_linearize(ir::OpKind kind) const;
   const Linear* find_linear(ir::OpKind kind) const;
+  bool is_flat(ir::OpKind kind, int64_t operand) const { return flat_.contains({kind, operand}); }
 
+  // The op's derivative in this operand is zero, so no tangent passes that way.
+  void flat(ir::OpKind kind, int64_t operand) { flat_.emplace(kind, operand); }
   void linearize(ir::OpKind kind, Linearize rule);
   void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&));
   void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&, const Tangent&));
@@ -77,14 +85,36 @@ class Rules {
  private:
   absl::flat_hash_map<ir::OpKind, Linearize> linearize_;
   absl::flat_hash_map<ir::OpKind, Linear> linear_;
+  absl::flat_hash_set<std::pair<ir::OpKind, int64_t>> flat_;
 };
 
-// One for each file of rules/.
+// One for each family of plain ops in rules/.
 void add_elementwise_rules(Rules& rules);
 void add_contraction_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_structure_rules(Rules& rules);
+
+// ---- Ops with regions, whose rules call the passes again
+
+struct ControlFragment {
+  ir::Values results;  // Of the primal op.
+  Ints wrt;            // The operands whose tangents it takes,
+  Ints of;             // and the results whose tangents it gives.
+  // Builds in the linear function.
+  std::function<absl::StatusOr<ir::Values>(LinearFunction&, const ir::Values& tangents)> tangents;
+};
+
+// Builds the primal op, with its residuals. `active` has the values, in the op's source and its
+// regions, whose tangents are needed and may not be zero.
+absl::StatusOr<ControlFragment> linearize_control(const ir::Control& op, const ir::ValueSet& active,
+                                                  LinearFunction& linear);
+
+using Cotangents = std::vector<std::optional<Cotangent>>;
+
+// `linear` has the linear values, of the regions too.
+absl::Status transpose_control(ir::Op op, const std::vector<LinearOp::Operand>& operands,
+                               const Cotangents& results, const ir::ValueSet& linear);
 
 }  // namespace tangram::ad
 

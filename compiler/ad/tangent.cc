@@ -7,24 +7,64 @@ namespace tangram::ad {
 using ir::OpKind;
 using ir::Value;
 
+namespace {
+
+// Calls `finish` on `value` and on the `sources` that it needs, each after its own and only if
+// `done` lacks it. Chains may be as long as the graph, so it does not recurse.
+template <typename T, typename Sources, typename Finish>
+T sources_first(Value value, const ir::ValueMap<T>& done, Sources sources, Finish finish) {
+  for (ir::Values pending = {value}; !pending.empty();) {
+    const Value next = pending.back();
+    const size_t waiting = pending.size();
+    for (Value source : done.contains(next) ? ir::Values() : sources(next)) {
+      if (!done.contains(source)) pending.push_back(source);
+    }
+    if (pending.size() > waiting) continue;
+    if (!done.contains(next)) finish(next);
+    pending.pop_back();
+  }
+  return done.at(value);
+}
+
+ir::Values operands_of(Value value) {
+  return value.producer() ? value.producer().operands() : ir::Values();
+}
+
+}  // namespace
+
+LinearFunction::LinearFunction(ir::Function function, const ir::Values& steady)
+    : builder_(function) {
+  for (Value argument : steady) steady_[argument] = true;
+}
+
+bool LinearFunction::is_steady(Value primal) {
+  if (steady_.empty()) return false;
+  return sources_first(primal, steady_, operands_of, [&](Value value) {
+    const bool all_are =
+        std::ranges::all_of(operands_of(value), [&](Value x) { return steady_.at(x); });
+    steady_[value] = value.producer() && all_are;
+  });
+}
+
+// These cost little to make again, and much to keep.
+bool LinearFunction::is_remade(Value primal) {
+  if (!primal.producer()) return false;
+  if (primal.is(OpKind::BroadcastInDim) || primal.is(OpKind::Constant) || primal.is(OpKind::Iota))
+    return true;
+  return is_steady(primal.is(OpKind::Gather) ? primal.producer().input() : primal);
+}
+
 Value LinearFunction::coefficient(Value primal) {
-  // These cost nothing to make again, and much to keep at full size.
-  std::vector<ir::Op> remade;
-  Value source = primal;
-  while (!coefficients_.contains(source) && source.is(OpKind::BroadcastInDim)) {
-    remade.push_back(source.producer());
-    source = source.producer().input();
-  }
-  Value& known = coefficients_[source];
-  if (!known && (source.is(OpKind::Constant) || source.is(OpKind::Iota))) {
-    known = builder_.clone(source.producer(), {});
-  } else if (!known) {
-    known = builder_.add_argument(source.type());
-    residuals_.push_back(source);
-  }
-  Value value = known;
-  for (; !remade.empty(); remade.pop_back()) value = builder_.clone(remade.back(), {{value}});
-  return coefficients_[primal] = value;
+  const auto sources = [&](Value value) {
+    return is_remade(value) ? operands_of(value) : ir::Values();
+  };
+  return sources_first(primal, coefficients_, sources, [&](Value value) {
+    if (is_remade(value))
+      return assign(coefficients_, value.producer().results(),
+                    builder_.clone(value.producer(), lookup(coefficients_, operands_of(value))));
+    coefficients_[value] = builder_.add_argument(value.type());
+    residuals_.push_back(value);
+  });
 }
 
 template <typename Build>

@@ -11,16 +11,23 @@ namespace tangram::ad {
 // The linear function under construction. Primal values enter it as residual arguments.
 class LinearFunction {
  public:
-  explicit LinearFunction(ir::Function function) : builder_(function) {}
+  // `steady` has the primal arguments that are the same in every trip of a loop around the
+  // function.
+  // What follows from those alone is computed again here, rather than kept for each trip.
+  LinearFunction(ir::Function function, const ir::Values& steady);
 
   ir::Builder& builder() { return builder_; }
   // `primal`, as a value of this function.
   ir::Value coefficient(ir::Value primal);
+  bool is_steady(ir::Value primal);
   // The primal values that the residual arguments stand for.
   const ir::Values& residuals() const { return residuals_; }
 
  private:
+  bool is_remade(ir::Value primal);
+
   ir::Builder builder_;
+  ir::ValueMap<bool> steady_;
   ir::ValueMap<ir::Value> coefficients_;
   ir::Values residuals_;
 };

@@ -2,10 +2,12 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
+#include "compiler/ir/flow.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::ad {
@@ -23,58 +25,99 @@ ir::Location cotangent_location(Op op) {
 
 }  // namespace
 
+absl::Status pull_back(ir::Function function, const std::vector<LinearOp::Operand>& arguments,
+                       const Cotangents& results) {
+  ir::Builder& builder = ir::Builder::current();
+  const ir::Values parameters = values_of(function.arguments());
+  const std::vector<Op> ops = function.ops();
+  const ir::ValueSet linear = ir::Flow(ops).downstream(
+      pick(parameters, ir::positions_where(arguments, &LinearOp::Operand::is_linear)));
+
+  absl::node_hash_map<Value, Accumulator> accumulators;
+  ir::ValueMap<LinearOp::Operand> images;
+  assign(images, parameters, arguments);
+  for (Value parameter : parameters) images[parameter].is_stored = true;
+  for (Op op : ops) {
+    const ir::Values own = op.results();
+    // An op with regions may give coefficients beside linear values, and gives the same at zero.
+    const bool has_coefficients =
+        std::ranges::any_of(own, [&](Value x) { return !linear.contains(x) && x.has_uses(); });
+    const ir::Values copies = has_coefficients
+                                  ? builder.clone(op, at_zero(lookup(images, op.operands())))
+                                  : ir::Values(own.size());
+    const bool is_stored = ir::is_control(op.kind()) || ir::is_scatter(op.kind()) ||
+                           (op.kind() == ir::OpKind::Reshape && images.at(op.input()).is_stored);
+    for (size_t i = 0; i < own.size(); ++i) {
+      images[own[i]] = linear.contains(own[i]) ? LinearOp::Operand{own[i].type(), Value(),
+                                                                   &accumulators[own[i]], is_stored}
+                                               : LinearOp::Operand{own[i].type(), copies[i]};
+    }
+  }
+
+  const std::vector<LinearOp::Operand> outputs = lookup(images, values_of(function.results()));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (const std::optional<Cotangent>& seed = results[i]; seed && outputs[i].is_linear())
+      *outputs[i].accumulator += *seed;
+  }
+
+  const ir::Location outer = builder.location();
+  for (Op op : std::views::reverse(ops)) {
+    builder.set_location(cotangent_location(op));
+    if (op.kind() == ir::OpKind::Reshape && images.at(op.result()).is_stored) {
+      const LinearOp::Operand& input = images.at(op.input());
+      accumulators[op.result()].pass_sparse_terms(*input.accumulator, input.type);
+    }
+    const Cotangents totals = each(op.results(), [&](Value x) { return accumulators[x].total(); });
+    if (std::ranges::none_of(totals, &std::optional<Cotangent>::has_value)) continue;
+    const std::vector<LinearOp::Operand> operands = lookup(images, op.operands());
+    if (ir::is_control(op.kind())) {
+      TG_RETURN_IF_ERROR(
+          at(op.location().place(), transpose_control(op, operands, totals, linear)));
+    } else if (const std::optional<Cotangent>& total = totals[0]) {
+      Rules::all().find_linear(op.kind())->transpose({op.spec(), operands}, *total);
+    }
+  }
+  builder.set_location(outer);
+  return absl::OkStatus();
+}
+
+ir::Values at_zero(const std::vector<LinearOp::Operand>& operands) {
+  return ir::each(operands, [](const LinearOp::Operand& x) {
+    return x.is_linear() ? ir::full(x.type, 0) : x.coefficient;
+  });
+}
+
 absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
                                        std::string_view name) {
-  TG_ASSIGN_OR_RETURN(const auto linear_values, verify_linear(linear));
+  TG_RETURN_IF_ERROR(verify_linear(linear).status());
   ir::Function transposed = graph.add_function(name, linear.location());
   ir::Builder builder(transposed);
   const ir::Builder::Scope scope(builder);
 
-  absl::node_hash_map<Value, Accumulator> accumulators;
+  Cotangents seeds;
   for (const Port& result : linear.results()) {
     const ir::Type type = result.value.type();
-    const Value seed = builder.add_argument(type, result.name, is_inexact(type.dtype));
-    if (linear_values.contains(result.value)) accumulators[result.value] += Cotangent(seed);
+    seeds.emplace_back(Cotangent(builder.add_argument(type, result.name, is_inexact(type.dtype))));
   }
+  const std::vector<Port> ports = linear.arguments();
+  std::vector<Accumulator> accumulators(ports.size());
+  std::vector<LinearOp::Operand> arguments;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const ir::Type type = ports[i].value.type();
+    arguments.push_back(ports[i].linear
+                            ? LinearOp::Operand{type, Value(), &accumulators[i]}
+                            : LinearOp::Operand{type, builder.add_argument(type, ports[i].name)});
+  }
+  TG_RETURN_IF_ERROR(pull_back(linear, arguments, seeds));
 
-  ir::ValueMap<Value> coefficients;
   std::vector<Port> results;
-  for (const Port& argument : linear.arguments()) {
-    if (argument.linear) {
-      results.push_back({argument.value, argument.name});
-    } else {
-      coefficients[argument.value] = builder.add_argument(argument.value.type(), argument.name);
-    }
-  }
-  const std::vector<Op> ops = linear.ops();
-  for (Op op : ops) {
-    if (linear_values.contains(op.result())) continue;
-    coefficients.emplace(op.result(), builder.clone(op, lookup(coefficients, op.operands())));
-  }
-
-  for (Op op : std::views::reverse(ops)) {
-    builder.set_location(cotangent_location(op));
-    const std::optional<Cotangent> total = accumulators[op.result()].total();
-    if (!total) continue;
-    LinearOp view{op.spec(), {}};
-    for (Value operand : op.operands()) {
-      if (linear_values.contains(operand)) {
-        view.operands.push_back({operand.type(), Value(), &accumulators[operand]});
-      } else {
-        view.operands.push_back({operand.type(), coefficients.at(operand)});
-      }
-    }
-    Rules::all().find_linear(op.kind())->transpose(view, *total);
-  }
-
-  builder.set_location(linear.location());
-  for (Port& result : results) {
-    const std::optional<Cotangent> total = accumulators[result.value].total();
-    result.value = total ? total->settled() : full_like(result.value, 0);
-  }
+  for (int64_t i : positions_where(ports, &Port::linear))
+    results.push_back({accumulators[i].settled(arguments[i].type), ports[i].name});
   TG_RETURN_IF_ERROR(builder.finish(results));
   transposed.erase_unused_ops();
-  TG_RETURN_IF_ERROR(verify_linear(transposed).status());
+  // A user's own transpose may do anything, such as clip.
+  if (!linear.has_nested(ir::OpKind::LinearMap))
+    TG_RETURN_IF_ERROR(verify_linear(transposed).status());
   return transposed;
 }
 

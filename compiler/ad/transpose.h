@@ -4,7 +4,9 @@
 #include <absl/status/statusor.h>
 
 #include <string_view>
+#include <vector>
 
+#include "compiler/ad/rules.h"
 #include "compiler/ir/graph.h"
 
 namespace tangram::ad {
@@ -13,6 +15,14 @@ namespace tangram::ad {
 // arguments that are not marked linear; it returns a cotangent for each one that is.
 absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
                                        std::string_view name);
+
+// The same with the vocabulary, for a function that is linear in the `arguments` that have
+// accumulators: it adds to those. `results` has no cotangent where that is zero.
+absl::Status pull_back(ir::Function function, const std::vector<LinearOp::Operand>& arguments,
+                       const Cotangents& results);
+
+// The coefficients, and zeros for the linear operands.
+ir::Values at_zero(const std::vector<LinearOp::Operand>& operands);
 
 }  // namespace tangram::ad
 

@@ -252,6 +252,23 @@ void for_loop(Reg begin, Reg end, absl::FunctionRef<void(Reg)> body) {
   });
 }
 
+void while_loop(absl::FunctionRef<Reg()> test, absl::FunctionRef<void()> body) {
+  auto loop = create<mlir::scf::WhileOp>(mlir::TypeRange(), mlir::ValueRange());
+  const mlir::OpBuilder::InsertionGuard guard(builder());
+  builder().createBlock(&loop.getBefore());
+  create<mlir::scf::ConditionOp>(raw(test()), mlir::ValueRange());
+  builder().createBlock(&loop.getAfter());
+  body();
+  create<mlir::scf::YieldOp>();
+}
+
+void when(Reg condition, absl::FunctionRef<void()> body) {
+  auto branch = create<mlir::scf::IfOp>(raw(condition), /*withElse=*/false);
+  const mlir::OpBuilder::InsertionGuard guard(builder());
+  builder().setInsertionPointToStart(branch.thenBlock());
+  body();
+}
+
 Reg if_else(Reg condition, absl::FunctionRef<Reg()> rare, Reg usual) {
   auto branch = create<mlir::scf::IfOp>(raw(usual).getType(), raw(condition), /*withElse=*/true);
   const mlir::OpBuilder::InsertionGuard guard(builder());
@@ -477,8 +494,15 @@ Reg load_pointer(Reg table, int64_t position) {
 }
 
 Reg pointer_table(const Regs& pointers) {
-  const Reg table =
-      make<LLVM::AllocaOp>(pointer_type(), pointer_type(), raw(integer(std::ssize(pointers))));
+  Reg table;
+  {
+    // Inside a loop, it would take more of the stack with each trip.
+    const mlir::OpBuilder::InsertionGuard guard(builder());
+    builder().setInsertionPointToStart(
+        &builder().getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>().front());
+    table =
+        make<LLVM::AllocaOp>(pointer_type(), pointer_type(), raw(integer(std::ssize(pointers))));
+  }
   for (int64_t i = 0; i < std::ssize(pointers); ++i) {
     create<LLVM::StoreOp>(raw(pointers[i]), raw(table_entry(table, i)));
   }

@@ -77,6 +77,8 @@ Reg address_of(std::string_view name);
 Regs for_loop(Reg begin, Reg end, int64_t step, const Regs& carried,
               absl::FunctionRef<Regs(Reg counter, const Regs& carried)> body);
 void for_loop(Reg begin, Reg end, absl::FunctionRef<void(Reg counter)> body);
+void while_loop(absl::FunctionRef<Reg()> test, absl::FunctionRef<void()> body);
+void when(Reg condition, absl::FunctionRef<void()> body);
 // `rare()` if `condition`, and otherwise `usual`.
 Reg if_else(Reg condition, absl::FunctionRef<Reg()> rare, Reg usual);
 // Builds ahead of the `levels` innermost loops that are open.

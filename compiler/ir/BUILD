@@ -3,6 +3,7 @@ load("//bazel:mlir.bzl", "tblgen_file", "tblgen_library")
 package(default_visibility = ["//:compiler_and_above"])
 
 FAMILIES = [
+    "control.td",
     "elementwise.td",
     "indexing.td",
     "reduction.td",
@@ -58,11 +59,13 @@ cc_library(
 cc_library(
     name = "shape_rules",
     srcs = [
+        "control_rules.cc",
         "op_spec.cc",
         "shape_rules.cc",
         "type.cc",
     ],
     hdrs = [
+        "control_rules.h",
         "op_spec.h",
         "shape_rules.h",
         "type.h",
@@ -79,7 +82,9 @@ cc_library(
     name = "ir",
     srcs = [
         "builder.cc",
+        "control.cc",
         "dialect.cc",
+        "flow.cc",
         "graph.cc",
         "reading.cc",
         "saved_form.cc",
@@ -87,7 +92,9 @@ cc_library(
     ],
     hdrs = [
         "builder.h",
+        "control.h",
         "dialect.h",
+        "flow.h",
         "graph.h",
         "reading.h",
         "saved_form.h",
@@ -108,6 +115,7 @@ cc_library(
         "bits.cc",
         "folding.cc",
         "indexing.cc",
+        "loops.cc",
         "ordering.cc",
         "windows.cc",
     ],
@@ -115,6 +123,7 @@ cc_library(
         "bits.h",
         "folding.h",
         "indexing.h",
+        "loops.h",
         "ordering.h",
         "windows.h",
     ],

@@ -2,6 +2,9 @@
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/Builders.h>
+#include <mlir/IR/IRMapping.h>
+
+#include <algorithm>
 
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/shape_rules.h"
@@ -11,8 +14,6 @@ namespace tangram::ir {
 namespace {
 
 thread_local Builder* current_builder = nullptr;
-
-mlir::Block& body_of(Function function) { return function.mlir()->getRegion(0).front(); }
 
 llvm::SmallVector<mlir::DictionaryAttr> attributes_of(const std::vector<Port>& ports,
                                                       mlir::Builder builder) {
@@ -26,6 +27,15 @@ llvm::SmallVector<mlir::DictionaryAttr> attributes_of(const std::vector<Port>& p
   return all;
 }
 
+void copy_into(mlir::Region& region, Function source) {
+  mlir::IRMapping images;
+  source.block().getParent()->cloneInto(&region, images);
+  mlir::Operation& end = region.front().back();
+  region.front().push_back(mlir::Operation::create(
+      mlir::OperationState(end.getLoc(), "tg.yield", end.getOperands(), {})));
+  end.erase();
+}
+
 }  // namespace
 
 Builder::Scope::Scope(Builder& builder) : outer_(std::exchange(current_builder, &builder)) {}
@@ -36,7 +46,7 @@ Builder& Builder::current() { return *current_builder; }
 Value Builder::add_argument(const Type& type, std::string name, bool linear) {
   mlir::MLIRContext* context = function_.mlir()->getContext();
   const Value value =
-      from_mlir(body_of(function_).addArgument(to_mlir(type, context), function_.mlir()->getLoc()));
+      from_mlir(function_.block().addArgument(to_mlir(type, context), function_.mlir()->getLoc()));
   arguments_.push_back({value, std::move(name), linear});
   return value;
 }
@@ -58,6 +68,24 @@ Value Builder::create(const OpSpec& spec, std::span<const Value> operands) {
     return operands.empty() ? constant(Array::scalar(spec.result.dtype, 0)) : operands.back();
   }
 
+  mlir::OperationState state = state_for(spec, operands);
+  state.addTypes(to_mlir(*type, state.getContext()));
+  return insert(state).result();
+}
+
+Values Builder::create(const OpSpec& spec, const Roles<Value>& operands,
+                       const std::vector<Function>& regions, const std::vector<Type>& results) {
+  mlir::OperationState state = state_for(spec, operands.all());
+  const auto count = [](const Values& values) { return static_cast<int32_t>(values.size()); };
+  state.addAttribute(kRolesAttribute,
+                     mlir::DenseI32ArrayAttr::get(
+                         state.getContext(), {count(operands.invariants), count(operands.carries),
+                                              count(operands.inputs)}));
+  for (const Type& type : results) state.addTypes(to_mlir(type, state.getContext()));
+  return insert(state, regions).results();
+}
+
+mlir::OperationState Builder::state_for(const OpSpec& spec, std::span<const Value> operands) const {
   mlir::Builder builder(function_.mlir());
   mlir::OperationState state(to_mlir(location_, builder.getContext()),
                              fmt::format("tg.{}", info(spec.kind).name));
@@ -65,12 +93,13 @@ Value Builder::create(const OpSpec& spec, std::span<const Value> operands) {
   for (const auto& [name, attribute] : spec.attributes) {
     if (const auto* list = std::get_if<Ints>(&attribute)) {
       state.addAttribute(name, builder.getDenseI64ArrayAttr(*list));
+    } else if (const auto* text = std::get_if<std::string>(&attribute)) {
+      state.addAttribute(name, builder.getStringAttr(*text));
     } else {
       state.addAttribute(name, builder.getI64IntegerAttr(std::get<int64_t>(attribute)));
     }
   }
-  state.addTypes(to_mlir(*type, builder.getContext()));
-  return insert(state);
+  return state;
 }
 
 Value Builder::constant(const Array& elements) {
@@ -79,39 +108,46 @@ Value Builder::constant(const Array& elements) {
   const mlir::DenseElementsAttr value = to_mlir(elements, context);
   state.addAttribute("value", value);
   state.addTypes(value.getType());
-  return insert(state);
+  return insert(state).result();
 }
 
-Value Builder::clone(Op op, std::span<const Value> operands) {
+Values Builder::clone(Op op, std::span<const Value> operands) {
   mlir::OperationState state(op.mlir()->getLoc(), op.mlir()->getName());
   for (Value operand : operands) state.addOperands(to_mlir(operand));
   state.addAttributes(op.mlir()->getAttrs());
   state.addTypes(op.mlir()->getResultTypes());
-  return insert(state);
+  return insert(state, op.regions()).results();
 }
 
 Values Builder::inline_call(Function function, std::span<const Value> arguments) {
-  ValueMap<Value> clones;
-  for (const auto& [port, value] : llvm::zip_equal(function.arguments(), arguments)) {
-    clones[port.value] = value;
-  }
-  for (Op op : function.ops())
-    clones.emplace(op.result(), clone(op, lookup(clones, op.operands())));
-  return lookup(clones, values_of(function.results()));
+  return *interpret(function, Values(arguments.begin(), arguments.end()),
+                    [&](Op op, const Values& operands) { return clone(op, operands); });
 }
 
-Value Builder::insert(const mlir::OperationState& state) {
-  std::vector<const void*> key = {
-      state.name.getAsOpaquePointer(), state.types[0].getAsOpaquePointer(),
+Op Builder::insert(mlir::OperationState& state, const std::vector<Function>& regions) {
+  std::vector<const void*> words = {
+      state.name.getAsOpaquePointer(),
       state.attributes.getDictionary(state.getContext()).getAsOpaquePointer()};
-  for (mlir::Value operand : state.operands) key.push_back(operand.getAsOpaquePointer());
-  Value& value = existing_[std::move(key)];
-  if (!value) {
-    mlir::Operation* op = mlir::Operation::create(state);
-    body_of(function_).push_back(op);
-    value = from_mlir(op->getResult(0));
+  for (mlir::Type type : state.types) words.push_back(type.getAsOpaquePointer());
+  for (mlir::Value operand : state.operands) words.push_back(operand.getAsOpaquePointer());
+  std::string bodies;
+  for (Function region : regions) bodies += region.fingerprint();
+
+  // A user's rule need not be linear, so each call has to get its own cotangent.
+  const auto has_own_rule = [&](OpKind kind) {
+    return state.name.stripDialect() == llvm::StringRef(info(kind).name) ||
+           std::ranges::any_of(regions, [&](Function region) { return region.has_nested(kind); });
+  };
+  if (!regions.empty() && (has_own_rule(OpKind::CustomJvp) || has_own_rule(OpKind::LinearMap)))
+    bodies += std::to_string(existing_.size());
+
+  mlir::Operation*& op = existing_[{std::move(words), std::move(bodies)}];
+  if (!op) {
+    for (Function region : regions) copy_into(*state.addRegion(), region);
+    op = mlir::Operation::create(state);
+    function_.block().push_back(op);
   }
-  return value;
+  return Op(op);
 }
 
 absl::Status Builder::finish(const std::vector<Port>& results) {
@@ -120,11 +156,11 @@ absl::Status Builder::finish(const std::vector<Port>& results) {
               error("tg.{} {}", info(failure_->kind).name, failure_->cause.message()));
   }
   auto function = mlir::cast<mlir::func::FuncOp>(function_.mlir());
-  auto builder = mlir::OpBuilder::atBlockEnd(&body_of(function_));
+  auto builder = mlir::OpBuilder::atBlockEnd(&function_.block());
   llvm::SmallVector<mlir::Value> values;
   for (const Port& result : results) values.push_back(to_mlir(result.value));
   builder.create<mlir::func::ReturnOp>(function.getLoc(), values);
-  function.setType(builder.getFunctionType(body_of(function_).getArgumentTypes(),
+  function.setType(builder.getFunctionType(function_.block().getArgumentTypes(),
                                            mlir::ValueRange(values).getTypes()));
   function.setAllArgAttrs(attributes_of(arguments_, builder));
   function.setAllResultAttrs(attributes_of(results, builder));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
+#include "compiler/ir/status.h"
 
 namespace mlir {
 struct OperationState;
@@ -17,8 +18,7 @@ struct OperationState;
 
 namespace tangram::ir {
 
-// Appends ops to an empty function. An op that the function already has is reused; that, clone()
-// and Function::fingerprint() rely on every op having one result and no region.
+// Appends ops to an empty function. An op that the function already has is reused.
 //
 // So that `a * b + c` needs no checks, an op that breaks its shape rule gives a stand-in value,
 // and the first such error is kept for take_failure() or finish().
@@ -39,18 +39,21 @@ class Builder {
   explicit Builder(Function function) : function_(function), location_(function.location()) {}
   static Builder& current();
 
+  Function function() const { return function_; }
   Location location() const { return location_; }
   void set_location(Location location) { location_ = location; }
-  int64_t op_count() const { return std::ssize(existing_); }
 
   Value add_argument(const Type& type, std::string name = {}, bool linear = false);
   // Adds arguments with the types and names of `ports`.
   Values add_arguments(const std::vector<Port>& ports);
 
   Value create(const OpSpec& spec, std::span<const Value> operands);
+  // An op with copies of `regions`, which have been checked. control.h builds them.
+  Values create(const OpSpec& spec, const Roles<Value>& operands,
+                const std::vector<Function>& regions, const std::vector<Type>& results);
   Value constant(const Array& elements);
   // `op`, at its own location, on other operands of the same types.
-  Value clone(Op op, std::span<const Value> operands);
+  Values clone(Op op, std::span<const Value> operands);
   // Clones the ops of `function`, and returns its results.
   Values inline_call(Function function, std::span<const Value> arguments);
 
@@ -64,15 +67,31 @@ class Builder {
 
   // Ends the function.
   absl::Status finish(const std::vector<Port>& results);
+  absl::Status finish_unnamed(const Values& results) {
+    return finish(with_values(std::vector<Port>(results.size()), results));
+  }
 
  private:
-  Value insert(const mlir::OperationState& state);
+  mlir::OperationState state_for(const OpSpec& spec, std::span<const Value> operands) const;
+  Op insert(mlir::OperationState& state, const std::vector<Function>& regions = {});
 
   Function function_;
   Location location_;
   std::vector<Port> arguments_;
-  absl::flat_hash_map<std::vector<const void*>, Value> existing_;
+  // By name, attributes, types and operands, and by the regions' fingerprints.
+  absl::flat_hash_map<std::pair<std::vector<const void*>, std::string>, mlir::Operation*> existing_;
   std::optional<Failure> failure_;
+};
+
+// A function, and the values of its last arguments.
+struct Bound {
+  Function function;
+  Values captured;
+
+  // Inlines it with the current builder.
+  Values operator()(const Values& arguments) const {
+    return Builder::current().inline_call(function, join(arguments, captured));
+  }
 };
 
 // The images of `values` under `map`, which has them all.
@@ -82,6 +101,26 @@ std::vector<T> lookup(const ValueMap<T>& map, std::span<const Value> values) {
   images.reserve(values.size());
   for (Value value : values) images.push_back(map.at(value));
   return images;
+}
+
+template <typename T>
+void assign(ValueMap<T>& map, const Values& values, const std::vector<T>& images) {
+  for (size_t i = 0; i < values.size(); ++i) map.insert_or_assign(values[i], images[i]);
+}
+
+// Runs `function` on images of its values, of any type. `step` gives those of an op's results from
+// those of its operands. An error gets the op's place.
+template <typename T, typename Step>
+absl::StatusOr<std::vector<T>> interpret(Function function, const std::vector<T>& arguments,
+                                         Step step) {
+  ValueMap<T> images;
+  assign(images, values_of(function.arguments()), arguments);
+  for (Op op : function.ops()) {
+    const absl::StatusOr<std::vector<T>> results = step(op, lookup(images, op.operands()));
+    if (!results.ok()) return at(op.location().place(), results.status());
+    assign(images, op.results(), *results);
+  }
+  return lookup(images, values_of(function.results()));
 }
 
 }  // namespace tangram::ir

@@ -1,5 +1,6 @@
 #include "compiler/ir/dialect.h"
 
+#include <fmt/ranges.h>
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/ThreadPool.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -11,44 +12,71 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/ir/control_rules.h"
 #include "compiler/ir/shape_rules.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::tg {
 namespace {
 
-mlir::LogicalResult verify_shape_rule(mlir::Operation* op) {
-  llvm::SmallVector<mlir::Type> written(op->getOperandTypes());
-  written.push_back(op->getResult(0).getType());
-  std::vector<ir::Type> types;
+absl::StatusOr<ir::Types> types_from(mlir::TypeRange written) {
+  ir::Types types;
   for (mlir::Type type : written) {
-    const absl::StatusOr<ir::Type> converted = ir::from_mlir(type);
-    if (!converted.ok()) return op->emitError(converted.status().message());
-    types.push_back(*converted);
+    TG_ASSIGN_OR_RETURN(types.emplace_back(), ir::from_mlir(type));
   }
-  const ir::Type declared = types.back();
-  types.pop_back();
+  return types;
+}
+
+absl::StatusOr<ir::Types> infer_control(ir::Op op, const ir::Types& flat) {
+  if (op.results().empty()) return error("needs a result");
+  const ir::OpSpec spec = op.spec();
+  const ir::Roles<ir::Type> operands = op.roles().cut(flat);
+  std::vector<ir::Types> yielded;
+  for (const ir::Function region : op.regions()) {
+    mlir::Block& block = region.block();
+    if (block.empty() || block.back().getName().getStringRef() != "tg.yield")
+      return error("needs regions that end in tg.yield");
+    const int64_t number = std::ssize(yielded);
+    TG_ASSIGN_OR_RETURN(yielded.emplace_back(), types_from(block.back().getOperandTypes()));
+    TG_ASSIGN_OR_RETURN(const ir::Types own, own_arguments(spec, operands, number, yielded[0]));
+    TG_ASSIGN_OR_RETURN(const ir::Types taken, types_from(block.getArgumentTypes()));
+    if (const ir::Types wanted = ir::join(operands.invariants, own); taken != wanted) {
+      return error("needs region {} to take ({}), not ({})", number, fmt::join(wanted, ", "),
+                   fmt::join(taken, ", "));
+    }
+  }
+  return infer_results(spec, operands, yielded);
+}
+
+absl::StatusOr<ir::Types> infer(ir::Op op, const ir::Types& operands) {
+  if (ir::is_control(op.kind())) return infer_control(op, operands);
+  TG_ASSIGN_OR_RETURN(const ir::Type result, ir::infer_type(op.spec(), operands));
+  return ir::Types{result};
+}
+
+absl::Status check_shape_rule(mlir::Operation* op) {
+  const ir::Op view(op);
+  TG_ASSIGN_OR_RETURN(const ir::Types operands, types_from(op->getOperandTypes()));
+  TG_ASSIGN_OR_RETURN(const ir::Types declared, types_from(op->getResultTypes()));
   if (auto value = op->getAttr("value");
       value && !mlir::isa<mlir::DenseIntOrFPElementsAttr>(value)) {
-    return op->emitError("tg.constant needs dense<...> elements");
+    return error("tg.constant needs dense<...> elements");
   }
-
   // Ignoring an attribute from a later release could change what the op means.
   for (const mlir::NamedAttribute attribute : op->getAttrs()) {
     if (llvm::is_contained(op->getName().getAttributeNames(), attribute.getName())) continue;
-    return op->emitError() << op->getName().getStringRef() << " has no attribute "
-                           << attribute.getName();
+    return error("{} has no attribute \"{}\"", view.name(), attribute.getName().str());
   }
+  const absl::StatusOr<ir::Types> inferred = infer(view, operands);
+  if (!inferred.ok()) return error("{} {}", view.name(), inferred.status().message());
+  if (*inferred == declared) return absl::OkStatus();
+  return error("{} gives {}, not {}", view.name(), fmt::join(*inferred, ", "),
+               fmt::join(declared, ", "));
+}
 
-  const ir::Op view(op);
-  const absl::StatusOr<ir::Type> inferred = ir::infer_type(view.spec(), types);
-  if (!inferred.ok()) {
-    return op->emitError(fmt::format("{} {}", view.name(), inferred.status().message()));
-  }
-  if (*inferred != declared) {
-    return op->emitError(fmt::format("{} gives {}, not {}", view.name(), *inferred, declared));
-  }
-  return mlir::success();
+mlir::LogicalResult verify_shape_rule(mlir::Operation* op) {
+  const absl::Status status = check_shape_rule(op);
+  return status.ok() ? mlir::success() : op->emitError(status.message());
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ namespace tangram::ir {
 inline constexpr llvm::StringLiteral kNameAttribute = "tg.name";
 inline constexpr llvm::StringLiteral kLinearAttribute = "tg.linear";
 inline constexpr llvm::StringLiteral kVersionAttribute = "tg.version";
+// How many operands of an op with regions have each role.
+inline constexpr llvm::StringLiteral kRolesAttribute = "operandSegmentSizes";
 
 // The context that graphs live in. It is safe to use from several threads, and never freed.
 mlir::MLIRContext& shared_context();

@@ -65,7 +65,9 @@ bool Value::has_one_use() const { return to_mlir(*this).hasOneUse(); }
 
 OpKind Op::kind() const {
   const auto* dialect = mlir::dyn_cast_if_present<tg::TgDialect>(op_->getDialect());
-  return dialect ? static_cast<OpKind>(dialect->positions.lookup(op_->getName())) : OpKind::Foreign;
+  if (!dialect) return OpKind::Foreign;
+  return static_cast<OpKind>(
+      dialect->positions.lookup_or(op_->getName(), static_cast<int>(OpKind::Foreign)));
 }
 
 std::string_view Op::name() const { return op_->getName().getStringRef(); }
@@ -78,6 +80,8 @@ OpSpec Op::spec() const {
       spec.attributes.emplace_back(name.getValue(), list.asArrayRef().vec());
     } else if (const auto number = mlir::dyn_cast<mlir::IntegerAttr>(attribute)) {
       spec.attributes.emplace_back(name.getValue(), number.getInt());
+    } else if (const auto text = mlir::dyn_cast<mlir::StringAttr>(attribute)) {
+      spec.attributes.emplace_back(name.getValue(), text.str());
     }
   }
   return spec;
@@ -93,6 +97,28 @@ Values Op::operands() const {
 
 Value Op::operand(int64_t position) const { return from_mlir(op_->getOperand(position)); }
 Value Op::result() const { return from_mlir(op_->getResult(0)); }
+
+Values Op::results() const {
+  Values results;
+  for (mlir::Value result : op_->getResults()) results.push_back(from_mlir(result));
+  return results;
+}
+
+Roles<Value> Op::roles() const {
+  const auto counts = op_->getAttrOfType<mlir::DenseI32ArrayAttr>(kRolesAttribute);
+  return Roles<Value>{Values(counts[0]), Values(counts[1])}.cut(operands());
+}
+
+std::vector<Function> Op::regions() const {
+  std::vector<Function> regions;
+  regions.reserve(op_->getNumRegions());
+  for (unsigned i = 0; i < op_->getNumRegions(); ++i) regions.emplace_back(op_, i);
+  return regions;
+}
+
+Function Op::parent() const {
+  return Function(op_->getParentOp(), op_->getParentRegion()->getRegionNumber());
+}
 
 Array Op::elements() const {
   Array stored = from_mlir(elements_of(*this));
@@ -127,43 +153,64 @@ std::vector<Port> with_values(std::vector<Port> ports, const Values& values) {
   return ports;
 }
 
+mlir::Block& Function::block() const { return function_->getRegion(region_).front(); }
+
 std::string Function::name() const {
-  return mlir::cast<mlir::func::FuncOp>(function_).getName().str();
+  auto function = mlir::dyn_cast<mlir::func::FuncOp>(function_);
+  return function ? function.getName().str() : "region";
 }
 
 Location Function::location() const { return from_mlir(function_->getLoc()); }
 
 std::vector<Port> Function::arguments() const {
-  auto function = mlir::cast<mlir::func::FuncOp>(function_);
+  auto function = mlir::dyn_cast<mlir::func::FuncOp>(function_);
   std::vector<Port> ports;
-  for (mlir::BlockArgument argument : function.getArguments()) {
-    ports.push_back(port(argument, function.getArgAttrDict(ports.size())));
+  for (mlir::BlockArgument argument : block().getArguments()) {
+    ports.push_back(port(argument, function ? function.getArgAttrDict(ports.size()) : nullptr));
   }
   return ports;
 }
 
 std::vector<Port> Function::results() const {
-  auto function = mlir::cast<mlir::func::FuncOp>(function_);
+  auto function = mlir::dyn_cast<mlir::func::FuncOp>(function_);
   std::vector<Port> ports;
-  for (mlir::Value result : body_of(function_).back().getOperands()) {
-    ports.push_back(port(result, function.getResultAttrDict(ports.size())));
+  for (mlir::Value result : block().back().getOperands()) {
+    ports.push_back(port(result, function ? function.getResultAttrDict(ports.size()) : nullptr));
   }
   return ports;
 }
 
 std::vector<Op> Function::ops() const {
   std::vector<Op> ops;
-  for (mlir::Operation& op : body_of(function_)) {
-    if (!mlir::isa<mlir::func::ReturnOp>(op)) ops.emplace_back(&op);
+  for (mlir::Operation& op : block()) {
+    if (!op.hasTrait<mlir::OpTrait::IsTerminator>()) ops.emplace_back(&op);
   }
   return ops;
 }
 
+std::vector<Op> Function::nested_ops() const {
+  std::vector<Op> ops;
+  block().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) {
+    if (!op->hasTrait<mlir::OpTrait::IsTerminator>()) ops.emplace_back(op);
+  });
+  return ops;
+}
+
+bool Function::has_nested(OpKind kind) const {
+  return std::ranges::count(nested_ops(), kind, &Op::kind) > 0;
+}
+
 Values Function::values() const {
   Values values = values_of(arguments());
-  for (Op op : ops()) values.push_back(op.result());
+  for (Op op : nested_ops()) {
+    for (mlir::Value result : op.mlir()->getResults()) values.push_back(from_mlir(result));
+    for (Function region : op.regions())
+      values = join(std::move(values), values_of(region.arguments()));
+  }
   return values;
 }
+
+bool Function::defines(Value value) const { return to_mlir(value).getParentBlock() == &block(); }
 
 void Function::erase() { function_->erase(); }
 
@@ -185,13 +232,16 @@ std::string Function::fingerprint() const {
     numbers.try_emplace(value, numbers.size());
     add(value.getType().getAsOpaquePointer());
   };
-  llvm::for_each(body_of(function_).getArguments(), define);
-  for (mlir::Operation& op : body_of(function_)) {
-    add(op.getName().getAsOpaquePointer());
-    add(op.getRawDictionaryAttrs().getAsOpaquePointer());
-    for (mlir::Value operand : op.getOperands()) add(numbers.lookup(operand));
-    llvm::for_each(op.getResults(), define);
-  }
+  llvm::for_each(block().getArguments(), define);
+  block().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) {
+    add(op->getName().getAsOpaquePointer());
+    add(op->getRawDictionaryAttrs().getAsOpaquePointer());
+    // Its place is part of its message.
+    if (Op(op).kind() == OpKind::Require) add(op->getLoc().getAsOpaquePointer());
+    for (mlir::Value operand : op->getOperands()) add(numbers.lookup(operand));
+    llvm::for_each(op->getResults(), define);
+    for (mlir::Region& region : op->getRegions()) llvm::for_each(region.getArguments(), define);
+  });
   return bytes;
 }
 

@@ -5,6 +5,7 @@
 #define COMPILER_IR_GRAPH_H_
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/status/statusor.h>
 
 #include <memory>
@@ -16,8 +17,9 @@
 #include "compiler/ir/op_spec.h"
 
 namespace mlir {
+class Block;
 class Operation;
-}
+}  // namespace mlir
 
 namespace tangram::ir {
 
@@ -41,6 +43,7 @@ class Location {
 };
 
 class Op;
+class Function;
 
 class Value {
  public:
@@ -73,6 +76,9 @@ class Value {
 using Values = std::vector<Value>;
 template <typename T>
 using ValueMap = absl::flat_hash_map<Value, T>;
+using ValueSet = absl::flat_hash_set<Value>;
+
+inline std::vector<Type> types_of(const Values& values) { return each(values, &Value::type); }
 
 class Op {
  public:
@@ -90,7 +96,14 @@ class Op {
   Value input() const { return operand(0); }
   Value lhs() const { return operand(0); }
   Value rhs() const { return operand(1); }
+  Values results() const;
+  // The first result: the only one, but for an op with regions.
   Value result() const;
+  // Only for an op with regions.
+  Roles<Value> roles() const;
+  std::vector<Function> regions() const;
+  // The function or the region that it is in.
+  Function parent() const;
 
   // The elements of a constant.
   Array elements() const;
@@ -118,10 +131,11 @@ Values values_of(const std::vector<Port>& ports);
 // `ports`, with the first of `values` in place of their own.
 std::vector<Port> with_values(std::vector<Port> ports, const Values& values);
 
-// A func.func of one block.
+// A func.func of one block, or a region of an op, whose ports have no names.
 class Function {
  public:
-  explicit Function(mlir::Operation* function) : function_(function) {}
+  explicit Function(mlir::Operation* owner, unsigned region = 0)
+      : function_(owner), region_(region) {}
 
   std::string name() const;
   Location location() const;
@@ -129,18 +143,26 @@ class Function {
   std::vector<Port> results() const;
   // In order, without the return.
   std::vector<Op> ops() const;
-  // The arguments, and then the result of each op.
+  // With those of their regions, each after the op that has it.
+  std::vector<Op> nested_ops() const;
+  bool has_nested(OpKind kind) const;
+  // The arguments and the results of ops, of the regions too.
   Values values() const;
+  // Whether `value` is one of its own arguments or ops' results.
+  bool defines(Value value) const;
 
   void erase();
   void erase_unused_ops() const;
   // Equal for functions that compute the same thing in the same way, whatever their names.
   std::string fingerprint() const;
 
+  // The func.func, or the op that has the region.
   mlir::Operation* mlir() const { return function_; }
+  mlir::Block& block() const;
 
  private:
   mlir::Operation* function_;
+  unsigned region_;
 };
 
 // "argument 1", or "argument 1 (weights)".

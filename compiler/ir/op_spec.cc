@@ -66,6 +66,10 @@ int64_t OpSpec::integer(std::string_view name) const {
 
 const Ints& OpSpec::ints(std::string_view name) const { return std::get<Ints>(find(*this, name)); }
 
+const std::string& OpSpec::text(std::string_view name) const {
+  return std::get<std::string>(find(*this, name));
+}
+
 PadPlacement PadPlacement::of(const OpSpec& pad, int64_t axis, int64_t input_size) {
   const int64_t low = pad.ints("low")[axis];
   const int64_t step = pad.ints("interior")[axis] + 1;

@@ -2,6 +2,7 @@
 #define COMPILER_IR_OP_SPEC_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
@@ -19,7 +20,7 @@ enum class OpKind {
 };
 
 // The ODS class that an op derives from, and the element types that it takes. See base.td.
-enum class Form { Unary, Binary, Compare, Map, Reduce, Cumulative, Scatter, Custom };
+enum class Form { Unary, Binary, Compare, Map, Reduce, Cumulative, Scatter, Control, Custom };
 enum class Domain { Any, Number, Real, Inexact, Float, Complex, Integer, Bits };
 
 struct OpInfo {
@@ -33,6 +34,10 @@ const OpInfo& info(OpKind kind);
 inline bool is_reduction(OpKind kind) { return info(kind).form == Form::Reduce; }
 inline bool is_cumulative(OpKind kind) { return info(kind).form == Form::Cumulative; }
 inline bool is_scatter(OpKind kind) { return info(kind).form == Form::Scatter; }
+inline bool is_control(OpKind kind) { return info(kind).form == Form::Control; }
+inline bool is_loop(OpKind kind) { return kind == OpKind::Scan || kind == OpKind::While; }
+// Whether the second region is a rule for the first, rather than code that runs.
+inline bool has_rule(OpKind kind) { return kind == OpKind::CustomJvp || kind == OpKind::LinearMap; }
 inline bool is_elementwise(OpKind kind) { return info(kind).form <= Form::Map; }
 
 // The binary op that a reduction, a cumulative op or a scatter other than scatter_set repeats, and
@@ -46,7 +51,7 @@ OpKind cumulative_by(OpKind combiner);
 
 // All of an op but its operands.
 struct OpSpec {
-  using Attribute = std::variant<int64_t, Ints>;
+  using Attribute = std::variant<int64_t, Ints, std::string>;
 
   OpKind kind;
   // Named as in the ODS.
@@ -56,6 +61,24 @@ struct OpSpec {
 
   int64_t integer(std::string_view name) const;
   const Ints& ints(std::string_view name) const;
+  const std::string& text(std::string_view name) const;
+};
+
+// The operands of an op with regions, or their types.
+template <typename T>
+struct Roles {
+  std::vector<T> invariants = {};  // What the regions use from around them.
+  std::vector<T> carries = {};     // Where a loop starts. Its first results are where it ends.
+  std::vector<T> inputs = {};      // A scan's stacks, a switch's index, or a function's arguments.
+
+  std::vector<T> all() const { return join(invariants, carries, inputs); }
+  // `flat`, cut as this is.
+  template <typename U>
+  Roles<U> cut(const std::vector<U>& flat) const {
+    const auto first_carry = flat.begin() + std::ssize(invariants);
+    const auto first_input = first_carry + std::ssize(carries);
+    return {{flat.begin(), first_carry}, {first_carry, first_input}, {first_input, flat.end()}};
+  }
 };
 
 // The attributes of dot_general.

@@ -55,8 +55,10 @@ absl::Status check_extents(Function function) {
       if (first != extent) return error("the extents {} and {} share a name", first, extent);
     }
   }
-  for (Op op : function.ops()) {
-    for (const Extent& extent : op.result().shape()) {
+  for (Op op : function.nested_ops()) {
+    Shape extents;
+    for (Value result : op.results()) extents = join(std::move(extents), result.shape());
+    for (const Extent& extent : extents) {
       const auto found = known.find(extent.name());
       if (extent.is_static() || (found != known.end() && found->second == extent)) continue;
       return at(op.location().place(), error("no argument has the extent {}", extent));
@@ -87,14 +89,14 @@ class Inliner {
   using ValueImages = llvm::DenseMap<mlir::Value, Value>;
 
   absl::StatusOr<Values> inline_block(mlir::Block& block, const Values& arguments,
-                                      ValueImages& images) {
+                                      ValueImages& images, bool is_closed = false) {
     for (auto [from, to] : llvm::zip_equal(block.getArguments(), arguments)) images[from] = to;
     const auto operands_of = [&](mlir::Operation& op) -> absl::StatusOr<Values> {
       Values operands;
       for (mlir::Value operand : op.getOperands()) {
         const Value image = images.lookup(operand);
         if (!image) return error("{} uses a value before it is defined", Op(&op).name());
-        if (operand.getParentBlock() == &block) {
+        if (!is_closed || operand.getParentBlock() == &block) {
           operands.push_back(image);
           continue;
         }
@@ -121,9 +123,25 @@ class Inliner {
     return operands_of(block.back());
   }
 
-  absl::StatusOr<Graph> read_region(mlir::Region& region, ValueImages& images) {
+  absl::StatusOr<Values> inline_region(mlir::Region& region, const Values& arguments,
+                                       ValueImages& images, bool is_closed) {
     if (!region.hasOneBlock() || region.front().empty())
       return error("a region needs one block that ends in a return");
+    const auto matches = [](mlir::Type written, Value given) {
+      const absl::StatusOr<Type> type = from_mlir(written);
+      return type.ok() && *type == given.type();
+    };
+    if (!std::ranges::equal(llvm::to_vector(region.getArgumentTypes()), arguments, matches))
+      return error("a region has to take ({})", fmt::join(types_of(arguments), ", "));
+    if (open_regions_ == kMaxNesting) return error("regions nest more than {} deep", kMaxNesting);
+    ++open_regions_;
+    const absl::StatusOr<Values> results =
+        inline_block(region.front(), arguments, images, is_closed);
+    --open_regions_;
+    return results;
+  }
+
+  absl::StatusOr<Graph> read_region(mlir::Region& region, ValueImages& images) {
     Graph graph;
     Builder builder(graph.add_function("region", Builder::current().location()));
     const Builder::Scope scope(builder);
@@ -132,8 +150,8 @@ class Inliner {
       TG_ASSIGN_OR_RETURN(const Type converted, from_mlir(type));
       values.push_back(builder.add_argument(converted));
     }
-    TG_ASSIGN_OR_RETURN(values, inline_block(region.front(), values, images));
-    TG_RETURN_IF_ERROR(builder.finish(with_values(std::vector<Port>(values.size()), values)));
+    TG_ASSIGN_OR_RETURN(values, inline_region(region, values, images, /*is_closed=*/true));
+    TG_RETURN_IF_ERROR(builder.finish_unnamed(values));
     graph.entry().erase_unused_ops();
     return graph;
   }
@@ -149,19 +167,24 @@ class Inliner {
       return error("there is no function @{} of the type that is called",
                    invocation.getCallee().str());
     }
-    return translator_.translate(&op, operands, [&]() -> absl::StatusOr<std::vector<Graph>> {
+    const auto as_functions = [&]() -> absl::StatusOr<std::vector<Graph>> {
       std::vector<Graph> graphs;
       for (mlir::Region& region : op.getRegions()) {
         TG_ASSIGN_OR_RETURN(Graph graph, read_region(region, images));
         graphs.push_back(std::move(graph));
       }
       return graphs;
-    });
+    };
+    const auto inline_one = [&](int64_t region, const Values& arguments) {
+      return inline_region(op.getRegion(region), arguments, images, /*is_closed=*/false);
+    };
+    return translator_.translate(&op, operands, {as_functions, inline_one});
   }
 
   mlir::SymbolTable symbols_;
   const Translator& translator_;
   std::vector<FuncOp> stack_;
+  int open_regions_ = 0;
   int64_t op_count_ = 0;
 };
 

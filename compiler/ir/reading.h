@@ -21,16 +21,21 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view 
                                                                std::string_view file_name,
                                                                mlir::MLIRContext& context);
 
+// The ways to read the regions of a parsed op.
+struct Regions {
+  // Each as a function of its arguments, which uses nothing from around it but constants.
+  std::function<absl::StatusOr<std::vector<Graph>>()> as_functions;
+  // One of them into the current builder.
+  std::function<absl::StatusOr<Values>(int64_t region, const Values& arguments)> inline_one;
+};
+
 // How a parsed module, which may be in another context and dialect, becomes a graph.
 struct Translator {
   std::function<Location(mlir::Location)> locate;
   // The function's arguments and results, for their names.
   std::function<std::pair<std::vector<Port>, std::vector<Port>>(Function)> describe;
-  // Builds the equivalent of any op but a call or a terminator, with Builder::current(). `regions`
-  // reads those of the op, each as a function of its arguments.
-  using ReadRegions = absl::FunctionRef<absl::StatusOr<std::vector<Graph>>()>;
-  std::function<absl::StatusOr<Values>(mlir::Operation*, const Values& operands,
-                                       ReadRegions regions)>
+  // Builds the equivalent of any op but a call or a terminator, with Builder::current().
+  std::function<absl::StatusOr<Values>(mlir::Operation*, const Values& operands, const Regions&)>
       translate;
 };
 

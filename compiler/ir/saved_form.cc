@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/control.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/reading.h"
 #include "compiler/ir/status.h"
@@ -126,9 +127,13 @@ absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view fi
       .describe =
           [](Function function) { return std::pair(function.arguments(), function.results()); },
       .translate = [](mlir::Operation* op, const Values& operands,
-                      Translator::ReadRegions) -> absl::StatusOr<Values> {
+                      const Regions& regions) -> absl::StatusOr<Values> {
         if (Op(op).kind() == OpKind::Foreign) return error("{} is not a Tangram op", Op(op).name());
-        return Values{Builder::current().clone(Op(op), operands)};
+        if (!is_control(Op(op).kind())) return Builder::current().clone(Op(op), operands);
+        const Control control(Op(op), operands);
+        return control.with_regions([&](int64_t region, const Values& own) {
+          return regions.inline_one(region, join(control.invariants, own));
+        });
       },
   };
   return at(file_name, read_entry(*module, entry, tg));

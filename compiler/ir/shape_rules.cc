@@ -345,12 +345,18 @@ absl::StatusOr<Type> concatenate(const OpSpec& spec, Types inputs) {
   return result;
 }
 
+absl::StatusOr<Type> require(const Type& input, const Type& condition) {
+  if (condition == Type{DType::boolean, {}}) return input;
+  return error("needs a bool scalar as its condition, not {}", condition);
+}
+
 absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
   if (is_elementwise(spec.kind)) return elementwise(spec, operands);
   if (is_reduction(spec.kind)) return reduce(spec, operands[0]);
   if (is_cumulative(spec.kind)) return unchanged({spec.integer("axis")}, operands[0]);
   if (is_scatter(spec.kind)) return scatter(spec, operands);
   if (spec.kind == OpKind::Gather) return gather(spec, operands);
+  if (spec.kind == OpKind::Require) return require(operands[0], operands[1]);
   TG_RETURN_IF_ERROR(check_same_dtype(operands));
   switch (spec.kind) {
     case OpKind::Constant: return spec.result;

@@ -32,10 +32,12 @@ absl::Status error(fmt::format_string<Arguments...> format, Arguments&&... argum
   return absl::InvalidArgumentError(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+inline constexpr absl::StatusCode kPlaced = absl::StatusCode::kFailedPrecondition;
+inline bool is_placed(const absl::Status& status) { return status.code() == kPlaced; }
+
 // "place: error: cause". The innermost place is the most precise, so the first one given stays.
 inline absl::Status at(std::string_view place, const absl::Status& status) {
-  constexpr absl::StatusCode kPlaced = absl::StatusCode::kFailedPrecondition;
-  if (status.ok() || status.code() == kPlaced || place.empty()) return status;
+  if (status.ok() || is_placed(status) || place.empty()) return status;
   return absl::Status(kPlaced, fmt::format("{}: error: {}", place, status.message()));
 }
 

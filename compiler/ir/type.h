@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "runtime/array.h"
@@ -79,6 +81,12 @@ inline bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) >
 // The axes below `rank` that are not in `axes`, ascending.
 Ints other_axes(int64_t rank, std::span<const int64_t> axes);
 Ints inverse_permutation(std::span<const int64_t> permutation);
+// `axis`, and then the others.
+inline Ints with_first(int64_t axis, int64_t rank) {
+  Ints order = other_axes(rank, {&axis, 1});
+  order.insert(order.begin(), axis);
+  return order;
+}
 
 template <typename T>
 std::vector<T> pick(const std::vector<T>& values, std::span<const int64_t> positions) {
@@ -86,6 +94,33 @@ std::vector<T> pick(const std::vector<T>& values, std::span<const int64_t> posit
   picked.reserve(positions.size());
   for (int64_t position : positions) picked.push_back(values[position]);
   return picked;
+}
+
+template <typename T>
+std::vector<T> first_of(const std::vector<T>& values, size_t count) {
+  return {values.begin(), values.begin() + static_cast<int64_t>(count)};
+}
+
+template <typename T>
+std::vector<T> all_after(const std::vector<T>& values, size_t count) {
+  return {values.begin() + static_cast<int64_t>(count), values.end()};
+}
+
+// `function` of each item.
+template <typename T, typename Function>
+auto each(const std::vector<T>& items, Function function) {
+  std::vector<std::remove_cvref_t<std::invoke_result_t<Function&, const T&>>> images;
+  images.reserve(items.size());
+  for (const T& item : items) images.push_back(std::invoke(function, item));
+  return images;
+}
+
+// The positions of the items that pass `test`.
+template <typename T, typename Test>
+Ints positions_where(const std::vector<T>& items, Test test) {
+  Ints positions = all_axes(std::ssize(items));
+  std::erase_if(positions, [&](int64_t i) { return !std::invoke(test, items[i]); });
+  return positions;
 }
 
 template <typename T, typename... Rest>

@@ -19,17 +19,6 @@ Value create_if_type_changes(const OpSpec& spec, const Values& operands) {
   return type.ok() && *type == types[0] ? operands[0] : create(spec, operands);
 }
 
-Values as_indices(Values indices) {
-  for (Value& index : indices) {
-    const DType dtype = index.dtype();
-    // A huge index has to stay out of range, and not turn negative.
-    if (dtype == DType::u64) index = minimum(index, integer_like(index, INT64_MAX));
-    if (is_integer(dtype))
-      index = convert(index, size_of(dtype) < 4 || dtype == DType::i32 ? DType::i32 : DType::i64);
-  }
-  return indices;
-}
-
 }  // namespace
 
 Value constant(const Array& elements) { return Builder::current().constant(elements); }
@@ -59,6 +48,10 @@ Value convert(Value x, DType dtype) {
 
 Value with_tangent(Value value, Value other) {
   return is_inexact(value.dtype()) ? apply(OpKind::WithTangent, {value, other}) : value;
+}
+
+Value require(Value x, Value condition, std::string message) {
+  return create({OpKind::Require, {{"message", std::move(message)}}}, {x, condition});
 }
 
 Value polygamma(int64_t order, Value x) {
@@ -134,14 +127,22 @@ Value cumulative(OpKind kind, Value x, int64_t axis) {
   return create({kind, {{"axis", axis}}}, {x});
 }
 
+Value as_index(Value x) {
+  const DType dtype = x.dtype();
+  if (!is_integer(dtype)) return x;
+  // A huge index has to stay out of range, and not turn negative.
+  if (dtype == DType::u64) x = minimum(x, integer_like(x, INT64_MAX));
+  return convert(x, size_of(dtype) < 4 || dtype == DType::i32 ? DType::i32 : DType::i64);
+}
+
 Value gather(Value x, const Values& indices, const Indexing& indexing, const Shape& shape) {
   return create(indexing.spec(OpKind::Gather, {x.dtype(), shape}),
-                join(Values{x}, as_indices(indices)));
+                join(Values{x}, each(indices, as_index)));
 }
 
 Value scatter(OpKind kind, Value x, Value updates, const Values& indices,
               const Indexing& indexing) {
-  return create(indexing.spec(kind, x.type()), join(Values{x, updates}, as_indices(indices)));
+  return create(indexing.spec(kind, x.type()), join(Values{x, updates}, each(indices, as_index)));
 }
 
 Value argsort(Value keys, int64_t count) {

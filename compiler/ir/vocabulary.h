@@ -13,6 +13,7 @@ Value constant(const Array& elements);
 Value full(const Shape& shape, const Array& scalar);
 Value full(const Type& type, double number);
 inline Value full_like(Value model, double number) { return full(model.type(), number); }
+inline Value zeros_like(Value model) { return full_like(model, 0); }
 Value iota(const Type& type, int64_t axis);
 // The length of an axis as a scalar, whether or not it is static.
 Value extent_value(const Extent& extent, DType dtype);
@@ -78,6 +79,8 @@ inline Value select(Value condition, Value on_true, double on_false) {
 inline Value is_nan(Value x) { return not_equal(x, x); }
 // `value`, with the derivative of `other`.
 Value with_tangent(Value value, Value other);
+// `x`. A call that needs it fails with `message` unless the scalar `condition` is true.
+Value require(Value x, Value condition, std::string message);
 Value polygamma(int64_t order, Value x);
 Value reduce_precision(Value x, int64_t exponent_bits, int64_t fraction_bits);
 // Between types of one size.
@@ -103,6 +106,8 @@ Value dot_general(Value lhs, Value rhs, const DotAxes& axes);
 Value einsum(const Values& operands, const Network& network, const Shape& shape);
 Value cumulative(OpKind kind, Value x, int64_t axis);
 
+// An integer, as the i32 or i64 that ops take for an index.
+Value as_index(Value x);
 // The indices may be of any integer type.
 Value gather(Value x, const Values& indices, const Indexing& indexing, const Shape& shape);
 Value scatter(OpKind kind, Value x, Value updates, const Values& indices, const Indexing& indexing);

@@ -18,6 +18,18 @@ cc_library(
 )
 
 cc_library(
+    name = "loops",
+    srcs = [
+        "bound_loops.cc",
+        "hoist_invariants.cc",
+        "merge_scans.cc",
+        "raise_loops.cc",
+    ],
+    hdrs = ["loops.h"],
+    deps = [":simplify"],
+)
+
+cc_library(
     name = "layouts",
     srcs = ["layouts.cc"],
     hdrs = ["layouts.h"],
@@ -50,9 +62,12 @@ cc_library(
 cc_library(
     name = "fusion",
     srcs = [
+        "carries.cc",
+        "carries.h",
         "expression.cc",
         "expression.h",
         "fusion.cc",
+        "in_place.cc",
         "index.cc",
         "lower_stages.cc",
         "nest.cc",
@@ -64,6 +79,7 @@ cc_library(
     ],
     hdrs = [
         "fusion.h",
+        "in_place.h",
         "index.h",
         "lower_stages.h",
         "nest.h",
@@ -71,6 +87,7 @@ cc_library(
     ],
     deps = [
         ":arena",
+        ":loops",
         ":lowerings",
         ":simplify",
         "//compiler/ir",

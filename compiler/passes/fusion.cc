@@ -94,7 +94,7 @@ class OpenGroup {
   // group or a later one.
   std::optional<int64_t> depth_with(const Nest& stage) const {
     const int64_t buffer = buffer_written_by(stage);
-    if (must_precede_.contains(buffer)) return std::nullopt;
+    if (must_precede_.contains(buffer) || stage.is_placeholder()) return std::nullopt;
     int64_t depth = std::ranges::mismatch(extents_, stage.extents).in1 - extents_.begin();
     depth = std::min({depth, depth_, fusable_depth(stage)});
     for (const Member& member : members_) {
@@ -198,6 +198,7 @@ class Frontier {
   explicit Frontier(const Nests& program)
       : stages_(program.nests.size()), ready_readers_(program.buffers.size()) {
     std::vector<Ints> writers(program.buffers.size());
+    std::vector<Ints> readers(program.buffers.size());
     for (int64_t id = 0; id < std::ssize(stages_); ++id) {
       const Nest& nest = program.nests[id];
       absl::btree_set<int64_t> inputs;
@@ -213,12 +214,21 @@ class Frontier {
         const Ints& earlier = writers[buffer];
         const bool is_ordered = !earlier.empty() && program.nests[earlier.back()].overwrites;
         entry.producers = ir::join(entry.producers, is_ordered ? Ints{earlier.back()} : earlier);
+        // Memory is handed over once all else has read it.
+        if (nest.hands_over) entry.producers = ir::join(entry.producers, readers[buffer]);
+        readers[buffer].push_back(id);
       }
       for (int64_t producer : entry.producers) {
         ++stages_[producer].consumers_left;
         entry.level = std::max(entry.level, stages_[producer].level + 1);
       }
-      writers[buffer_written_by(nest)].push_back(id);
+      for (const Output& output : nest.outputs) {
+        Ints& all = writers[output.access.buffer];
+        if (all.empty() || all.back() != id) all.push_back(id);
+      }
+    }
+    for (int64_t id = 0; id < std::ssize(stages_); ++id) {
+      if (program.nests[id].step) delay_starts(stages_[id]);
     }
     for (int64_t id = 0; id < std::ssize(stages_); ++id) {
       if (stages_[id].consumers_left == 0) make_ready(id);
@@ -263,6 +273,14 @@ class Frontier {
   // By level, and products last: a stage then runs right after its producers, which can join it.
   Priority priority(int64_t id) const { return {stages_[id].level, stages_[id].is_product, id}; }
 
+  // The start of a loop's carry takes no memory until the loop is about to run.
+  void delay_starts(const Entry& step) {
+    for (int64_t producer : step.producers) {
+      Entry& start = stages_[producer];
+      if (start.producers.empty()) start.level = std::max(start.level, step.level - 1);
+    }
+  }
+
   void make_ready(int64_t id) {
     ready_.insert(priority(id));
     for (int64_t buffer : stages_[id].inputs) ready_readers_[buffer].insert(id);
@@ -295,10 +313,11 @@ void drop_unread_outputs(const Nests& program, std::vector<Group>& groups) {
   for (Group& group : std::views::reverse(groups)) {
     for (Nest& nest : std::views::reverse(group.nests)) {
       std::erase_if(nest.outputs, [&](const Output& output) {
-        return program.buffers[output.access.buffer].home != Home::kResult &&
+        return !nest.is_placeholder() &&
+               program.buffers[output.access.buffer].home != Home::kResult &&
                !read.contains(output.access.buffer);
       });
-      if (!nest.product) nest.drop_unused_nodes();
+      if (!nest.product && !nest.is_placeholder()) nest.drop_unused_nodes();
       for (const Node& node : nest.nodes) {
         if (is_load(node)) read.insert(node.access.buffer);
       }
@@ -323,7 +342,7 @@ std::vector<Group> fuse(const Nests& program, int64_t min_rows) {
   for (Ints first = frontier.ready(1); !first.empty(); first = frontier.ready(1)) {
     OpenGroup group(program, min_rows, program.nests[first[0]]);
     Ints candidates = frontier.place(first[0]);
-    for (bool grew = true; grew;) {
+    for (bool grew = !program.nests[first[0]].is_placeholder(); grew;) {
       grew = !candidates.empty();
       if (candidates.empty()) candidates = frontier.ready(kSiblingsTried);
       for (size_t i = 0; i < candidates.size(); ++i) {

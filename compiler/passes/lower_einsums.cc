@@ -218,18 +218,21 @@ std::vector<ir::Values> einsums_in(ir::Values pending) {
 }  // namespace
 
 absl::StatusOr<ir::Graph> lower_einsums(ir::Function function) {
-  absl::node_hash_map<std::pair<std::vector<Ints>, std::vector<Ints>>, Contractions> networks;
+  // By block too, since a product made in one region is not to be had in another.
+  absl::node_hash_map<std::tuple<const void*, std::vector<Ints>, std::vector<Ints>>, Contractions>
+      networks;
   // The network and the result's term of each einsum, and of each sum of those that agree in them.
   ir::ValueMap<std::pair<Contractions*, int64_t>> families;
   absl::flat_hash_set<Value> summands;
-  for (ir::Op op : function.ops()) {
+  for (ir::Op op : function.nested_ops()) {
     if (op.kind() == ir::OpKind::Einsum) {
       const auto [terms, output] = ir::Network::of(op.spec());
       std::vector<Ints> shapes;
       for (Value operand : op.operands()) shapes.push_back(operand.type().sizes());
       shapes.insert(shapes.begin() + output, op.result().type().sizes());
-      families[op.result()] = {&networks.try_emplace({terms, shapes}, terms, shapes).first->second,
-                               output};
+      families[op.result()] = {
+          &networks.try_emplace({&op.parent().block(), terms, shapes}, terms, shapes).first->second,
+          output};
     }
     const auto is_summand = [&](Value x) { return x.has_one_use() && families.contains(x); };
     if (op.kind() != ir::OpKind::Add || !std::ranges::all_of(op.operands(), is_summand)) continue;

@@ -7,6 +7,7 @@
 
 #include "compiler/ir/indexing.h"
 #include "compiler/passes/expression.h"
+#include "compiler/passes/in_place.h"
 #include "compiler/passes/products.h"
 #include "compiler/passes/staging.h"
 
@@ -39,37 +40,38 @@ struct Domain {
 
 class StageLowering {
  public:
-  explicit StageLowering(ir::Function function) : staging_(choose_stages(function)) {
-    const std::vector<ir::Port> arguments = function.arguments();
-    for (int64_t i = 0; i < std::ssize(arguments); ++i) {
-      buffers_[arguments[i].value] = add_buffer(arguments[i].value, Home::kArgument, i);
-    }
+  StageLowering(ir::Function function, const Carries& carries)
+      : staging_(choose_stages(function, carries)) {
+    const ir::Values arguments = values_of(function.arguments());
+    for (int64_t i = 0; i < std::ssize(arguments); ++i)
+      buffers_[arguments[i]] = add_buffer(arguments[i], Home::kArgument, i);
+
     // A result is computed in its place, unless it lives somewhere else already.
     const ir::Values results = ir::values_of(function.results());
     std::vector<std::pair<Value, int64_t>> copies;
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       const Value value = without_reshapes(results[i]);
-      if (value.type().element_count() == 0) continue;
+      const auto carry = std::ranges::find(carries, i, &Carry::result);
+      const bool is_carried = carry != carries.end();
+      if (is_empty(value.shape()) || (is_carried && value == arguments[carry->operand])) continue;
       const int64_t buffer = add_buffer(value, Home::kResult, i);
-      if (is_table(value) || !buffers_.try_emplace(value, buffer).second) {
+      if (is_carried) program_.buffers[buffer].replaces = carry->operand;
+      if (!value.producer()) {
+        copy(value, buffer, std::identity());
+      } else if (is_table(value) || !buffers_.try_emplace(value, buffer).second) {
         copies.emplace_back(value, buffer);
       }
     }
-    // A scatter that alone reads another carries on in its buffer.
-    const std::vector<Op> ops = function.ops();
-    for (Op op : std::views::reverse(ops)) {
-      if (!ir::is_scatter(op.kind()) || !op.input().has_one_use()) continue;
-      const Op earlier = op.input().producer();
-      if (!earlier || !ir::is_scatter(earlier.kind())) continue;
-      const int64_t buffer = buffer_for(op.result());
-      buffers_[earlier.result()] = buffer;
-    }
 
-    for (Op op : ops) {
-      if (staging_.stages.contains(op.result()) && op.result().type().element_count() > 0)
+    for (Op op : with_readers_first(function.ops())) {
+      if (is_step(op)) {
+        lower_step(op);
+      } else if (staging_.stages.contains(op.result()) && !is_empty(op.result().shape())) {
         lower(op);
+      }
     }
     for (const auto& [value, buffer] : copies) copy(value, buffer, std::identity());
+    hand_over_memory(program_, handovers_);
   }
 
   Nests take() && { return std::move(program_); }
@@ -203,12 +205,71 @@ class StageLowering {
     });
   }
 
+  // Copies what an op is about to write over into its result. That may turn out not to be needed.
+  void start_from(Value value, int64_t buffer) {
+    Value source = value;
+    while (!staging_.stages.contains(source) && source.is(Reshape))
+      source = source.producer().input();
+    if (staging_.stages.contains(source))
+      handovers_.push_back({std::ssize(program_.nests), buffers_.at(source), buffer});
+    copy(value, buffer, std::identity());
+  }
+
+  void lower_step(Op op) {
+    const auto slot_of = [&](Value value, bool by_rows) {
+      if (is_empty(value.shape())) return Step::Slot();
+      const int64_t buffer = buffer_for(without_reshapes(value));
+      return Step::Slot{
+          buffer, by_rows ? program_.buffers[buffer].byte_size() / value.shape()[0].size() : 0};
+    };
+    const ir::Values operands = op.operands();
+    const ir::Values results = op.results();
+    if (std::ranges::all_of(results, [](Value x) { return is_empty(x.shape()); })) return;
+    const bool is_scan = op.kind() == Scan;
+    const Carries carries = carries_of(op);
+    const int64_t first_stack =
+        is_scan ? std::ssize(operands) - std::ssize(op.roles().inputs) : std::ssize(operands);
+
+    Step step{op.spec(), op.location()};
+    for (size_t i = 0; i < results.size(); ++i)
+      step.results.push_back(slot_of(results[i], is_scan && i >= carries.size()));
+    for (int64_t i = 0; i < std::ssize(operands); ++i) {
+      const auto carry = std::ranges::find(carries, i, &Carry::operand);
+      step.arguments.push_back(carry == carries.end() ? slot_of(operands[i], i >= first_stack)
+                                                      : step.results[carry->result]);
+      if (carry != carries.end() && !is_empty(operands[i].shape()))
+        start_from(operands[i], step.arguments[i].buffer);
+    }
+    const auto buffers_in = [](const std::vector<Step::Slot>& slots) {
+      Ints buffers = ir::each(slots, &Step::Slot::buffer);
+      std::erase(buffers, -1);
+      return buffers;
+    };
+    const Ints read = buffers_in(step.arguments);
+    Ints written = buffers_in(step.results);
+    if (op.kind() == Switch || op.kind() == Require) {
+      step.condition = step.arguments.back();
+      step.arguments.pop_back();
+    } else if (op.kind() == While) {
+      step.condition = {written.emplace_back(std::ssize(program_.buffers))};
+      program_.buffers.push_back(
+          {.dtype = DType::boolean, .shape = {}, .order = {}, .reason = "a loop's condition"});
+    }
+
+    std::vector<Nests> regions;
+    for (ir::Function region : op.regions()) {
+      const bool is_test = op.kind() == While && !regions.empty();
+      regions.push_back(StageLowering(region, is_test ? Carries() : carries).take());
+    }
+    program_.nests.push_back(Nest::placeholder(read, written));
+    program_.nests.back().step = std::ssize(program_.steps);
+    program_.steps.push_back(std::move(step));
+    program_.regions.push_back(std::move(regions));
+  }
+
   // Copies the input, and then applies the updates to the copy.
   void lower_scatter(Op op, int64_t buffer) {
-    const auto source = buffers_.find(op.input());
-    if (source == buffers_.end() || source->second != buffer)
-      copy(op.input(), buffer, std::identity());
-
+    start_from(op.input(), buffer);
     const auto indexing = ir::Indexing::of(op.spec());
     const Ints shape = op.operand(1).type().sizes();
     const bool last_wins = op.kind() == ScatterSet && !indexing.unique;
@@ -293,11 +354,12 @@ class StageLowering {
 
   Staging staging_;
   ir::ValueMap<int64_t> buffers_;
+  std::vector<Handover> handovers_;
   Nests program_;
 };
 
 }  // namespace
 
-Nests lower_stages(ir::Function function) { return StageLowering(function).take(); }
+Nests lower_stages(ir::Function function) { return StageLowering(function, {}).take(); }
 
 }  // namespace tangram::passes

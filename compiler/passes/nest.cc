@@ -59,6 +59,15 @@ std::optional<int64_t> Node::guard() const {
                                                           : std::nullopt;
 }
 
+Nest Nest::placeholder(const Ints& read, const Ints& written) {
+  Nest nest{.nodes = {Node::constant(Array::scalar(DType::boolean, 0))}};
+  for (int64_t buffer : read)
+    nest.nodes.push_back(
+        {.kind = Node::Kind::kLoad, .dtype = DType::boolean, .access = {buffer, {}}});
+  for (int64_t buffer : written) nest.outputs.push_back({0, {buffer, {}}});
+  return nest;
+}
+
 bool Nest::varies(int64_t node, int64_t loop) const {
   std::vector<bool> varying;
   for (const Node& each : std::span(nodes).first(node + 1)) {
@@ -99,6 +108,12 @@ void Nest::drop_unused_nodes() {
 void Nest::erase_loop(int64_t loop) {
   extents.erase(extents.begin() + loop);
   for_each_index(*this, [&](Index& index) { index.steps.erase(index.steps.begin() + loop); });
+}
+
+Access flat_access(int64_t id, const Buffer& buffer, const Index& index) {
+  Access access{id, Indices(buffer.shape.size(), index.scaled(0))};
+  if (!buffer.order.empty()) access.indices[buffer.order.back()] = index;
+  return access;
 }
 
 int64_t NodeTable::add(Node node) {

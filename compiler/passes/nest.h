@@ -136,9 +136,16 @@ struct Nest {
   std::optional<Dependence> dependence = std::nullopt;
   // Whether it writes over elements that an earlier nest wrote.
   bool overwrites = false;
+  // Marks a nest that has no loops, and whose loads and outputs only name buffers. It stands for
+  // one of the program's steps,
+  std::optional<int64_t> step = std::nullopt;
+  // or for the point from which the buffer that it writes has the memory of the one that it loads.
+  bool hands_over = false;
 
   int64_t loops() const { return std::ssize(extents); }
   bool is_call() const { return product || sort; }
+  bool is_placeholder() const { return step || hands_over; }
+  static Nest placeholder(const Ints& read, const Ints& written);
   Dependence::Order order() const {
     return dependence ? dependence->order : Dependence::Order::kAny;
   }
@@ -195,8 +202,30 @@ struct Buffer {
   int64_t position = 0;  // Among the arguments, the results or the constants.
   std::string_view reason = {};
   ir::Location location = {};
+  // The buffer whose memory it uses, if not its own. See in_place.h.
+  std::optional<int64_t> storage = std::nullopt;
+  // For a result: the argument, by its buffer, in whose memory it has to end up.
+  std::optional<int64_t> replaces = std::nullopt;
 
   int64_t byte_size() const { return product(shape) * size_of(dtype); }
+};
+
+// The elements of `buffer` in memory order, with the given flat index.
+Access flat_access(int64_t id, const Buffer& buffer, const Index& index);
+
+// A loop, a branch, a checkpoint or a require. The buffer of a carry is both an argument and a
+// result of the regions.
+struct Step {
+  struct Slot {
+    int64_t buffer = -1;    // None, for a tensor without elements.
+    int64_t row_bytes = 0;  // How far it moves with each row of a scan.
+  };
+
+  ir::OpSpec spec;
+  ir::Location location;
+  std::vector<Slot> arguments = {};
+  std::vector<Slot> results = {};
+  Slot condition = {};  // A switch's index, a require's condition, or where a while has its own.
 };
 
 // A program as nests, in an order in which they can run.
@@ -204,6 +233,8 @@ struct Nests {
   std::vector<Buffer> buffers;
   std::vector<Array> constants;
   std::vector<Nest> nests;
+  std::vector<Step> steps;
+  std::vector<std::vector<Nests>> regions;  // Of each step.
 };
 
 }  // namespace tangram::passes

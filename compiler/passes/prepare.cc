@@ -7,6 +7,7 @@
 
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
+#include "compiler/passes/loops.h"
 #include "compiler/passes/lowerings.h"
 #include "compiler/passes/products.h"
 #include "compiler/passes/rewrite.h"
@@ -227,13 +228,22 @@ constexpr std::array<Lowering, 4> kLowerings = {{
 absl::StatusOr<ir::Graph> prepare(ir::Function function) {
   TG_RETURN_IF_ERROR(require_static(function));
   TG_ASSIGN_OR_RETURN(ir::Graph graph, drop_derivative_markers(function));
+  // Merging loops brings the loops inside them side by side.
+  while (has_scans_to_merge(graph.entry())) {
+    TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));
+    TG_ASSIGN_OR_RETURN(graph, merge_scans(graph.entry()));
+  }
   for (const Lowering& lowering : kLowerings) {
     if (std::ranges::none_of(graph.entry().values(), lowering.is_needed_for)) continue;
     TG_ASSIGN_OR_RETURN(graph, lowering.run(graph.entry()));
   }
   TG_ASSIGN_OR_RETURN(graph, rewrite(graph.entry(), expand_product));
   TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));
-  return rewrite(graph.entry(), arrange);
+  if (graph.entry().has_nested(Scan) || graph.entry().has_nested(While)) {
+    TG_ASSIGN_OR_RETURN(graph, hoist_invariants(graph.entry()));
+    TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));
+  }
+  return rewrite_regions_apart(graph.entry(), arrange);
 }
 
 }  // namespace tangram::passes

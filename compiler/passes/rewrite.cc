@@ -1,42 +1,79 @@
 #include "compiler/passes/rewrite.h"
 
-#include "compiler/ir/builder.h"
-#include "compiler/ir/status.h"
+#include <vector>
 
 namespace tangram::passes {
+namespace {
 
-absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace,
-                                  const Boundary& boundary) {
+using ir::Values;
+
+absl::StatusOr<Values> copy_ops(ir::Function function, const Values& arguments, Replace replace,
+                                ReplaceControl replace_control) {
+  const auto copy_region = [&](ir::Function region, const Values& given) {
+    return copy_ops(region, given, replace, replace_control);
+  };
+  ir::Builder& builder = ir::Builder::current();
+  return interpret(function, arguments,
+                   [&](ir::Op op, const Values& operands) -> absl::StatusOr<Values> {
+                     builder.set_location(op.location());
+                     if (ir::is_control(op.kind()))
+                       return replace_control(ir::Control(op, operands), copy_region);
+                     TG_ASSIGN_OR_RETURN(const ir::Value replacement, replace(op, operands));
+                     return replacement ? Values{replacement} : builder.clone(op, operands);
+                   });
+}
+
+}  // namespace
+
+absl::StatusOr<Values> keep_control(const ir::Control& op, CopyRegion copy) {
+  return op.with_regions([&](int64_t region, const Values& own) {
+    return copy(op.regions[region], join(op.invariants, own));
+  });
+}
+
+absl::StatusOr<ir::Graph> rebuild(ir::Function function, ir::Body body, const Boundary& boundary) {
   ir::Graph graph = ir::Graph::beside(function);
   ir::Function copy = graph.add_function(function.name(), function.location());
   ir::Builder builder(copy);
   const ir::Builder::Scope scope(builder);
 
-  ir::ValueMap<ir::Value> images;
-  int64_t position = 0;
+  Values arguments;
   for (const ir::Port& port : function.arguments()) {
-    images[port.value] = boundary.enter
-                             ? boundary.enter(position++, port)
-                             : builder.add_argument(port.value.type(), port.name, port.linear);
+    arguments.push_back(boundary.enter
+                            ? boundary.enter(std::ssize(arguments), port)
+                            : builder.add_argument(port.value.type(), port.name, port.linear));
   }
-  for (ir::Op op : function.ops()) {
-    const ir::Values operands = lookup(images, op.operands());
-    builder.set_location(op.location());
-    TG_ASSIGN_OR_RETURN(const ir::Value replacement,
-                        at(op.location().place(), replace(op, operands)));
-    images[op.result()] = replacement ? replacement : builder.clone(op, operands);
+  TG_ASSIGN_OR_RETURN(Values results, body(arguments));
+  for (int64_t i = 0; boundary.leave && i < std::ssize(results); ++i) {
+    if (const ir::Op producer = results[i].producer()) builder.set_location(producer.location());
+    results[i] = boundary.leave(i, results[i]);
   }
-  std::vector<ir::Port> results = function.results();
-  position = 0;
-  for (ir::Port& result : results) {
-    result.value = images.at(result.value);
-    if (!boundary.leave) continue;
-    if (const ir::Op producer = result.value.producer()) builder.set_location(producer.location());
-    result.value = boundary.leave(position++, result.value);
-  }
-  TG_RETURN_IF_ERROR(builder.finish(results));
+  TG_RETURN_IF_ERROR(builder.finish(with_values(function.results(), results)));
   copy.erase_unused_ops();
   return graph;
+}
+
+absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace, const Boundary& boundary,
+                                  ReplaceControl replace_control) {
+  return rebuild(
+      function,
+      [&](const Values& arguments) {
+        return copy_ops(function, arguments, replace, replace_control);
+      },
+      boundary);
+}
+
+absl::StatusOr<ir::Graph> rewrite_regions_apart(ir::Function function, Replace replace) {
+  return rewrite(
+      function, replace, {}, [&](const ir::Control& op, CopyRegion) -> absl::StatusOr<Values> {
+        std::vector<ir::Graph> regions;
+        for (ir::Function region : op.regions) {
+          TG_ASSIGN_OR_RETURN(ir::Graph rewritten, rewrite_regions_apart(region, replace));
+          regions.push_back(std::move(rewritten));
+        }
+        return ir::Builder::current().create(op.spec, op, each(regions, &ir::Graph::entry),
+                                             types_of(op.op.results()));
+      });
 }
 
 }  // namespace tangram::passes

@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "compiler/ir/graph.h"
+#include "compiler/ir/control.h"
 
 namespace tangram::passes {
 
@@ -20,10 +20,26 @@ struct Boundary {
 
 using Replace = absl::FunctionRef<absl::StatusOr<ir::Value>(ir::Op, const ir::Values&)>;
 
-// A copy of `function` in which each op is whatever `replace` builds from its new operands, with
-// the vocabulary, or is itself if that returns null. Unused ops are dropped.
-absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace,
+// A function with the ports of `function`, whose ops `body` builds. Unused ops are dropped.
+absl::StatusOr<ir::Graph> rebuild(ir::Function function, ir::Body body,
                                   const Boundary& boundary = {});
+
+// Builds the rewritten ops of a region on new arguments, and returns its results.
+using CopyRegion = absl::FunctionRef<absl::StatusOr<ir::Values>(ir::Function, const ir::Values&)>;
+using ReplaceControl =
+    absl::FunctionRef<absl::StatusOr<ir::Values>(const ir::Control&, CopyRegion)>;
+
+// The same op, whose regions are rewritten with the values around them in sight.
+absl::StatusOr<ir::Values> keep_control(const ir::Control& op, CopyRegion copy);
+
+// A copy of `function` in which each plain op is whatever `replace` builds from its new operands,
+// with the vocabulary, or is itself if that returns null. Unused ops are dropped.
+absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace,
+                                  const Boundary& boundary = {},
+                                  ReplaceControl replace_control = keep_control);
+
+// The same, with each region rewritten as a function of its own: no op moves in or out.
+absl::StatusOr<ir::Graph> rewrite_regions_apart(ir::Function function, Replace replace);
 
 inline ir::Value keep_op(ir::Op, const ir::Values&) { return {}; }
 

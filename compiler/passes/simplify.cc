@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/ir/flow.h"
 #include "compiler/ir/vocabulary.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/reference/evaluator.h"
@@ -197,6 +198,7 @@ Value simplify_op(Op op, const Values& operands) {
       return operands.size() == 1 || ir::Indexing::of(spec).clamps
                  ? fold_splats({Convert, {}, type}, {x})
                  : Value();
+    case Require: return is_splat(operands[1], 1) ? x : Value();
     case DotGeneral: return reads_nothing ? ir::full(type, 0) : Value();
     case Reshape: return merged_reshape(x, type.shape);
     case Transpose: return merged_transpose(x, spec.ints("permutation"));
@@ -213,13 +215,43 @@ Value simplify_op(Op op, const Values& operands) {
   }
 }
 
+// A carry that nothing needs is made to stand still, and any other such result to be zero. Both
+// then leave the op, with all that only they used.
+absl::StatusOr<Values> without_unused_results(const ir::Control& op, CopyRegion copy,
+                                              const ir::ValueSet& needed) {
+  if (ir::has_rule(op.spec.kind)) return keep_control(op, copy);
+  const Values models = op.op.results();
+  return op.with_regions([&](int64_t region, const Values& own) -> absl::StatusOr<Values> {
+    TG_ASSIGN_OR_RETURN(Values results, copy(op.regions[region], join(op.invariants, own)));
+    if (op.spec.kind == While && region == 1) return results;
+    const Values carries = own_arguments(op.op, 0);
+    for (size_t i = 0; i < results.size(); ++i) {
+      const bool is_carry = i < op.carries.size();
+      if (!needed.contains(is_carry ? carries[i] : models[i]))
+        results[i] = is_carry ? own[i] : zeros_like(results[i]);
+    }
+    return results;
+  });
+}
+
 }  // namespace
 
-absl::StatusOr<ir::Graph> simplify(ir::Function function) { return rewrite(function, simplify_op); }
+absl::StatusOr<ir::Graph> simplify(ir::Function function) {
+  std::optional<ir::ValueSet> needed;
+  return rewrite(function, simplify_op, {}, [&](const ir::Control& op, CopyRegion copy) {
+    if (!needed) needed = ir::Flow(function.ops()).upstream(values_of(function.results()));
+    return without_unused_results(op, copy, *needed);
+  });
+}
 
 absl::StatusOr<ir::Graph> drop_derivative_markers(ir::Function function) {
-  return rewrite(function, [](Op op, const Values& operands) {
+  const auto unmarked = [](Op op, const Values& operands) {
     return op.kind() == StopGradient || op.kind() == WithTangent ? operands[0] : Value();
+  };
+  return rewrite(function, unmarked, {}, [](const ir::Control& op, CopyRegion copy) {
+    const bool is_marker = ir::has_rule(op.spec.kind) ||
+                           (op.spec.kind == Checkpoint && op.spec.integer("recomputes") == 0);
+    return is_marker ? copy(op.regions[0], op.all()) : keep_control(op, copy);
   });
 }
 

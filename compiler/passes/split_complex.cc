@@ -131,6 +131,7 @@ absl::StatusOr<Value> split(Op op, const Values& operands) {
     case Cumprod:
     case Cummax:
     case Cummin: return whole(split_fold(spec, parts_of(operands[0])));
+    case Require:
     case Select:
     case ReduceSum:
     case Cumsum:
@@ -155,6 +156,36 @@ absl::StatusOr<Value> split(Op op, const Values& operands) {
   return error("{} has no lowering for complex numbers", op.name());
 }
 
+Values in_parts(const Values& values) {
+  Values parts;
+  for (Value x : values)
+    parts = join(std::move(parts), is_complex(x.dtype()) ? x.producer().operands() : Values{x});
+  return parts;
+}
+
+// The reverse, for values with the element types of `models`.
+Values from_parts(const Values& parts, const Values& models) {
+  auto next = parts.begin();
+  return each(models, [&](Value model) {
+    const Value first = *next++;
+    return is_complex(model.dtype()) ? whole({first, *next++}) : first;
+  });
+}
+
+// The parts are carried and stacked separately, so each can be updated in place.
+absl::StatusOr<Values> split_control(const ir::Control& op, CopyRegion copy) {
+  const auto split_region = [&](int64_t region, const Values& own) -> absl::StatusOr<Values> {
+    TG_ASSIGN_OR_RETURN(const Values results,
+                        copy(op.regions[region],
+                             join(op.invariants, from_parts(own, own_arguments(op.op, region)))));
+    return in_parts(results);
+  };
+  TG_ASSIGN_OR_RETURN(const Values parts,
+                      control(op.spec, in_parts(op.carries), in_parts(op.inputs),
+                              std::ssize(op.regions), split_region));
+  return from_parts(parts, op.op.results());
+}
+
 Value enter(int64_t, const ir::Port& port) {
   ir::Builder& builder = ir::Builder::current();
   const ir::Type type = port.value.type();
@@ -170,7 +201,7 @@ Value leave(int64_t, Value result) {
 }  // namespace
 
 absl::StatusOr<ir::Graph> split_complex(ir::Function function) {
-  return rewrite(function, split, {enter, leave});
+  return rewrite(function, split, {enter, leave}, split_control);
 }
 
 }  // namespace tangram::passes

@@ -50,6 +50,14 @@ void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMa
     require(without_reshapes(result.value), "result", true);
   }
   for (Op op : ops) {
+    if (is_step(op)) {
+      // What it writes over is computed straight into the result.
+      const Ints copied = ir::each(carries_of(op), &Carry::operand);
+      const ir::Values operands = op.operands();
+      for (Value operand : pick(operands, ir::other_axes(std::ssize(operands), copied)))
+        require(without_reshapes(operand), "read by a loop or a branch", true);
+      for (Value result : op.results()) require(result, "result of a loop or a branch", true);
+    }
     if (op.kind() == Constant && !splat_of(op.result())) require(op.result(), "constant", true);
     if (ir::is_reduction(op.kind()) && !is_short_reduction(op)) {
       require(op.result(), "reduction", false);
@@ -80,6 +88,30 @@ void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMa
   }
 }
 
+// A part that is read from a value which is then updated is set aside, so that the update need not
+// copy the whole.
+void add_early_reads(ir::Function function, const std::vector<Op>& ops, const Carries& carries,
+                     ir::ValueMap<Stage>& stages) {
+  const ir::Values arguments = values_of(function.arguments());
+  ir::ValueSet writable;
+  for (const Carry& carry : carries) writable.insert(arguments[carry.operand]);
+  ir::ValueSet updated;
+  for (Op op : ops) {
+    for (const Carry& carry : carries_of(op)) {
+      const Value target = without_reshapes(op.operand(carry.operand));
+      if (writable.contains(target) || (target.producer() && stages.contains(target)))
+        updated.insert(target);
+    }
+  }
+  for (Op op : ops) {
+    if ((op.kind() != Gather && op.kind() != Slice) ||
+        !updated.contains(without_reshapes(op.input())))
+      continue;
+    if (2 * op.result().type().element_count() <= op.input().type().element_count())
+      stages.try_emplace(op.result(), "read before an update");
+  }
+}
+
 // How often each element would be computed if its value were no stage: 1, or 2 for more.
 ir::ValueMap<int64_t> count_evaluations(const std::vector<Op>& ops,
                                         const ir::ValueMap<Stage>& stages) {
@@ -107,16 +139,14 @@ bool is_written_in_parts(Op op) {
   return op.kind() == Pad && op.ints("interior") != Ints(op.result().rank(), 0);
 }
 
-Value without_reshapes(Value value) {
-  while (value.is(Reshape)) value = value.producer().input();
-  return value;
-}
-
-Staging choose_stages(ir::Function function) {
+Staging choose_stages(ir::Function function, const Carries& carries) {
   std::vector<Op> ops = function.ops();
-  std::erase_if(ops, [](Op op) { return op.result().type().element_count() == 0; });
+  std::erase_if(ops, [](Op op) {
+    return std::ranges::all_of(op.results(), [](Value x) { return is_empty(x.shape()); });
+  });
   Staging staging;
   add_required(function, ops, staging.stages);
+  add_early_reads(function, ops, carries, staging.stages);
   ir::ValueMap<int64_t> evaluations = count_evaluations(ops, staging.stages);
   for (const ir::Port& argument : function.arguments()) staging.contiguous.insert(argument.value);
 
@@ -126,6 +156,10 @@ Staging choose_stages(ir::Function function) {
   };
   ir::ValueMap<Expression> expressions;
   for (Op op : ops) {
+    if (is_step(op)) {
+      for (Value result : op.results()) staging.contiguous.insert(result);
+      continue;
+    }
     const Value value = op.result();
     const ir::OpKind kind = op.kind();
     const ir::Values operands = distinct_operands(op);

@@ -8,7 +8,7 @@
 
 #include <string_view>
 
-#include "compiler/ir/graph.h"
+#include "compiler/passes/carries.h"
 
 namespace tangram::passes {
 
@@ -28,16 +28,13 @@ struct Staging {
   absl::flat_hash_set<ir::Value> contractible;
 };
 
-// `function` is prepared (see prepare.h).
-Staging choose_stages(ir::Function function);
+// `function` is prepared (see prepare.h). It may write over the arguments in `carries`.
+Staging choose_stages(ir::Function function, const Carries& carries);
 
 // A reduction of so few terms that it is written out.
 bool is_short_reduction(ir::Op op);
 // A pad or concatenation that is cheaper written piece by piece than read through conditions.
 bool is_written_in_parts(ir::Op op);
-// The value whose row-major elements are those of `value`.
-ir::Value without_reshapes(ir::Value value);
-
 }  // namespace tangram::passes
 
 #endif  // COMPILER_PASSES_STAGING_H_

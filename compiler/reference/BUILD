@@ -2,6 +2,7 @@ cc_library(
     name = "reference",
     srcs = [
         "evaluator.cc",
+        "functions.cc",
         "scalar.cc",
         "scalar.h",
     ],

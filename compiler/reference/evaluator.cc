@@ -366,29 +366,4 @@ Array evaluate(const OpSpec& spec, Arrays operands) {
   return result;
 }
 
-std::vector<Array> evaluate(ir::Function function, Arrays arguments) {
-  const std::vector<ir::Op> ops = function.ops();
-  const ir::Values results = ir::values_of(function.results());
-  ir::ValueMap<int64_t> uses_left;
-  for (ir::Value result : results) ++uses_left[result];
-  for (ir::Op op : ops) {
-    for (ir::Value operand : op.operands()) ++uses_left[operand];
-  }
-
-  ir::ValueMap<Array> arrays;
-  for (const ir::Port& argument : function.arguments()) {
-    arrays.emplace(argument.value, arguments[arrays.size()]);
-  }
-  for (ir::Op op : ops) {
-    const ir::Values operands = op.operands();
-    arrays.emplace(op.result(), op.kind() == OpKind::Constant
-                                    ? op.elements()
-                                    : evaluate(op.spec(), ir::lookup(arrays, operands)));
-    for (ir::Value operand : operands) {
-      if (--uses_left[operand] == 0) arrays.erase(operand);
-    }
-  }
-  return ir::lookup(arrays, results);
-}
-
 }  // namespace tangram::reference

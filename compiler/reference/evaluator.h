@@ -3,6 +3,8 @@
 #ifndef COMPILER_REFERENCE_EVALUATOR_H_
 #define COMPILER_REFERENCE_EVALUATOR_H_
 
+#include <absl/status/statusor.h>
+
 #include <span>
 #include <vector>
 
@@ -10,12 +12,13 @@
 
 namespace tangram::reference {
 
-// Any op but a constant. `spec.result` is its static type.
+// Any op but a constant, a require or one with regions. `spec.result` is its static type.
 Array evaluate(const ir::OpSpec& spec, std::span<const Array> operands);
 
 // The function is static, and the arguments have its types. Results may share their elements with
-// arguments.
-std::vector<Array> evaluate(ir::Function function, std::span<const Array> arguments);
+// arguments. It fails where a tg.require does.
+absl::StatusOr<std::vector<Array>> evaluate(ir::Function function,
+                                            std::span<const Array> arguments);
 
 }  // namespace tangram::reference
 

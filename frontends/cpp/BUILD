@@ -10,6 +10,8 @@ cc_library(
     name = "cpp",
     srcs = [
         "closure.cc",
+        "control.cc",
+        "custom.cc",
         "executable.cc",
         "fields.cc",
         "save.cc",
@@ -25,6 +27,7 @@ cc_library(
         "//compiler/ir",
         "//compiler/ir:composites",
         "//compiler/passes:layouts",
+        "//compiler/passes:loops",
         "//compiler/reference",
         "//frontends/files:array_text",
         "//frontends/files:graph_file",

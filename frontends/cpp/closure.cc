@@ -1,5 +1,8 @@
 #include "tangram/closure.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <array>
 
 #include "compiler/ad/derive.h"
@@ -40,6 +43,60 @@ Closure over_all_types(ir::Function linear, const std::vector<Port>& from,
 
 }  // namespace
 
+bool gives_way_to(DType dtype, const Tensor::State& tensor) {
+  return tensor.is_weak && is_inexact(dtype) && (is_complex(dtype) || is_float(tensor.type.dtype));
+}
+
+Tensor yielding_to(DType dtype, const Tensor& tensor, Site site) {
+  return gives_way_to(dtype, tensor.state(site)) ? convert({tensor, site}, dtype) : tensor;
+}
+
+Outline yielding_to(const Outline& wanted, Outline given, Site site) {
+  Tensors& tensors = given.leaves.tensors;
+  for (size_t i = 0; i < std::min(tensors.size(), wanted.leaves.tensors.size()); ++i)
+    tensors[i] = yielding_to(wanted.leaves.tensors[i].dtype(site), tensors[i], site);
+  return given;
+}
+
+std::string difference(const Outline& wanted, const Outline& given, std::string_view here,
+                       std::string_view there, Site site) {
+  const Leaves& a = wanted.leaves;
+  const Leaves& b = given.leaves;
+  if (a.lengths != b.lengths)
+    return fmt::format("its vectors have the lengths {} {}, but {} {}", a.lengths, here, b.lengths,
+                       there);
+  for (size_t i = 0; i < a.tensors.size(); ++i) {
+    const ir::Type& first = a.tensors[i].state(site).type;
+    const ir::Type& second = b.tensors[i].state(site).type;
+    if (first != second)
+      return fmt::format("{} is {} {}, but {} {}", wanted.names[i], first, here, second, there);
+  }
+  return "";
+}
+
+Tensors record_with(
+    const std::vector<Closure>& closures, const Tensors& operands, Site site,
+    absl::FunctionRef<absl::StatusOr<ir::Values>(const std::vector<ir::Bound>&, const ir::Values&)>
+        build) {
+  Tensors all = operands;
+  for (const Closure& closure : closures) all = ir::join(std::move(all), closure.captured);
+  return record(all, site, [&](const ir::Values& values) {
+    std::vector<ir::Bound> bound;
+    size_t taken = operands.size();
+    for (const Closure& closure : closures) {
+      bound.push_back(
+          {closure.program->function, first_of(all_after(values, taken), closure.captured.size())});
+      taken += closure.captured.size();
+    }
+    const absl::StatusOr<ir::Values> built = build(bound, first_of(values, operands.size()));
+    if (!built.ok())
+      fail(is_placed(built.status()) ? built.status()
+                                     : error("the call {}", built.status().message()),
+           site);
+    return *built;
+  });
+}
+
 Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
   const ir::Function function = closure.program->function;
   const std::vector<Port> ports = explicit_arguments(closure);
@@ -51,10 +108,7 @@ Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
   for (size_t i = 0; i < ports.size(); ++i) {
     const ir::Type type = ports[i].value.type();
     const Tensor::State& given = arguments[i].state(site);
-    if (given.is_weak && is_inexact(type.dtype) &&
-        (is_complex(type.dtype) || is_float(given.type.dtype))) {
-      all[i] = convert({all[i], site}, type.dtype);
-    }
+    all[i] = yielding_to(type.dtype, all[i], site);
     if (all[i].state(site).type == type) continue;
     fail(error("{} has to be {}, but is {}", describe_argument(ports, i), type, describe(given)),
          site);
@@ -78,7 +132,8 @@ Closure with_gradient(const Closure& closure, const std::vector<int64_t>& wrt, S
       closure.captured};
 }
 
-Closure with_blocks(const Closure& closure, size_t count, Blocks blocks, Site site) {
+Closure with_blocks(const Closure& closure, const std::vector<int64_t>& wrt, Blocks blocks,
+                    Site site) {
   const ir::Function function = closure.program->function;
   for (const Port& result : function.results()) {
     if (is_inexact(result.value.dtype())) continue;
@@ -86,13 +141,19 @@ Closure with_blocks(const Closure& closure, size_t count, Blocks blocks, Site si
                result.name, result.value.type()),
          site);
   }
-  const Ints wrt = ir::all_axes(static_cast<int64_t>(count));
+
   constexpr std::array kSweeps = {ad::Sweep::kForward, ad::Sweep::kReverse, ad::Sweep::kCheaper};
   return {program_of(unwrap(blocks == Blocks::hessian
                                 ? ad::derive(function, ad::Mode::kHessian, wrt)
                                 : ad::jacobian(function, wrt, kSweeps[static_cast<size_t>(blocks)]),
                             site)),
           closure.captured};
+}
+
+Tensors hessian_times(const Closure& closure, const Tensors& x, const Tensors& v, Site site) {
+  ir::Graph product = unwrap(
+      ad::derive(closure.program->function, ad::Mode::kHvp, ir::all_axes(std::ssize(x))), site);
+  return call({program_of(std::move(product)), {}}, ir::join(x, closure.captured, v), site);
 }
 
 Linearization linearize_at(const Closure& closure, const Tensors& arguments, Site site) {

@@ -73,8 +73,8 @@ Tensors run_on(ir::Function function, const cpu::Executable* native, const Array
                Layout layout, Site site) {
   return guard_memory(site, [&] {
     Tensors tensors;
-    for (Array& result :
-         native ? native->run(arguments) : reference::evaluate(function, arguments)) {
+    for (Array& result : detail::unwrap(
+             native ? native->run(arguments) : reference::evaluate(function, arguments), site)) {
       // An argument may be the caller's memory, which can change or go away.
       if (!native && std::ranges::count(arguments, result.data(), &Array::data) > 0) {
         result = Array::copy_of(result.dtype(), result.shape(), result.data());
@@ -112,10 +112,19 @@ double work_of(ir::Op op) {
                                                                          : elements;
 }
 
-double work_of(ir::Function function) {
+// `runs` is how often the function is called.
+double work_of(ir::Function function, double runs = 1) {
+  // Compile time grows with the ops too, so small ones that run once count for nothing.
+  constexpr double kCompilingAnOp = 1000;
+  constexpr double kStartingAnOp = 50;
   double work = 0;
-  // Compile time grows with the ops too, so small ones count for nothing.
-  for (ir::Op op : function.ops()) work += std::max(work_of(op) - 1000, 0.0);
+  for (ir::Op op : function.ops()) {
+    if (op.kind() == ir::OpKind::While) return kWorthCompiling;
+    const double trips =
+        op.kind() == ir::OpKind::Scan ? static_cast<double>(op.spec().integer("length")) : 1;
+    for (ir::Function region : op.regions()) work += work_of(region, runs * trips);
+    work += std::max(runs * (work_of(op) + kStartingAnOp) - kStartingAnOp - kCompilingAnOp, 0.0);
+  }
   return work;
 }
 
@@ -216,7 +225,8 @@ void Executable::run(std::span<const Input> inputs, std::span<const Output> outp
     results.push_back(output.data());
   }
   if (state_->native)
-    return guard_memory(site, [&] { state_->native->run(arguments.data(), results.data()); });
+    return guard_memory(
+        site, [&] { detail::check(state_->native->run(arguments.data(), results.data()), site); });
 
   const ir::Function function = state_->program->function;
   Arrays copies;

@@ -1,6 +1,7 @@
 #include "tangram/save.h"
 
 #include "compiler/ir/builder.h"
+#include "compiler/passes/loops.h"
 #include "frontends/cpp/state.h"
 #include "frontends/files/graph_file.h"
 
@@ -23,6 +24,8 @@ void save_closure(const Closure& closure, const PathAtSite& file) {
 Closure load_closure(const std::filesystem::path& path, const LoadOptions& options, Site site) {
   ir::Graph graph = unwrap(files::load_graph(path.string(), options.entry), site);
   check(require_static(graph.entry()), site);
+  if (options.max_trips)
+    graph = unwrap(passes::bound_while_loops(graph.entry(), *options.max_trips), site);
   return {program_of(std::move(graph)), {}};
 }
 

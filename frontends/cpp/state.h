@@ -3,12 +3,13 @@
 #ifndef FRONTENDS_CPP_STATE_H_
 #define FRONTENDS_CPP_STATE_H_
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <optional>
 #include <string>
 
-#include "compiler/ir/graph.h"
+#include "compiler/ir/builder.h"
 #include "tangram/closure.h"
 
 namespace tangram {
@@ -53,6 +54,8 @@ inline std::vector<ir::Port> explicit_arguments(const Closure& closure) {
 Tensor tensor_of(Array array, bool is_literal = false);
 // `memory` has the span of the strides (see passes/layouts.h).
 Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides);
+// A tensor with a type but no value, only to trace on.
+Tensor example_like(const Tensor::State& model, const Shape& shape);
 Ints column_major_strides(Shape shape);
 
 // The elements as they lie, and in row-major order. Both throw for a traced tensor.
@@ -60,6 +63,18 @@ const Array& memory_of(const Tensor& tensor, Site site);
 Array array_of(const Tensor& tensor, Site site);
 // "net.w1 f32[3, 4]", or the type alone.
 std::string describe(const Tensor::State& state);
+
+// The first way in which `given` is not like `wanted`, in words: "carry.x is f32[3] in the first,
+// but f32[4] in the second", with `here` and `there` for the two. Empty if there is none.
+std::string difference(const Outline& wanted, const Outline& given, std::string_view here,
+                       std::string_view there, Site site);
+
+// Whether `tensor` has its precision from C++ numbers alone, and can take that of `dtype`.
+bool gives_way_to(DType dtype, const Tensor::State& tensor);
+// `tensor`, converted if so.
+Tensor yielding_to(DType dtype, const Tensor& tensor, Site site);
+// The same for each tensor of `given` that has a counterpart.
+Outline yielding_to(const Outline& wanted, Outline given, Site site);
 
 // Throws the cause at `site`, unless it has a place of its own, with a note for each open trace.
 [[noreturn]] void fail(const absl::Status& cause, Site site);
@@ -78,6 +93,13 @@ T unwrap(absl::StatusOr<T> outcome, Site site) {
 absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank);
 // `shape`, with any -1 replaced so that it has `count` elements.
 absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count);
+
+// Builds, as `record` in tracer.h does, on the values of `operands` and on the closures, each bound
+// to the values that it captured.
+Tensors record_with(
+    const std::vector<Closure>& closures, const Tensors& operands, Site site,
+    absl::FunctionRef<absl::StatusOr<ir::Values>(const std::vector<ir::Bound>&, const ir::Values&)>
+        build);
 
 // Runs the function once, by whichever of evaluating and compiling is quicker.
 Tensors compute_now(ir::Function function, const Tensors& arguments, Site site);

@@ -8,6 +8,7 @@
 #include "compiler/ir/status.h"
 #include "compiler/passes/layouts.h"
 #include "frontends/cpp/state.h"
+#include "frontends/cpp/tracer.h"
 #include "frontends/files/array_text.h"
 
 namespace tangram {
@@ -52,6 +53,14 @@ Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides) {
                                                     .shape = shape,
                                                     .array = memory.reshaped({memory.size()}),
                                                     .strides = strides}));
+}
+
+Tensor example_like(const Tensor::State& model, const Shape& shape) {
+  return Tensor(
+      std::make_shared<Tensor::State>(Tensor::State{.type = {model.type.dtype, ir::shape_of(shape)},
+                                                    .shape = shape,
+                                                    .name = model.name,
+                                                    .is_weak = model.is_weak}));
 }
 
 Ints column_major_strides(Shape shape) {
@@ -109,7 +118,8 @@ const Array& memory_of(const Tensor& tensor, Site site) {
   const Tensor::State& state = tensor.state(site);
   if (state.array) return *state.array;
   fail(error("the tensor {} was made while a function was being traced, so it has no values\n"
-             "help: return it from that function, and use tangram::select in place of `if`",
+             "help: return it from that function; to decide by it there, use tangram::select, cond "
+             "or while_loop",
              describe(state)),
        site);
 }
@@ -163,6 +173,26 @@ int64_t Tensor::extent(int64_t axis, Site site) const {
 
 Ints Tensor::strides(Site site) const {
   return state(site).strides.empty() ? row_major_strides(state(site).shape) : state(site).strides;
+}
+
+Tensor::operator bool() const {
+  const State& own = state(Site());
+  if (own.array && size() == 1) return convert(*this, DType::boolean).item<bool>();
+  if (own.array)
+    detail::fail(
+        error("the tensor {} is not one truth value\nhelp: use tangram::any or tangram::all",
+              detail::describe(own)),
+        Site());
+  // A conversion has no argument for the caller's line. That of the comparison is nearly as good.
+  const ir::Op source = detail::Trace::is_open_for(own) ? own.value.producer() : ir::Op(nullptr);
+  detail::fail(
+      tangram::at(
+          source ? source.location().place() : "",
+          error("the traced tensor {} has no value yet, so it cannot be a C++ bool\n"
+                "help: write tangram::cond or tangram::select in place of `if` and `?:`, "
+                "tangram::while_loop in place of `while`, and &, | and ~ in place of &&, || and !",
+                detail::describe(own))),
+      Site());
 }
 
 int64_t Tensor::only_position(Site site) const {

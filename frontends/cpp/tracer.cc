@@ -11,6 +11,9 @@ namespace {
 
 thread_local Trace* innermost = nullptr;
 std::atomic<uint64_t> traces_begun = 0;
+// Derivatives and vmap add levels of their own, and the graph has to stay within what files may
+// nest.
+constexpr int kMaxOpenTraces = 40;
 
 }  // namespace
 
@@ -43,7 +46,7 @@ std::string Trace::notes() {
   std::string text;
   for (const Trace* trace = innermost; trace; trace = trace->outer_) {
     if (!trace->purpose_) continue;
-    const auto& [what, site] = *trace->purpose_;
+    const auto& [what, site, differentiates] = *trace->purpose_;
     text += fmt::format("\nnote: while tracing {} requested at {}:{}", what, site.file_name(),
                         site.line());
   }
@@ -54,6 +57,15 @@ bool Trace::is_open_for(const Tensor::State& tensor) {
   const Trace* owner = innermost;
   while (owner && owner->number_ != tensor.trace) owner = owner->outer_;
   return owner != nullptr;
+}
+
+bool Trace::is_differentiating(const Tensor::State& tensor) {
+  if (!is_open_for(tensor)) return false;
+  for (const Trace* trace = innermost; trace; trace = trace->outer_) {
+    if (trace->number_ <= tensor.trace && trace->purpose_ && trace->purpose_->differentiates)
+      return true;
+  }
+  return false;
 }
 
 Tensor Trace::add_argument(const Tensor::State& model, const std::string& name) {
@@ -73,7 +85,8 @@ ir::Value Trace::value_of(const Tensor& tensor, Site site) {
   }
   if (!state.array && !is_open_for(state)) {
     fail(error("the tensor {} belongs to a trace that has ended, or is on another thread\n"
-               "help: return it from the traced function instead of storing it",
+               "help: return it from the traced function instead of storing it; in a loop, make it "
+               "part of the carry",
                describe(state)),
          site);
   }
@@ -129,6 +142,13 @@ bool is_tracing() { return innermost != nullptr; }
 
 Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
                    const NamedTensors& arguments, Purpose purpose) {
+  if (innermost && innermost->depth() == kMaxOpenTraces) {
+    throw Error(
+        fmt::format("{}: error: transforms, loops and branches nest more than {} deep\n"
+                    "help: tracing runs every branch and every rule, so none may call the function "
+                    "that it is part of",
+                    location_of(purpose.site).place(), kMaxOpenTraces));
+  }
   Trace trace(purpose);
   Tensors tracers;
   absl::flat_hash_set<std::string> taken;

@@ -28,8 +28,11 @@ class Trace {
   static std::string notes();
   // Whether `tensor` is a value of one of this thread's open traces.
   static bool is_open_for(const Tensor::State& tensor);
+  // The same, where that trace or one around it is for a derivative.
+  static bool is_differentiating(const Tensor::State& tensor);
 
   ir::Builder& builder() { return builder_; }
+  int depth() const { return outer_ ? outer_->depth() + 1 : 1; }
   // Before anything is captured.
   Tensor add_argument(const Tensor::State& model, const std::string& name);
   ir::Value value_of(const Tensor& tensor, Site site);

@@ -15,15 +15,6 @@
 namespace tangram::detail {
 namespace {
 
-// A tensor with a type but no value, only to trace on.
-Tensor example_like(const Tensor::State& model, const Shape& shape) {
-  return Tensor(
-      std::make_shared<Tensor::State>(Tensor::State{.type = {model.type.dtype, ir::shape_of(shape)},
-                                                    .shape = shape,
-                                                    .name = model.name,
-                                                    .is_weak = model.is_weak}));
-}
-
 Closure batched(const Closure& closure, const Ints& mapped, int64_t size, Site site) {
   return {program_of(unwrap(ad::batch(closure.program->function, mapped, size), site)),
           closure.captured};
@@ -45,11 +36,6 @@ int64_t axis_in(const Tensor& tensor, int64_t axis, std::string_view role, Site 
   fail(error("vmap finds no axis {} in the {} {}", axis, role, describe(tensor.state(site))), site);
 }
 
-// `axis`, and then the others.
-Ints leading(int64_t axis, int64_t rank) {
-  return ir::join(Ints{axis}, ir::other_axes(rank, Ints{axis}));
-}
-
 }  // namespace
 
 Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, Site site)
@@ -65,6 +51,12 @@ Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, 
       if (!given) continue;
 
       const Tensor::State& state = tensor.state(site);
+      if (state.shape.empty()) {
+        fail(error("vmap finds no axis {} in the argument {}, which is number {}\nhelp: give "
+                   "tangram::unmapped in `in_axes` for an argument that all members share",
+                   *given, describe(state), i),
+             site);
+      }
       const int64_t axis = axis_in(tensor, *given, "argument", site);
       const std::string own = fmt::format("axis {} of {} in argument {}", axis, describe(state), i);
       if (mapped_.empty()) std::tie(size_, first) = std::pair(state.shape[axis], own);
@@ -75,7 +67,8 @@ Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, 
              site);
       }
       mapped_.push_back(std::ssize(tensors_) - 1);
-      if (axis != 0) tensors_.back() = transpose({tensor, site}, leading(axis, state.type.rank()));
+      if (axis != 0)
+        tensors_.back() = transpose({tensor, site}, ir::with_first(axis, state.type.rank()));
       examples_.back() =
           example_like(state, ir::pick(state.shape, ir::other_axes(state.type.rank(), Ints{axis})));
     }
@@ -90,8 +83,8 @@ Tensors Batch::call(const Closure& closure) const {
   for (size_t i = 0; i < results.size(); ++i) {
     const int64_t axis = axis_in(results[i], out_axes[i], "result", site_);
     if (axis != 0)
-      results[i] =
-          transpose({results[i], site_}, ir::inverse_permutation(leading(axis, results[i].rank())));
+      results[i] = transpose({results[i], site_},
+                             ir::inverse_permutation(ir::with_first(axis, results[i].rank())));
   }
   return results;
 }

@@ -1,6 +1,7 @@
 cc_library(
     name = "stablehlo",
     srcs = [
+        "control_ops.cc",
         "indexing_ops.cc",
         "ops.cc",
         "ops.h",
@@ -16,6 +17,7 @@ cc_library(
     deps = [
         "//compiler/ir",
         "//compiler/ir:composites",
+        "//compiler/passes:loops",
         "@mlir",
     ],
 )

@@ -255,6 +255,7 @@ Imports make_table() {
       {"stablehlo.transpose", {1, import_transpose}},
       {"stablehlo.xor", elementwise(Xor)},
   };
+  table.merge(control_imports());
   table.merge(indexing_imports());
   table.merge(reduction_imports());
   return table;

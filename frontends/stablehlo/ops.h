@@ -26,7 +26,10 @@ struct SourceOp {
 
   ir::Values operands;
   ir::Type result;  // The first.
+  // As functions or, for control flow, to be inlined on the given arguments.
   std::vector<ir::Graph> regions;
+  int64_t region_count = 0;
+  std::function<absl::StatusOr<ir::Values>(int64_t region, const ir::Values&)> inline_region;
   // The fields of a nested attribute are entries of their own, and nested lists are flat. A keyword
   // that follows no name is under "keyword0", "keyword1", ….
   std::map<std::string, Attribute, std::less<>> attributes;
@@ -57,12 +60,14 @@ struct Import {
 
   int operands;
   std::variant<BuildOne, BuildAll> build;
-  size_t regions = 0;
+  int regions = 0;
+  bool is_control_flow = false;
 };
 
 using Imports = absl::flat_hash_map<std::string_view, Import>;
 
-// Those of indexing_ops.cc and reduction_ops.cc.
+// Those of control_ops.cc, indexing_ops.cc and reduction_ops.cc.
+Imports control_imports();
 Imports indexing_imports();
 Imports reduction_imports();
 

@@ -9,6 +9,7 @@
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/reading.h"
 #include "compiler/ir/status.h"
+#include "compiler/passes/loops.h"
 #include "frontends/stablehlo/ops.h"
 #include "frontends/stablehlo/syntax.h"
 
@@ -62,10 +63,11 @@ absl::StatusOr<ir::Values> build(const Import& import, const SourceOp& op) {
 }
 
 absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& operands,
-                                     ir::Translator::ReadRegions read_regions) {
+                                     const ir::Regions& regions) {
   const std::string_view name = op->getName().getStringRef();
   const auto fail = [&](std::string_view cause) { return error("{} {}", name, cause); };
   TG_ASSIGN_OR_RETURN(const Import* import, find_import(name));
+  if (op->getNumResults() == 0 && import->is_control_flow) return ir::Values();
   if (op->getNumResults() == 0 ||
       (op->getNumResults() > 1 && std::holds_alternative<Import::BuildOne>(import->build))) {
     return fail(fmt::format("is not supported with {} results", op->getNumResults()));
@@ -73,7 +75,8 @@ absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& oper
   if (import->operands != Import::kAnyNumber && import->operands != std::ssize(operands)) {
     return fail(fmt::format("takes {} operands, not {}", import->operands, operands.size()));
   }
-  if (import->regions != op->getNumRegions()) {
+  if (import->regions != Import::kAnyNumber &&
+      std::cmp_not_equal(import->regions, op->getNumRegions())) {
     return fail(fmt::format("takes {} regions, not {}", import->regions, op->getNumRegions()));
   }
 
@@ -81,15 +84,22 @@ absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& oper
   for (mlir::Type type : op->getResultTypes()) {
     TG_ASSIGN_OR_RETURN(declared.emplace_back(), ir::from_mlir(type));
   }
-  SourceOp source{.operands = operands, .result = declared[0]};
-  TG_ASSIGN_OR_RETURN(source.regions, read_regions());
+  SourceOp source{.operands = operands,
+                  .result = declared[0],
+                  .region_count = op->getNumRegions(),
+                  .inline_region = regions.inline_one};
+  if (!import->is_control_flow) {
+    TG_ASSIGN_OR_RETURN(source.regions, regions.as_functions());
+  }
   add_attributes(op->getPropertiesAsAttribute(), source);
   add_attributes(op->getAttrDictionary(), source);
 
   absl::StatusOr<ir::Values> values = build(*import, source);
   if (const auto failure = ir::Builder::current().take_failure())
     return fail(failure->cause.message());
-  if (!values.ok()) return fail(values.status().message());
+  // An error inside a region has its own op's name and place.
+  if (!values.ok())
+    return is_placed(values.status()) ? values.status() : fail(values.status().message());
   std::vector<ir::Type> types(values->size());
   std::ranges::transform(*values, types.begin(), &ir::Value::type);
   if (types != declared)
@@ -130,7 +140,10 @@ absl::StatusOr<ir::Graph> read(std::string_view text, std::string_view file_name
   context.printOpOnDiagnostic(false);
   load_syntax(context);
   TG_ASSIGN_OR_RETURN(const auto module, ir::parse_module(text, file_name, context));
-  return at(file_name, ir::read_entry(*module, entry, {locate, describe, translate}));
+  TG_ASSIGN_OR_RETURN(ir::Graph graph,
+                      at(file_name, ir::read_entry(*module, entry, {locate, describe, translate})));
+  if (!graph.entry().has_nested(ir::OpKind::While)) return graph;
+  return at(file_name, passes::raise_counted_loops(graph.entry()));
 }
 
 }  // namespace tangram::stablehlo

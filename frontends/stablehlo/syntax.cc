@@ -238,6 +238,20 @@ ParseResult parse_reduce(OpAsmParser& parser, OperationState& state) {
   return parser.parseRegion(*state.addRegion(), sides[0]);
 }
 
+// `(%a = %x, …) : types [attributes {…}] cond {…} do {…}`
+ParseResult parse_while(OpAsmParser& parser, OperationState& state) {
+  llvm::SmallVector<OpAsmParser::Argument> carries;
+  Operands starts;
+  if (parser.parseAssignmentList(carries, starts) ||
+      parser.parseOptionalColonTypeList(state.types) ||
+      parser.resolveOperands(starts, state.types, parser.getNameLoc(), state.operands))
+    return failure();
+  for (auto [carry, type] : llvm::zip_equal(carries, state.types)) carry.type = type;
+  return failure(parser.parseOptionalAttrDictWithKeyword(state.attributes) ||
+                 parser.parseKeyword("cond") || parser.parseRegion(*state.addRegion(), carries) ||
+                 parser.parseKeyword("do") || parser.parseRegion(*state.addRegion(), carries));
+}
+
 ParseResult parse_return(OpAsmParser& parser, OperationState& state) {
   Operands operands;
   llvm::SmallVector<mlir::Type> types;
@@ -266,6 +280,7 @@ ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
   if (name == "stablehlo.constant") return parse_constant(parser, state);
   if (name == "stablehlo.convolution") return parse_convolution(parser, state);
   if (name == "stablehlo.optimization_barrier") return parse_barrier(parser, state);
+  if (name == "stablehlo.while") return parse_while(parser, state);
   if (name == "stablehlo.slice") return parse_slice(parser, state);
   if (name == "stablehlo.reduce") return parse_reduce(parser, state);
   return parse_regular(parser, state);

@@ -90,8 +90,9 @@ void add_arithmetic(Rules& rules) {
 }
 
 void add_piecewise(Rules& rules) {
-  const auto flat = [](Op, const Tangent& dx) { return dx.zero(dx.type()); };
-  for (ir::OpKind kind : {Sign, Floor, Ceil, Round, StopGradient}) rules.linearize(kind, flat);
+  for (ir::OpKind kind : {Sign, Floor, Ceil, Round, StopGradient, WithTangent}) rules.flat(kind, 0);
+  rules.flat(NextAfter, 1);
+  rules.linearize(Require, [](Op, const Tangent& dx) { return dx; });
   rules.linearize(WithTangent, [](Op, const Tangent&, const Tangent& other) { return other; });
   rules.linearize(NextAfter, [](Op, const Tangent& from, const Tangent&) { return from; });
   rules.linear(ReducePrecision, [](const ir::OpSpec& spec, const ir::Type&, const Cotangent& dy) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "compiler/ad/rules.h"
@@ -17,9 +18,9 @@ using enum ir::OpKind;
 // An indexed read becomes an indexed add, and not an add of whole tensors.
 void transpose_gather(const LinearOp& op, const Cotangent& dy) {
   const LinearOp::Operand& input = op.operands[0];
-  input.accumulator->add_into(input.type, [&](Value so_far) {
-    return scatter(ScatterAdd, so_far, convert(dy.settled(), so_far.dtype()),
-                   op.coefficients_from(1), Indexing::of(op.spec));
+  input.accumulator->add_into(input.type, [op, updates = dy.settled()](Value so_far) {
+    return scatter(ScatterAdd, so_far, convert(updates, so_far.dtype()), op.coefficients_from(1),
+                   Indexing::of(op.spec));
   });
 }
 
@@ -33,6 +34,38 @@ void transpose_scatter_add(const LinearOp& op, const Cotangent& dy) {
   op.send(1, [&] { return gathered(op, dy); });
 }
 
+// As are those of one element or one row.
+bool are_all_apart(const Indexing& indexing, const ir::Type& updates) {
+  return updates.is_static() &&
+         std::ranges::all_of(ir::all_axes(updates.rank()), [&](int64_t axis) {
+           return keeps_apart(indexing, axis, updates.sizes());
+         });
+}
+
+// Which updates no later one overwrites.
+Value winners(const ir::Type& input, const ir::Type& updates, const Values& indices,
+              const Indexing& indexing) {
+  const auto numbered = [](const ir::Type& type) {
+    return flat_positions(type.with(DType::i64), ir::all_axes(type.rank()));
+  };
+  const int64_t count = updates.is_static() ? updates.element_count() : 0;
+  if (count == 0 || !input.is_static() || count > input.element_count() / count) {
+    const Value numbers = numbered(updates);
+    const Value last =
+        scatter(ScatterSet, ir::full(input.with(DType::i64), 0), numbers, indices, indexing);
+    return equal(gather(last, indices, indexing, updates.shape), numbers);
+  }
+  // A few are compared in pairs, so that a step of a loop does not cost the whole input. One that
+  // is dropped has the place 0.
+  const Value places =
+      reshape(gather(numbered(input) + 1, indices, indexing, updates.shape), {count});
+  const ir::Type pairs{DType::i64, {count, count}};
+  const Value own = broadcast_in_dim(places, pairs.shape, {0});
+  const Value meets = equal(own, broadcast_in_dim(places, pairs.shape, {1}));
+  const Value last = reduce(ReduceMax, select(meets, iota(pairs, 1), 0), {1});
+  return reshape(equal(last, iota(last.type(), 0)), updates.shape);
+}
+
 void transpose_scatter_set(const LinearOp& op, const Cotangent& dy) {
   const Indexing indexing = Indexing::of(op.spec);
   const Values indices = op.coefficients_from(2);
@@ -42,13 +75,8 @@ void transpose_scatter_set(const LinearOp& op, const Cotangent& dy) {
     return Cotangent(scatter(ScatterSet, kept, ir::full(updates, 0), indices, indexing));
   });
   op.send(1, [&] {
-    if (indexing.unique) return gathered(op, dy);
-    // Scattering the updates' numbers shows which of them won.
-    const Value numbers = flat_positions(updates.with(DType::i64), ir::all_axes(updates.rank()));
-    const Value winners = scatter(ScatterSet, ir::full(op.spec.result.with(DType::i64), 0), numbers,
-                                  indices, indexing);
-    const Value has_won = equal(gather(winners, indices, indexing, updates.shape), numbers);
-    return gathered(op, dy).where(has_won);
+    if (indexing.unique || are_all_apart(indexing, updates)) return gathered(op, dy);
+    return gathered(op, dy).where(winners(op.spec.result, updates, indices, indexing));
   });
 }
 

@@ -27,7 +27,7 @@ Cotangent transpose_broadcast(const OpSpec& spec, const Type& input, const Cotan
   });
 }
 
-Cotangent transpose_slice(const OpSpec& spec, const Type& input, const Cotangent& dy) {
+Cotangent padded_back(const OpSpec& spec, const Type& input, const Cotangent& dy) {
   const Ints& start = spec.ints("start");
   Ints high(input.rank(), 0);
   Ints interior(input.rank(), 0);
@@ -39,6 +39,26 @@ Cotangent transpose_slice(const OpSpec& spec, const Type& input, const Cotangent
     interior[axis] = stride - 1;
   }
   return pad_with_zeros(dy, start, high, interior);
+}
+
+// A small part of a large tensor is added in place, as a gather's cotangent is. Otherwise a pad is
+// better: it fuses, and keeps the mask.
+void transpose_slice(const LinearOp& op, const Cotangent& dy) {
+  constexpr int64_t kSmallPart = 64;
+  const LinearOp::Operand& input = op.operands[0];
+  if (!input.is_stored || !input.type.is_static() ||
+      op.spec.result.element_count() > input.type.element_count() / kSmallPart) {
+    return op.send(0, [&] { return padded_back(op.spec, input.type, dy); });
+  }
+  input.accumulator->add_into(input.type, [spec = op.spec, part = dy.settled()](Value so_far) {
+    ir::Indexing indexing{.indexed = ir::all_axes(part.rank()), .unique = true};
+    for (int64_t axis : indexing.indexed)
+      indexing.walks.push_back({axis, axis, spec.ints("stride")[axis]});
+    const ir::Values starts = ir::each(spec.ints("start"), [&](int64_t start) {
+      return ir::full(part.type().with(DType::i64), static_cast<double>(start));
+    });
+    return scatter(ScatterAdd, so_far, convert(part, so_far.dtype()), starts, indexing);
+  });
 }
 
 // Reads each of the input's elements back from where it was put; those cropped away get zero.

@@ -1,5 +1,8 @@
 #include "compiler/codegen/cpu/emit_program.h"
 
+#include <span>
+#include <variant>
+
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_routine.h"
 #include "compiler/ir/status.h"
@@ -13,11 +16,11 @@ using codegen::Reg;
 using codegen::Regs;
 using passes::Home;
 
-// A frame is a table of the entry function's three arguments.
-enum FrameSlot { kArguments, kResults, kWorkspace };
+// A frame is a table of what the entry function takes. Each region has one of its own.
+enum FrameSlot { kArguments, kResults, kWorkspace, kFailure };
 
 // LLVM takes more than linear time over a long function.
-constexpr size_t kKernelsPerFunction = 32;
+constexpr size_t kItemsPerFunction = 32;
 
 struct Position {
   Reg frame;
@@ -26,8 +29,8 @@ struct Position {
   Regs tile = {};  // As a routine takes it.
 };
 
-Reg resolve(const Plan& plan, const Pointer& pointer, const Position& at) {
-  const passes::Buffer& buffer = plan.buffers[pointer.buffer];
+Reg resolve(const Body& body, const Pointer& pointer, const Position& at) {
+  const passes::Buffer& buffer = body.buffers[pointer.buffer];
   switch (buffer.home) {
     case Home::kArgument: return load_pointer(load_pointer(at.frame, kArguments), buffer.position);
     case Home::kResult: return load_pointer(load_pointer(at.frame, kResults), buffer.position);
@@ -44,10 +47,10 @@ Reg resolve(const Plan& plan, const Pointer& pointer, const Position& at) {
   return advance_bytes(load_pointer(at.frame, kWorkspace), offset);
 }
 
-void emit_calls(const Plan& plan, const std::vector<Call>& calls, const Position& at) {
+void emit_calls(const Body& body, const std::vector<Call>& calls, const Position& at) {
   for (const Call& call : calls) {
     Regs pointers;
-    for (const Pointer& pointer : call.pointers) pointers.push_back(resolve(plan, pointer, at));
+    for (const Pointer& pointer : call.pointers) pointers.push_back(resolve(body, pointer, at));
     codegen::call(fmt::format("routine{}", call.routine), ir::join(pointers, at.tile));
   }
 }
@@ -68,33 +71,120 @@ Regs locate_tile(const Tiling& tiling, Reg number) {
   return tile;
 }
 
-void emit_block(const Plan& plan, const Kernel& kernel, Position at) {
+void emit_block(const Body& body, const Kernel& kernel, Position at) {
   const Tiling& tiling = kernel.tiling;
-  emit_calls(plan, kernel.per_block, at);
+  emit_calls(body, kernel.per_block, at);
   const auto first_tile = [&](Reg block) {
     return block * integer(tiling.tiles()) / integer(tiling.blocks);
   };
   const Reg first = first_tile(at.block);
   for_loop(first, first_tile(at.block + 1), [&](Reg number) {
     at.tile = locate_tile(tiling, number);
-    emit_calls(plan, kernel.per_tile, at);
+    emit_calls(body, kernel.per_tile, at);
   });
 }
 
-void emit_kernel(const Plan& plan, size_t number, Reg frame) {
-  const Kernel& kernel = plan.kernels[number];
-  if (kernel.tiling.depth() == 0) {
-    emit_calls(plan, kernel.per_tile, {frame, integer(0), integer(0)});
-    return;
+class BodyEmitter {
+ public:
+  explicit BodyEmitter(const Plan& plan) : plan_(plan) {}
+
+  void emit(const Body& body, Reg frame) {
+    const std::span items(body.items);
+    if (items.size() <= kItemsPerFunction) return emit_items(body, items, frame);
+    for (size_t first = 0; first < items.size(); first += kItemsPerFunction) {
+      const std::string name = fmt::format("part{}", functions_++);
+      define_function(name, codegen::Signature{.pointers = 1, .integers = 0},
+                      [&](const Regs& own, const Regs&) {
+                        emit_items(
+                            body,
+                            items.subspan(first, std::min(kItemsPerFunction, items.size() - first)),
+                            own[0]);
+                      });
+      codegen::call(name, {frame});
+    }
   }
-  const std::string name = fmt::format("kernel{}", number);
-  define_function(name, codegen::Signature{.pointers = 1, .integers = 2},
-                  [&](const Regs& pointers, const Regs& integers) {
-                    emit_block(plan, kernel, {pointers[0], integers[0], integers[1]});
-                  });
-  codegen::call(kParallelFor, {codegen::address_of(name), frame, integer(kernel.tiling.blocks),
-                               integer(kernel.tiling.threads)});
-}
+
+ private:
+  void emit_items(const Body& body, std::span<const std::variant<Kernel, Control>> items,
+                  Reg frame) {
+    for (const auto& item : items)
+      std::visit([&](const auto& own) { emit_item(body, own, frame); }, item);
+  }
+
+  void emit_item(const Body& body, const Kernel& kernel, Reg frame) {
+    if (kernel.tiling.depth() == 0)
+      return emit_calls(body, kernel.per_tile, {frame, integer(0), integer(0)});
+    const std::string name = fmt::format("kernel{}", functions_++);
+    define_function(name, codegen::Signature{.pointers = 1, .integers = 2},
+                    [&](const Regs& pointers, const Regs& integers) {
+                      emit_block(body, kernel, {pointers[0], integers[0], integers[1]});
+                    });
+    codegen::call(kParallelFor, {codegen::address_of(name), frame, integer(kernel.tiling.blocks),
+                                 integer(kernel.tiling.threads)});
+  }
+
+  void emit_item(const Body& body, const Control& control, Reg frame) {
+    using Slots = std::vector<passes::Step::Slot>;
+    const passes::Step& step = control.step;
+    const Regs pointers = ir::each(control.pointers, [&](const Pointer& pointer) {
+      return resolve(body, pointer, {frame, integer(0), integer(0)});
+    });
+    const Reg workspace =
+        advance_bytes(load_pointer(frame, kWorkspace), integer(control.workspace));
+    const codegen::Place failure{load_pointer(frame, kFailure), DType::i64};
+
+    const auto run = [&](size_t region, const Slots& results, Reg row) {
+      const auto address = [&](const passes::Step::Slot& slot) {
+        if (slot.buffer < 0) return workspace;  // Never read.
+        return slot.row_bytes == 0
+                   ? pointers[slot.buffer]
+                   : advance_bytes(pointers[slot.buffer], row * integer(slot.row_bytes));
+      };
+      const Reg arguments = pointer_table(ir::each(step.arguments, address));
+      emit(plan_.bodies[control.regions[region]],
+           codegen::pointer_table(
+               {arguments, pointer_table(ir::each(results, address)), workspace, failure.pointer}));
+    };
+    const auto condition = [&] {
+      return codegen::load({pointers[step.condition.buffer],
+                            body.buffers[control.pointers[step.condition.buffer].buffer].dtype});
+    };
+
+    switch (step.spec.kind) {
+      case ir::OpKind::Scan: {
+        const int64_t length = step.spec.integer("length");
+        return for_loop(integer(0), integer(length), [&](Reg count) {
+          run(0, step.results,
+              step.spec.integer("reverse") != 0 ? integer(length - 1) - count : count);
+        });
+      }
+      case ir::OpKind::While: {
+        // After a failure the values mean nothing, and might keep a loop going for ever.
+        const auto test = [&] {
+          run(1, {step.condition}, {});
+          const Reg goes_on = condition();
+          return goes_on & (load(failure) == 0);
+        };
+        return codegen::while_loop(test, [&] { run(0, step.results, {}); });
+      }
+      case ir::OpKind::Switch: {
+        const Reg index = min(max(condition(), 0), static_cast<double>(control.regions.size() - 1));
+        for (size_t i = 0; i < control.regions.size(); ++i)
+          when(index == static_cast<double>(i), [&] { run(i, step.results, {}); });
+        return;
+      }
+      case ir::OpKind::Require:
+        return when(~condition(), [&] {
+          const Reg earlier = load(failure);
+          store(failure, select(earlier == 0, integer(control.failure), earlier));
+        });
+      default: return run(0, step.results, {});
+    }
+  }
+
+  const Plan& plan_;
+  int64_t functions_ = 0;
+};
 
 }  // namespace
 
@@ -105,19 +195,9 @@ absl::Status emit_program(const Plan& plan) {
   for (size_t i = 0; i < plan.routines.size(); ++i) {
     TG_RETURN_IF_ERROR(emit_routine(plan.routines[i], fmt::format("routine{}", i)));
   }
-  const codegen::Signature entry{.pointers = 3, .integers = 0, .is_exported = true};
+  const codegen::Signature entry{.pointers = 4, .integers = 0, .is_exported = true};
   define_function(kEntry, entry, [&](const Regs& pointers, const Regs&) {
-    const Reg frame = pointer_table(pointers);
-    for (size_t first = 0; first < plan.kernels.size(); first += kKernelsPerFunction) {
-      const std::string name = fmt::format("kernels_from{}", first);
-      const size_t end = std::min(first + kKernelsPerFunction, plan.kernels.size());
-      define_function(name, codegen::Signature{.pointers = 1, .integers = 0},
-                      [&](const Regs& own, const Regs&) {
-                        for (size_t number = first; number < end; ++number)
-                          emit_kernel(plan, number, own[0]);
-                      });
-      codegen::call(name, {frame});
-    }
+    BodyEmitter(plan).emit(plan.main(), pointer_table(pointers));
   });
   return absl::OkStatus();
 }

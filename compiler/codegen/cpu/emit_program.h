@@ -9,8 +9,10 @@
 
 namespace tangram::cpu {
 
-// The program's one exported function.
-using Entry = void (*)(const void* const* arguments, void* const* results, void* workspace);
+// The program's one exported function. `failure` starts as 0, and is left with the number of the
+// first require that fails: see Control.
+using Entry = void (*)(const void* const* arguments, void* const* results, void* workspace,
+                       int64_t* failure);
 inline constexpr std::string_view kEntry = "tangram_main";
 // The name under which generated code calls runtime::parallel_for.
 inline constexpr std::string_view kParallelFor = "tangram_parallel_for";

@@ -216,7 +216,20 @@ class RoutineEmitter {
     }
   }
 
+  // An output may share its memory with what the nest loads: see passes/in_place.h.
+  bool writes_over_inputs() const {
+    return std::ranges::any_of(nest_.nodes, [&](const Node& node) {
+      return node.kind == Node::Kind::kLoad &&
+             std::ranges::any_of(nest_.outputs, [&](const Output& output) {
+               return output.access.buffer == node.access.buffer;
+             });
+    });
+  }
+
   Regs emit_body(Regs totals) {
+    if (writes_over_inputs()) {
+      for (Output output : nest_.outputs) output.for_each_node([&](int64_t node) { value(node); });
+    }
     for (size_t i = 0; i < totals.size(); ++i) {
       const Output& output = nest_.outputs[i];
       if (totals[i]) {

@@ -34,7 +34,8 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function fun
   TG_ASSIGN_OR_RETURN(const std::string object, compile_native(code, Artifact::kObject));
   TG_ASSIGN_OR_RETURN(LoadedProgram program, load_object(object));
 
-  std::unique_ptr<Executable> executable(new Executable(plan.workspace_bytes));
+  std::unique_ptr<Executable> executable(new Executable(plan.main().workspace_bytes));
+  executable->failures_ = plan.failures;
   executable->entry_ = program.entry;
   executable->code_ = std::move(program.memory);
   for (const ir::Port& result : function.results()) {
@@ -43,7 +44,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function fun
   return executable;
 }
 
-std::vector<Array> Executable::run(std::span<const Array> arguments) const {
+absl::StatusOr<std::vector<Array>> Executable::run(std::span<const Array> arguments) const {
   std::vector<const void*> inputs;
   for (const Array& argument : arguments) inputs.push_back(argument.data());
   std::vector<Array> results;
@@ -52,7 +53,7 @@ std::vector<Array> Executable::run(std::span<const Array> arguments) const {
     results.push_back(Array::uninitialized(type.dtype, type.sizes()));
     outputs.push_back(results.back().data());
   }
-  run(inputs.data(), outputs.data());
+  TG_RETURN_IF_ERROR(run(inputs.data(), outputs.data()));
   return results;
 }
 

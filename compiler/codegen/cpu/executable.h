@@ -26,17 +26,21 @@ class Executable {
 
   // Each pointer is to row-major elements of the function's type. No result overlaps an argument
   // or another result. Allocates nothing, but for a workspace when all earlier ones are in use.
-  void run(const void* const* arguments, void* const* results) const {
-    workspaces_.lend([&](void* workspace) { entry_(arguments, results, workspace); });
+  // It fails where a tg.require does, and the results then mean nothing.
+  absl::Status run(const void* const* arguments, void* const* results) const {
+    int64_t failure = 0;
+    workspaces_.lend([&](void* workspace) { entry_(arguments, results, workspace, &failure); });
+    return failure == 0 ? absl::OkStatus() : failures_[failure - 1];
   }
-  std::vector<Array> run(std::span<const Array> arguments) const;
+  absl::StatusOr<std::vector<Array>> run(std::span<const Array> arguments) const;
 
   int64_t workspace_bytes() const { return workspaces_.bytes(); }
 
  private:
   explicit Executable(int64_t workspace_bytes) : workspaces_(workspace_bytes) {}
 
-  void (*entry_)(const void* const*, void* const*, void*) = nullptr;
+  void (*entry_)(const void* const*, void* const*, void*, int64_t*) = nullptr;
+  std::vector<absl::Status> failures_;
   std::shared_ptr<void> code_;
   std::vector<ir::Type> result_types_;
   mutable runtime::Workspaces workspaces_;

@@ -22,8 +22,8 @@ namespace {
 
 // The code arrives fused, vectorized and hoisted, so little is left for LLVM but cleaning up.
 constexpr llvm::StringLiteral kPasses =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
-    "simplifycfg,adce)";
+    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),simplifycfg,adce)";
 
 absl::Status from_llvm(llvm::Error failure) {
   if (!failure) return absl::OkStatus();

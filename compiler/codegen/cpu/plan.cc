@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
+#include "compiler/passes/in_place.h"
 #include "compiler/passes/lower_stages.h"
 
 namespace tangram::cpu {
@@ -33,27 +35,34 @@ Ints strides_of(const Buffer& buffer, const Ints& shape) {
                   ir::inverse_permutation(buffer.order));
 }
 
-// The elements of `buffer` in memory order, with the given flat index.
-Access flat_access(int64_t id, const Buffer& buffer, const Index& index) {
-  Access access{id, passes::Indices(buffer.shape.size(), index.scaled(0))};
-  if (!buffer.order.empty()) access.indices[buffer.order.back()] = index;
-  return access;
-}
+using RoutineNumbers = absl::flat_hash_map<Routine, int64_t>;
 
+// Plans one body, and adds what all share to `plan`.
 class Planner {
  public:
-  Planner(passes::Nests program, const Machine& machine) : machine_(machine) {
-    const std::vector<Group> groups = fuse(program, std::max<int64_t>(8, 2 * machine.threads));
-    plan_.buffers = std::move(program.buffers);
-    plan_.constants = std::move(program.constants);
+  Planner(passes::Nests program, const Machine& machine, Plan& plan, RoutineNumbers& routines)
+      : machine_(machine), plan_(plan), routines_(routines) {
+    std::vector<Group> groups = fuse(program, std::max<int64_t>(8, 2 * machine.threads));
+    settle_carries(program, groups);
+    body_.buffers = std::move(program.buffers);
+    for (Buffer& buffer : body_.buffers)
+      buffer.position += buffer.home == Home::kConstant ? std::ssize(plan.constants) : 0;
+    plan.constants = ir::join(std::move(plan.constants), program.constants);
     for (const Group& group : groups) {
-      for (const auto& [buffer, uses] : uses_in(group)) ++groups_using_[buffer];
+      for (const auto& [buffer, uses] : uses_in(group))
+        ++groups_using_[storage_of(body_.buffers, buffer)];
     }
-    for (const Group& group : groups) add_kernel(group);
+    for (const Group& group : groups) {
+      if (const std::optional<int64_t> step = group.nests[0].step) {
+        add_control(program.steps[*step], std::move(program.regions[*step]));
+      } else {
+        add_kernel(group);
+      }
+    }
     lay_out_workspace();
   }
 
-  Plan take() && { return std::move(plan_); }
+  Body take() && { return std::move(body_); }
 
  private:
   struct Uses {
@@ -73,23 +82,47 @@ class Planner {
     return uses;
   }
 
+  void add_control(const passes::Step& step, std::vector<passes::Nests> regions) {
+    Control control{step};
+    const auto add_pointer = [&](passes::Step::Slot& slot) {
+      if (slot.buffer < 0) return;
+      control.pointers.push_back({storage_of(body_.buffers, slot.buffer)});
+      slot.buffer = std::ssize(control.pointers) - 1;
+    };
+    std::ranges::for_each(control.step.arguments, add_pointer);
+    std::ranges::for_each(control.step.results, add_pointer);
+    add_pointer(control.step.condition);
+    int64_t& bytes = scratch_bytes_.emplace_back();
+    for (passes::Nests& region : regions) {
+      Body body = Planner(std::move(region), machine_, plan_, routines_).take();
+      bytes = std::max(bytes, body.workspace_bytes);
+      control.regions.push_back(std::ssize(plan_.bodies));
+      plan_.bodies.push_back(std::move(body));
+    }
+    if (step.spec.kind == ir::OpKind::Require) {
+      plan_.failures.push_back(at(step.location.place(), error("{}", step.spec.text("message"))));
+      control.failure = std::ssize(plan_.failures);
+    }
+    body_.items.emplace_back(std::move(control));
+  }
+
   void add_kernel(const Group& group) {
-    Kernel kernel{choose_tiling(group, plan_.buffers, machine_)};
+    Kernel kernel{choose_tiling(group, body_.buffers, machine_)};
     const absl::btree_map<int64_t, Uses> uses = uses_in(group);
     Views views;
     std::vector<Group> totals;
     Ints scratch;
     std::vector<Lifetime> scratch_lifetimes;
     for (const auto& [id, use] : uses) {
-      const Buffer buffer = plan_.buffers[id];
-      View& view = views[id] = {{id}, strides_of(buffer, buffer.shape)};
+      const Buffer buffer = body_.buffers[id];
+      View& view = views[id] = {{storage_of(body_.buffers, id)}, strides_of(buffer, buffer.shape)};
       if (!use.output) continue;
       if (spans_tiles(*use.output, kernel.tiling.depth())) {
         const ir::OpKind reduction = use.output->reduction.value();
         if (kernel.tiling.blocks > 1)
-          totals.push_back(split_by_block(view, reduction, kernel.tiling.blocks));
+          totals.push_back(split_by_block(id, view, reduction, kernel.tiling.blocks));
         kernel.per_block.push_back(start_total(view.pointer, buffer, reduction));
-      } else if (buffer.home == Home::kWorkspace && groups_using_[id] == 1) {
+      } else if (buffer.home == Home::kWorkspace && !buffer.storage && groups_using_[id] == 1) {
         scratch.push_back(id);
         scratch_lifetimes.push_back(use.nests);
         scratch_lifetimes.back().bytes = shrink_to_tile(view, use.output->access, kernel.tiling);
@@ -103,13 +136,13 @@ class Planner {
     }
     for (const Nest& nest : group.nests) add_calls(nest, views, kernel);
     scratch_bytes_.push_back(arena.bytes * kernel.tiling.threads);
-    plan_.kernels.push_back(std::move(kernel));
+    body_.items.emplace_back(std::move(kernel));
     for (const Group& total : totals) add_kernel(total);
   }
 
   // Makes `view` one of scratch that holds a single tile, and returns its size in bytes.
   int64_t shrink_to_tile(View& view, const Access& written, const Tiling& tiling) const {
-    const Buffer& buffer = plan_.buffers[written.buffer];
+    const Buffer& buffer = body_.buffers[written.buffer];
     Ints axes = ir::all_axes(tiling.depth());
     for (int64_t& loop : axes) loop = axis_of_loop(written, loop);
     Ints shape = buffer.shape;
@@ -125,13 +158,12 @@ class Planner {
 
   // Points `view` at a partial result for each block, and returns the group that combines those.
   // That happens in a fixed order, so the bits do not depend on which thread took which block.
-  Group split_by_block(View& view, ir::OpKind reduction, int64_t blocks) {
-    const int64_t id = view.pointer.buffer;
-    const Buffer total = plan_.buffers[id];
+  Group split_by_block(int64_t id, View& view, ir::OpKind reduction, int64_t blocks) {
+    const Buffer total = body_.buffers[id];
     const int64_t count = product(total.shape);
     const int64_t block_bytes = passes::round_up(total.byte_size(), kAlignment);
-    view.pointer = {.buffer = std::ssize(plan_.buffers), .per_block = block_bytes};
-    plan_.buffers.push_back({.dtype = total.dtype,
+    view.pointer = {.buffer = std::ssize(body_.buffers), .per_block = block_bytes};
+    body_.buffers.push_back({.dtype = total.dtype,
                              .shape = {blocks, block_bytes / size_of(total.dtype)},
                              .order = {0, 1},
                              .reason = "partial results",
@@ -144,7 +176,7 @@ class Planner {
                           .dtype = total.dtype,
                           .access = {view.pointer.buffer, {block, element}}});
     nest.outputs.push_back({0, flat_access(id, total, element), reduction});
-    ++groups_using_[id];
+    ++groups_using_[storage_of(body_.buffers, id)];
     return {{nest}, nest.loops() - 1};
   }
 
@@ -184,7 +216,7 @@ class Planner {
     absl::flat_hash_map<int64_t, int64_t> slots;
     Nest::for_each_access(nest, [&](Access& access, DType) {
       const View& view = views.at(access.buffer);
-      const auto [slot, is_new] = slots.try_emplace(access.buffer, std::ssize(pointers));
+      const auto [slot, is_new] = slots.try_emplace(view.pointer.buffer, std::ssize(pointers));
       if (is_new) pointers.push_back(view.pointer);
       access.buffer = slot->second;
       access.indices = {flatten(access.indices, view.strides, nest.loops())};
@@ -200,20 +232,24 @@ class Planner {
 
   template <typename Visit>
   void for_each_workspace_pointer(Visit visit) {
-    for (int64_t k = 0; k < std::ssize(plan_.kernels); ++k) {
-      for (auto* calls : {&plan_.kernels[k].per_block, &plan_.kernels[k].per_tile}) {
-        for (Call& call : *calls) {
-          for (Pointer& pointer : call.pointers) {
-            if (plan_.buffers[pointer.buffer].home == Home::kWorkspace) visit(k, pointer);
-          }
+    for (int64_t k = 0; k < std::ssize(body_.items); ++k) {
+      const auto visit_all = [&](std::vector<Pointer>& pointers) {
+        for (Pointer& pointer : pointers) {
+          if (body_.buffers[pointer.buffer].home == Home::kWorkspace) visit(k, pointer);
         }
+      };
+      if (auto* kernel = std::get_if<Kernel>(&body_.items[k])) {
+        for (Call& call : kernel->per_block) visit_all(call.pointers);
+        for (Call& call : kernel->per_tile) visit_all(call.pointers);
+      } else {
+        visit_all(std::get<Control>(body_.items[k]).pointers);
       }
     }
   }
 
   void lay_out_workspace() {
-    // One lifetime for each buffer, and then one for each kernel's scratch.
-    const int64_t buffers = std::ssize(plan_.buffers);
+    // One lifetime for each buffer, and then one for each item's scratch or regions.
+    const int64_t buffers = std::ssize(body_.buffers);
     std::vector<Lifetime> lifetimes(buffers, {0, 0, 0});
     for (int64_t k = 0; k < std::ssize(scratch_bytes_); ++k)
       lifetimes.push_back({scratch_bytes_[k], k, k});
@@ -221,27 +257,37 @@ class Planner {
       if (pointer.is_scratch) return;
       Lifetime& lifetime = lifetimes[pointer.buffer];
       if (lifetime.bytes == 0)
-        lifetime = {plan_.buffers[pointer.buffer].byte_size(), kernel, kernel};
+        lifetime = {body_.buffers[pointer.buffer].byte_size(), kernel, kernel};
       lifetime.last = kernel;
     });
     const passes::Arena arena = plan_arena(lifetimes);
     for_each_workspace_pointer([&](int64_t kernel, Pointer& pointer) {
       pointer.offset += arena.offsets[pointer.is_scratch ? buffers + kernel : pointer.buffer];
     });
-    plan_.workspace_bytes = arena.bytes;
+    for (int64_t k = 0; k < std::ssize(body_.items); ++k) {
+      if (auto* control = std::get_if<Control>(&body_.items[k]))
+        control->workspace = arena.offsets[buffers + k];
+    }
+    body_.workspace_bytes = arena.bytes;
   }
 
   Machine machine_;
-  Plan plan_;
+  Plan& plan_;
+  RoutineNumbers& routines_;
+  Body body_;
   absl::flat_hash_map<int64_t, int64_t> groups_using_;
-  absl::flat_hash_map<Routine, int64_t> routines_;
-  Ints scratch_bytes_;  // For each kernel.
+
+  Ints scratch_bytes_;  // For each item.
 };
 
 }  // namespace
 
 Plan make_plan(ir::Function function, const Machine& machine) {
-  return Planner(passes::lower_stages(function), machine).take();
+  Plan plan;
+  RoutineNumbers routines;
+  Body main = Planner(passes::lower_stages(function), machine, plan, routines).take();
+  plan.bodies.push_back(std::move(main));
+  return plan;
 }
 
 }  // namespace tangram::cpu

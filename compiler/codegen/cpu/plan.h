@@ -3,7 +3,10 @@
 #ifndef COMPILER_CODEGEN_CPU_PLAN_H_
 #define COMPILER_CODEGEN_CPU_PLAN_H_
 
+#include <absl/status/status.h>
+
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "compiler/codegen/cpu/routine.h"
@@ -32,12 +35,29 @@ struct Kernel {
   std::vector<Call> per_tile = {};
 };
 
-struct Plan {
+// A step, each of whose slots has the position of a pointer in place of a buffer.
+struct Control {
+  passes::Step step;
+  std::vector<Pointer> pointers = {};
+  Ints regions = {};      // Among the plan's bodies.
+  int64_t workspace = 0;  // Where that of the regions starts.
+  int64_t failure = 0;    // For a require: one more than its position among the plan's failures.
+};
+
+// The function, or a region. Each has arguments, results and a workspace of its own.
+struct Body {
   std::vector<passes::Buffer> buffers;
+  std::vector<std::variant<Kernel, Control>> items;
+  int64_t workspace_bytes = 0;
+};
+
+struct Plan {
   std::vector<Array> constants;
   std::vector<Routine> routines;  // No two are equal.
-  std::vector<Kernel> kernels;
-  int64_t workspace_bytes = 0;
+  std::vector<absl::Status> failures;
+  std::vector<Body> bodies;  // The function's is the last.
+
+  const Body& main() const { return bodies.back(); }
 };
 
 // `function` is prepared (see passes/prepare.h).

@@ -53,17 +53,26 @@ bool stands_for(const Tensor::State* tensor, const Tensor::State& source) {
   return tensor != nullptr;
 }
 
-// The scale and the zero point, in a shape that broadcasts against a tensor.
+// Whether `tensor`, or what it has been passed on from, is computed in a function that is being
+// differentiated.
+bool is_computed_under_derivative(const Tensor::State* tensor) {
+  while (tensor->given) tensor = tensor->given.get();
+  return detail::Trace::is_differentiating(*tensor) && tensor->value.producer();
+}
+
+// The scale and the zero point, with as many axes as the tensor, so that they still broadcast
+// against it once vmap or a scan has stacked all three.
 struct Parameters {
   Ints across = {};  // The axes that they are the same along.
   ir::Shape shape = {};
+  bool has_axis = false;
 
   static absl::StatusOr<Parameters> of(Value x, const QuantizeOptions& options) {
     if (!is_integer(options.dtype) || size_of(options.dtype) > 2)
       return error("stores i8, u8, i16 or u16, not {}", name_of(options.dtype));
-    if (!options.axis) return Parameters{ir::all_axes(x.rank())};
+    if (!options.axis) return Parameters{ir::all_axes(x.rank()), ir::Shape(x.rank(), 1)};
     TG_ASSIGN_OR_RETURN(const int64_t axis, resolve_axis(*options.axis, x.rank()));
-    Parameters parameters{ir::other_axes(x.rank(), Ints{axis}), ir::Shape(x.rank(), 1)};
+    Parameters parameters{ir::other_axes(x.rank(), Ints{axis}), ir::Shape(x.rank(), 1), true};
     parameters.shape[axis] = x.shape()[axis];
     return parameters;
   }
@@ -74,11 +83,11 @@ struct Parameters {
     Values both = {convert(scale, accumulator_of(real)), convert(zero_point, DType::i32)};
     const int64_t count = ir::Type{real, shape}.element_count();
     for (Value& each : both) {
-      if (each.rank() > 0 && (shape.empty() || each.shape() != ir::Shape{count})) {
+      if (each.rank() > 0 && (!has_axis || each.shape() != ir::Shape{count})) {
         return error(
             "needs a scalar as its scale and its zero point or, with an `axis`, one for each of "
             "its indices ({}); not {}",
-            shape.empty() ? "it has no `axis`" : std::to_string(count), each.type());
+            has_axis ? std::to_string(count) : "it has no `axis`", each.type());
       }
       each = each.rank() == 0 ? stretch(each, shape) : reshape(each, shape);
     }
@@ -157,14 +166,17 @@ Quantized quantize(const Operand& x, const QuantizeOptions& options) {
 
 Tensor dequantize(const Quantized& x, Site site) {
   std::vector<Operand> others = {{x.values_, site}, {x.zero_point_, site}};
-  if (x.rounding_ && detail::Trace::is_open_for(x.rounding_->before.state(site))) {
-    if (!stands_for(&x.values_.state(site), x.rounding_->after.state(site))) {
-      detail::fail(error("the values of this Quantized were replaced, so derivatives cannot pass "
-                         "through its rounding\n"
-                         "help: change the tensor before quantize, or after dequantize"),
+  if (x.rounding_) {
+    const Tensor::State& values = x.values_.state(site);
+    const bool is_at_hand = detail::Trace::is_open_for(x.rounding_->before.state(site));
+    if (is_at_hand ? !stands_for(&values, x.rounding_->after.state(site))
+                   : is_computed_under_derivative(&values)) {
+      detail::fail(error("the values of this Quantized were replaced, or have passed through a "
+                         "loop, a branch or vmap, so derivatives cannot pass through its rounding\n"
+                         "help: do that to the tensor before quantize, or after dequantize"),
                    site);
     }
-    others.emplace_back(x.rounding_->before, site);
+    if (is_at_hand) others.emplace_back(x.rounding_->before, site);
   }
   return Call("dequantize", {{x.scale_, site}}, others).elementwise([&](const Values& v) {
     const Value level = convert(v[1], v[0].dtype());

@@ -31,10 +31,22 @@ struct NamedTensors {
   std::vector<std::string> names;
 };
 
+// A structure taken apart, with a name for each tensor, to compare with another.
+struct Outline {
+  Leaves leaves;
+  std::vector<std::string> names;
+};
+
+template <typename T>
+Outline outline(const T& value, std::string_view root) {
+  return {flatten(value), spell_paths(value, root)};
+}
+
 // Who asks for a trace, for errors: "while tracing the gradient requested at …".
 struct Purpose {
   std::string_view what;
   Site site;
+  bool differentiates = false;
 };
 
 bool is_tracing();
@@ -50,8 +62,11 @@ void require_tensors(const Leaves& differentiated, Site site);
 Closure with_gradient(const Closure& closure, const std::vector<std::int64_t>& wrt, Site site);
 
 enum class Blocks : std::uint8_t { forward, reverse, cheaper, hessian };
-// (x…) -> the blocks of the Jacobian, or of the Hessian, in the first `count` arguments.
-Closure with_blocks(const Closure& closure, std::size_t count, Blocks blocks, Site site);
+// (x…) -> the blocks of the Jacobian, or of the Hessian, in the arguments at `wrt`.
+Closure with_blocks(const Closure& closure, const std::vector<std::int64_t>& wrt, Blocks blocks,
+                    Site site);
+
+Tensors hessian_times(const Closure& closure, const Tensors& x, const Tensors& v, Site site);
 
 // Both take and return a tensor for every one of the source's, with zeros for those not inexact.
 struct Linearization {

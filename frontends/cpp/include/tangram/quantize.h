@@ -29,7 +29,8 @@ class Quantized {
   Quantized(const Tensor& values, const QuantizeOptions& options, Site site = Site::current());
 
   const Tensor& values() const { return values_; }
-  // These two broadcast against the values. The scale is f32 or f64, and the zero point i32.
+  // These two have the values' axes, and broadcast against them. The scale is f32 or f64, and the
+  // zero point i32.
   const Tensor& scale() const { return scale_; }
   const Tensor& zero_point() const { return zero_point_; }
 

@@ -1,7 +1,9 @@
 #ifndef TANGRAM_SAVE_H_
 #define TANGRAM_SAVE_H_
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -12,6 +14,8 @@ namespace tangram {
 
 struct LoadOptions {
   std::string entry = {};  // By default @main, or the only public function.
+  // For reverse mode: the bound of each while loop that has none. See control.h.
+  std::optional<std::int64_t> max_trips = std::nullopt;
 };
 
 namespace detail {

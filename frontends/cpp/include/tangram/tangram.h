@@ -2,6 +2,8 @@
 #define TANGRAM_TANGRAM_H_
 
 // IWYU pragma: begin_exports
+#include "tangram/control.h"
+#include "tangram/custom.h"
 #include "tangram/fields.h"
 #include "tangram/indexing.h"
 #include "tangram/jit.h"

@@ -65,6 +65,9 @@ class Tensor {
     read(dtype_of<T>(), &value, only_position(site), 1, site);
     return value;
   }
+  // Whether the one element is not zero. A traced tensor has none yet: see `cond` in control.h.
+  explicit operator bool() const;
+
   // One element, converted to T. A negative index counts from the end.
   template <Element T = double>
   T at(const std::vector<std::int64_t>& index, Site site = Site::current()) const {

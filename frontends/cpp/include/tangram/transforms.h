@@ -31,6 +31,20 @@ inline constexpr bool has_auxiliary = false;
 template <typename Auxiliary>
 inline constexpr bool has_auxiliary<std::pair<Tensor, Auxiliary>> = true;
 
+// Where the tensors of the arguments `kWrt` stand among those of all.
+template <std::size_t... kWrt, typename... Args>
+std::vector<std::int64_t> tensor_positions(const Args&... args) {
+  const std::array<std::size_t, sizeof...(Args)> counts = {flatten(args).tensors.size()...};
+  std::vector<std::int64_t> positions;
+  for (const std::size_t argument : {kWrt...}) {
+    const std::size_t first =
+        std::accumulate(counts.begin(), counts.begin() + argument, std::size_t{0});
+    for (std::size_t i = 0; i < counts[argument]; ++i)
+      positions.push_back(static_cast<std::int64_t>(first + i));
+  }
+  return positions;
+}
+
 template <std::size_t... kWrt, typename F, typename... Args>
 auto value_and_gradient(F& f, Site site, const Args&... args) {
   using Result = ResultOf<F, Args...>;
@@ -40,15 +54,8 @@ auto value_and_gradient(F& f, Site site, const Args&... args) {
   static_assert(((kWrt < sizeof...(Args)) && ...), "the function has no argument at that position");
   const std::tuple<Args...> arguments(args...);
   (require_tensors(flatten(std::get<kWrt>(arguments)), site), ...);
-  const std::array<std::size_t, sizeof...(Args)> counts = {flatten(args).tensors.size()...};
-  std::vector<std::int64_t> wrt;
-  for (const std::size_t argument : {kWrt...}) {
-    const std::size_t first =
-        std::accumulate(counts.begin(), counts.begin() + argument, std::size_t{0});
-    for (std::size_t i = 0; i < counts[argument]; ++i)
-      wrt.push_back(static_cast<std::int64_t>(first + i));
-  }
-  auto [closure, model] = trace(f, arguments, {"the gradient", site});
+  const std::vector<std::int64_t> wrt = tensor_positions<kWrt...>(args...);
+  auto [closure, model] = trace(f, arguments, {"the gradient", site, true});
   const Tensors results = call(with_gradient(closure, wrt, site), flatten(arguments).tensors, site);
   return std::pair(unflatten(std::move(model), results),
                    unwrapped(unflatten(std::make_tuple(std::get<kWrt>(arguments)...), results,
@@ -57,17 +64,20 @@ auto value_and_gradient(F& f, Site site, const Args&... args) {
 
 // The blocks in `x`, with each row of them as a structure like `x`. If `x` is one tensor, they fill
 // a structure like the one differentiated instead.
-template <Blocks kBlocks, typename F, typename X, typename... Rest>
-auto blocks_of(F& f, Site site, const X& x, const Rest&... rest) {
-  using Result = ResultOf<F, X, Rest...>;
+template <Blocks kBlocks, std::size_t kWrt, typename F, typename... Args>
+auto blocks_of(F& f, Site site, const Args&... args) {
+  static_assert(kWrt < sizeof...(Args), "the function has no argument at that position");
+  using Result = ResultOf<F, Args...>;
+  using X = std::tuple_element_t<kWrt, std::tuple<Args...>>;
   static_assert(kBlocks != Blocks::hessian || std::same_as<Result, Tensor>,
                 "a Hessian needs a function that returns one Tensor");
-  const std::tuple<X, Rest...> arguments(x, rest...);
+  const std::tuple<Args...> arguments(args...);
+  const X& x = std::get<kWrt>(arguments);
   const Leaves inputs = flatten(x);
   require_tensors(inputs, site);
-  auto [closure, model] =
-      trace(f, arguments, {kBlocks == Blocks::hessian ? "the Hessian" : "the Jacobian", site});
-  const Tensors blocks = call(with_blocks(closure, inputs.tensors.size(), kBlocks, site),
+  auto [closure, model] = trace(
+      f, arguments, {kBlocks == Blocks::hessian ? "the Hessian" : "the Jacobian", site, true});
+  const Tensors blocks = call(with_blocks(closure, tensor_positions<kWrt>(args...), kBlocks, site),
                               flatten(arguments).tensors, site);
 
   if constexpr (std::same_as<X, Tensor>) {
@@ -82,11 +92,11 @@ auto blocks_of(F& f, Site site, const X& x, const Rest&... rest) {
   }
 }
 
-template <Blocks kBlocks, typename F>
+template <Blocks kBlocks, std::size_t kWrt, typename F>
 auto block_function(F f, Site site) {
   return [f = std::move(f), site]<typename... Args>
     requires std::invocable<const F&, Args&...>
-  (const Args&... args) { return blocks_of<kBlocks>(f, site, args...); };
+  (const Args&... args) { return blocks_of<kBlocks, kWrt>(f, site, args...); };
 }
 
 // A linear function from structures like `from` to ones like `to`.
@@ -145,28 +155,28 @@ auto grad(F f, Site site = Site::current()) {
   };
 }
 
-// These return a function for the Jacobian in the first argument. A block has a result's shape, and
-// then an argument's. docs/transforms.md says how the blocks of structures come back.
-template <typename F>
+// These return a function for the Jacobian in the argument `kWrt`. A block has a result's shape,
+// and then an argument's. docs/transforms.md says how the blocks of structures come back.
+template <std::size_t kWrt = 0, typename F>
 auto jacfwd(F f, Site site = Site::current()) {
-  return detail::block_function<detail::Blocks::forward>(std::move(f), site);
+  return detail::block_function<detail::Blocks::forward, kWrt>(std::move(f), site);
 }
 
-template <typename F>
+template <std::size_t kWrt = 0, typename F>
 auto jacrev(F f, Site site = Site::current()) {
-  return detail::block_function<detail::Blocks::reverse>(std::move(f), site);
+  return detail::block_function<detail::Blocks::reverse, kWrt>(std::move(f), site);
 }
 
 // Whichever of those two is cheaper.
-template <typename F>
+template <std::size_t kWrt = 0, typename F>
 auto jacobian(F f, Site site = Site::current()) {
-  return detail::block_function<detail::Blocks::cheaper>(std::move(f), site);
+  return detail::block_function<detail::Blocks::cheaper, kWrt>(std::move(f), site);
 }
 
 // The Jacobian of a scalar function's gradient.
-template <typename F>
+template <std::size_t kWrt = 0, typename F>
 auto hessian(F f, Site site = Site::current()) {
-  return detail::block_function<detail::Blocks::hessian>(std::move(f), site);
+  return detail::block_function<detail::Blocks::hessian, kWrt>(std::move(f), site);
 }
 
 // In the next four, `x` is the function's argument, or a std::tuple of its arguments.
@@ -175,7 +185,7 @@ auto hessian(F f, Site site = Site::current()) {
 template <typename F, typename X>
 auto linearize(F f, const X& x, Site site = Site::current()) {
   const auto arguments = detail::arguments_for<F>(x);
-  auto [y, linear] = detail::linearize_tuple(f, arguments, {"the linearization", site});
+  auto [y, linear] = detail::linearize_tuple(f, arguments, {"the linearization", site, true});
   return std::pair(y, detail::as_function(std::move(linear), std::tuple<X>(x), y, site));
 }
 
@@ -190,7 +200,7 @@ auto jvp(F f, const X& x, const X& dx, Site site = Site::current()) {
 template <typename F, typename X>
 auto vjp(F f, const X& x, Site site = Site::current()) {
   const auto arguments = detail::arguments_for<F>(x);
-  auto [y, linear] = detail::linearize_tuple(f, arguments, {"the vjp", site});
+  auto [y, linear] = detail::linearize_tuple(f, arguments, {"the vjp", site, true});
   return std::pair(y, detail::as_function(detail::transposed(linear, site),
                                           std::tuple<decltype(y)>(y), x, site));
 }
@@ -206,7 +216,15 @@ auto linear_transpose(F f, const X& x, Site site = Site::current()) {
 // The Hessian of a scalar function of one argument, at `x`, times `v`. It costs a few gradients.
 template <typename F, typename X>
 X hvp(F f, const X& x, const X& v, Site site = Site::current()) {
-  return jvp(grad(std::move(f), site), x, v, site).second;
+  static_assert(std::invocable<F&, X&>, "hvp needs a function of one structure");
+  const detail::Leaves point = detail::flatten(x);
+  detail::require_tensors(point, site);
+  const detail::Leaves direction = detail::flatten(v);
+  detail::require_same_structure(point, direction, site);
+  const detail::Closure closure =
+      detail::trace(f, std::tuple<X>(x), {"the Hessian", site, true}).closure;
+  return detail::unflatten(x,
+                           detail::hessian_times(closure, point.tensors, direction.tensors, site));
 }
 
 // Zero, with the derivative of `x`.

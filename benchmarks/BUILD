@@ -1,0 +1,8 @@
+cc_binary(
+    name = "loops",
+    srcs = ["loops.cc"],
+    deps = [
+        "//:tangram",
+        "@benchmark",
+    ],
+)

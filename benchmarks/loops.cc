@@ -1,0 +1,96 @@
+// How the gradients of loops grow with their trips, in time and in memory.
+
+#include <benchmark/benchmark.h>
+#include <tangram/tangram.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace {
+
+namespace tg = tangram;
+using tg::Tensor;
+
+// Times the gradient of `f` on the caller's memory, and returns its workspace in bytes.
+template <typename F>
+double time_gradient(benchmark::State& state, F f, int64_t size) {
+  const std::vector<double> x(size, 0.5);
+  std::vector<double> slope(size);
+  const tg::Executable gradient = tg::jit(tg::grad(f)).compile(tg::view(x));
+  while (state.KeepRunning()) gradient.run({x}, {slope});
+  const auto bytes = static_cast<double>(gradient.workspace_bytes());
+  state.counters["workspace"] = bytes;
+  return bytes;
+}
+
+// The same for a loop with a step for each element of its argument.
+template <typename F>
+void time_by_steps(benchmark::State& state, F f) {
+  time_gradient(state, f, state.range());
+  state.SetComplexityN(state.range());
+  state.counters["per_step"] = {
+      static_cast<double>(state.range()),
+      benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
+}
+
+// The index is not the counter, so this is no scan over rows.
+void reads_one_element(benchmark::State& state) {
+  time_by_steps(state, [](const Tensor& x) {
+    const auto step = [&](const Tensor& i, const Tensor& total) {
+      return 0.5 * total + tg::square(x[i * 3 % x.size()]);
+    };
+    return tg::for_loop(0, x.size(), step, tg::tensor(0.0));
+  });
+}
+
+void reads_one_element_in_a_branch(benchmark::State& state) {
+  time_by_steps(state, [](const Tensor& x) {
+    const auto step = [&](const Tensor& i, const Tensor& total) {
+      return tg::cond(
+          i % 2 == 0, [&] { return total + tg::square(x[i]); }, [&] { return 0.5 * total; });
+    };
+    return tg::for_loop(0, x.size(), step, tg::tensor(0.0));
+  });
+}
+
+void updates_one_element(benchmark::State& state) {
+  time_by_steps(state, [](const Tensor& x) {
+    const auto step = [](const Tensor& i, const Tensor& y) {
+      return tg::scatter(y, i, 0.25 + y[i - 1] * y[i]);
+    };
+    return tg::sum(tg::for_loop(1, x.size(), step, x));
+  });
+}
+
+constexpr int64_t kLongScan = 1'000'000;
+constexpr int64_t kState = 16;
+
+auto long_scan(bool checkpoint) {
+  return [checkpoint](const Tensor& x) {
+    const auto step = [](const Tensor&, const Tensor& y) { return y + 1e-6 * tg::sin(y); };
+    return tg::sum(tg::for_loop(0, kLongScan, step, x, {.checkpoint = checkpoint}));
+  };
+}
+
+void plain_scan(benchmark::State& state) { time_gradient(state, long_scan(false), kState); }
+
+void checkpointed_scan(benchmark::State& state) {
+  const int64_t plain =
+      tg::jit(tg::grad(long_scan(false))).compile(tg::zeros({kState})).workspace_bytes();
+  state.counters["times_less"] =
+      static_cast<double>(plain) / time_gradient(state, long_scan(true), kState);
+}
+
+void over_trips(benchmark::Benchmark* runs) {
+  runs->RangeMultiplier(10)->Range(10'000, 1'000'000)->Complexity()->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK(reads_one_element)->Apply(over_trips);
+BENCHMARK(reads_one_element_in_a_branch)->Apply(over_trips);
+BENCHMARK(updates_one_element)->Apply(over_trips);
+BENCHMARK(plain_scan)->Unit(benchmark::kMillisecond);
+BENCHMARK(checkpointed_scan)->Unit(benchmark::kMillisecond);
+
+}  // namespace
+
+BENCHMARK_MAIN();

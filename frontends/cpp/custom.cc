@@ -1,0 +1,35 @@
+#include "tangram/custom.h"
+
+#include "compiler/ad/custom.h"
+#include "frontends/cpp/state.h"
+
+namespace tangram::detail {
+
+Tensors as_derivative(Rule rule, const Outline& wanted, const Outline& given, Site site) {
+  const Outline adapted = yielding_to(wanted, given, site);
+  const bool is_forward = rule == Rule::jvp;
+  const std::string change = difference(wanted, adapted, "in the function", "in the rule", site);
+  if (change.empty()) return adapted.leaves.tensors;
+  fail(error("the rule of a {} has to give a {} like each {}: {}\nhelp: tangram::zeros_like gives "
+             "one that is zero",
+             is_forward ? "custom_jvp" : "custom_vjp", is_forward ? "tangent" : "cotangent",
+             is_forward ? "result" : "argument", change),
+       site);
+}
+
+Tensors result_examples(const Closure& closure) {
+  return each(types_of(values_of(closure.program->function.results())), [](const ir::Type& type) {
+    return example_like({.type = type, .shape = {}}, type.sizes());
+  });
+}
+
+Tensors run_with_rule(Rule rule, const Closure& closure, const Closure& derivative,
+                      const Tensors& arguments, Site site) {
+  return record_with({closure, derivative}, arguments, site,
+                     [&](const std::vector<ir::Bound>& bodies, const ir::Values& x) {
+                       return (rule == Rule::jvp ? ad::custom_jvp : ad::custom_vjp)(x, bodies[0],
+                                                                                    bodies[1]);
+                     });
+}
+
+}  // namespace tangram::detail

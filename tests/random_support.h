@@ -1,0 +1,26 @@
+// What the tests on random graphs share.
+
+#ifndef TESTS_RANDOM_SUPPORT_H_
+#define TESTS_RANDOM_SUPPORT_H_
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "runtime/array.h"
+
+namespace tangram {
+
+// Within 1e-9 of each result's largest magnitude, or of 1.
+testing::AssertionResult agree(const std::vector<Array>& actual,
+                               const std::vector<Array>& expected);
+
+// Along a new first axis.
+Array stacked(const Array& first, const Array& second);
+
+// TANGRAM_RANDOM_PROGRAMS, if that is set.
+int program_count(int usual);
+
+}  // namespace tangram
+
+#endif  // TESTS_RANDOM_SUPPORT_H_
