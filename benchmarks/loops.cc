@@ -17,6 +17,7 @@ double time_gradient(benchmark::State& state, F f, int64_t size) {
   const std::vector<double> x(size, 0.5);
   std::vector<double> slope(size);
   const tg::Executable gradient = tg::jit(tg::grad(f)).compile(tg::view(x));
+  gradient.run({x}, {slope});  // The first call also touches the workspace's pages.
   while (state.KeepRunning()) gradient.run({x}, {slope});
   const auto bytes = static_cast<double>(gradient.workspace_bytes());
   state.counters["workspace"] = bytes;

@@ -115,7 +115,7 @@ class Generator {
   }
 
   Value plain_step(Value x) {
-    switch (between(0, x.rank() == 0 || is_empty(x.shape()) ? 5 : 11)) {
+    switch (between(0, x.rank() == 0 || is_empty(x.shape()) ? 5 : 12)) {
       case 0: return sin(x);
       case 1: return ir::apply(Tanh, {x * like(x)});
       case 2: return x * 0.6 + like(x) * 0.5;
@@ -130,6 +130,11 @@ class Generator {
             dot_general(x, like(x),
                         {{0}, {0}, ir::axes_between(1, x.rank()), ir::axes_between(1, x.rank())}) *
             0.2);
+      case 9: {
+        const int64_t first = between(0, x.shape()[0].size() - 1);
+        const Value flat = reshape(x, {x.type().element_count()});
+        return mean(slice_axis(between(0, 1) == 0 ? flat : x, 0, first, first + 1));
+      }
       default: return indexed(x);
     }
   }
