@@ -5,9 +5,7 @@
 
 #include <cstdio>
 #include <exception>
-#include <random>
 #include <utility>
-#include <vector>
 
 namespace {
 
@@ -33,13 +31,13 @@ Populations runge_kutta_step(const tg::Tensor& rates, const Populations& now) {
   const auto ahead = [&](const Populations& slope, double fraction) {
     return growth(rates, tg::add_fields(now, tg::scale_fields(slope, fraction * kTimeStep)));
   };
-  const Populations first = growth(rates, now);
-  const Populations second = ahead(first, 0.5);
-  const Populations third = ahead(second, 0.5);
+  const Populations k1 = growth(rates, now);
+  const Populations k2 = ahead(k1, 0.5);
+  const Populations k3 = ahead(k2, 0.5);
   const auto combine = [](auto x, auto a, auto b, auto c, auto d) {
     return x + kTimeStep / 6 * (a + 2 * b + 2 * c + d);
   };
-  return tg::map_fields(combine, now, first, second, third, ahead(third, 1));
+  return tg::map_fields(combine, now, k1, k2, k3, ahead(k3, 1));
 }
 
 // The populations at each observation.
@@ -74,20 +72,16 @@ tg::Tensor fit(const tg::Tensor& guess, const Populations& observed) {
       tg::for_loop(0, kIterations, descend, Descent(tg::log(guess), tg::zeros_like(guess))).first);
 }
 
-tg::Tensor with_noise(const tg::Tensor& counts, std::mt19937& random) {
-  std::normal_distribution<double> noise(1, 0.02);
-  std::vector<double> values = counts.to_vector();
-  for (double& value : values) value *= noise(random);
-  return tg::tensor(values);
+Populations with_noise(const Populations& counts) {
+  const tg::Tensor factors = 1 + 0.02 * tg::random::normal(tg::random::key(1), {2, kObservations});
+  return {counts.prey * factors[0], counts.predators * factors[1]};
 }
 
 }  // namespace
 
 int main() try {
   const tg::Tensor truth = tg::tensor({1.5, 1.0, 0.75, 1.2});
-  std::mt19937 random(1);
-  const Populations observed = tg::map_fields(
-      [&](const tg::Tensor& counts) { return with_noise(counts, random); }, simulate(truth));
+  const Populations observed = with_noise(simulate(truth));
 
   const tg::Tensor rates = tg::jit(fit)(tg::ones({4}), observed);
   for (int i = 0; i < 4; ++i)

@@ -209,7 +209,7 @@ TEST(Scan, InvariantThatIsDiscardedGivesNoNaN) {
 
 TEST(Cond, DiscardsWhatFeedsOnlyTheUntakenBranch) {
   const auto f = [](const Tensor& x) {
-    const Tensor root = tg::sqrt(x);
+    Tensor root = tg::sqrt(x);
     return tg::cond(x > 0, [&] { return root; }, [&] { return x; });
   };
   EXPECT_EQ(on_both_targets(tg::grad(f), tg::tensor(-1.0)).item(), 1);
@@ -292,7 +292,7 @@ TEST(Cond, RunsOneBranch) {
 }
 
 TEST(Cond, GivesNumbersThePrecisionOfTheOtherBranch) {
-  const Tensor x = tg::tensor(2.0F);
+  Tensor x = tg::tensor(2.0F);
   EXPECT_GIVES(tg::cond(
                    x > 0, [&] { return tg::select(x > 1, 0.5, 0.0); }, [&] { return x; }),
                tg::tensor(0.5F));
@@ -333,7 +333,7 @@ TEST(Cond, UntakenBranchCannotLoopForEverWhenBatched) {
 }
 
 TEST(SwitchCase, ClampsItsIndex) {
-  const Tensor x = tg::tensor(3.0);
+  Tensor x = tg::tensor(3.0);
   const auto f = [&](const Tensor& i) {
     return tg::switch_case(i, [&] { return x; }, [&] { return x * x; }, [&] { return -x; });
   };
@@ -432,7 +432,7 @@ TEST(LinearTranspose, GoesThroughALoopThatCounts) {
 }
 
 TEST(Errors, SayWhatToWriteInstead) {
-  const Tensor x = tg::ones({3});
+  Tensor x = tg::ones({3});
   const Tensor yes = tg::tensor(true);
   EXPECT_REFUSED(tg::for_loop(
                      0, 2, [&](auto, auto y) { return y + x; }, tg::tensor(0.0)),
@@ -442,10 +442,10 @@ TEST(Errors, SayWhatToWriteInstead) {
                      0, 2, [](auto, const State& s) { return State{s.position, s.count / 2.0}; },
                      State{x, tg::tensor(1)}),
                  "carry.count is i32[] before a trip");
-  EXPECT_REFUSED(
-      tg::for_loop(
-          0, 2, [](auto, auto s) { return std::pair(s.first, s.second + 1); }, std::pair(x, 0)),
-      "changes a plain C++ value");
+  EXPECT_REFUSED(tg::for_loop(
+                     0, 2, [](auto, const auto& s) { return std::pair(s.first, s.second + 1); },
+                     std::pair(x, 0)),
+                 "changes a plain C++ value");
   EXPECT_REFUSED(tg::cond(
                      yes, [&] { return x; }, [&] { return x[0]; }),
                  "the branches disagree: result is f64[3] if true, but f64[] if false\nhelp:");
@@ -460,7 +460,7 @@ TEST(Errors, SayWhatToWriteInstead) {
                  "has to be an integer scalar, not f64[]");
   EXPECT_REFUSED(tg::while_loop([](auto y) { return y; }, [](auto y) { return y; }, x[0]),
                  "help: compare it");
-  EXPECT_REFUSED(tg::fold([](auto y, auto) { return y; }, x, std::pair(x, tg::ones({4}))),
+  EXPECT_REFUSED(tg::fold([](auto y, const auto&) { return y; }, x, std::pair(x, tg::ones({4}))),
                  "a loop of 3 steps cannot go through the rows of xs[1], which is f64[4]");
   EXPECT_REFUSED(tg::fold([](auto y, auto) { return y; }, x, x[0]),
                  "cannot go through the rows of xs, which is f64[]");

@@ -164,9 +164,9 @@ TEST(CustomJvp, RuleMayIgnoreATangent) {
 }
 
 TEST(CustomJvp, TakesIntegers) {
-  const auto pick =
-      tg::custom_jvp([](auto x, auto i) { return std::pair(x[i], i); },
-                     [](auto, auto i, auto, auto dx, auto) { return std::pair(2 * dx[i], i); });
+  const auto pick = tg::custom_jvp(
+      [](auto x, auto i) { return std::pair(x[i], i); },
+      [](auto, auto i, const auto&, auto dx, auto) { return std::pair(2 * dx[i], i); });
   EXPECT_GIVES(tg::grad([&](auto x) { return pick(x, tg::tensor(1)).first; })(tg::ones({2})),
                tg::tensor({0.0, 2.0}));
 }

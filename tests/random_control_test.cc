@@ -166,7 +166,7 @@ class Generator {
   auto repeatable(auto build) {
     return [this, build, seed = random_()](const Values& own) {
       const std::mt19937_64 outer = std::exchange(random_, std::mt19937_64(seed));
-      const Values results = build(own);
+      Values results = build(own);
       random_ = outer;
       return results;
     };

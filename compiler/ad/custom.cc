@@ -85,7 +85,7 @@ Values rule_tangents(ir::Op op) {
 }
 
 absl::Status check_rule(ir::Function rule, const Values& tangents) {
-  const absl::Status status = verify_linear_in(rule, tangents).status();
+  absl::Status status = verify_linear_in(rule, tangents).status();
   if (status.ok()) return status;
   return absl::Status(
       status.code(),

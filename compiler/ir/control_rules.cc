@@ -67,13 +67,14 @@ absl::StatusOr<Types> own_arguments(const OpSpec& spec, const Roles<Type>& opera
                                     const Types& first_results) {
   TG_RETURN_IF_ERROR(check_roles(spec, operands));
   const Types& inputs = operands.inputs;
+  const Types& outputs = first_results;
   const auto row_of = [](const Type& stack) {
     return Type{stack.dtype, all_after(stack.shape, 1)};
   };
   switch (spec.kind) {
     case Scan: return join(operands.carries, each(inputs, row_of));
-    case CustomJvp: return region == 0 ? inputs : join(inputs, first_results, inputs);
-    case LinearMap: return region == 0 ? inputs : first_results;
+    case CustomJvp: return region == 0 ? inputs : join(inputs, outputs, inputs);
+    case LinearMap: return region == 0 ? inputs : outputs;
     default: return operands.carries;
   }
 }

@@ -69,14 +69,14 @@ std::vector<Unit> units_of(ir::Function function) {
 absl::Status emit_merged(const Unit& unit, ir::ValueMap<Value>& images) {
   Values carries;
   Values given;  // The inputs that no member makes.
-  Values results;
+  Values ends;
   Values stacks;
   for (Op member : unit) {
     const ir::Roles<Value> roles = member.roles();
     carries = join(carries, lookup(images, roles.carries));
     std::ranges::copy_if(roles.inputs, std::back_inserter(given),
                          [&](Value input) { return images.contains(input); });
-    results = join(results, first_of(member.results(), roles.carries.size()));
+    ends = join(ends, first_of(member.results(), roles.carries.size()));
     stacks = join(stacks, stacks_of(member));
   }
   const auto step = [&](const Values& own) {
@@ -96,7 +96,7 @@ absl::Status emit_merged(const Unit& unit, ir::ValueMap<Value>& images) {
   const Control first(unit[0]);
   TG_ASSIGN_OR_RETURN(const Values merged, scan(carries, lookup(images, given), first.length(),
                                                 first.is_reversed(), step));
-  assign(images, join(results, stacks), merged);
+  assign(images, join(ends, stacks), merged);
   return absl::OkStatus();
 }
 

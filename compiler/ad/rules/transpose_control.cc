@@ -164,7 +164,7 @@ absl::Status transpose_in_place(const Control& op, const Operands& operands,
     const Arguments inner(op.regions[region], coefficients, linear);
     restore(ir::pick(inner.all, summed), sums);
     TG_RETURN_IF_ERROR(pull_back(op.regions[region], inner.all, results));
-    const Values totals = lend(ir::pick(inner.all, summed));
+    Values totals = lend(ir::pick(inner.all, summed));
     for (int64_t i : positions_where(totals, [](Value total) { return !is_splat(total, 0); }))
       adding[i].push_back(region);
     return totals;

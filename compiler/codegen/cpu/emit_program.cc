@@ -108,7 +108,7 @@ class BodyEmitter {
   void emit_items(const Body& body, std::span<const std::variant<Kernel, Control>> items,
                   Reg frame) {
     for (const auto& item : items)
-      std::visit([&](const auto& own) { emit_item(body, own, frame); }, item);
+      std::visit([&](const auto& own) { this->emit_item(body, own, frame); }, item);
   }
 
   void emit_item(const Body& body, const Kernel& kernel, Reg frame) {

@@ -102,7 +102,7 @@ auto scan(F f, const Carry& init, const Xs& xs, const ScanOptions& options = {},
           Site site = Site::current()) {
   detail::require_loop_body<F, Carry, Xs>();
   static_assert(
-      requires { std::tuple_size<detail::ResultOf<F, const Carry, const Xs>>::value; },
+      requires { sizeof(std::tuple_size<detail::ResultOf<F, const Carry, const Xs>>); },
       "a scan's body has to return std::pair(carry, y); `fold` takes one that returns the carry "
       "alone");
   const auto step = [&](const Carry& carry, const Xs& x) {
