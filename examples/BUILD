@@ -29,6 +29,7 @@ cc_binary(
 # Each fails unless it finds its answer.
 SELF_CHECKING = [
     "arm",
+    "gaussian_process",
     "ode_fit",
 ]
 

@@ -39,16 +39,6 @@ tg::Tensor hand_position(const tg::Tensor& angles, const Links& links) {
   return tg::fold(attach, tg::eye(4), std::pair(angles, links))[{tg::Range{0, 3}, 3}];
 }
 
-tg::Tensor cross(const tg::Tensor& a, const tg::Tensor& b) {
-  return tg::roll(a, -1) * tg::roll(b, 1) - tg::roll(a, 1) * tg::roll(b, -1);
-}
-
-// By Cramer's rule, for a symmetric 3×3 matrix.
-tg::Tensor solve(const tg::Tensor& matrix, const tg::Tensor& right) {
-  const tg::Tensor adjugate = cross(tg::roll(matrix, -1, 0), tg::roll(matrix, 1, 0));
-  return tg::matmul(adjugate, right) / tg::dot(matrix[0], adjugate[0]);
-}
-
 struct Search {
   tg::Tensor angles, miss, iterations;
 };
@@ -65,7 +55,8 @@ Search reach(const tg::Tensor& target, const Links& links) {
     const tg::Tensor slopes = tg::jacobian(hand_position)(search.angles, links);
     // The damping keeps steps short far from the target, and fades near it.
     const tg::Tensor damping = tg::dot(search.miss, search.miss) * tg::eye(3);
-    const tg::Tensor pull = solve(tg::matmul(slopes, tg::transpose(slopes)) + damping, search.miss);
+    const tg::Tensor pull =
+        tg::solve(tg::matmul(slopes, tg::transpose(slopes)) + damping, search.miss);
     return at(search.angles + tg::matmul(pull, slopes), search.iterations + 1);
   };
   return tg::while_loop(is_unfinished, improve, at(tg::full({6}, 0.5), tg::tensor(0)));

@@ -34,6 +34,16 @@ cc_library(
 )
 
 cc_library(
+    name = "lapack",
+    srcs = ["lapack.cc"],
+    hdrs = ["lapack.h"],
+    deps = [
+        ":blas",
+        "@openblas",
+    ],
+)
+
+cc_library(
     name = "workspace",
     srcs = ["workspace.cc"],
     hdrs = ["workspace.h"],

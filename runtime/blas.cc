@@ -8,15 +8,14 @@
 namespace tangram::runtime {
 namespace {
 
-// Products are split over our own pool; a second pool would fight it for the cores.
+CBLAS_TRANSPOSE flag(int64_t transposed) { return transposed != 0 ? CblasTrans : CblasNoTrans; }
+
+}  // namespace
+
 void make_blas_serial() {
   static std::once_flag once;
   std::call_once(once, openblas_set_num_threads, 1);
 }
-
-CBLAS_TRANSPOSE flag(int64_t transposed) { return transposed != 0 ? CblasTrans : CblasNoTrans; }
-
-}  // namespace
 
 template <typename T>
 void gemm(int64_t a_transposed, int64_t b_transposed, int64_t m, int64_t n, int64_t k, const T* a,

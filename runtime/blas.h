@@ -5,6 +5,9 @@
 
 namespace tangram::runtime {
 
+// Work is split over our own pool; a second pool would fight it for the cores.
+void make_blas_serial();
+
 // c = a · b on the calling thread, for row-major matrices: a is m×k, or k×m if transposed, and b
 // is k×n, or n×k. A `*_step` is the distance between rows as stored. T is float or double.
 template <typename T>

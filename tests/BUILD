@@ -25,6 +25,7 @@ cc_library(
         "indexing_test": [],
         "jit_test": [],
         "layouts_test": [],
+        "linalg_test": [],
         "nn_test": [],
         "random_test": [],
         "types_test": [],

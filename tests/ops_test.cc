@@ -19,11 +19,13 @@ enum Types : uint8_t {
   kIntegers = 2,
   kBools = 4,
   kComplex = 8,
+  kOnlyDoubles = 16,
   kReals = kFloats | kIntegers,
   kInexact = kFloats | kComplex,
   kNumbers = kReals | kComplex,
   kBits = kIntegers | kBools,
   kAll = kNumbers | kBools,
+  kDoubles = kInexact | kOnlyDoubles,
 };
 
 struct Case {
@@ -52,6 +54,8 @@ struct Case {
     if (types & kIntegers)
       all.insert(all.end(), {DType::i8, DType::i32, DType::i64, DType::u16, DType::u64});
     if (types & kBools) all.push_back(DType::boolean);
+    if (types & kOnlyDoubles)
+      std::erase_if(all, [](DType dtype) { return real_of(dtype) != DType::f64; });
     return all;
   }
 };
@@ -420,9 +424,62 @@ std::vector<Case> control_cases() {
   };
 }
 
+Tensor adjoint(const Tensor& a) { return tg::conj(tg::transpose(a)); }
+// Far from singular, with its values far apart.
+Tensor spread(const Tensor& a) {
+  return a + tg::eye(a.extent(0), {.columns = a.extent(1)}) * (2 + tg::arange(a.extent(1)));
+}
+Tensor joined(const Tensors& parts) {
+  return tg::concatenate(tg::map_fields([](auto part) { return tg::flatten(part); }, parts));
+}
+
+// No result depends on a vector's sign or phase, or on the order of eig's values.
+std::vector<Case> matrix_cases() {
+  std::vector<Case> all;
+  const auto add = [&](const std::string& name, const std::vector<Shape>& shapes,
+                       const std::function<Tensor(X)>& function) {
+    all.push_back({name, kDoubles, shapes, function, -0.25, 0.25});
+  };
+  for (const auto& [form, shape] : {std::pair("tall", Shape{4, 3}), {"wide", {2, 4}}}) {
+    add(std::string("lu_") + form, {shape},
+        [](X x) { return tg::lu(tg::reverse(spread(x[0]), 0)).factors; });
+    add(std::string("qr_") + form, {shape}, [](X x) {
+      const auto [q, r] = tg::qr(spread(x[0]));
+      return joined({q, r});
+    });
+    add(std::string("svd_") + form, {shape}, [](X x) {
+      const auto [u, s, vh] = tg::svd(spread(x[0]));
+      return joined({s, tg::matmul(u * tg::cos(s), vh), tg::matmul(u * s, adjoint(u))});
+    });
+    add(std::string("lstsq_") + form, {shape, {shape[0]}},
+        [](X x) { return tg::lstsq(spread(x[0]), x[1]); });
+  }
+  add("cholesky", {{3, 3}}, [](X x) { return tg::cholesky(spread(x[0])); });
+  add("triangular_solve", {{3, 3}, {2, 3}}, [](X x) {
+    return tg::triangular_solve(spread(x[0]), x[1], {.left = false, .conjugate = true});
+  });
+  add("eigh", {{3, 3}}, [](X x) {
+    const auto [w, v] = tg::eigh(spread(x[0]));
+    return tg::matmul(v * tg::log(w), adjoint(v));
+  });
+  add("eig", {{3, 3}}, [](X x) {
+    const auto [w, v] = tg::eig(spread(x[0]));
+    return tg::sum(v * v * tg::sin(w), 1);
+  });
+  add("solve", {{3, 3}, {3, 2}}, [](X x) { return tg::solve(spread(x[0]), x[1]); });
+  add("det", {{3, 3}}, [](X x) { return tg::det(tg::reverse(spread(x[0]), 0) / 3); });
+  add("slogdet", {{3, 3}}, [](X x) {
+    const auto [sign, log_abs] = tg::slogdet(spread(x[0]));
+    return sign * log_abs;
+  });
+  add("expm", {{2, 2}}, [](X x) { return tg::expm(x[0] + tg::tensor({{0.0, 6.0}, {-6.0, 0.0}})); });
+  add("hermitian_log", {{3, 3}}, [](X x) { return tg::hermitian_log(spread(x[0])); });
+  return all;
+}
+
 std::vector<Case> cases() {
   return tg::ir::join(basic_cases(), further_elementwise_cases(), indexing_cases(), network_cases(),
-                      control_cases());
+                      control_cases(), matrix_cases());
 }
 
 // Those of f64 and c128 that the case takes.

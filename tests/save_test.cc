@@ -94,4 +94,22 @@ TEST(Load, RefusesDamagedBytecode) {
   }
 }
 
+TEST(Load, BindsNamedExtentsInEachCall) {
+  const std::string path = scratch_file("named.mlir");
+  std::ofstream(path) << R"(!v = tensor<?xf64, #tg.extents<"n">>
+    module attributes {tg.version = 1 : i32} {
+      func.func @main(%a: !v, %b: !v) -> !v {
+        %0 = tg.mul %a, %b : !v
+        return %0 : !v
+      }
+    })";
+  const auto product = tg::load(path);
+  for (int64_t size : {0, 1, 70}) {
+    const tg::Tensor x = uniform({size}, 0, 1, 1);
+    EXPECT_GIVES(tg::grad([&](const tg::Tensor& y) { return tg::sum(product(y, y)); })(x), 2 * x);
+  }
+  EXPECT_REFUSED(product(tg::ones({2}), tg::ones({3})),
+                 "argument 1 has to be f64[n], but its shape is [3], and n is 2 already");
+}
+
 }  // namespace

@@ -15,6 +15,7 @@ cc_binary(
         "//compiler/codegen/cpu",
         "//compiler/ir",
         "//compiler/ir:nesting",
+        "//compiler/passes:binding",
         "//compiler/passes:fusion",
         "//compiler/passes:loops",
         "//compiler/passes:simplify",

@@ -221,9 +221,9 @@ class Checker {
 }  // namespace
 
 absl::Status check(ir::Function function, const Request& request) {
-  TG_ASSIGN_OR_RETURN(Arrays point, read_or_draw_inputs(function, request.inputs, request.seed));
+  TG_ASSIGN_OR_RETURN(Invocation call, read_or_draw_inputs(function, request));
   TG_ASSIGN_OR_RETURN(Ints wrt, chosen_arguments(function, request));
-  return Checker(function, request, std::move(point), std::move(wrt)).check();
+  return Checker(call.graph.entry(), request, std::move(call.arguments), std::move(wrt)).check();
 }
 
 }  // namespace tangram::tools

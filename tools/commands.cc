@@ -12,6 +12,7 @@
 #include "compiler/codegen/cpu/executable.h"
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
+#include "compiler/passes/binding.h"
 #include "compiler/passes/prepare.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/simplify.h"
@@ -99,6 +100,11 @@ absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request
 }
 
 absl::Status dump(ir::Function function, const Request& request) {
+  std::optional<ir::Graph> bound;
+  if (!request.extents.empty()) {
+    TG_ASSIGN_OR_RETURN(ir::Graph graph, passes::Binding(request.extents).apply(function));
+    function = bound.emplace(std::move(graph)).entry();
+  }
   TG_ASSIGN_OR_RETURN(const std::string text, text_at_stage(function, request));
   return files::write_file("-", text);
 }
@@ -111,7 +117,9 @@ absl::Status diff(ir::Function function, const Request& request) {
 }
 
 absl::Status run(ir::Function function, const Request& request) {
-  TG_ASSIGN_OR_RETURN(const auto arguments, read_inputs(function, request.inputs));
+  TG_ASSIGN_OR_RETURN(const Invocation call, read_inputs(function, request));
+  const std::vector<Array>& arguments = call.arguments;
+  function = call.graph.entry();
   TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(function, request));
   TG_ASSIGN_OR_RETURN(const std::vector<Array> results, runner(arguments));
   const std::vector<ir::Port> ports = function.results();
@@ -128,8 +136,9 @@ absl::Status run(ir::Function function, const Request& request) {
 }
 
 absl::Status bench(ir::Function function, const Request& request) {
-  TG_ASSIGN_OR_RETURN(const auto arguments,
-                      read_or_draw_inputs(function, request.inputs, request.seed));
+  TG_ASSIGN_OR_RETURN(const Invocation call, read_or_draw_inputs(function, request));
+  const std::vector<Array>& arguments = call.arguments;
+  function = call.graph.entry();
   const Clock::time_point compile_start = Clock::now();
   TG_ASSIGN_OR_RETURN(const auto executable, compile(function, request));
   const double compile_seconds = seconds_since(compile_start);

@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ struct Request {
   ad::Mode mode = ad::Mode::kGrad;
   std::vector<std::string> wrt;
   std::optional<int64_t> max_trips;
+  std::map<std::string, int64_t> extents;
   std::string target = "cpu";
   int threads = 0;
   double seconds = 1;

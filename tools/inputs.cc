@@ -11,6 +11,7 @@
 #include <set>
 
 #include "compiler/ir/status.h"
+#include "compiler/passes/binding.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/array_text.h"
 #include "frontends/files/file.h"
@@ -24,8 +25,11 @@ bool is_archive(std::string_view input) {
 
 class Arguments {
  public:
-  explicit Arguments(ir::Function function)
-      : ports_(function.arguments()), arrays_(ports_.size()) {}
+  Arguments(ir::Function function, passes::Binding binding)
+      : function_(function),
+        binding_(std::move(binding)),
+        ports_(function.arguments()),
+        arrays_(ports_.size()) {}
 
   absl::Status add_archive(const std::string& path) {
     TG_ASSIGN_OR_RETURN(const std::string contents, files::read_file(path));
@@ -69,7 +73,7 @@ class Arguments {
     return fill(i, literal, fmt::format("`{}`", absl::StripAsciiWhitespace(input)));
   }
 
-  absl::StatusOr<std::vector<Array>> finish() const {
+  absl::StatusOr<Invocation> finish() const {
     std::vector<Array> arrays;
     for (const std::optional<Array>& array : arrays_) {
       if (!array) {
@@ -78,7 +82,8 @@ class Arguments {
       }
       arrays.push_back(*array);
     }
-    return arrays;
+    TG_ASSIGN_OR_RETURN(ir::Graph graph, binding_.apply(function_));
+    return Invocation{std::move(graph), std::move(arrays)};
   }
 
  private:
@@ -88,16 +93,16 @@ class Arguments {
 
   absl::Status fill(size_t i, const absl::StatusOr<Array>& array, std::string_view source) {
     const ir::Type type = ports_[i].value.type();
-    if (array.ok() && array->shape() == type.sizes()) {
-      arrays_[i] = *array;
-      return absl::OkStatus();
-    }
-    const std::string cause = array.ok() ? fmt::format("its shape is {}", array->shape())
-                                         : std::string(array.status().message());
-    return error("cannot use {} for {}, which is {}: {}", source, describe_argument(ports_, i),
-                 type, cause);
+    const absl::Status status = array.ok() ? binding_.take(type, array->shape()) : array.status();
+    if (!status.ok())
+      return error("cannot use {} for {}, which is {}: {}", source, describe_argument(ports_, i),
+                   type, status.message());
+    arrays_[i] = *array;
+    return absl::OkStatus();
   }
 
+  ir::Function function_;
+  passes::Binding binding_;
   std::vector<ir::Port> ports_;
   std::vector<std::optional<Array>> arrays_;
   std::string notes_;
@@ -105,10 +110,9 @@ class Arguments {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Array>> read_inputs(ir::Function function,
-                                               const std::vector<std::string>& inputs) {
-  TG_RETURN_IF_ERROR(require_static(function));
-  Arguments arguments(function);
+absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& request) {
+  const std::vector<std::string>& inputs = request.inputs;
+  Arguments arguments(function, passes::Binding(request.extents));
   for (const std::string& input : inputs) {
     if (is_archive(input)) TG_RETURN_IF_ERROR(at(input, arguments.add_archive(input)));
   }
@@ -118,17 +122,15 @@ absl::StatusOr<std::vector<Array>> read_inputs(ir::Function function,
   return arguments.finish();
 }
 
-absl::StatusOr<std::vector<Array>> read_or_draw_inputs(ir::Function function,
-                                                       const std::vector<std::string>& inputs,
-                                                       uint64_t seed) {
-  if (!inputs.empty()) return read_inputs(function, inputs);
-  TG_RETURN_IF_ERROR(require_static(function));
-  std::mt19937_64 random(seed);
+absl::StatusOr<Invocation> read_or_draw_inputs(ir::Function function, const Request& request) {
+  if (!request.inputs.empty()) return read_inputs(function, request);
+  TG_ASSIGN_OR_RETURN(ir::Graph graph, passes::Binding(request.extents).apply(function));
+  std::mt19937_64 random(request.seed);
   std::vector<Array> arrays;
   // Positive and below 1, where most functions are defined.
-  for (const ir::Port& port : function.arguments())
+  for (const ir::Port& port : graph.entry().arguments())
     arrays.push_back(draw(port.value.type(), 0.1, 0.9, random));
-  return arrays;
+  return Invocation{std::move(graph), std::move(arrays)};
 }
 
 Array draw(const ir::Type& type, double low, double high, std::mt19937_64& random) {

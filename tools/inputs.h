@@ -10,17 +10,21 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
+#include "tools/commands.h"
 
 namespace tangram::tools {
 
+// Arguments, and the function with its named extents bound to their sizes.
+struct Invocation {
+  ir::Graph graph;
+  std::vector<Array> arguments;
+};
+
 // An archive fills the arguments that it names; each other input fills the first one still open.
-absl::StatusOr<std::vector<Array>> read_inputs(ir::Function function,
-                                               const std::vector<std::string>& inputs);
+absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& request);
 
 // The same, or random ones if there are no inputs at all.
-absl::StatusOr<std::vector<Array>> read_or_draw_inputs(ir::Function function,
-                                                       const std::vector<std::string>& inputs,
-                                                       uint64_t seed);
+absl::StatusOr<Invocation> read_or_draw_inputs(ir::Function function, const Request& request);
 
 // Uniform in [low, high), rounded for integers and bools.
 Array draw(const ir::Type& type, double low, double high, std::mt19937_64& random);

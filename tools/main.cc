@@ -1,3 +1,4 @@
+#include <absl/strings/numbers.h>
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
@@ -105,6 +106,20 @@ class CommandLine {
         ->check(CLI::Range(0, runtime::kMaxThreads));
   }
 
+  void add_extents(CLI::App* app) {
+    const auto take = [this](const std::vector<std::string>& words) {
+      for (const std::string& word : words) {
+        const size_t cut = word.rfind('=');
+        int64_t& size = request_.extents[word.substr(0, cut)];
+        if (cut == std::string::npos || !absl::SimpleAtoi(word.substr(cut + 1), &size) || size < 0)
+          throw CLI::ValidationError("--extent", word + " is not NAME=N");
+      }
+    };
+    app->add_option_function<std::vector<std::string>>(
+           "--extent", take, "NAME=N: the size of a named extent, where no input gives it")
+        ->allow_extra_args(false);
+  }
+
   void add_execution(CLI::App* app, const std::vector<std::string>& targets) {
     app->add_option(
         "INPUT", request_.inputs,
@@ -114,6 +129,7 @@ class CommandLine {
         ->check(CLI::IsMember(targets))
         ->capture_default_str();
     add_threads(app);
+    add_extents(app);
   }
 
   void add_dump() {
@@ -125,6 +141,7 @@ class CommandLine {
     app->add_option("--format", "The form of the output")->check(CLI::IsMember({"text"}));
     add_derivative_options(app);
     add_threads(app);
+    add_extents(app);
   }
 
   void add_diff() {

@@ -107,6 +107,24 @@ Value scattered(const OpSpec& spec, const Values& operands) {
                  indexing_for(spec, /*input_is_mapped=*/true));
 }
 
+// Right-hand sides that share their matrix become more columns of one.
+absl::StatusOr<Values> batch_matrix_op(const Batcher& batcher, const OpSpec& spec,
+                                       const Images& operands) {
+  ir::Builder& builder = ir::Builder::current();
+  const Value b = operands[0].value;
+  if (spec.kind == TriangularSolve && !operands[1].is_mapped && b.type().is_static()) {
+    const Ints batch_last = join(ir::axes_between(1, b.rank()), Ints{0});
+    const Value moved = transpose(b, batch_last);
+    const Ints sizes = moved.type().sizes();
+    const Shape wide = join(first_of(moved.shape(), b.rank() - 2),
+                            Shape{product(ir::all_after(sizes, b.rank() - 2))});
+    TG_ASSIGN_OR_RETURN(const Values x,
+                        builder.create_matrix_op(spec, {reshape(moved, wide), operands[1].value}));
+    return Values{transpose(reshape(x[0], moved.shape()), ir::inverse_permutation(batch_last))};
+  }
+  return builder.create_matrix_op(spec, batcher.all_mapped(operands));
+}
+
 // The op's mapped result, of `shape`. At least one operand is mapped.
 absl::StatusOr<Value> batch_plain(const Batcher& batcher, const OpSpec& spec,
                                   const Images& operands, const Shape& shape) {
@@ -133,7 +151,13 @@ absl::StatusOr<Value> batch_plain(const Batcher& batcher, const OpSpec& spec,
       return gathered(spec, operands[0], batcher.all_mapped(ir::all_after(operands, 1)), shape);
     case Require: {
       const Value holds = reduce(ReduceMin, batcher.mapped(operands[1]), {0});
-      return require(batcher.mapped(operands[0]), holds, spec.text("message"));
+      Value detail;
+      if (operands.size() > 2)
+        detail = reduce(
+            ReduceMin,
+            select(batcher.mapped(operands[1]), ir::kMaxElements, batcher.mapped(operands[2])),
+            {0});
+      return require(batcher.mapped(operands[0]), holds, spec.text("message"), detail);
     }
     default: return error("tg.{} has no batching rule", ir::info(kind).name);
   }
@@ -175,6 +199,10 @@ absl::StatusOr<Images> Batcher::run(ir::Function function, const Images& argumen
       TG_ASSIGN_OR_RETURN(type, with_batch(result.type()));
     }
     if (ir::is_control(op.kind())) return batch_control(*this, op, operands);
+    if (ir::is_matrix_op(op.kind())) {
+      TG_ASSIGN_OR_RETURN(const Values results, batch_matrix_op(*this, op.spec(), operands));
+      return each(results, [](Value x) { return Image{x, true}; });
+    }
     TG_ASSIGN_OR_RETURN(const Value result, batch_plain(*this, op.spec(), operands, type.shape));
     return Images{{result, true}};
   });

@@ -41,7 +41,7 @@ class Offsets {
   void sweep(ir::Function function) {
     for (Op op : function.ops()) {
       if (!ir::is_control(op.kind())) {
-        if (has_offset(op)) values_.insert(op.result());
+        for (Value result : has_offset(op) ? op.results() : Values()) values_.insert(result);
         continue;
       }
       const std::vector<ir::Link> links = links_of_regions(op);

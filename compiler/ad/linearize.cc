@@ -30,7 +30,8 @@ void link_tangents(const std::vector<Op>& ops, ir::Flow& flow) {
     const ir::Values operands = op.operands();
     if (!ir::is_control(op.kind())) {
       for (int64_t i = 0; i < std::ssize(operands); ++i) {
-        if (!Rules::all().is_flat(op.kind(), i)) link(operands[i], op.result());
+        if (Rules::all().is_flat(op.kind(), i)) continue;
+        for (Value result : op.results()) link(operands[i], result);
       }
       continue;
     }
@@ -87,6 +88,11 @@ class Fragments {
     if (std::ranges::all_of(operands, &Tangent::is_zero)) return absl::OkStatus();
     if (const auto* control = std::get_if<ControlFragment>(&step.primal))
       return add(step.source, *control, operands);
+    if (const Rules::LinearizeFactors factors = Rules::all().find_factors(step.source.kind())) {
+      const Tangents all = factors(std::get<Op>(step.primal), operands[0]);
+      assign(tangents_, first_of(step.source.results(), all.size()), all);
+      return absl::OkStatus();
+    }
     const Rules::Linearize* rule = Rules::all().find_linearize(step.source.kind());
     if (!rule) return error("{} has no derivative rule", step.source.name());
     TG_ASSIGN_OR_RETURN(const Tangent tangent, (*rule)(std::get<Op>(step.primal), operands));
@@ -155,9 +161,9 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
   const auto copy = [&](Op op, const ir::Values& operands) -> absl::StatusOr<ir::Values> {
     if (positions_among(op.results(), active).empty()) return builder.clone(op, operands);
     if (!ir::is_control(op.kind())) {
-      const Value result = builder.clone(op, operands)[0];
-      steps.push_back({op, result.producer(), result});
-      return ir::Values{result};
+      ir::Values results = builder.clone(op, operands);
+      steps.push_back({op, results[0].producer(), results[0]});
+      return results;
     }
     builder.set_location(op.location());
     TG_ASSIGN_OR_RETURN(const ControlFragment fragment,

@@ -20,6 +20,7 @@ const Rules& Rules::all() {
     add_elementwise_rules(*created);
     add_contraction_rules(*created);
     add_indexing_rules(*created);
+    add_matrix_rules(*created);
     add_reduction_rules(*created);
     add_structure_rules(*created);
     return created;
@@ -30,6 +31,11 @@ const Rules& Rules::all() {
 const Rules::Linearize* Rules::find_linearize(OpKind kind) const {
   const auto found = linearize_.find(kind);
   return found == linearize_.end() ? nullptr : &found->second;
+}
+
+Rules::LinearizeFactors Rules::find_factors(OpKind kind) const {
+  const auto found = factors_.find(kind);
+  return found == factors_.end() ? nullptr : found->second;
 }
 
 const Rules::Linear* Rules::find_linear(OpKind kind) const {

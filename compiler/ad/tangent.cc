@@ -77,6 +77,12 @@ Value Tangent::materialized() const {
   return is_zero() ? emit([&] { return ir::full(type_, 0); }).value_ : value_;
 }
 
+Tangent Tangent::through(const ir::Values& coefficients,
+                         absl::FunctionRef<Value(Value, const ir::Values&)> map) const {
+  const ir::Values own = each(coefficients, [&](Value x) { return owner_->coefficient(x); });
+  return emit([&] { return map(materialized(), own); });
+}
+
 Tangent operator+(const Tangent& a, const Tangent& b) {
   if (a.is_zero() || b.is_zero()) return a.is_zero() ? b : a;
   return a.emit([&] { return a.value_ + b.value_; });

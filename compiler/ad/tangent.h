@@ -1,6 +1,8 @@
 #ifndef COMPILER_AD_TANGENT_H_
 #define COMPILER_AD_TANGENT_H_
 
+#include <absl/functional/function_ref.h>
+
 #include <variant>
 #include <vector>
 
@@ -61,6 +63,10 @@ class Tangent {
   friend Tangent sum(const Tangent& a, const Ints& axes);
   friend Tangent slice_axis(const Tangent& a, int64_t axis, int64_t start, int64_t limit);
   friend Tangent reshape(const Tangent& a, const ir::Shape& shape);
+
+  // What `map` builds from this and from `coefficients`. It has to be linear in the first.
+  Tangent through(const ir::Values& coefficients,
+                  absl::FunctionRef<ir::Value(ir::Value, const ir::Values&)> map) const;
 
  private:
   // Runs `build` with the vocabulary pointed at the linear function.

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "compiler/ir/dialect.h"
+#include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/shape_rules.h"
 #include "compiler/ir/status.h"
 
@@ -85,6 +86,13 @@ Values Builder::create(const OpSpec& spec, const Roles<Value>& operands,
   return insert(state, regions).results();
 }
 
+absl::StatusOr<Values> Builder::create_matrix_op(const OpSpec& spec, const Values& operands) {
+  TG_ASSIGN_OR_RETURN(const std::vector<Type> types, infer_matrix_types(spec, types_of(operands)));
+  mlir::OperationState state = state_for(spec, operands);
+  for (const Type& type : types) state.addTypes(to_mlir(type, state.getContext()));
+  return insert(state).results();
+}
+
 mlir::OperationState Builder::state_for(const OpSpec& spec, std::span<const Value> operands) const {
   mlir::Builder builder(function_.mlir());
   mlir::OperationState state(to_mlir(location_, builder.getContext()),
@@ -95,6 +103,8 @@ mlir::OperationState Builder::state_for(const OpSpec& spec, std::span<const Valu
       state.addAttribute(name, builder.getDenseI64ArrayAttr(*list));
     } else if (const auto* text = std::get_if<std::string>(&attribute)) {
       state.addAttribute(name, builder.getStringAttr(*text));
+    } else if (const auto* number = std::get_if<double>(&attribute)) {
+      state.addAttribute(name, builder.getF64FloatAttr(*number));
     } else {
       state.addAttribute(name, builder.getI64IntegerAttr(std::get<int64_t>(attribute)));
     }

@@ -48,6 +48,8 @@ class Builder {
   Values add_arguments(const std::vector<Port>& ports);
 
   Value create(const OpSpec& spec, std::span<const Value> operands);
+  // A matrix op. It has no stand-in: an error reads on from its name.
+  absl::StatusOr<Values> create_matrix_op(const OpSpec& spec, const Values& operands);
   // An op with copies of `regions`, which have been checked. control.h builds them.
   Values create(const OpSpec& spec, const Roles<Value>& operands,
                 const std::vector<Function>& regions, const std::vector<Type>& results);

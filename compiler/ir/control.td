@@ -45,8 +45,10 @@ def Tg_CustomJvpOp : Tg_ControlOp<"custom_jvp", Tg_Any,
 def Tg_LinearMapOp : Tg_ControlOp<"linear_map", Tg_Any,
     "Runs its first region, which is linear in the inputs; the second is its transpose">;
 
+// `detail`, if it is there, is an i64 scalar that ends the message.
 def Tg_RequireOp : Tg_CustomOp<"require", Tg_Any,
     "The input; the call fails with the message unless a bool scalar is true"> {
-  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$condition, StrAttr:$message);
-  let assemblyFormat = Tg_Format<"$input `if` $condition `else` $message">.text;
+  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$condition,
+                       Optional<AnyRankedTensor>:$detail, StrAttr:$message);
+  let assemblyFormat = Tg_Format<"$input `if` $condition `else` $message (`,` $detail^)?">.text;
 }

@@ -13,6 +13,7 @@
 #include <array>
 
 #include "compiler/ir/control_rules.h"
+#include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/shape_rules.h"
 #include "compiler/ir/status.h"
 
@@ -28,7 +29,6 @@ absl::StatusOr<ir::Types> types_from(mlir::TypeRange written) {
 }
 
 absl::StatusOr<ir::Types> infer_control(ir::Op op, const ir::Types& flat) {
-  if (op.results().empty()) return error("needs a result");
   const ir::OpSpec spec = op.spec();
   const ir::Roles<ir::Type> operands = op.roles().cut(flat);
   std::vector<ir::Types> yielded;
@@ -49,7 +49,9 @@ absl::StatusOr<ir::Types> infer_control(ir::Op op, const ir::Types& flat) {
 }
 
 absl::StatusOr<ir::Types> infer(ir::Op op, const ir::Types& operands) {
+  if (op.results().empty()) return error("needs a result");
   if (ir::is_control(op.kind())) return infer_control(op, operands);
+  if (ir::is_matrix_op(op.kind())) return infer_matrix_types(op.spec(), operands);
   TG_ASSIGN_OR_RETURN(const ir::Type result, ir::infer_type(op.spec(), operands));
   return ir::Types{result};
 }

@@ -54,7 +54,9 @@ void Flow::link(Value from, Value to) {
 void Flow::add(const std::vector<Op>& ops) {
   for (Op op : ops) {
     if (!is_control(op.kind())) {
-      for (Value operand : op.operands()) link(operand, op.result());
+      for (Value result : op.results()) {
+        for (Value operand : op.operands()) link(operand, result);
+      }
       continue;
     }
     for (const auto& [from, to] : links_of_regions(op)) link(from, to);

@@ -19,7 +19,7 @@ std::vector<Link> links_of_regions(Op op);
 class Flow {
  public:
   Flow() = default;
-  // Each plain op's result depends on all its operands.
+  // Each result of a plain op depends on all its operands.
   explicit Flow(const std::vector<Op>& ops) { add(ops); }
 
   void link(Value from, Value to);

@@ -82,6 +82,8 @@ OpSpec Op::spec() const {
       spec.attributes.emplace_back(name.getValue(), number.getInt());
     } else if (const auto text = mlir::dyn_cast<mlir::StringAttr>(attribute)) {
       spec.attributes.emplace_back(name.getValue(), text.str());
+    } else if (const auto real = mlir::dyn_cast<mlir::FloatAttr>(attribute)) {
+      spec.attributes.emplace_back(name.getValue(), real.getValueAsDouble());
     }
   }
   return spec;

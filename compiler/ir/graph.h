@@ -97,7 +97,7 @@ class Op {
   Value lhs() const { return operand(0); }
   Value rhs() const { return operand(1); }
   Values results() const;
-  // The first result: the only one, but for an op with regions.
+  // The first result: the only one, but for a factorization or an op with regions.
   Value result() const;
   // Only for an op with regions.
   Roles<Value> roles() const;

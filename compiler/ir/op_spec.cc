@@ -70,6 +70,8 @@ const std::string& OpSpec::text(std::string_view name) const {
   return std::get<std::string>(find(*this, name));
 }
 
+double OpSpec::number(std::string_view name) const { return std::get<double>(find(*this, name)); }
+
 PadPlacement PadPlacement::of(const OpSpec& pad, int64_t axis, int64_t input_size) {
   const int64_t low = pad.ints("low")[axis];
   const int64_t step = pad.ints("interior")[axis] + 1;

@@ -20,7 +20,18 @@ enum class OpKind {
 };
 
 // The ODS class that an op derives from, and the element types that it takes. See base.td.
-enum class Form { Unary, Binary, Compare, Map, Reduce, Cumulative, Scatter, Control, Custom };
+enum class Form {
+  Unary,
+  Binary,
+  Compare,
+  Map,
+  Reduce,
+  Cumulative,
+  Scatter,
+  Control,
+  Matrix,
+  Custom
+};
 enum class Domain { Any, Number, Real, Inexact, Float, Complex, Integer, Bits };
 
 struct OpInfo {
@@ -35,6 +46,7 @@ inline bool is_reduction(OpKind kind) { return info(kind).form == Form::Reduce; 
 inline bool is_cumulative(OpKind kind) { return info(kind).form == Form::Cumulative; }
 inline bool is_scatter(OpKind kind) { return info(kind).form == Form::Scatter; }
 inline bool is_control(OpKind kind) { return info(kind).form == Form::Control; }
+inline bool is_matrix_op(OpKind kind) { return info(kind).form == Form::Matrix; }
 inline bool is_loop(OpKind kind) { return kind == OpKind::Scan || kind == OpKind::While; }
 // Whether the second region is a rule for the first, rather than code that runs.
 inline bool has_rule(OpKind kind) { return kind == OpKind::CustomJvp || kind == OpKind::LinearMap; }
@@ -51,7 +63,7 @@ OpKind cumulative_by(OpKind combiner);
 
 // All of an op but its operands.
 struct OpSpec {
-  using Attribute = std::variant<int64_t, Ints, std::string>;
+  using Attribute = std::variant<int64_t, Ints, std::string, double>;
 
   OpKind kind;
   // Named as in the ODS.
@@ -62,6 +74,7 @@ struct OpSpec {
   int64_t integer(std::string_view name) const;
   const Ints& ints(std::string_view name) const;
   const std::string& text(std::string_view name) const;
+  double number(std::string_view name) const;
 };
 
 // The operands of an op with regions, or their types.

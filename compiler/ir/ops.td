@@ -1,5 +1,6 @@
 include "compiler/ir/control.td"
 include "compiler/ir/elementwise.td"
 include "compiler/ir/indexing.td"
+include "compiler/ir/matrix.td"
 include "compiler/ir/reduction.td"
 include "compiler/ir/structure.td"

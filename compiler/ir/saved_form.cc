@@ -129,6 +129,8 @@ absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view fi
       .translate = [](mlir::Operation* op, const Values& operands,
                       const Regions& regions) -> absl::StatusOr<Values> {
         if (Op(op).kind() == OpKind::Foreign) return error("{} is not a Tangram op", Op(op).name());
+        if (is_matrix_op(Op(op).kind()) && Op(op).spec().integer("split") != 0)
+          return error("{} cannot be read with `split`, which is for the back end", Op(op).name());
         if (!is_control(Op(op).kind())) return Builder::current().clone(Op(op), operands);
         const Control control(Op(op), operands);
         return control.with_regions([&](int64_t region, const Values& own) {

@@ -345,9 +345,12 @@ absl::StatusOr<Type> concatenate(const OpSpec& spec, Types inputs) {
   return result;
 }
 
-absl::StatusOr<Type> require(const Type& input, const Type& condition) {
-  if (condition == Type{DType::boolean, {}}) return input;
-  return error("needs a bool scalar as its condition, not {}", condition);
+absl::StatusOr<Type> require(Types operands) {
+  if (operands[1] != Type{DType::boolean, {}})
+    return error("needs a bool scalar as its condition, not {}", operands[1]);
+  if (operands.size() > 2 && operands[2] != Type{DType::i64, {}})
+    return error("needs an i64 scalar as its detail, not {}", operands[2]);
+  return operands[0];
 }
 
 absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
@@ -356,7 +359,7 @@ absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
   if (is_cumulative(spec.kind)) return unchanged({spec.integer("axis")}, operands[0]);
   if (is_scatter(spec.kind)) return scatter(spec, operands);
   if (spec.kind == OpKind::Gather) return gather(spec, operands);
-  if (spec.kind == OpKind::Require) return require(operands[0], operands[1]);
+  if (spec.kind == OpKind::Require) return require(operands);
   TG_RETURN_IF_ERROR(check_same_dtype(operands));
   switch (spec.kind) {
     case OpKind::Constant: return spec.result;

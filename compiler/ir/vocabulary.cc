@@ -50,8 +50,9 @@ Value with_tangent(Value value, Value other) {
   return is_inexact(value.dtype()) ? apply(OpKind::WithTangent, {value, other}) : value;
 }
 
-Value require(Value x, Value condition, std::string message) {
-  return create({OpKind::Require, {{"message", std::move(message)}}}, {x, condition});
+Value require(Value x, Value condition, std::string message, Value detail) {
+  return create({OpKind::Require, {{"message", std::move(message)}}},
+                detail ? Values{x, condition, detail} : Values{x, condition});
 }
 
 Value polygamma(int64_t order, Value x) {

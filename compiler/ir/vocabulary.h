@@ -80,7 +80,8 @@ inline Value is_nan(Value x) { return not_equal(x, x); }
 // `value`, with the derivative of `other`.
 Value with_tangent(Value value, Value other);
 // `x`. A call that needs it fails with `message` unless the scalar `condition` is true.
-Value require(Value x, Value condition, std::string message);
+// `detail`, an i64 scalar, then ends the message.
+Value require(Value x, Value condition, std::string message, Value detail = {});
 Value polygamma(int64_t order, Value x);
 Value reduce_precision(Value x, int64_t exponent_bits, int64_t fraction_bits);
 // Between types of one size.

@@ -30,6 +30,13 @@ cc_library(
 )
 
 cc_library(
+    name = "binding",
+    srcs = ["binding.cc"],
+    hdrs = ["binding.h"],
+    deps = [":simplify"],
+)
+
+cc_library(
     name = "layouts",
     srcs = ["layouts.cc"],
     hdrs = ["layouts.h"],

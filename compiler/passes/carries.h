@@ -22,7 +22,8 @@ Carries carries_of(ir::Op op);
 
 // Whether an op runs as a step of its own, between kernels.
 inline bool is_step(ir::Op op) {
-  return ir::is_control(op.kind()) || op.kind() == ir::OpKind::Require;
+  return ir::is_control(op.kind()) || ir::is_matrix_op(op.kind()) ||
+         op.kind() == ir::OpKind::Require;
 }
 
 // The ops in an order in which as much as possible has read a value before it is written over.

@@ -230,7 +230,7 @@ class StageLowering {
     const int64_t first_stack =
         is_scan ? std::ssize(operands) - std::ssize(op.roles().inputs) : std::ssize(operands);
 
-    Step step{op.spec(), op.location()};
+    Step step{op.spec(), op.location(), types_of(operands)};
     for (size_t i = 0; i < results.size(); ++i)
       step.results.push_back(slot_of(results[i], is_scan && i >= carries.size()));
     for (int64_t i = 0; i < std::ssize(operands); ++i) {
@@ -247,7 +247,9 @@ class StageLowering {
     };
     const Ints read = buffers_in(step.arguments);
     Ints written = buffers_in(step.results);
-    if (op.kind() == Switch || op.kind() == Require) {
+    if (op.kind() == Require) {
+      step.condition = step.arguments[1];
+    } else if (op.kind() == Switch) {
       step.condition = step.arguments.back();
       step.arguments.pop_back();
     } else if (op.kind() == While) {

@@ -213,8 +213,8 @@ struct Buffer {
 // The elements of `buffer` in memory order, with the given flat index.
 Access flat_access(int64_t id, const Buffer& buffer, const Index& index);
 
-// A loop, a branch, a checkpoint or a require. The buffer of a carry is both an argument and a
-// result of the regions.
+// A loop, a branch, a checkpoint, a require or a matrix op. The buffer of a carry is both an
+// argument and a result of the regions.
 struct Step {
   struct Slot {
     int64_t buffer = -1;    // None, for a tensor without elements.
@@ -223,6 +223,7 @@ struct Step {
 
   ir::OpSpec spec;
   ir::Location location;
+  std::vector<ir::Type> operands;
   std::vector<Slot> arguments = {};
   std::vector<Slot> results = {};
   Slot condition = {};  // A switch's index, a require's condition, or where a while has its own.

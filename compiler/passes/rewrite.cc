@@ -8,9 +8,9 @@ namespace {
 using ir::Values;
 
 absl::StatusOr<Values> copy_ops(ir::Function function, const Values& arguments, Replace replace,
-                                ReplaceControl replace_control) {
+                                ReplaceControl replace_control, ReplaceMatrixOp replace_matrix_op) {
   const auto copy_region = [&](ir::Function region, const Values& given) {
-    return copy_ops(region, given, replace, replace_control);
+    return copy_ops(region, given, replace, replace_control, replace_matrix_op);
   };
   ir::Builder& builder = ir::Builder::current();
   return interpret(function, arguments,
@@ -18,6 +18,7 @@ absl::StatusOr<Values> copy_ops(ir::Function function, const Values& arguments, 
                      builder.set_location(op.location());
                      if (ir::is_control(op.kind()))
                        return replace_control(ir::Control(op, operands), copy_region);
+                     if (ir::is_matrix_op(op.kind())) return replace_matrix_op(op, operands);
                      TG_ASSIGN_OR_RETURN(const ir::Value replacement, replace(op, operands));
                      return replacement ? Values{replacement} : builder.clone(op, operands);
                    });
@@ -54,11 +55,12 @@ absl::StatusOr<ir::Graph> rebuild(ir::Function function, ir::Body body, const Bo
 }
 
 absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace, const Boundary& boundary,
-                                  ReplaceControl replace_control) {
+                                  ReplaceControl replace_control,
+                                  ReplaceMatrixOp replace_matrix_op) {
   return rebuild(
       function,
       [&](const Values& arguments) {
-        return copy_ops(function, arguments, replace, replace_control);
+        return copy_ops(function, arguments, replace, replace_control, replace_matrix_op);
       },
       boundary);
 }

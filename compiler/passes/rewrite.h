@@ -32,11 +32,17 @@ using ReplaceControl =
 // The same op, whose regions are rewritten with the values around them in sight.
 absl::StatusOr<ir::Values> keep_control(const ir::Control& op, CopyRegion copy);
 
-// A copy of `function` in which each plain op is whatever `replace` builds from its new operands,
+using ReplaceMatrixOp = absl::FunctionRef<absl::StatusOr<ir::Values>(ir::Op, const ir::Values&)>;
+inline absl::StatusOr<ir::Values> keep_matrix_op(ir::Op op, const ir::Values& operands) {
+  return ir::Builder::current().create_matrix_op(op.spec(), operands);
+}
+
+// A copy of `function` in which each other op is whatever `replace` builds from its new operands,
 // with the vocabulary, or is itself if that returns null. Unused ops are dropped.
 absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace,
                                   const Boundary& boundary = {},
-                                  ReplaceControl replace_control = keep_control);
+                                  ReplaceControl replace_control = keep_control,
+                                  ReplaceMatrixOp replace_matrix_op = keep_matrix_op);
 
 // The same, with each region rewritten as a function of its own: no op moves in or out.
 absl::StatusOr<ir::Graph> rewrite_regions_apart(ir::Function function, Replace replace);

@@ -186,6 +186,16 @@ absl::StatusOr<Values> split_control(const ir::Control& op, CopyRegion copy) {
   return from_parts(parts, op.op.results());
 }
 
+absl::StatusOr<Values> split_matrix_op(Op op, const Values& operands) {
+  OpSpec spec = op.spec();
+  std::ranges::find(spec.attributes, "split", [](const auto& attribute) {
+    return attribute.first;
+  })->second = int64_t{1};
+  TG_ASSIGN_OR_RETURN(const Values parts,
+                      ir::Builder::current().create_matrix_op(spec, in_parts(operands)));
+  return from_parts(parts, op.results());
+}
+
 Value enter(int64_t, const ir::Port& port) {
   ir::Builder& builder = ir::Builder::current();
   const ir::Type type = port.value.type();
@@ -201,7 +211,7 @@ Value leave(int64_t, Value result) {
 }  // namespace
 
 absl::StatusOr<ir::Graph> split_complex(ir::Function function) {
-  return rewrite(function, split, {enter, leave}, split_control);
+  return rewrite(function, split, {enter, leave}, split_control, split_matrix_op);
 }
 
 }  // namespace tangram::passes

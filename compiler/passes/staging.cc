@@ -55,8 +55,9 @@ void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMa
       const Ints copied = ir::each(carries_of(op), &Carry::operand);
       const ir::Values operands = op.operands();
       for (Value operand : pick(operands, ir::other_axes(std::ssize(operands), copied)))
-        require(without_reshapes(operand), "read by a loop or a branch", true);
-      for (Value result : op.results()) require(result, "result of a loop or a branch", true);
+        require(without_reshapes(operand), "read by a loop, a branch or LAPACK", true);
+      for (Value result : op.results())
+        require(result, "result of a loop, a branch or LAPACK", true);
     }
     if (op.kind() == Constant && !splat_of(op.result())) require(op.result(), "constant", true);
     if (ir::is_reduction(op.kind()) && !is_short_reduction(op)) {

@@ -3,6 +3,8 @@ cc_library(
     srcs = [
         "evaluator.cc",
         "functions.cc",
+        "matrices.cc",
+        "matrices.h",
         "scalar.cc",
         "scalar.h",
     ],

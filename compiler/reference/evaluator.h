@@ -12,7 +12,8 @@
 
 namespace tangram::reference {
 
-// Any op but a constant, a require or one with regions. `spec.result` is its static type.
+// Any op but a constant, a require, a matrix op or one with regions. `spec.result` is its static
+// type.
 Array evaluate(const ir::OpSpec& spec, std::span<const Array> operands);
 
 // The function is static, and the arguments have its types. Results may share their elements with

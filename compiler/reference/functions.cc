@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
+#include <string>
 #include <vector>
 
 #include "compiler/ir/control.h"
 #include "compiler/reference/evaluator.h"
+#include "compiler/reference/matrices.h"
 
 namespace tangram::reference {
 namespace {
@@ -51,8 +53,12 @@ absl::StatusOr<Arrays> run(ir::Op op, const Arrays& operands) {
   if (op.kind() == Constant) return Arrays{op.elements()};
   if (op.kind() == Require) {
     if (operands[1].integer(0) != 0) return Arrays{operands[0]};
-    return at(op.location().place(), error("{}", op.spec().text("message")));
+    const std::string detail =
+        operands.size() > 2 ? fmt::format(" {}", operands[2].integer(0)) : "";
+    return at(op.location().place(), error("{}{}", op.spec().text("message"), detail));
   }
+  if (ir::is_matrix_op(op.kind()))
+    return evaluate_matrix_op(op.spec(), operands, types_of(op.results()));
   if (!ir::is_control(op.kind())) return Arrays{evaluate(op.spec(), operands)};
 
   const ir::Control control(op);

@@ -26,6 +26,7 @@ cc_library(
         "//compiler/codegen/cpu",
         "//compiler/ir",
         "//compiler/ir:composites",
+        "//compiler/passes:binding",
         "//compiler/passes:layouts",
         "//compiler/passes:loops",
         "//compiler/reference",

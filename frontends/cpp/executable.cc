@@ -119,7 +119,8 @@ double work_of(ir::Function function, double runs = 1) {
   constexpr double kStartingAnOp = 50;
   double work = 0;
   for (ir::Op op : function.ops()) {
-    if (op.kind() == ir::OpKind::While) return kWorthCompiling;
+    // The evaluator's factorizations are neither as quick nor as robust as LAPACK's.
+    if (op.kind() == ir::OpKind::While || ir::is_matrix_op(op.kind())) return kWorthCompiling;
     const double trips =
         op.kind() == ir::OpKind::Scan ? static_cast<double>(op.spec().integer("length")) : 1;
     for (ir::Function region : op.regions()) work += work_of(region, runs * trips);

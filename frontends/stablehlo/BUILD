@@ -3,6 +3,7 @@ cc_library(
     srcs = [
         "control_ops.cc",
         "indexing_ops.cc",
+        "matrix_ops.cc",
         "ops.cc",
         "ops.h",
         "reader.cc",

@@ -257,6 +257,7 @@ Imports make_table() {
   };
   table.merge(control_imports());
   table.merge(indexing_imports());
+  table.merge(matrix_imports());
   table.merge(reduction_imports());
   return table;
 }

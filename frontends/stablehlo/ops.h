@@ -26,6 +26,7 @@ struct SourceOp {
 
   ir::Values operands;
   ir::Type result;  // The first.
+  std::vector<ir::Type> results;
   // As functions or, for control flow, to be inlined on the given arguments.
   std::vector<ir::Graph> regions;
   int64_t region_count = 0;
@@ -66,10 +67,14 @@ struct Import {
 
 using Imports = absl::flat_hash_map<std::string_view, Import>;
 
-// Those of control_ops.cc, indexing_ops.cc and reduction_ops.cc.
+// Those of the other files of *_ops.cc.
 Imports control_imports();
 Imports indexing_imports();
 Imports reduction_imports();
+Imports matrix_imports();
+
+// Fails, naming the target, if it is not supported.
+absl::Status check_custom_call(std::string_view target);
 
 // Fails, naming the op, if it is not supported.
 absl::StatusOr<const Import*> find_import(std::string_view name);

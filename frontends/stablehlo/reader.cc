@@ -86,6 +86,7 @@ absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& oper
   }
   SourceOp source{.operands = operands,
                   .result = declared[0],
+                  .results = declared,
                   .region_count = op->getNumRegions(),
                   .inline_region = regions.inline_one};
   if (!import->is_control_flow) {

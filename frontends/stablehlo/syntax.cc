@@ -252,6 +252,18 @@ ParseResult parse_while(OpAsmParser& parser, OperationState& state) {
                  parser.parseKeyword("do") || parser.parseRegion(*state.addRegion(), carries));
 }
 
+// `@target(%x, …) {attributes} : types`
+ParseResult parse_custom_call(OpAsmParser& parser, OperationState& state) {
+  mlir::StringAttr target;
+  if (parser.parseSymbolName(target)) return failure();
+  if (const absl::Status status = check_custom_call(target.getValue()); !status.ok())
+    return mlir::emitError(state.location, status.message());
+  state.addAttribute("call_target_name", target);
+  Operands operands;
+  return failure(parser.parseOperandList(operands, Delimiter::Paren) ||
+                 parse_types(parser, operands, state));
+}
+
 ParseResult parse_return(OpAsmParser& parser, OperationState& state) {
   Operands operands;
   llvm::SmallVector<mlir::Type> types;
@@ -269,11 +281,7 @@ ParseResult parse_barrier(OpAsmParser& parser, OperationState& state) {
 ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
   const llvm::StringRef name = state.name.getStringRef();
   if (name == "stablehlo.return") return parse_return(parser, state);
-  if (mlir::StringAttr target;
-      name == "stablehlo.custom_call" && succeeded(parser.parseOptionalSymbolName(target))) {
-    return mlir::emitError(state.location, "the custom call @")
-           << target.getValue() << " is not supported; see docs/graphs.md";
-  }
+  if (name == "stablehlo.custom_call") return parse_custom_call(parser, state);
   if (const auto import = find_import(name); !import.ok()) {
     return mlir::emitError(state.location, import.status().message());
   }

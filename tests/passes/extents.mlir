@@ -1,7 +1,7 @@
-// Symbolic and bounded extents are saved and differentiated, and do not run.
+// Symbolic and bounded extents are saved and differentiated, and get their sizes when they run.
 // RUN: tangram diff %s --mode grad -o "$TEST_TMPDIR/grad.mlirbc"
 // RUN: tangram dump "$TEST_TMPDIR/grad.mlirbc" | FileCheck %s
-// RUN: not tangram run %s 1 2>&1 | FileCheck %s --check-prefix=STATIC
+// RUN: not tangram dump %s --stage fused 2>&1 | FileCheck %s --check-prefix=STATIC
 
 // RUN: sed 's/^  func.func @main(/&%y: tensor<?xf32, #tg.extents<"rank">>, /' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=CLASH
 // CLASH: error: the extents rank and rank<=8 share a name

@@ -92,7 +92,14 @@ void add_arithmetic(Rules& rules) {
 void add_piecewise(Rules& rules) {
   for (ir::OpKind kind : {Sign, Floor, Ceil, Round, StopGradient, WithTangent}) rules.flat(kind, 0);
   rules.flat(NextAfter, 1);
-  rules.linearize(Require, [](Op, const Tangent& dx) { return dx; });
+  // The check stays with the derivative, which may be all that a call needs.
+  rules.linear(Require, [](const LinearOp& op, const Cotangent& dy) {
+    op.send(0, [&] {
+      return dy.changed([&](Value y) {
+        return ir::Builder::current().create(op.spec, join(ir::Values{y}, op.coefficients_from(1)));
+      });
+    });
+  });
   rules.linearize(WithTangent, [](Op, const Tangent&, const Tangent& other) { return other; });
   rules.linearize(NextAfter, [](Op, const Tangent& from, const Tangent&) { return from; });
   rules.linear(ReducePrecision, [](const ir::OpSpec& spec, const ir::Type&, const Cotangent& dy) {

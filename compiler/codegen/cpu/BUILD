@@ -26,6 +26,7 @@ cc_library(
         "//compiler/passes:arena",
         "//compiler/passes:fusion",
         "//runtime:blas",
+        "//runtime:lapack",
         "//runtime:sort",
         "//runtime:thread_pool",
         "//runtime:workspace",

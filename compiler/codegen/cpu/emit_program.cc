@@ -133,17 +133,24 @@ class BodyEmitter {
         advance_bytes(load_pointer(frame, kWorkspace), integer(control.workspace));
     const codegen::Place failure{load_pointer(frame, kFailure), DType::i64};
 
-    const auto run = [&](size_t region, const Slots& results, Reg row) {
-      const auto address = [&](const passes::Step::Slot& slot) {
+    const auto table_of = [&](const Slots& slots, Reg row) {
+      return pointer_table(ir::each(slots, [&](const passes::Step::Slot& slot) {
         if (slot.buffer < 0) return workspace;  // Never read.
         return slot.row_bytes == 0
                    ? pointers[slot.buffer]
                    : advance_bytes(pointers[slot.buffer], row * integer(slot.row_bytes));
-      };
-      const Reg arguments = pointer_table(ir::each(step.arguments, address));
+      }));
+    };
+    if (ir::is_matrix_op(step.spec.kind)) {
+      codegen::call(kRunMatrixJob,
+                    {codegen::address_of(fmt::format("constant{}", control.job)),
+                     table_of(step.arguments, {}), table_of(step.results, {}), workspace});
+      return;
+    }
+    const auto run = [&](size_t region, const Slots& results, Reg row) {
       emit(plan_.bodies[control.regions[region]],
-           codegen::pointer_table(
-               {arguments, pointer_table(ir::each(results, address)), workspace, failure.pointer}));
+           codegen::pointer_table({table_of(step.arguments, row), table_of(results, row), workspace,
+                                   failure.pointer}));
     };
     const auto condition = [&] {
       return codegen::load({pointers[step.condition.buffer],
@@ -173,11 +180,15 @@ class BodyEmitter {
           when(index == static_cast<double>(i), [&] { run(i, step.results, {}); });
         return;
       }
-      case ir::OpKind::Require:
-        return when(~condition(), [&] {
-          const Reg earlier = load(failure);
-          store(failure, select(earlier == 0, integer(control.failure), earlier));
+      case ir::OpKind::Require: {
+        const Reg is_first = load(failure) == 0;
+        return when(is_first & ~condition(), [&] {
+          store(failure, integer(control.failure));
+          if (step.arguments.size() < 3) return;
+          codegen::store({advance(failure.pointer, integer(1), DType::i64), DType::i64},
+                         codegen::load({pointers[step.arguments[2].buffer], DType::i64}));
         });
+      }
       default: return run(0, step.results, {});
     }
   }

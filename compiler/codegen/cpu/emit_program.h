@@ -10,12 +10,13 @@
 namespace tangram::cpu {
 
 // The program's one exported function. `failure` starts as 0, and is left with the number of the
-// first require that fails: see Control.
+// first require that fails (see Control), followed by its detail.
 using Entry = void (*)(const void* const* arguments, void* const* results, void* workspace,
                        int64_t* failure);
 inline constexpr std::string_view kEntry = "tangram_main";
-// The name under which generated code calls runtime::parallel_for.
+// The names under which generated code calls runtime::parallel_for and runtime::run_matrix_job.
 inline constexpr std::string_view kParallelFor = "tangram_parallel_for";
+inline constexpr std::string_view kRunMatrixJob = "tangram_run_matrix_job";
 
 // Defines the program in the current CodeModule.
 absl::Status emit_program(const Plan& plan);

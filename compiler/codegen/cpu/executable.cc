@@ -35,7 +35,11 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function fun
   TG_ASSIGN_OR_RETURN(LoadedProgram program, load_object(object));
 
   std::unique_ptr<Executable> executable(new Executable(plan.main().workspace_bytes));
-  executable->failures_ = plan.failures;
+  executable->describe_failure_ = [failures = plan.failures](int64_t number, int64_t detail) {
+    const auto& [status, has_detail] = failures[number - 1];
+    return has_detail ? absl::Status(status.code(), fmt::format("{} {}", status.message(), detail))
+                      : status;
+  };
   executable->entry_ = program.entry;
   executable->code_ = std::move(program.memory);
   for (const ir::Port& result : function.results()) {

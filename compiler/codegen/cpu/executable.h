@@ -3,6 +3,8 @@
 
 #include <absl/status/statusor.h>
 
+#include <array>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -28,9 +30,10 @@ class Executable {
   // or another result. Allocates nothing, but for a workspace when all earlier ones are in use.
   // It fails where a tg.require does, and the results then mean nothing.
   absl::Status run(const void* const* arguments, void* const* results) const {
-    int64_t failure = 0;
-    workspaces_.lend([&](void* workspace) { entry_(arguments, results, workspace, &failure); });
-    return failure == 0 ? absl::OkStatus() : failures_[failure - 1];
+    std::array<int64_t, 2> failure = {};
+    workspaces_.lend(
+        [&](void* workspace) { entry_(arguments, results, workspace, failure.data()); });
+    return failure[0] == 0 ? absl::OkStatus() : describe_failure_(failure[0], failure[1]);
   }
   absl::StatusOr<std::vector<Array>> run(std::span<const Array> arguments) const;
 
@@ -40,7 +43,7 @@ class Executable {
   explicit Executable(int64_t workspace_bytes) : workspaces_(workspace_bytes) {}
 
   void (*entry_)(const void* const*, void* const*, void*, int64_t*) = nullptr;
-  std::vector<absl::Status> failures_;
+  std::function<absl::Status(int64_t number, int64_t detail)> describe_failure_;
   std::shared_ptr<void> code_;
   std::vector<ir::Type> result_types_;
   mutable runtime::Workspaces workspaces_;

@@ -14,6 +14,7 @@
 #include "compiler/codegen/cpu/to_llvm.h"
 #include "compiler/ir/status.h"
 #include "runtime/blas.h"
+#include "runtime/lapack.h"
 #include "runtime/sort.h"
 #include "runtime/thread_pool.h"
 
@@ -113,6 +114,7 @@ absl::StatusOr<LoadedProgram> load_object(const std::string& object) {
   provide(kGemmF32, &runtime::gemm<float>);
   provide(kGemmF64, &runtime::gemm<double>);
   provide(kArgsort, &runtime::argsort);
+  provide(kRunMatrixJob, &runtime::run_matrix_job);
   TG_RETURN_IF_ERROR(from_llvm(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(symbols))));
   TG_RETURN_IF_ERROR(from_llvm(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object))));
   TG_ASSIGN_OR_RETURN(const auto address, from_llvm(jit->lookup(kEntry)));

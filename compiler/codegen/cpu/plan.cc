@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
 #include "compiler/passes/in_place.h"
 #include "compiler/passes/lower_stages.h"
+#include "runtime/lapack.h"
 
 namespace tangram::cpu {
 namespace {
@@ -33,6 +35,29 @@ using Views = absl::flat_hash_map<int64_t, View>;
 Ints strides_of(const Buffer& buffer, const Ints& shape) {
   return ir::pick(row_major_strides(ir::pick(shape, buffer.order)),
                   ir::inverse_permutation(buffer.order));
+}
+
+runtime::MatrixJob job_for(const passes::Step& step) {
+  using enum ir::OpKind;
+  using Routine = runtime::MatrixRoutine;
+  static const auto* const routines =
+      new absl::flat_hash_map<ir::OpKind, Routine>{{Cholesky, Routine::kCholesky},
+                                                   {TriangularSolve, Routine::kTriangularSolve},
+                                                   {Lu, Routine::kLu},
+                                                   {Qr, Routine::kQr},
+                                                   {Svd, Routine::kSvd},
+                                                   {Eigh, Routine::kEigh},
+                                                   {Eig, Routine::kEig}};
+  const ir::OpSpec& spec = step.spec;
+  const Ints sizes = step.operands[0].sizes();
+  return {.routine = routines->at(spec.kind),
+          .is_double = step.operands[0].dtype == DType::f64,
+          .is_complex = step.operands.size() > ir::matrix_operands(spec.kind),
+          .count = product(ir::first_of(sizes, sizes.size() - 2)),
+          .rows = sizes[sizes.size() - 2],
+          .columns = sizes.back(),
+          .lower = spec.kind == TriangularSolve ? spec.integer("lower") : 0,
+          .unit = spec.kind == TriangularSolve ? spec.integer("unit") : 0};
 }
 
 using RoutineNumbers = absl::flat_hash_map<Routine, int64_t>;
@@ -99,8 +124,15 @@ class Planner {
       control.regions.push_back(std::ssize(plan_.bodies));
       plan_.bodies.push_back(std::move(body));
     }
+    if (ir::is_matrix_op(step.spec.kind)) {
+      const runtime::MatrixJob job = job_for(step);
+      bytes = scratch_bytes(job);
+      control.job = std::ssize(plan_.constants);
+      plan_.constants.push_back(Array::copy_of(DType::i64, {sizeof job / sizeof(int64_t)}, &job));
+    }
     if (step.spec.kind == ir::OpKind::Require) {
-      plan_.failures.push_back(at(step.location.place(), error("{}", step.spec.text("message"))));
+      plan_.failures.push_back({at(step.location.place(), error("{}", step.spec.text("message"))),
+                                step.operands.size() > 2});
       control.failure = std::ssize(plan_.failures);
     }
     body_.items.emplace_back(std::move(control));

@@ -42,6 +42,7 @@ struct Control {
   Ints regions = {};      // Among the plan's bodies.
   int64_t workspace = 0;  // Where that of the regions starts.
   int64_t failure = 0;    // For a require: one more than its position among the plan's failures.
+  int64_t job = 0;        // For a matrix op: the constant that is its runtime::MatrixJob.
 };
 
 // The function, or a region. Each has arguments, results and a workspace of its own.
@@ -51,10 +52,15 @@ struct Body {
   int64_t workspace_bytes = 0;
 };
 
+struct Failure {
+  absl::Status status;
+  bool has_detail;  // A number, known at run time, ends its message.
+};
+
 struct Plan {
   std::vector<Array> constants;
   std::vector<Routine> routines;  // No two are equal.
-  std::vector<absl::Status> failures;
+  std::vector<Failure> failures;
   std::vector<Body> bodies;  // The function's is the last.
 
   const Body& main() const { return bodies.back(); }

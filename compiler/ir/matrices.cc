@@ -1,0 +1,75 @@
+#include "compiler/ir/matrices.h"
+
+#include <utility>
+
+#include "compiler/ir/indexing.h"
+
+namespace tangram::ir {
+
+using enum OpKind;
+
+Type resized(Value a, const Extent& rows, const Extent& columns) {
+  return {a.dtype(), join(first_of(a.shape(), a.rank() - 2), Shape{rows, columns})};
+}
+
+Value matmul(Value a, Value b) {
+  const Ints batch = all_axes(a.rank() - 2);
+  return dot_general(a, b, {batch, batch, {a.rank() - 1}, {b.rank() - 2}});
+}
+
+Value transposed(Value a) {
+  return transpose(a, join(all_axes(a.rank() - 2), Ints{a.rank() - 1, a.rank() - 2}));
+}
+
+Value where_row(OpKind comparison, const Shape& shape) {
+  const Type type{DType::i32, shape};
+  return apply(comparison, {iota(type, type.rank() - 2), iota(type, type.rank() - 1)});
+}
+
+Value diagonal_of(Value a) {
+  const int64_t last = a.rank() - 2;
+  return diagonal(a, join(all_axes(last + 1), Ints{last}), first_of(a.shape(), last + 1));
+}
+
+Value by_row(Value v, const Shape& shape) { return unreduce(v, shape, {v.rank()}); }
+Value by_column(Value v, const Shape& shape) { return unreduce(v, shape, {v.rank() - 1}); }
+
+Value rows_in_order(Value a, Value order) {
+  return take_along_axis(a, by_row(order, a.shape()), a.rank() - 2);
+}
+
+Value with_size(Value a, const Extent& rows, const Extent& columns) {
+  for (const auto& [axis, wanted] :
+       {std::pair(a.rank() - 2, rows), std::pair(a.rank() - 1, columns)}) {
+    const Extent own = a.shape()[axis];
+    if (own != wanted)
+      a = pad_axis(a, Array::scalar(a.dtype(), 0), axis, 0, wanted.size() - own.size());
+  }
+  return a;
+}
+
+Values factorize(OpKind kind, Value a, double eps) {
+  OpSpec spec{kind, {{"split", int64_t{0}}}};
+  if (kind == Svd || kind == Eigh) spec.attributes.emplace_back("eps", eps);
+  return Builder::current().create_matrix_op(spec, {a}).value();
+}
+
+Value solve_left(Value a, Triangle triangle, Value b) {
+  const OpSpec spec{TriangularSolve,
+                    {{"split", int64_t{0}},
+                     {"lower", int64_t{triangle.lower}},
+                     {"unit", int64_t{triangle.unit}}}};
+  return Builder::current().create_matrix_op(spec, {b, a}).value()[0];
+}
+
+Value solve_right(Value b, Value a, Triangle triangle) {
+  const Value flipped = transposed(a);
+  return transposed(solve_left(flipped, {!triangle.lower, triangle.unit}, transposed(b)));
+}
+
+Value solve_with_lu(const Values& lu, Value b) {
+  return solve_left(lu[0], {.lower = false},
+                    solve_left(lu[0], {.unit = true}, rows_in_order(b, lu[2])));
+}
+
+}  // namespace tangram::ir

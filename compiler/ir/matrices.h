@@ -1,0 +1,55 @@
+// Words for the matrices in a tensor's last two axes. The operands have been checked (see
+// matrix_rules.h), and have one batch.
+
+#ifndef COMPILER_IR_MATRICES_H_
+#define COMPILER_IR_MATRICES_H_
+
+#include "compiler/ir/matrix_rules.h"
+#include "compiler/ir/vocabulary.h"
+
+namespace tangram::ir {
+
+inline Extent rows_of(Value a) { return a.shape()[a.rank() - 2]; }
+inline Extent columns_of(Value a) { return a.shape().back(); }
+// The type of `a`, with matrices of another size.
+Type resized(Value a, const Extent& rows, const Extent& columns);
+
+Value matmul(Value a, Value b);
+Value transposed(Value a);
+inline Value adjoint(Value a) { return conj(transposed(a)); }
+inline Value hermitian_part(Value a) { return a * 0.5 + adjoint(a) * 0.5; }
+
+// Bool matrices: where `row comparison column` holds, for a comparison such as Ge.
+Value where_row(OpKind comparison, const Shape& shape);
+inline Value identity(const Type& type) {
+  return convert(where_row(OpKind::Eq, type.shape), type.dtype);
+}
+// `a` where that holds, and zero elsewhere, even if `a` has NaN there.
+inline Value part_where_row(OpKind comparison, Value a) {
+  return select(where_row(comparison, a.shape()), a, 0);
+}
+Value diagonal_of(Value a);
+// Matrices of `shape`, whose element (i, j) is v[i], or v[j].
+Value by_row(Value v, const Shape& shape);
+Value by_column(Value v, const Shape& shape);
+// Row i of the result is row order[i] of `a`.
+Value rows_in_order(Value a, Value order);
+// The first rows and columns of `a`, or it with zeros after them.
+Value with_size(Value a, const Extent& rows, const Extent& columns);
+
+// The results of a matrix op (see matrix.td) on one matrix. `eps` is for Svd and Eigh.
+Values factorize(OpKind kind, Value a, double eps = 0);
+
+struct Triangle {
+  bool lower = true;
+  bool unit = false;  // The diagonal counts as ones.
+};
+// a⁻¹·b and b·a⁻¹, for that triangle of `a`.
+Value solve_left(Value a, Triangle triangle, Value b);
+Value solve_right(Value b, Value a, Triangle triangle);
+// a⁻¹·b, from the results of Lu on `a`.
+Value solve_with_lu(const Values& lu, Value b);
+
+}  // namespace tangram::ir
+
+#endif  // COMPILER_IR_MATRICES_H_

@@ -1,0 +1,16 @@
+#ifndef COMPILER_REFERENCE_MATRICES_H_
+#define COMPILER_REFERENCE_MATRICES_H_
+
+#include <vector>
+
+#include "compiler/ir/op_spec.h"
+
+namespace tangram::reference {
+
+// By textbook methods, in c128 whatever the type.
+std::vector<Array> evaluate_matrix_op(const ir::OpSpec& spec, const std::vector<Array>& operands,
+                                      const std::vector<ir::Type>& results);
+
+}  // namespace tangram::reference
+
+#endif  // COMPILER_REFERENCE_MATRICES_H_

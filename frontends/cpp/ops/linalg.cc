@@ -1,0 +1,171 @@
+#include "tangram/linalg.h"
+
+#include <cmath>
+#include <string_view>
+
+#include "compiler/ad/linearize.h"
+#include "compiler/ir/matrix_functions.h"
+#include "frontends/cpp/ops/apply.h"
+
+namespace tangram {
+namespace {
+
+using detail::Built;
+using detail::Call;
+using detail::Tensors;
+using ir::OpKind;
+using ir::Value;
+using ir::Values;
+
+Tensors factors_of(OpKind kind, const Operand& a, std::optional<double> eps = std::nullopt) {
+  ir::OpSpec spec{kind, {{"split", int64_t{0}}}};
+  if (eps) spec.attributes.emplace_back("eps", *eps);
+  return Call(ir::info(kind).name, {a}).all([&](const Values& v) {
+    return ir::Builder::current().create_matrix_op(spec, v);
+  });
+}
+
+Tensor of_square(std::string_view name, const Operand& a, absl::FunctionRef<Built(Value)> build) {
+  return detail::apply(name, a, [&](Value x) -> Built {
+    TG_RETURN_IF_ERROR(check_square(x.type()));
+    return build(x);
+  });
+}
+
+// `build` gets matrices of one batch. A vector `b` becomes a column or, if it is on the left, a
+// row.
+Tensor with_right_side(std::string_view name, const Operand& a, const Operand& b, bool is_column,
+                       absl::FunctionRef<Built(Value, Value)> build) {
+  return Call(name, {a, b}).one([&](Values v) -> Built {
+    TG_RETURN_IF_ERROR(check_matrix(v[0].type()));
+    const bool is_vector = v[1].rank() == 1;
+    if (is_vector)
+      v[1] =
+          reshape(v[1], is_column ? ir::Shape{v[1].shape()[0], 1} : ir::Shape{1, v[1].shape()[0]});
+    TG_RETURN_IF_ERROR(check_matrix(v[1].type()));
+    const auto batch_of = [](Value x) { return first_of(x.shape(), x.rank() - 2); };
+    TG_ASSIGN_OR_RETURN(const ir::Shape batch,
+                        detail::common_shape(batch_of(v[0]), batch_of(v[1])));
+    for (Value& x : v) {
+      x = detail::stretch(x, join(batch, all_after(x.shape(), x.rank() - 2)));
+    }
+    if (is_column && rows_of(v[0]) != rows_of(v[1]))
+      return error("needs a right side of {} rows, not {}", rows_of(v[0]), rows_of(v[1]));
+    TG_ASSIGN_OR_RETURN(const Value x, build(v[0], v[1]));
+    return is_vector ? reshape(x, join(batch, ir::Shape{is_column ? rows_of(x) : columns_of(x)}))
+                     : x;
+  });
+}
+
+Built checked_pseudo_inverse(Value a, const RankOptions& options) {
+  TG_RETURN_IF_ERROR(check_matrix(a.type()));
+  if (const double cutoff = options.cutoff.value_or(0); std::isnan(cutoff) || cutoff < 0)
+    return error("needs a `cutoff` that is not negative, not {}", cutoff);
+  return pseudo_inverse(a, options.cutoff);
+}
+
+}  // namespace
+
+Tensor cholesky(const Operand& a) { return factors_of(OpKind::Cholesky, a)[0]; }
+Lu lu(const Operand& a) { return detail::unflatten(Lu(), factors_of(OpKind::Lu, a)); }
+Qr qr(const Operand& a) { return detail::unflatten(Qr(), factors_of(OpKind::Qr, a)); }
+Svd svd(const Operand& a, SpectrumOptions options) {
+  return detail::unflatten(Svd(), factors_of(OpKind::Svd, a, options.eps));
+}
+Spectrum eigh(const Operand& a, SpectrumOptions options) {
+  return detail::unflatten(Spectrum(), factors_of(OpKind::Eigh, a, options.eps));
+}
+Spectrum eig(const Operand& a) { return detail::unflatten(Spectrum(), factors_of(OpKind::Eig, a)); }
+
+Tensor triangular_solve(const Operand& a, const Operand& b, TriangularOptions options) {
+  const ir::SolveForm form{
+      {options.lower, options.unit_diagonal}, options.left, options.transpose, options.conjugate};
+  return with_right_side("triangular_solve", a, b, options.left,
+                         [&](Value x, Value y) { return ir::triangular_solve(x, y, form); });
+}
+
+Tensor validate_nonsingular(const Operand& factor) {
+  return of_square("validate_nonsingular", factor, ir::validate_nonsingular);
+}
+
+Tensor solve(const Operand& a, const Operand& b) {
+  return with_right_side("solve", a, b, /*is_column=*/true, [](Value x, Value y) -> Built {
+    TG_RETURN_IF_ERROR(check_square(x.type()));
+    return ir::solve(x, y);
+  });
+}
+
+Tensor inverse(const Operand& a) {
+  return of_square("inverse", a, [](Value x) { return ir::solve(x, identity(x.type())); });
+}
+
+Tensor pinv(const Operand& a, RankOptions options) {
+  return detail::apply("pinv", a, [&](Value x) { return checked_pseudo_inverse(x, options); });
+}
+
+Tensor lstsq(const Operand& a, const Operand& b, RankOptions options) {
+  return with_right_side("lstsq", a, b, /*is_column=*/true, [&](Value x, Value y) -> Built {
+    TG_ASSIGN_OR_RETURN(const Value pseudo, checked_pseudo_inverse(x, options));
+    return ir::matmul(pseudo, y);
+  });
+}
+
+Tensor det(const Operand& a) { return of_square("det", a, ir::determinant); }
+
+SignedLog slogdet(const Operand& a) {
+  return detail::unflatten(SignedLog(),
+                           Call("slogdet", {a}).all([](const Values& v) -> absl::StatusOr<Values> {
+                             TG_RETURN_IF_ERROR(check_square(v[0].type()));
+                             return signed_log_determinant(v[0]);
+                           }));
+}
+
+Tensor expm(const Operand& a) { return of_square("expm", a, ir::matrix_exponential); }
+
+Tensor hermitian_sqrt(const Operand& a) {
+  return hermitian_function(a, [&](const Tensor& w) { return sqrt({w, a.site}); });
+}
+Tensor hermitian_log(const Operand& a) {
+  return hermitian_function(a, [&](const Tensor& w) { return log({w, a.site}); });
+}
+Tensor hermitian_exp(const Operand& a) {
+  return hermitian_function(a, [&](const Tensor& w) { return exp({w, a.site}); });
+}
+
+namespace detail {
+
+Tensor eigenvalue_example(const Operand& a) {
+  const ir::Type type = as_tensor(a, DType::f64).state(a.site).type;
+  if (const absl::Status status = check_square(type); !status.ok())
+    fail(error("a function of a Hermitian matrix {}", status.message()), a.site);
+  return example_like({.type = type.with(real_of(type.dtype)), .shape = {}},
+                      ir::first_of(type.sizes(), type.rank() - 1));
+}
+
+Tensor run_hermitian_function(const Operand& a, const Closure& f) {
+  const ir::Function function = f.program->function;
+  const ir::Type taken = function.arguments()[0].value.type();
+  const ir::Type given = function.results()[0].value.type();
+  if (given.with(real_of(given.dtype)) != taken)
+    fail(error("a function of eigenvalues has to give one number of their precision for each of "
+               "{}, not {}",
+               taken, given),
+         a.site);
+  const ad::Linearized parts = unwrap(ad::linearize(function, {0}, {0}), a.site);
+  return record_with(
+      {f}, {as_tensor(a, DType::f64)}, a.site,
+      [&](const std::vector<ir::Bound>& bound, const Values& v) -> absl::StatusOr<Values> {
+        const auto slope = [&](Value w) {
+          return parts.tangents_at(join(Values{w}, bound[0].captured), {full_like(w, 1)})[0];
+        };
+        const Value matrix = is_complex(given.dtype) ? convert(v[0], given.dtype) : v[0];
+        TG_ASSIGN_OR_RETURN(
+            const Value y,
+            ir::hermitian_function(matrix, [&](Value w) { return bound[0]({w})[0]; }, slope));
+        return Values{y};
+      })[0];
+}
+
+}  // namespace detail
+
+}  // namespace tangram

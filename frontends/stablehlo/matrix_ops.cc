@@ -1,0 +1,209 @@
+// StableHLO's Cholesky and triangular solve, and the calls to LAPACK that JAX makes on the CPU.
+
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <limits>
+#include <string>
+
+#include "compiler/ir/matrix_functions.h"
+#include "frontends/stablehlo/ops.h"
+
+namespace tangram::stablehlo {
+namespace {
+
+using ir::Value;
+using ir::Values;
+using Built = absl::StatusOr<Values>;
+using enum ir::OpKind;
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+// LAPACK's flags are letters, by their ASCII codes.
+absl::StatusOr<char> flag(const SourceOp& op, std::string_view name, std::string_view letters) {
+  TG_ASSIGN_OR_RETURN(const int64_t code, op.get<int64_t>({name}));
+  if (std::ranges::count(letters, code) > 0) return static_cast<char>(code);
+  return error("is supported only with one of {} as `{}`, not the code {}", letters, name, code);
+}
+
+// The Hermitian matrix that one triangle stands for.
+Value mirrored(Value a, bool lower) {
+  const Value strict = part_where_row(lower ? Gt : Lt, a);
+  return select(ir::where_row(Eq, a.shape()), convert(real(a), a.dtype()),
+                strict + adjoint(strict));
+}
+
+// For a result that the call does not compute.
+Value unset(const SourceOp& op, size_t result) { return ir::full(op.results[result], kNaN); }
+
+absl::StatusOr<Value> cholesky_of_triangle(Value a, bool lower) {
+  TG_RETURN_IF_ERROR(check_square(a.type()));
+  const Value factor = factorize(Cholesky, mirrored(a, lower))[0];
+  return lower ? factor : adjoint(factor);
+}
+
+// These leave out the last result, LAPACK's status. A failure shows as NaN in the others instead.
+
+Built import_potrf(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const char triangle, flag(op, "uplo", "LU"));
+  const Value a = op.operands[0];
+  TG_ASSIGN_OR_RETURN(const Value factor, cholesky_of_triangle(a, triangle == 'L'));
+  return Values{select(ir::where_row(triangle == 'L' ? Ge : Le, a.shape()), factor, a)};
+}
+
+Built import_getrf(const SourceOp& op) {
+  const Values lu = factorize(Lu, op.operands[0]);
+  return Values{lu[0], lu[1] + 1};
+}
+
+// With further orthonormal columns, whose basis is arbitrary.
+Value completed(Value u) {
+  const ir::Extent m = rows_of(u);
+  if (m == columns_of(u)) return u;
+  const Value basis = factorize(Qr, with_size(u, m, m))[0];
+  return ir::concatenate({u, slice_axis(basis, u.rank() - 1, columns_of(u).size(), m.size())},
+                         u.rank() - 1);
+}
+
+Built import_gesdd(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const char mode, flag(op, "mode", "ASN"));
+  const Values svd = factorize(Svd, op.operands[0]);
+  if (mode == 'N') return Values{unset(op, 0), svd[1], unset(op, 2), unset(op, 3)};
+  if (mode == 'S') return Values{unset(op, 0), svd[1], svd[0], svd[2]};
+  return Values{unset(op, 0), svd[1], completed(svd[0]), adjoint(completed(adjoint(svd[2])))};
+}
+
+Built import_heevd(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const char triangle, flag(op, "uplo", "LU"));
+  TG_RETURN_IF_ERROR(check_square(op.operands[0].type()));
+  const Values eigen = factorize(Eigh, mirrored(op.operands[0], triangle == 'L'));
+  return Values{eigen[1], eigen[0]};
+}
+
+Built import_geev(const SourceOp& op) {
+  TG_RETURN_IF_ERROR(flag(op, "compute_left", "N").status());
+  const Value a = op.operands[0];
+  TG_RETURN_IF_ERROR(check_square(a.type()));
+  const Values eigen = factorize(Eig, a);
+  const Values values =
+      is_complex(a.dtype()) ? Values{eigen[0]} : Values{real(eigen[0]), imag(eigen[0])};
+  return join(values, Values{full_like(eigen[1], kNaN), eigen[1]});
+}
+
+// These have no status.
+
+Built import_trsm(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const char side, flag(op, "side", "LR"));
+  TG_ASSIGN_OR_RETURN(const char triangle, flag(op, "uplo", "LU"));
+  TG_ASSIGN_OR_RETURN(const char operation, flag(op, "trans_x", "NTC"));
+  TG_ASSIGN_OR_RETURN(const char diagonal, flag(op, "diag", "NU"));
+  TG_ASSIGN_OR_RETURN(
+      const Value x,
+      triangular_solve(
+          op.operands[0], op.operands[1],
+          {{triangle == 'L', diagonal == 'U'}, side == 'L', operation != 'N', operation == 'C'}));
+  return Values{x};
+}
+
+// A qr keeps no reflectors, so they are NaN. Their scales lead orgqr back to the qr, and fail
+// a run that needs them for anything else.
+Values reflectors_of(Value a) {
+  const Value r = factorize(Qr, a)[1];
+  const Value packed =
+      select(ir::where_row(Le, a.shape()), with_size(r, rows_of(a), columns_of(a)), kNaN);
+  return {
+      packed,
+      require(sum(r, {r.rank() - 1}), ir::full({DType::boolean, {}}, 0),
+              "the reflectors of a geqrf are supported only as the operands of orgqr or ungqr")};
+}
+
+Built import_geqrf(const SourceOp& op) { return reflectors_of(op.operands[0]); }
+
+Built import_orgqr(const SourceOp& op) {
+  Value source = op.operands[1];
+  for (ir::OpKind kind : {Require, ReduceSum})
+    source = source.is(kind) ? source.producer().input() : op.operands[1];
+  Value packed = op.operands[0];
+  while (packed.is(Slice) || packed.is(Pad)) packed = packed.producer().input();
+  const ir::Type& q = op.result;
+  const Value a = source.is(Qr) ? source.producer().input() : Value();
+  if (!a || packed != reflectors_of(a)[0] || q.rank() != a.rank() || !q.is_static())
+    return error("is supported only on the results of a geqrf");
+  const Value reduced = source.producer().result();
+  if (q.shape.back().size() <= columns_of(reduced).size())
+    return Values{with_size(reduced, rows_of(a), q.shape.back())};
+  return Values{with_size(factorize(Qr, with_size(a, rows_of(a), rows_of(a)))[0], rows_of(a),
+                          q.shape.back())};
+}
+
+struct Routine {
+  Built (*import)(const SourceOp&);
+  size_t operands;
+  size_t fewest_results;
+  bool has_status = true;
+};
+
+// Null if it is not supported.
+const Routine* find_routine(std::string_view target) {
+  static const auto* const routines = new absl::flat_hash_map<std::string_view, Routine>{
+      {"geev", {import_geev, 1, 4}},        {"geqrf", {import_geqrf, 1, 2, false}},
+      {"gesdd", {import_gesdd, 1, 5}},      {"getrf", {import_getrf, 1, 3}},
+      {"heevd", {import_heevd, 1, 3}},      {"orgqr", {import_orgqr, 2, 1, false}},
+      {"potrf", {import_potrf, 1, 2}},      {"syevd", {import_heevd, 1, 3}},
+      {"trsm", {import_trsm, 2, 1, false}}, {"ungqr", {import_orgqr, 2, 1, false}}};
+  if (!absl::ConsumePrefix(&target, "lapack_") || !absl::ConsumeSuffix(&target, "_ffi") ||
+      target.find_first_of("sdcz") != 0)
+    return nullptr;
+  const auto found = routines->find(target.substr(1));
+  return found == routines->end() ? nullptr : &found->second;
+}
+
+Built import_custom_call(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const std::string target, op.get<std::string>({"call_target_name"}));
+  const Routine* routine = find_routine(target);
+  if (!routine) return error("to @{} is not supported; see docs/graphs.md", target);
+  if (op.operands.size() != routine->operands || op.results.size() < routine->fewest_results)
+    return error("to @{} has the wrong number of operands or results", target);
+  TG_RETURN_IF_ERROR(check_matrix(op.operands[0].type()));
+  if (!op.operands[0].type().is_static()) return error("to @{} needs static extents", target);
+  TG_ASSIGN_OR_RETURN(Values results, routine->import(op));
+  if (routine->has_status) results.push_back(ir::full(op.results.back(), 0));
+  return results;
+}
+
+bool is_set(const SourceOp& op, std::string_view name) {
+  return op.get<int64_t>({name}).value_or(0) != 0;
+}
+
+absl::StatusOr<Value> import_triangular_solve(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const std::string operation, op.get<std::string>({"transpose_a"}));
+  if (operation != "NO_TRANSPOSE" && operation != "TRANSPOSE" && operation != "ADJOINT")
+    return error("has the unknown transposition {}", operation);
+  return triangular_solve(op.operands[0], op.operands[1],
+                          {{is_set(op, "lower"), is_set(op, "unit_diagonal")},
+                           is_set(op, "left_side"),
+                           operation != "NO_TRANSPOSE",
+                           operation == "ADJOINT"});
+}
+
+}  // namespace
+
+absl::Status check_custom_call(std::string_view target) {
+  return find_routine(target)
+             ? absl::OkStatus()
+             : error("the custom call @{} is not supported; see docs/graphs.md", target);
+}
+
+Imports matrix_imports() {
+  return {
+      {"stablehlo.cholesky",
+       {1,
+        [](const SourceOp& op) {
+          return cholesky_of_triangle(op.operands[0], is_set(op, "lower"));
+        }}},
+      {"stablehlo.custom_call", {Import::kAnyNumber, import_custom_call}},
+      {"stablehlo.triangular_solve", {2, import_triangular_solve}},
+  };
+}
+
+}  // namespace tangram::stablehlo

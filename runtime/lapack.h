@@ -1,0 +1,30 @@
+#ifndef RUNTIME_LAPACK_H_
+#define RUNTIME_LAPACK_H_
+
+#include <cstdint>
+
+namespace tangram::runtime {
+
+enum class MatrixRoutine : int64_t { kCholesky, kTriangularSolve, kLu, kQr, kSvd, kEigh, kEig };
+
+// A matrix op (see compiler/ir/matrix.td) on a batch. Generated code holds it as a table of i64.
+struct MatrixJob {
+  MatrixRoutine routine;
+  int64_t is_double;
+  int64_t is_complex;
+  int64_t count;
+  int64_t rows;  // Of the first operand's matrices.
+  int64_t columns;
+  int64_t lower = 0;
+  int64_t unit = 0;
+};
+
+int64_t scratch_bytes(const MatrixJob& job);
+
+// On the calling thread. Tensors are row-major, and a complex one is two real ones.
+void run_matrix_job(const MatrixJob* job, const void* const* operands, void* const* results,
+                    void* scratch);
+
+}  // namespace tangram::runtime
+
+#endif  // RUNTIME_LAPACK_H_
