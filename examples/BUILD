@@ -30,6 +30,7 @@ cc_binary(
 SELF_CHECKING = [
     "arm",
     "gaussian_process",
+    "ising",
     "ode_fit",
 ]
 

@@ -17,6 +17,7 @@ struct MatrixJob {
   int64_t columns;
   int64_t lower = 0;
   int64_t unit = 0;
+  int64_t has_sizes = 0;  // The last operand has those of the block to factor in each matrix.
 };
 
 int64_t scratch_bytes(const MatrixJob& job);

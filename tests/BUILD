@@ -33,6 +33,7 @@ cc_library(
         "numerics_test": [],
         "ops_test": ["//compiler/ir:shape_rules"],
         "save_test": [],
+        "shapes_test": [],
         "tensor_test": [],
         "transcendental_test": [],
         "transforms_test": [],

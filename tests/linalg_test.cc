@@ -17,9 +17,6 @@ using X = const Tensor&;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-Tensor adjoint(X a) {
-  return tg::conj(a.rank() == 2 ? tg::transpose(a) : tg::transpose(a, {0, 2, 1}));
-}
 Tensor diagonal_matrix(std::initializer_list<double> values) {
   return tg::eye(std::ssize(values)) * tensor(values);
 }

@@ -1,7 +1,9 @@
 // For every op: JVP against finite differences, VJP against JVP, vmap against a loop,
 // and compiled code against the reference evaluator.
 
+#include <cmath>
 #include <functional>
+#include <set>
 
 #include "compiler/ir/op_spec.h"
 #include "tests/support.h"
@@ -424,7 +426,6 @@ std::vector<Case> control_cases() {
   };
 }
 
-Tensor adjoint(const Tensor& a) { return tg::conj(tg::transpose(a)); }
 // Far from singular, with its values far apart.
 Tensor spread(const Tensor& a) {
   return a + tg::eye(a.extent(0), {.columns = a.extent(1)}) * (2 + tg::arange(a.extent(1)));
@@ -548,6 +549,61 @@ TEST_P(Op, VmapMatchesALoop) {
   }
 }
 
+// The result, and a pullback where there is one.
+Tensors with_pullback(const Case& c, X x) {
+  const Tensor y = c.function(x);
+  if (!is_inexact(x[0].dtype()) || !is_inexact(y.dtype())) return {y};
+  return tg::ir::join(Tensors{y}, tg::vjp(c.function, x).second(y));
+}
+
+// Every axis of `size` has two more elements, which a count that only the run knows cuts off.
+Tensors with_bounded_axes(const Case& c, X x, int64_t size) {
+  const auto spoiled = [&](const Tensor& part) {
+    const auto spare = [&](int64_t own) { return tg::Padding{.high = own == size ? 2 : 0}; };
+    return tg::pad(part, tg::ir::each(part.shape(), spare),
+                   is_inexact(part.dtype()) ? tg::Operand(NAN) : tg::Operand(true));
+  };
+  const auto bounded = [&](Tensors own, const Tensor& count) {
+    for (size_t i = 0; i < own.size(); ++i) {
+      for (int64_t axis = 0; axis < own[i].rank(); ++axis) {
+        if (c.shapes[i][axis] == size) own[i] = tg::dynamic_truncate(own[i], axis, count);
+      }
+    }
+    return with_pullback(c, own);
+  };
+  return tg::jit(bounded)(tg::ir::each(x, spoiled), tg::tensor(size));
+}
+
+Tensors with_symbolic_axes(const Case& c, X x, int64_t size) {
+  const auto example = [&](const Tensor& part) {
+    const auto named = [&](int64_t own) { return own == size ? tg::Extent("n") : own; };
+    return tg::placeholder(tg::ir::each(part.shape(), named), part.dtype());
+  };
+  return tg::trace_once([&](X own) { return with_pullback(c, own); }, tg::ir::each(x, example))(x);
+}
+
+TEST_P(Op, NamedExtentsGiveTheStaticResultOrARefusal) {
+  const Case& c = GetParam();
+  const Tensors x = c.inputs(c.types & kFloats ? DType::f64 : c.dtypes()[0], 1);
+  const Tensors expected = with_pullback(c, x);
+  std::set<int64_t> sizes;
+  for (const Shape& shape : c.shapes) sizes.insert(shape.begin(), shape.end());
+  for (int64_t size : sizes) {
+    for (const auto run : {with_bounded_axes, with_symbolic_axes}) {
+      try {
+        const Tensors actual = run(c, x, size);
+        for (size_t i = 0; i < actual.size(); ++i)
+          EXPECT_TRUE(close(actual[i], expected[i], tolerance_for(x[0].dtype(), actual[i].dtype())))
+              << "size " << size << ", result " << i;
+      } catch (const tg::Error& error) {
+        EXPECT_THAT(error.what(),
+                    testing::ContainsRegex(
+                        "static|has no size|cannot (broadcast|fit|stretch)|for each window"));
+      }
+    }
+  }
+}
+
 void expect_jvp_matches_differences(const std::function<Tensor(X)>& f, X x, X dx) {
   const Tensor dy = tg::jit([&](X at, X along) { return tg::jvp(f, at, along).second; })(x, dx);
   if (real_of(dy.dtype()) != DType::f64) {
@@ -610,7 +666,10 @@ TEST(Cases, CoverEveryOpOfTheDialect) {
     tg::save(scratch_file("case.mlir"), c.function, c.inputs(c.dtypes()[0], 1));
     text += contents_of(scratch_file("case.mlir"));
   }
+
   for (int kind = 0; kind < static_cast<int>(tg::ir::OpKind::Foreign); ++kind) {
+    // Those are lowered as a trace ends. shapes_test.cc has them.
+    if (is_resize(static_cast<tg::ir::OpKind>(kind))) continue;
     const std::string name(tg::ir::info(static_cast<tg::ir::OpKind>(kind)).name);
     EXPECT_NE(text.find("= tg." + name + " "), std::string::npos) << name;
   }

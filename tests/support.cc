@@ -53,6 +53,8 @@ testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expec
   return testing::AssertionSuccess();
 }
 
+tg::Tensor adjoint(const tg::Tensor& a) { return tg::conj(tg::einsum("...ij->...ji", a)); }
+
 std::string scratch_file(const std::string& name) { return testing::TempDir() + "/" + name; }
 
 std::string contents_of(const std::string& path) {

@@ -21,6 +21,9 @@ tg::Tensor uniform(const tg::Shape& shape, double low, double high, uint64_t see
 testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expected,
                                double tolerance = 1e-12);
 
+// Of the matrices in the last two axes.
+tg::Tensor adjoint(const tg::Tensor& a);
+
 // `f` of `x`, compiled. The reference evaluator has to agree.
 template <typename F, typename... Args>
 tg::Tensor on_both_targets(const F& f, const Args&... x) {

@@ -16,6 +16,7 @@ cc_binary(
         "//compiler/ir",
         "//compiler/ir:nesting",
         "//compiler/passes:binding",
+        "//compiler/passes:bounded_extents",
         "//compiler/passes:fusion",
         "//compiler/passes:loops",
         "//compiler/passes:simplify",

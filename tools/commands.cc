@@ -13,6 +13,7 @@
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/binding.h"
+#include "compiler/passes/bounded_extents.h"
 #include "compiler/passes/prepare.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/simplify.h"
@@ -100,10 +101,12 @@ absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request
 }
 
 absl::Status dump(ir::Function function, const Request& request) {
-  std::optional<ir::Graph> bound;
-  if (!request.extents.empty()) {
-    TG_ASSIGN_OR_RETURN(ir::Graph graph, passes::Binding(request.extents).apply(function));
-    function = bound.emplace(std::move(graph)).entry();
+  const bool is_compiled =
+      request.stage != "traced" && request.stage != "linearized" && request.stage != "transposed";
+  std::optional<Invocation> bound;
+  if (is_compiled || !request.extents.empty()) {
+    TG_ASSIGN_OR_RETURN(Invocation call, make_static(function, passes::Binding(request.extents)));
+    function = bound.emplace(std::move(call)).graph.entry();
   }
   TG_ASSIGN_OR_RETURN(const std::string text, text_at_stage(function, request));
   return files::write_file("-", text);
@@ -121,14 +124,15 @@ absl::Status run(ir::Function function, const Request& request) {
   const std::vector<Array>& arguments = call.arguments;
   function = call.graph.entry();
   TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(function, request));
-  TG_ASSIGN_OR_RETURN(const std::vector<Array> results, runner(arguments));
+  TG_ASSIGN_OR_RETURN(const std::vector<Array> padded, runner(arguments));
+  const std::vector<Array> results = passes::crop_results(call.results, padded);
   const std::vector<ir::Port> ports = function.results();
   std::vector<std::pair<std::string, Array>> named;
   std::string text;
   for (size_t i = 0; i < results.size(); ++i) {
     named.emplace_back(fmt::format("arr_{}", i), results[i]);
     text += fmt::format("{}: {} = {}\n", ports[i].name.empty() ? named[i].first : ports[i].name,
-                        ports[i].value.type(), files::format_array(results[i]));
+                        ir::type_of(results[i]), files::format_array(results[i]));
   }
   if (request.output.empty()) return files::write_file("-", text);
   TG_ASSIGN_OR_RETURN(const std::string archive, files::serialize_npz(named));

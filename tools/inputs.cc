@@ -12,6 +12,7 @@
 
 #include "compiler/ir/status.h"
 #include "compiler/passes/binding.h"
+#include "compiler/passes/bounded_extents.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/array_text.h"
 #include "frontends/files/file.h"
@@ -82,8 +83,9 @@ class Arguments {
       }
       arrays.push_back(*array);
     }
-    TG_ASSIGN_OR_RETURN(ir::Graph graph, binding_.apply(function_));
-    return Invocation{std::move(graph), std::move(arrays)};
+    TG_ASSIGN_OR_RETURN(Invocation call, make_static(function_, binding_));
+    call.arguments = std::move(arrays);
+    return call;
   }
 
  private:
@@ -93,7 +95,9 @@ class Arguments {
 
   absl::Status fill(size_t i, const absl::StatusOr<Array>& array, std::string_view source) {
     const ir::Type type = ports_[i].value.type();
-    const absl::Status status = array.ok() ? binding_.take(type, array->shape()) : array.status();
+    const absl::Status status =
+        array.ok() ? binding_.take(static_cast<int64_t>(i), type, ir::shape_of(array->shape()))
+                   : array.status();
     if (!status.ok())
       return error("cannot use {} for {}, which is {}: {}", source, describe_argument(ports_, i),
                    type, status.message());
@@ -110,6 +114,15 @@ class Arguments {
 
 }  // namespace
 
+absl::StatusOr<Invocation> make_static(ir::Function function, const passes::Binding& binding) {
+  TG_ASSIGN_OR_RETURN(ir::Graph graph, binding.apply(function));
+  const std::vector<ir::Type> results = types_of(values_of(graph.entry().results()));
+  if (passes::has_bounded_extents(graph.entry())) {
+    TG_ASSIGN_OR_RETURN(graph, passes::with_padded_results(graph.entry()));
+  }
+  return Invocation{std::move(graph), results, {}};
+}
+
 absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& request) {
   const std::vector<std::string>& inputs = request.inputs;
   Arguments arguments(function, passes::Binding(request.extents));
@@ -124,13 +137,12 @@ absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& req
 
 absl::StatusOr<Invocation> read_or_draw_inputs(ir::Function function, const Request& request) {
   if (!request.inputs.empty()) return read_inputs(function, request);
-  TG_ASSIGN_OR_RETURN(ir::Graph graph, passes::Binding(request.extents).apply(function));
+  TG_ASSIGN_OR_RETURN(Invocation call, make_static(function, passes::Binding(request.extents)));
   std::mt19937_64 random(request.seed);
-  std::vector<Array> arrays;
   // Positive and below 1, where most functions are defined.
-  for (const ir::Port& port : graph.entry().arguments())
-    arrays.push_back(draw(port.value.type(), 0.1, 0.9, random));
-  return Invocation{std::move(graph), std::move(arrays)};
+  for (const ir::Port& port : call.graph.entry().arguments())
+    call.arguments.push_back(draw(port.value.type(), 0.1, 0.9, random));
+  return call;
 }
 
 Array draw(const ir::Type& type, double low, double high, std::mt19937_64& random) {

@@ -10,15 +10,19 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
+#include "compiler/passes/binding.h"
 #include "tools/commands.h"
 
 namespace tangram::tools {
 
-// Arguments, and the function with its named extents bound to their sizes.
 struct Invocation {
-  ir::Graph graph;
+  ir::Graph graph;                // Static: see passes::with_padded_results().
+  std::vector<ir::Type> results;  // Before they were padded.
   std::vector<Array> arguments;
 };
+
+// Without arguments yet.
+absl::StatusOr<Invocation> make_static(ir::Function function, const passes::Binding& binding);
 
 // An archive fills the arguments that it names; each other input fills the first one still open.
 absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& request);

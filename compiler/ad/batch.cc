@@ -149,6 +149,16 @@ absl::StatusOr<Value> batch_plain(const Batcher& batcher, const OpSpec& spec,
     case Einsum: return contracted(ir::Network::of(spec), operands, shape);
     case Gather:
       return gathered(spec, operands[0], batcher.all_mapped(ir::all_after(operands, 1)), shape);
+    case DynamicTruncate:
+    case PadToMatch: {
+      if (operands[1].is_mapped) {
+        return error(
+            "the members of a batch would have results of different shapes\n"
+            "help: pad_to_match them before the mapped function returns");
+      }
+      const int64_t axis = spec.integer("axis") + 1;
+      return resize(kind, x, operands[1].value, axis, shape[axis]);
+    }
     case Require: {
       const Value holds = reduce(ReduceMin, batcher.mapped(operands[1]), {0});
       Value detail;

@@ -19,8 +19,6 @@ bool is_elementwise(ir::Function region) {
   });
 }
 
-Value any_of(Value flags) { return reduce(ReduceMax, flags, {0}); }
-
 // Between a batch of stacks and a stack of batches.
 Value swap_first_axes(Value x) { return transpose(x, ir::with_first(1, x.rank())); }
 

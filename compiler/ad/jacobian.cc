@@ -17,6 +17,7 @@ using ir::Port;
 using ir::Value;
 using ir::Values;
 
+// A symbolic extent counts as large.
 absl::StatusOr<int64_t> count_elements(const std::vector<Port>& ports) {
   int64_t count = 0;
   for (const Port& port : ports) {
@@ -27,16 +28,19 @@ absl::StatusOr<int64_t> count_elements(const std::vector<Port>& ports) {
           "of their own",
           type);
     }
-    if (!type.is_static()) return error("a Jacobian needs static extents, not {}", type);
-    count += type.element_count();
+    const std::optional<ir::Extent> own = count_of(type.shape);
+    if (type.is_bounded() || !own)
+      return error("a Jacobian cannot be taken of or in {}\nhelp: pad_to_match it", type);
+    count += own->bound().value_or(ir::kMaxElements);
   }
   return count;
 }
 
 // Every tensor of `type` that has a single 1, along a new first axis.
 Value basis(const ir::Type& type) {
-  const int64_t count = type.element_count();
-  const ir::Type square{count < INT32_MAX ? DType::i32 : DType::i64, {count, count}};
+  const ir::Extent count = count_of(type.shape).value();
+  const ir::Type square{count.bound().value_or(0) < INT32_MAX ? DType::i32 : DType::i64,
+                        {count, count}};
   const Value row = iota(square, 0);
   return reshape(convert(equal(row, iota(square, 1)), type.dtype),
                  ir::join(ir::Shape{count}, type.shape));
@@ -51,7 +55,8 @@ absl::StatusOr<Values> sweep_basis(ir::Function function, const Values& argument
     TG_ASSIGN_OR_RETURN(parts.linear, transpose(parts.linear, parts.graph, "transposed"));
   }
   const ir::Type seed = parts.linear.arguments()[0].value.type();
-  TG_ASSIGN_OR_RETURN(const ir::Graph batched, batch(parts.linear, {0}, seed.element_count()));
+  TG_ASSIGN_OR_RETURN(const ir::Graph batched,
+                      batch(parts.linear, {0}, count_of(seed.shape).value()));
 
   parts.linear = batched.entry();
   return parts.tangents_at(arguments, {basis(seed)});

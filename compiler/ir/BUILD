@@ -61,6 +61,7 @@ cc_library(
     name = "shape_rules",
     srcs = [
         "control_rules.cc",
+        "extent.cc",
         "matrix_rules.cc",
         "op_spec.cc",
         "shape_rules.cc",
@@ -68,6 +69,7 @@ cc_library(
     ],
     hdrs = [
         "control_rules.h",
+        "extent.h",
         "matrix_rules.h",
         "op_spec.h",
         "shape_rules.h",

@@ -23,13 +23,10 @@ def Tg_ExtentsAttr : AttrDef<Tg_Dialect, "Extents"> {
   let summary = "What is known of a tensor's `?` extents";
   let description = [{
     The encoding of a tensor type, with one entry for each `?`, in order:
-    `tensor<?x4x?xf32, #tg.extents<"batch", "rank" max 8>>`. A name alone is a symbolic extent,
-    bound at compile time. With a bound it is known only at run time. Equal names are equal extents.
+    `tensor<?x4x?xf32, #tg.extents<"batch", "min(#1, 8)">>`. See extent.h.
   }];
-  let parameters = (ins
-    ArrayRefParameter<"::mlir::StringAttr">:$names,
-    ArrayRefParameter<"int64_t", "-1 where there is no bound">:$bounds);
-  let hasCustomAssemblyFormat = 1;
+  let parameters = (ins ArrayRefParameter<"::mlir::StringAttr">:$spellings);
+  let assemblyFormat = "`<` $spellings `>`";
 }
 
 // The element types that an op's operands may have.

@@ -12,14 +12,16 @@ namespace {
 using enum OpKind;
 
 // Broadcasts, splats and iotas cost nothing to make again in a region, and much to pass to it.
+// A bounded extent, though, may have no size outside its region.
 bool is_free(Op op) {
+  if (op.result().type().is_bounded()) return false;
   return op.kind() == BroadcastInDim || op.kind() == Iota ||
          (op.kind() == Constant && splat_of(op.result()));
 }
 
 // Null if `value` is free altogether.
 Value source_of(Value value) {
-  while (value.is(BroadcastInDim)) value = value.producer().input();
+  while (value.is(BroadcastInDim) && is_free(value.producer())) value = value.producer().input();
   return value.producer() && is_free(value.producer()) ? Value() : value;
 }
 

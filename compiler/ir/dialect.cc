@@ -109,35 +109,6 @@ void TgDialect::initialize() {
   }
 }
 
-mlir::Attribute ExtentsAttr::parse(mlir::AsmParser& odsParser, mlir::Type) {
-  llvm::SmallVector<mlir::StringAttr> names;
-  llvm::SmallVector<int64_t> bounds;
-  const auto parse_entry = [&]() -> mlir::ParseResult {
-    std::string name;
-    if (odsParser.parseString(&name)) return mlir::failure();
-    names.push_back(odsParser.getBuilder().getStringAttr(name));
-    bounds.push_back(-1);
-    if (odsParser.parseOptionalKeyword("max")) return mlir::success();
-    if (odsParser.parseInteger(bounds.back())) return mlir::failure();
-    if (bounds.back() >= 0) return mlir::success();
-    return odsParser.emitError(odsParser.getCurrentLocation(), "a bound cannot be negative");
-  };
-  if (odsParser.parseCommaSeparatedList(mlir::AsmParser::Delimiter::LessGreater, parse_entry)) {
-    return {};
-  }
-  return get(odsParser.getContext(), names, bounds);
-}
-
-void ExtentsAttr::print(mlir::AsmPrinter& odsPrinter) const {
-  odsPrinter << "<";
-  llvm::interleaveComma(llvm::zip(getNames(), getBounds()), odsPrinter, [&](auto entry) {
-    auto [name, bound] = entry;
-    odsPrinter.printString(name.getValue());
-    if (bound >= 0) odsPrinter << " max " << bound;
-  });
-  odsPrinter << ">";
-}
-
 }  // namespace tangram::tg
 
 namespace tangram::ir {
@@ -204,16 +175,13 @@ mlir::Location to_mlir(Location location, mlir::MLIRContext* context) {
 
 mlir::RankedTensorType to_mlir(const Type& type, mlir::MLIRContext* context) {
   llvm::SmallVector<int64_t> sizes;
-  llvm::SmallVector<mlir::StringAttr> names;
-  llvm::SmallVector<int64_t> bounds;
+  llvm::SmallVector<mlir::StringAttr> spellings;
   for (const Extent& extent : type.shape) {
     sizes.push_back(extent.is_static() ? extent.size() : mlir::ShapedType::kDynamic);
-    if (extent.is_static()) continue;
-    names.push_back(mlir::StringAttr::get(context, extent.name()));
-    bounds.push_back(extent.bound().value_or(-1));
+    if (!extent.is_static()) spellings.push_back(mlir::StringAttr::get(context, format_as(extent)));
   }
   mlir::Attribute encoding;
-  if (!names.empty()) encoding = tg::ExtentsAttr::get(context, names, bounds);
+  if (!spellings.empty()) encoding = tg::ExtentsAttr::get(context, spellings);
   return mlir::RankedTensorType::get(sizes, element_type(type.dtype, context), encoding);
 }
 
@@ -228,9 +196,8 @@ absl::StatusOr<Type> from_mlir(mlir::Type type) {
         text_of(tensor.getElementType()));
   }
   const auto extents = mlir::dyn_cast_if_present<tg::ExtentsAttr>(tensor.getEncoding());
-  const size_t named = extents ? extents.getNames().size() : 0;
-  if (named != tensor.getNumDynamicDims() || (named == 0 && tensor.getEncoding()) ||
-      (extents && llvm::any_of(extents.getNames(), [](auto name) { return name.empty(); }))) {
+  const size_t named = extents ? extents.getSpellings().size() : 0;
+  if (named != tensor.getNumDynamicDims() || (named == 0 && tensor.getEncoding())) {
     return error("{} needs one name for each `?`, as in tensor<?xf32, #tg.extents<\"n\">>",
                  text_of(type));
   }
@@ -242,9 +209,11 @@ absl::StatusOr<Type> from_mlir(mlir::Type type) {
       result.shape.emplace_back(size);
       continue;
     }
-    const int64_t bound = extents.getBounds()[next];
-    result.shape.push_back(Extent::named(extents.getNames()[next++].str(),
-                                         bound < 0 ? std::nullopt : std::optional(bound)));
+    TG_ASSIGN_OR_RETURN(const Extent extent,
+                        Extent::parse(extents.getSpellings()[next++].getValue()));
+    if (extent.is_static())
+      return error("{} has a `?` for the static extent {}", text_of(type), extent);
+    result.shape.push_back(extent);
   }
   TG_RETURN_IF_ERROR(validate(result));
   return result;

@@ -219,7 +219,8 @@ void Function::erase() { function_->erase(); }
 void Function::erase_unused_ops() const {
   const std::vector<Op> all = ops();
   for (Op op : llvm::reverse(all)) {
-    if (op.mlir()->use_empty()) op.mlir()->erase();
+    // Ops may use the extent that a truncation defines, without using its result.
+    if (op.mlir()->use_empty() && op.kind() != OpKind::DynamicTruncate) op.mlir()->erase();
   }
 }
 

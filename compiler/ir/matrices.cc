@@ -39,13 +39,7 @@ Value rows_in_order(Value a, Value order) {
 }
 
 Value with_size(Value a, const Extent& rows, const Extent& columns) {
-  for (const auto& [axis, wanted] :
-       {std::pair(a.rank() - 2, rows), std::pair(a.rank() - 1, columns)}) {
-    const Extent own = a.shape()[axis];
-    if (own != wanted)
-      a = pad_axis(a, Array::scalar(a.dtype(), 0), axis, 0, wanted.size() - own.size());
-  }
-  return a;
+  return pad_to(pad_to(a, a.rank() - 2, rows), a.rank() - 1, columns);
 }
 
 Values factorize(OpKind kind, Value a, double eps) {

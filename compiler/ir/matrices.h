@@ -32,6 +32,10 @@ Value diagonal_of(Value a);
 // Matrices of `shape`, whose element (i, j) is v[i], or v[j].
 Value by_row(Value v, const Shape& shape);
 Value by_column(Value v, const Shape& shape);
+// Each of `scalars`, repeated along the further axes of `shape`.
+inline Value for_each_matrix(Value scalars, const Shape& shape) {
+  return broadcast_in_dim(scalars, shape, all_axes(scalars.rank()));
+}
 // Row i of the result is row order[i] of `a`.
 Value rows_in_order(Value a, Value order);
 // The first rows and columns of `a`, or it with zeros after them.

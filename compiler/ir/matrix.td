@@ -3,6 +3,9 @@
 
 include "compiler/ir/base.td"
 
+// lu, qr, svd, eigh and eig may take a last operand of i64, with a number of rows and one of columns
+// for each matrix. They then factor that leading block, and pad their results with zeros.
+//
 // With `split`, which only the back end sets, each complex operand and result comes as two real ones.
 class Tg_MatrixOp<string mnemonic, Tg_Domain domain, string text, dag attributes = (ins)>
     : Tg_Op<mnemonic, domain, text> {

@@ -25,10 +25,6 @@ absl::StatusOr<Value> with_derivative(const Values& inputs,
   return y[0];
 }
 
-Value any_of(Value flags) { return reduce(ReduceMax, flags, all_axes(flags.rank())); }
-Value for_each_matrix(Value scalars, const Shape& shape) {
-  return broadcast_in_dim(scalars, shape, all_axes(scalars.rank()));
-}
 Value scaled_columns(Value a, Value factors) {
   return a * by_column(convert(factors, a.dtype()), a.shape());
 }

@@ -3,23 +3,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/control_rules.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::ir {
 namespace {
 
 using enum OpKind;
-using TypeList = std::vector<Type>;
 
-absl::StatusOr<TypeList> solve(const Type& right, const Type& matrix) {
+absl::StatusOr<Types> solve(const Type& right, const Type& matrix) {
   TG_RETURN_IF_ERROR(check_square(matrix));
   if (right.dtype == matrix.dtype &&
       first_of(right.shape, right.rank() - 1) == first_of(matrix.shape, matrix.rank() - 1))
-    return TypeList{right};
+    return Types{right};
   return error("cannot solve {} for {}", matrix, right);
 }
 
-absl::StatusOr<TypeList> unsplit_results(const OpSpec& spec, const TypeList& operands) {
+absl::StatusOr<Types> unsplit_results(const OpSpec& spec, const Types& operands) {
   const Type& a = operands[0];
   TG_RETURN_IF_ERROR(check_matrix(a));
   if (spec.kind == TriangularSolve) return solve(a, operands[1]);
@@ -31,20 +31,18 @@ absl::StatusOr<TypeList> unsplit_results(const OpSpec& spec, const TypeList& ope
 
   const Extent& m = a.shape[a.rank() - 2];
   const Extent& n = a.shape.back();
-  if (m != n && !(m.is_static() && n.is_static()))
-    return error("cannot tell whether {} is tall or wide", a);
-  const Extent k = m == n ? m : std::min(m.size(), n.size());
+  const Extent k = least(m, n);
   const auto of = [&](DType dtype, const Shape& own) {
     return Type{dtype, join(first_of(a.shape, a.rank() - 2), own)};
   };
   const DType complex = complex_of(real_of(a.dtype));
   switch (spec.kind) {
-    case Lu: return TypeList{a, of(DType::i32, {k}), of(DType::i32, {m})};
-    case Qr: return TypeList{of(a.dtype, {m, k}), of(a.dtype, {k, n})};
-    case Svd: return TypeList{of(a.dtype, {m, k}), of(real_of(a.dtype), {k}), of(a.dtype, {k, n})};
-    case Eigh: return TypeList{of(real_of(a.dtype), {n}), a};
-    case Eig: return TypeList{of(complex, {n}), a.with(complex)};
-    default: return TypeList{a};
+    case Lu: return Types{a, of(DType::i32, {k}), of(DType::i32, {m})};
+    case Qr: return Types{of(a.dtype, {m, k}), of(a.dtype, {k, n})};
+    case Svd: return Types{of(a.dtype, {m, k}), of(real_of(a.dtype), {k}), of(a.dtype, {k, n})};
+    case Eigh: return Types{of(real_of(a.dtype), {n}), a};
+    case Eig: return Types{of(complex, {n}), a.with(complex)};
+    default: return Types{a};
   }
 }
 
@@ -69,10 +67,18 @@ absl::Status check_square(const Type& type) {
              : error("needs a square matrix, not {}", type);
 }
 
-absl::StatusOr<TypeList> infer_matrix_types(const OpSpec& spec, const TypeList& operands) {
+absl::StatusOr<Types> infer_matrix_types(const OpSpec& spec, Types operands) {
+  if (has_block_sizes(operands)) {
+    TG_RETURN_IF_ERROR(check_matrix(operands[0]));
+    const Type wanted = block_sizes_for(operands[0]);
+    if (!takes_block_sizes(spec.kind)) return error("takes no sizes");
+    if (operands.back() != wanted)
+      return error("needs sizes of {}, not {}", wanted, operands.back());
+    operands.pop_back();
+  }
   const size_t count = matrix_operands(spec.kind);
   const bool is_split = spec.integer("split") != 0;
-  TypeList whole = operands;
+  Types whole = operands;
   if (is_split && operands.size() == 2 * count) {
     whole.resize(count);
     for (size_t i = 0; i < count; ++i) {
@@ -83,9 +89,9 @@ absl::StatusOr<TypeList> infer_matrix_types(const OpSpec& spec, const TypeList& 
     }
   }
   if (whole.size() != count) return error("takes {} operands, not {}", count, operands.size());
-  TG_ASSIGN_OR_RETURN(TypeList results, unsplit_results(spec, whole));
+  TG_ASSIGN_OR_RETURN(Types results, unsplit_results(spec, whole));
   if (!is_split) return results;
-  TypeList parts;
+  Types parts;
   for (const Type& type : results)
     parts.insert(parts.end(), is_complex(type.dtype) ? 2 : 1, type.with(real_of(type.dtype)));
   return parts;

@@ -30,6 +30,7 @@ enum class Form {
   Scatter,
   Control,
   Matrix,
+  Resize,
   Custom
 };
 enum class Domain { Any, Number, Real, Inexact, Float, Complex, Integer, Bits };
@@ -47,6 +48,7 @@ inline bool is_cumulative(OpKind kind) { return info(kind).form == Form::Cumulat
 inline bool is_scatter(OpKind kind) { return info(kind).form == Form::Scatter; }
 inline bool is_control(OpKind kind) { return info(kind).form == Form::Control; }
 inline bool is_matrix_op(OpKind kind) { return info(kind).form == Form::Matrix; }
+inline bool is_resize(OpKind kind) { return info(kind).form == Form::Resize; }
 inline bool is_loop(OpKind kind) { return kind == OpKind::Scan || kind == OpKind::While; }
 // Whether the second region is a rule for the first, rather than code that runs.
 inline bool has_rule(OpKind kind) { return kind == OpKind::CustomJvp || kind == OpKind::LinearMap; }
@@ -153,7 +155,7 @@ struct PadPlacement {
   static PadPlacement of(const OpSpec& pad, int64_t axis, int64_t input_size);
 };
 
-// As a slice's limit: the end of the axis, whatever its extent.
+// As a slice's limit, or an argsort's count: the end of the axis, whatever its extent.
 inline constexpr int64_t kToEnd = INT64_MAX;
 
 }  // namespace tangram::ir

@@ -46,7 +46,7 @@ Value sorting_order(const Values& keys, int64_t axis, int64_t count) {
     Value key = transpose(keys[i], axis_last);
     if (key.dtype() == DType::boolean) key = convert(key, DType::i8);
     if (order) key = take_along_axis(key, order, last);
-    const Value moves = argsort(key, i == 0 ? count : key.shape()[last].size());
+    const Value moves = argsort(key, i == 0 ? count : kToEnd);
     order = order ? take_along_axis(order, moves, last) : moves;
   }
   return transpose(order, inverse_permutation(axis_last));

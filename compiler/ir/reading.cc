@@ -7,6 +7,7 @@
 #include <mlir/Parser/Parser.h>
 
 #include <mutex>
+#include <set>
 
 #include "compiler/ir/builder.h"
 #include "compiler/ir/dialect.h"
@@ -45,23 +46,20 @@ absl::Status check_body(FuncOp function) {
   return error("@{} needs a body of one block that ends in a return", function.getName().str());
 }
 
-// Every name gets its extent from an argument, and means one thing.
+// Every symbolic name gets its size from an argument.
 absl::Status check_extents(Function function) {
-  absl::flat_hash_map<std::string, Extent> known;
+  std::set<std::string> known;
   for (const Port& argument : function.arguments()) {
-    for (const Extent& extent : argument.value.shape()) {
-      if (extent.is_static()) continue;
-      const Extent& first = known.try_emplace(extent.name(), extent).first->second;
-      if (first != extent) return error("the extents {} and {} share a name", first, extent);
-    }
+    for (const Extent& extent : argument.value.shape()) known.merge(extent.names());
   }
   for (Op op : function.nested_ops()) {
-    Shape extents;
-    for (Value result : op.results()) extents = join(std::move(extents), result.shape());
-    for (const Extent& extent : extents) {
-      const auto found = known.find(extent.name());
-      if (extent.is_static() || (found != known.end() && found->second == extent)) continue;
-      return at(op.location().place(), error("no argument has the extent {}", extent));
+    std::set<std::string> used;
+    for (Value result : op.results()) {
+      for (const Extent& extent : result.shape()) used.merge(extent.names());
+    }
+    for (const std::string& name : used) {
+      if (Extent::is_count(name) || known.contains(name)) continue;
+      return at(op.location().place(), error("no argument has the extent {}", name));
     }
   }
   return absl::OkStatus();

@@ -222,7 +222,10 @@ absl::StatusOr<Type> scatter(const OpSpec& spec, Types operands) {
 
 absl::StatusOr<Type> argsort(const OpSpec& spec, const Type& keys) {
   TG_RETURN_IF_ERROR(check_axes({0}, keys));
-  if (!keys.shape.back().is_static()) return needs_static(keys.rank() - 1, keys);
+  if (!keys.shape.back().is_static()) {
+    if (spec.integer("count") == kToEnd) return keys.with(DType::i64);
+    return needs_static(keys.rank() - 1, keys);
+  }
   TG_RETURN_IF_ERROR(check_range(spec, "count", 0, keys.shape.back().size()));
   Type result = keys.with(DType::i64);
   result.shape.back() = spec.integer("count");
@@ -246,21 +249,11 @@ absl::StatusOr<Type> transpose(const OpSpec& spec, const Type& input) {
 }
 
 absl::StatusOr<Type> reshape(const OpSpec& spec, const Type& input) {
-  // The element count, as a number times the named extents.
-  const auto factors = [](const Type& type) {
-    std::pair<int64_t, std::vector<std::string>> count(1, {});
-    for (const Extent& extent : type.shape) {
-      if (extent.is_static()) {
-        count.first *= extent.size();
-      } else {
-        count.second.push_back(format_as(extent));
-      }
-    }
-    std::ranges::sort(count.second);
-    return count;
-  };
   Type result = spec.result.with(input.dtype);
-  if (factors(input) != factors(result)) {
+  Shape before = input.shape;
+  Shape after = result.shape;
+  cancel_common(before, after);
+  if (!count_of(before) || count_of(before) != count_of(after)) {
     return error("cannot turn {} into {}: their element counts differ", input, result);
   }
   return result;
@@ -345,6 +338,18 @@ absl::StatusOr<Type> concatenate(const OpSpec& spec, Types inputs) {
   return result;
 }
 
+absl::StatusOr<Type> resize(const OpSpec& spec, const Type& input, const Type& count) {
+  const int64_t axis = spec.integer("axis");
+  TG_RETURN_IF_ERROR(check_axes({axis}, input));
+  if (count != Type{DType::i64, {}})
+    return error("needs an i64 scalar as its count, not {}", count);
+  Type result = input;
+  if (spec.result.rank() == input.rank()) result.shape[axis] = spec.result.shape[axis];
+  if (!result.shape[axis].is_bounded() && !input.shape[axis].is_bounded())
+    return error("needs a bounded extent on axis {}, of {} or of its result", axis, input);
+  return result;
+}
+
 absl::StatusOr<Type> require(Types operands) {
   if (operands[1] != Type{DType::boolean, {}})
     return error("needs a bool scalar as its condition, not {}", operands[1]);
@@ -360,6 +365,7 @@ absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
   if (is_scatter(spec.kind)) return scatter(spec, operands);
   if (spec.kind == OpKind::Gather) return gather(spec, operands);
   if (spec.kind == OpKind::Require) return require(operands);
+  if (is_resize(spec.kind)) return resize(spec, operands[0], operands[1]);
   TG_RETURN_IF_ERROR(check_same_dtype(operands));
   switch (spec.kind) {
     case OpKind::Constant: return spec.result;

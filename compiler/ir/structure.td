@@ -52,3 +52,15 @@ def Tg_ConcatenateOp : Tg_CustomOp<"concatenate", Tg_Any, "Joins tensors along a
   let arguments = (ins Variadic<AnyRankedTensor>:$inputs, I64Attr:$axis);
   let assemblyFormat = Tg_Format<"$inputs `along` $axis">.text;
 }
+
+// These two are each other's transposes. `count` is an i64 scalar: the shorter of the two extents.
+class Tg_ResizeOp<string mnemonic, Tg_Domain domain, string text>
+    : Tg_CustomOp<mnemonic, domain, text> {
+  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$count, I64Attr:$axis);
+  let assemblyFormat = Tg_Format<"$input `,` $count `along` $axis">.text;
+}
+
+def Tg_DynamicTruncateOp : Tg_ResizeOp<"dynamic_truncate", Tg_Any,
+    "The first `count` elements, or all; that gives the result's bounded extent its size">;
+def Tg_PadToMatchOp : Tg_ResizeOp<"pad_to_match", Tg_Any,
+    "The input's `count` elements, and zeros up to the result's extent">;

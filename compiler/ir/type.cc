@@ -10,18 +10,11 @@
 
 namespace tangram::ir {
 
-Extent Extent::named(std::string name, std::optional<int64_t> bound) {
-  Extent extent(bound.value_or(-1));
-  extent.name_ = std::move(name);
-  return extent;
-}
-
-std::optional<int64_t> Extent::bound() const {
-  if (!is_static() && size_ < 0) return std::nullopt;
-  return size_;
-}
-
 bool Type::is_static() const { return std::ranges::all_of(shape, &Extent::is_static); }
+
+bool Type::is_bounded() const { return std::ranges::any_of(shape, &Extent::is_bounded); }
+
+Type Type::capacity() const { return {dtype, each(shape, &Extent::capacity)}; }
 
 Ints Type::sizes() const {
   Ints sizes(shape.size());
@@ -45,10 +38,19 @@ absl::Status validate(const Type& type) {
   return absl::OkStatus();
 }
 
-std::string format_as(const Extent& extent) {
-  if (extent.is_static()) return std::to_string(extent.size());
-  if (const auto bound = extent.bound()) return fmt::format("{}<={}", extent.name(), *bound);
-  return extent.name();
+std::optional<Extent> count_of(const Shape& shape) {
+  std::optional<Extent> count = Extent(1);
+  for (const Extent& extent : shape) count = count ? count->times(extent) : std::nullopt;
+  return count;
+}
+
+void cancel_common(Shape& a, Shape& b) {
+  std::erase_if(a, [&](const Extent& extent) {
+    const auto twin = std::ranges::find(b, extent);
+    if (twin == b.end() || extent == 0) return false;
+    b.erase(twin);
+    return true;
+  });
 }
 
 std::string format_as(const Type& type) {

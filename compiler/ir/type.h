@@ -12,30 +12,10 @@
 #include <type_traits>
 #include <vector>
 
+#include "compiler/ir/extent.h"
 #include "runtime/array.h"
 
 namespace tangram::ir {
-
-// The length of an axis: static, symbolic (a name, bound at compile time), or bounded (a name whose
-// value is known only at run time, and a static bound).
-class Extent {
- public:
-  Extent(int64_t size) : size_(size) {}
-  static Extent named(std::string name, std::optional<int64_t> bound);
-
-  bool is_static() const { return name_.empty(); }
-  // Only for a static extent.
-  int64_t size() const { return size_; }
-  const std::string& name() const { return name_; }
-  // The most that the extent can be, unless it is symbolic.
-  std::optional<int64_t> bound() const;
-
-  bool operator==(const Extent&) const = default;
-
- private:
-  int64_t size_;  // The bound of a named extent, or -1.
-  std::string name_;
-};
 
 using Shape = std::vector<Extent>;
 
@@ -47,6 +27,9 @@ struct Type {
 
   int64_t rank() const { return std::ssize(shape); }
   bool is_static() const;
+  bool is_bounded() const;
+  // With the capacity of each extent.
+  Type capacity() const;
   // Only for a static type.
   Ints sizes() const;
   int64_t element_count() const;
@@ -58,15 +41,17 @@ struct Type {
 inline Type type_of(const Array& array) { return {array.dtype(), shape_of(array.shape())}; }
 
 inline constexpr int64_t kMaxRank = 64;
-// Far above any memory, and low enough that sizes in bytes, and sums of them, cannot overflow.
-inline constexpr int64_t kMaxElements = int64_t{1} << 44;
 
 // Refuses negative extents, and types past the limits above.
 absl::Status validate(const Type& type);
 
-// For fmt: "batch", "rank<=8", "f32[batch, 3]".
-std::string format_as(const Extent& extent);
+// For fmt: "f32[batch, 3]".
 std::string format_as(const Type& type);
+
+// The number of elements, unless it is too large to be an extent.
+std::optional<Extent> count_of(const Shape& shape);
+// Takes the extents that the two share out of both.
+void cancel_common(Shape& a, Shape& b);
 
 // 0, 1, …, rank - 1.
 Ints all_axes(int64_t rank);

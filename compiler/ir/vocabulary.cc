@@ -147,6 +147,7 @@ Value scatter(OpKind kind, Value x, Value updates, const Values& indices,
 }
 
 Value argsort(Value keys, int64_t count) {
+  if (count == kToEnd && keys.shape().back().is_static()) count = keys.shape().back().size();
   return create({OpKind::Argsort, {{"count", count}}}, {keys});
 }
 
@@ -200,6 +201,35 @@ Value pad_axis(Value x, const Array& fill, int64_t axis, int64_t low, int64_t hi
   lows[axis] = low;
   highs[axis] = high;
   return pad(x, constant(fill), lows, highs, none);
+}
+
+Value shifted(Value x, const Array& fill, int64_t axis, int64_t distance) {
+  if (x.shape()[axis].is_static()) return pad_axis(x, fill, axis, distance, -distance);
+  const Value sources = iota(x.type().with(DType::i64), axis) - static_cast<double>(distance);
+  return select(less(sources, 0), full(x.shape(), fill), at_positions(x, axis, sources));
+}
+
+Value resize(OpKind kind, Value x, Value count, int64_t axis, const Extent& extent) {
+  Type type = x.type();
+  type.shape[axis] = extent;
+  return create({kind, {{"axis", axis}}, type}, {x, count});
+}
+
+Value pad_to(Value x, int64_t axis, const Extent& extent) {
+  Type type = x.type();
+  const Extent own = std::exchange(type.shape[axis], extent);
+  if (own == extent) return x;
+  if (own.is_bounded() || extent.is_bounded())
+    return resize(OpKind::PadToMatch, x, extent_value(own, DType::i64), axis, extent);
+  if (own.is_static() && extent.is_static())
+    return pad_axis(x, Array::scalar(x.dtype(), 0), axis, 0, extent.size() - own.size());
+  return at_positions(x, axis, iota(type.with(DType::i64), axis));
+}
+
+Value at_positions(Value x, int64_t axis, Value positions) {
+  Indexing indexing{.indexed = {axis}, .clamps = false};
+  for (int64_t other : other_axes(x.rank(), Ints{axis})) indexing.walks.push_back({other, other});
+  return gather(x, {positions}, indexing, positions.shape());
 }
 
 Value concatenate(const Values& parts, int64_t axis) {

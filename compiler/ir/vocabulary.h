@@ -15,7 +15,7 @@ Value full(const Type& type, double number);
 inline Value full_like(Value model, double number) { return full(model.type(), number); }
 inline Value zeros_like(Value model) { return full_like(model, 0); }
 Value iota(const Type& type, int64_t axis);
-// The length of an axis as a scalar, whether or not it is static.
+// The length of an axis as a scalar. One that is not static is a sum of ones along it.
 Value extent_value(const Extent& extent, DType dtype);
 
 // Any elementwise op but convert.
@@ -100,6 +100,9 @@ inline Value complex(Value real, Value imag) { return apply(OpKind::Complex, {re
 
 // `axes` in any order.
 Value reduce(OpKind kind, Value x, Ints axes);
+inline Value any_of(Value flags) {
+  return reduce(OpKind::ReduceMax, flags, all_axes(flags.rank()));
+}
 inline Value sum(Value x, Ints axes) { return reduce(OpKind::ReduceSum, x, std::move(axes)); }
 // Repeats the result of a reduction over `axes` along them again.
 Value unreduce(Value reduced, const Shape& shape, const Ints& axes);
@@ -112,7 +115,7 @@ Value as_index(Value x);
 // The indices may be of any integer type.
 Value gather(Value x, const Values& indices, const Indexing& indexing, const Shape& shape);
 Value scatter(OpKind kind, Value x, Value updates, const Values& indices, const Indexing& indexing);
-Value argsort(Value keys, int64_t count);
+Value argsort(Value keys, int64_t count = kToEnd);
 
 Value transpose(Value x, const Ints& permutation);
 Value reshape(Value x, const Shape& shape);
@@ -122,11 +125,19 @@ Value slice(Value x, const Ints& start, Ints limit, const Ints& stride);
 Value slice_axis(Value x, int64_t axis, int64_t start, int64_t limit);
 Value pad(Value x, Value fill, const Ints& low, const Ints& high, const Ints& interior);
 Value pad_axis(Value x, const Array& fill, int64_t axis, int64_t low, int64_t high);
-// `x`, moved `distance` places up a static axis, with `fill` in the places that it leaves.
-inline Value shifted(Value x, const Array& fill, int64_t axis, int64_t distance) {
-  return pad_axis(x, fill, axis, distance, -distance);
-}
+// `x`, moved `distance` places up an axis, with `fill` in the places that it leaves.
+Value shifted(Value x, const Array& fill, int64_t axis, int64_t distance);
 Value concatenate(const Values& parts, int64_t axis);
+// `extent` is bounded, or that of `x` is. See structure.td.
+Value resize(OpKind kind, Value x, Value count, int64_t axis, const Extent& extent);
+// The first `count` elements, or all. Their number becomes the size of `extent`.
+inline Value dynamic_truncate(Value x, int64_t axis, Value count, const Extent& extent) {
+  return resize(OpKind::DynamicTruncate, x, count, axis, extent);
+}
+// `x` with zeros after it, up to `extent`. If neither extent is bounded, it may crop instead.
+Value pad_to(Value x, int64_t axis, const Extent& extent);
+// Each element is the one of `x` at the given position along `axis`, or zero if there is none.
+Value at_positions(Value x, int64_t axis, Value positions);
 
 }  // namespace tangram::ir
 

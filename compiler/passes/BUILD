@@ -37,6 +37,16 @@ cc_library(
 )
 
 cc_library(
+    name = "bounded_extents",
+    srcs = ["bounded_extents.cc"],
+    hdrs = ["bounded_extents.h"],
+    deps = [
+        ":simplify",
+        "//compiler/ir:composites",
+    ],
+)
+
+cc_library(
     name = "layouts",
     srcs = ["layouts.cc"],
     hdrs = ["layouts.h"],

@@ -7,64 +7,138 @@
 #include "compiler/passes/rewrite.h"
 
 namespace tangram::passes {
+namespace {
 
-absl::Status Binding::take(const ir::Type& type, const Ints& shape) {
-  if (std::ssize(shape) != type.rank()) return error("its shape is {}", shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const ir::Extent& extent = type.shape[axis];
-    if (extent.is_static() ? shape[axis] != extent.size()
-                           : shape[axis] > extent.bound().value_or(INT64_MAX))
-      return error("its shape is {}", shape);
-    if (extent.is_static()) continue;
-    const int64_t known = sizes_.try_emplace(extent.name(), shape[axis]).first->second;
-    if (known != shape[axis])
-      return error("its shape is {}, and {} is {} already", shape, extent.name(), known);
+using ir::Extent;
+using ir::Value;
+
+class Substitution {
+ public:
+  Substitution(std::map<std::string, Extent> values, std::function<Extent()> new_count)
+      : values_(std::move(values)), new_count_(std::move(new_count)) {}
+
+  absl::StatusOr<ir::Type> of(const ir::Type& source) {
+    ir::Type type = source;
+    for (Extent& extent : type.shape) {
+      for (const std::string& name : extent.names()) TG_RETURN_IF_ERROR(resolve(name));
+      const auto image =
+          extent.substituted([&](const std::string& name) { return values_.at(name); });
+      if (!image) return error("{} would have more than 2^44 elements", source);
+      extent = *image;
+    }
+    TG_RETURN_IF_ERROR(validate(type));
+    return type;
+  }
+
+ private:
+  absl::Status resolve(const std::string& name) {
+    if (values_.contains(name)) return absl::OkStatus();
+    if (!Extent::is_count(name))
+      return error("the extent {0} has no size\nhelp: give inputs, or --extent {0}=N", name);
+    values_.emplace(name, new_count_ ? new_count_() : Extent::count(std::stoll(name.substr(1))));
+    return absl::OkStatus();
+  }
+
+  std::map<std::string, Extent> values_;
+  std::function<Extent()> new_count_;
+};
+
+bool fits(const Extent& given, const Extent& wanted) {
+  if (!wanted.is_bounded()) return given == wanted;
+  return given == wanted || least(given.capacity(), wanted.capacity()) == given.capacity();
+}
+
+// `x`, under the bounded extents of `shape`.
+Value renamed(Value x, const ir::Shape& shape) {
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (x.shape()[axis] == shape[axis]) continue;
+    const Value count = extent_value(x.shape()[axis], DType::i64);
+    x = dynamic_truncate(pad_to(x, axis, shape[axis].capacity()), axis, count, shape[axis]);
+  }
+  return x;
+}
+
+absl::Status check_names(const std::map<std::string, Extent>& values,
+                         const std::vector<ir::Port>& ports) {
+  std::set<std::string> names;
+  for (const ir::Port& port : ports) {
+    for (const Extent& extent : port.value.shape()) names.merge(extent.names());
+  }
+  for (const auto& [name, value] : values) {
+    if (!names.contains(name) || Extent::is_count(name))
+      return error("the graph has no extent called `{}`", name);
+    if (value.bound().value_or(0) < 0) return error("the extent {} cannot be {}", name, value);
   }
   return absl::OkStatus();
 }
 
-ir::Type Binding::bound(ir::Type type) const {
-  for (ir::Extent& extent : type.shape) {
-    if (!extent.is_static()) extent = sizes_.at(extent.name());
+}  // namespace
+
+absl::Status Binding::take(int64_t position, const ir::Type& type, const ir::Shape& shape) {
+  if (std::ssize(shape) != type.rank()) return error("its shape is [{}]", fmt::join(shape, ", "));
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const Extent& extent = type.shape[axis];
+    if (extent.is_static() && shape[axis] != extent)
+      return error("its shape is [{}]", fmt::join(shape, ", "));
+    // Only a name that stands alone takes its value from an argument.
+    const std::string name = format_as(extent);
+    if (!extent.names().contains(name)) continue;
+    const Extent& known = values_.try_emplace(name, shape[axis]).first->second;
+    if (known != shape[axis])
+      return error("its shape is [{}], and {} is {} already", fmt::join(shape, ", "), name, known);
   }
-  return type;
+  given_.insert_or_assign(position, shape);
+  return absl::OkStatus();
 }
 
-absl::StatusOr<ir::Graph> Binding::apply(ir::Function function) const {
-  std::set<std::string> names;
-  for (const ir::Type& type : types_of(values_of(function.arguments()))) {
-    for (const ir::Extent& extent : type.shape) {
-      if (extent.is_static()) continue;
-      names.insert(extent.name());
-      const auto size = sizes_.find(extent.name());
-      if (size == sizes_.end())
-        return error("the extent {0} has no size\nhelp: give inputs, or --extent {0}=N",
-                     extent.name());
-      if (size->second > extent.bound().value_or(INT64_MAX))
-        return error("the extent {} cannot be {}", extent, size->second);
-    }
-    TG_RETURN_IF_ERROR(validate(bound(type)));
-  }
-  for (const auto& [name, size] : sizes_) {
-    if (!names.contains(name)) return error("the graph has no extent called `{}`", name);
+absl::StatusOr<ir::Graph> Binding::apply(ir::Function function,
+                                         const std::function<Extent()>& new_count) const {
+  const std::vector<ir::Port> ports = function.arguments();
+  TG_RETURN_IF_ERROR(check_names(values_, ports));
+  Substitution substitution(values_, new_count);
+  ir::Types wanted;
+  ir::Types given;
+  for (int64_t i = 0; i < std::ssize(ports); ++i) {
+    TG_ASSIGN_OR_RETURN(const ir::Type type, substitution.of(ports[i].value.type()));
+    wanted.push_back(type);
+    given.push_back(given_.contains(i) ? ir::Type{type.dtype, given_.at(i)} : type.capacity());
+    if (std::ranges::equal(given[i].shape, type.shape, fits)) continue;
+    return error("{} has to be {}, which is {} here, but is {}", describe_argument(ports, i),
+                 ports[i].value.type(), type, given[i]);
   }
 
-  const auto enter = [&](int64_t, const ir::Port& port) {
-    return ir::Builder::current().add_argument(bound(port.value.type()), port.name, port.linear);
+  const auto enter = [&](int64_t i, const ir::Port& port) {
+    return renamed(ir::Builder::current().add_argument(given[i], port.name, port.linear),
+                   wanted[i].shape);
   };
-  const auto bind_op = [&](ir::Op op, const ir::Values& operands) -> absl::StatusOr<ir::Value> {
-    if (op.kind() == ir::OpKind::Constant) return ir::Value();
+  const auto bind_op = [&](ir::Op op, const ir::Values& operands) -> absl::StatusOr<Value> {
+    if (op.kind() == ir::OpKind::Constant) return Value();
     ir::OpSpec spec = op.spec();
-    spec.result = bound(spec.result);
-    TG_RETURN_IF_ERROR(validate(spec.result));
+    if (op.kind() == ir::OpKind::Argsort) return argsort(operands[0], spec.integer("count"));
+    TG_ASSIGN_OR_RETURN(spec.result, substitution.of(spec.result));
+    // An extent such as min(#1, batch) is static where the batch is empty.
+    if (ir::is_resize(op.kind())) {
+      const int64_t axis = spec.integer("axis");
+      if (!spec.result.shape[axis].is_bounded() && !operands[0].shape()[axis].is_bounded())
+        return pad_to(operands[0], axis, spec.result.shape[axis]);
+    }
     return ir::Builder::current().create(spec, operands);
   };
   return rewrite(function, bind_op, {enter}, [](ir::Control op, CopyRegion copy) {
-    if (op.spec.kind == ir::OpKind::Scan)
+    if (op.spec.kind == ir::OpKind::Scan && op.length().is_static())
       op.spec.attributes = {{"length", op.length().size()},
                             {"reverse", op.spec.integer("reverse")}};
     return keep_control(op, copy);
   });
+}
+
+absl::StatusOr<ir::Graph> with_counts_renumbered(ir::Function function) {
+  Binding binding;
+  const std::vector<ir::Port> ports = function.arguments();
+  for (int64_t i = 0; i < std::ssize(ports); ++i)
+    TG_RETURN_IF_ERROR(binding.take(i, ports[i].value.type(), ports[i].value.shape()));
+  int64_t counts = 0;
+  return binding.apply(function, [&] { return Extent::count(++counts); });
 }
 
 }  // namespace tangram::passes

@@ -3,30 +3,35 @@
 
 #include <absl/status/statusor.h>
 
+#include <functional>
 #include <map>
 #include <string>
-#include <utility>
 
 #include "compiler/ir/graph.h"
 
 namespace tangram::passes {
 
-// The sizes that a function's named extents have in one call.
+// What a function's named extents stand for in one call: sizes, or the caller's own extents.
 class Binding {
  public:
-  explicit Binding(std::map<std::string, int64_t> sizes = {}) : sizes_(std::move(sizes)) {}
+  explicit Binding(const std::map<std::string, int64_t>& sizes = {})
+      : values_(sizes.begin(), sizes.end()) {}
 
-  // Notes the sizes of an argument of `type`. The error says how they do not fit.
-  absl::Status take(const ir::Type& type, const Ints& shape);
+  // Notes the shape that is given for an argument of `type`. The error says how it does not fit.
+  absl::Status take(int64_t position, const ir::Type& type, const ir::Shape& shape);
 
-  // The static function. It fails if one of its names has no size.
-  absl::StatusOr<ir::Graph> apply(ir::Function function) const;
+  // The function on arguments of those shapes. It fails if a symbolic name has no value. With
+  // `new_count`, its counts are renamed, so that it can be inlined beside others.
+  absl::StatusOr<ir::Graph> apply(ir::Function function,
+                                  const std::function<ir::Extent()>& new_count = {}) const;
 
  private:
-  ir::Type bound(ir::Type type) const;
-
-  std::map<std::string, int64_t> sizes_;
+  std::map<std::string, ir::Extent> values_;
+  std::map<int64_t, ir::Shape> given_;
 };
+
+// From #1 on, so that a saved graph does not depend on what was traced before it.
+absl::StatusOr<ir::Graph> with_counts_renumbered(ir::Function function);
 
 }  // namespace tangram::passes
 

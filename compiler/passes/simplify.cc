@@ -187,6 +187,8 @@ Value simplify_op(Op op, const Values& operands) {
 
   const Value x = operands[0];
   const bool reads_nothing = is_empty(x.shape());
+  if (spec.kind == ReduceSum && type.dtype == DType::i64 && is_splat(x, 1) && x.type().is_static())
+    return ir::full(type, static_cast<double>(product(pick(x.type().sizes(), spec.ints("axes")))));
   if (ir::is_reduction(spec.kind)) {
     return reads_nothing ? ir::full(type.shape, identity_of(spec.kind, type.dtype)) : Value();
   }

@@ -7,6 +7,8 @@
 #include <ranges>
 #include <utility>
 
+#include "compiler/ir/matrix_rules.h"
+
 namespace tangram::reference {
 namespace {
 
@@ -338,23 +340,36 @@ std::vector<Array> evaluate_matrix_op(const ir::OpSpec& spec, const std::vector<
       results, [](const ir::Type& type) { return Array::uninitialized(type.dtype, type.sizes()); });
   const size_t batch_axes = operands[0].shape().size() - 2;
   const int64_t count = product(ir::first_of(operands[0].shape(), batch_axes));
+  const bool has_sizes = ir::has_block_sizes(ir::each(operands, ir::type_of));
   for (int64_t member = 0; member < count; ++member) {
-    const Factors factors =
-        factors_of(spec, ir::each(operands, [&](const Array& all) {
-                     const int64_t rows = all.shape()[batch_axes];
-                     const int64_t columns = all.shape().back();
-                     return Matrix::of(rows, columns, [&](int64_t i, int64_t j) {
-                       return all.complex((member * rows + i) * columns + j);
-                     });
-                   }));
+    const auto matrix_in = [&](const Array& all) {
+      const int64_t rows = all.shape()[batch_axes];
+      const int64_t columns = all.shape().back();
+      const auto block = [&](int64_t which, int64_t most) {
+        return has_sizes ? std::clamp<int64_t>(operands.back().integer(2 * member + which), 0, most)
+                         : most;
+      };
+      const bool is_square = spec.kind == Eigh || spec.kind == Eig;
+      return Matrix::of(
+          block(0, rows), block(is_square ? 0 : 1, columns),
+          [&](int64_t i, int64_t j) { return all.complex((member * rows + i) * columns + j); });
+    };
+    const Factors given =
+        ir::each(ir::first_of(operands, ir::matrix_operands(spec.kind)), matrix_in);
+    const Factors factors = factors_of(spec, given);
     for (size_t k = 0; k < arrays.size(); ++k) {
       const int64_t size = arrays[k].size() / count;
+      const int64_t columns = arrays[k].shape().back();
       for (int64_t i = 0; i < size; ++i) {
         // The rows of a failed LU stay in order.
-        const Number failed =
+        Number element =
             is_integer(arrays[k].dtype()) ? Number(static_cast<double>(i)) : Number(kNaN, kNaN);
-        arrays[k].set_complex(member * size + i,
-                              factors.empty() ? failed : factors[k].elements()[i]);
+        if (!factors.empty()) {
+          const bool is_inside =
+              i / columns < factors[k].rows() && i % columns < factors[k].columns();
+          element = is_inside ? factors[k](i / columns, i % columns) : 0;
+        }
+        arrays[k].set_complex(member * size + i, element);
       }
     }
   }

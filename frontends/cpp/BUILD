@@ -19,6 +19,8 @@ cc_library(
         "tensor.cc",
         "tracer.cc",
         "tracer.h",
+        "varying.cc",
+        "varying.h",
         "vmap.cc",
     ] + glob(["ops/*"]),
     implementation_deps = [
@@ -27,6 +29,7 @@ cc_library(
         "//compiler/ir",
         "//compiler/ir:composites",
         "//compiler/passes:binding",
+        "//compiler/passes:bounded_extents",
         "//compiler/passes:layouts",
         "//compiler/passes:loops",
         "//compiler/reference",

@@ -11,6 +11,8 @@
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
+#include "compiler/passes/binding.h"
+#include "compiler/passes/bounded_extents.h"
 #include "frontends/cpp/state.h"
 #include "frontends/cpp/tracer.h"
 
@@ -68,7 +70,11 @@ std::string difference(const Outline& wanted, const Outline& given, std::string_
   for (size_t i = 0; i < a.tensors.size(); ++i) {
     const ir::Type& first = a.tensors[i].state(site).type;
     const ir::Type& second = b.tensors[i].state(site).type;
-    if (first != second)
+    // The run decides whether bounded extents agree.
+    const auto may_agree = [](const ir::Extent& x, const ir::Extent& y) {
+      return x == y || x.is_bounded() || y.is_bounded();
+    };
+    if (first.dtype != second.dtype || !std::ranges::equal(first.shape, second.shape, may_agree))
       return fmt::format("{} is {} {}, but {} {}", wanted.names[i], first, here, second, there);
   }
   return "";
@@ -97,6 +103,25 @@ Tensors record_with(
   });
 }
 
+Tensors call_generic(const Closure& closure, const Tensors& arguments, Site site) {
+  const ir::Function function = closure.program->function;
+  const std::vector<Port> ports = function.arguments();
+  const Tensors all = ir::join(arguments, closure.captured);
+  const bool is_static = std::ranges::all_of(types_of(values_of(ports)), &ir::Type::is_static) &&
+                         !passes::has_bounded_extents(function);
+  if (is_static || ports.size() != all.size()) return call(closure, arguments, site);
+  passes::Binding binding;
+  for (int64_t i = 0; i < std::ssize(ports); ++i) {
+    const absl::Status status =
+        binding.take(i, ports[i].value.type(), all[i].state(site).type.shape);
+    if (!status.ok())
+      fail(error("{} has to be {}, but {}", describe_argument(ports, i), ports[i].value.type(),
+                 status.message()),
+           site);
+  }
+  return call({program_of(unwrap(binding.apply(function, new_count), site)), {}}, all, site);
+}
+
 Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
   const ir::Function function = closure.program->function;
   const std::vector<Port> ports = explicit_arguments(closure);
@@ -104,7 +129,13 @@ Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
     fail(error("the function takes {} tensors, but was given {}", ports.size(), arguments.size()),
          site);
   }
+  // Outside a trace, a bounded result has come back with its true shape, and so does its cotangent.
   Tensors all = ir::join(arguments, closure.captured);
+  const ir::Types wanted = types_of(values_of(function.arguments()));
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (wanted[i].is_bounded() && all[i].state(site).array)
+      return call_generic(closure, arguments, site);
+  }
   for (size_t i = 0; i < ports.size(); ++i) {
     const ir::Type type = ports[i].value.type();
     const Tensor::State& given = arguments[i].state(site);

@@ -1,10 +1,14 @@
 #include "tangram/control.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <set>
 #include <variant>
 
 #include "compiler/ir/loops.h"
 #include "frontends/cpp/ops/apply.h"
+#include "frontends/cpp/varying.h"
 
 namespace tangram::detail {
 namespace {
@@ -12,21 +16,60 @@ namespace {
 using ir::Values;
 using Bodies = std::vector<ir::Bound>;
 
-int64_t length_of(const Outline& inputs, const ScanOptions& options, Site site) {
+ir::Extent length_of(const Outline& inputs, const ScanOptions& options, Site site) {
   const Tensors& tensors = inputs.leaves.tensors;
   if (!options.length && tensors.empty())
     fail(error("a loop over no tensor needs a `length`"), site);
-  const int64_t length = options.length ? *options.length : tensors[0].extent(0, site);
-  if (length < 0 || length > ir::kMaxElements)
-    fail(error("a loop's length has to be from 0 to 2^44, not {}", length), site);
+  if (const int64_t given = options.length.value_or(0); given < 0 || given > ir::kMaxElements)
+    fail(error("a loop's length has to be from 0 to 2^44, not {}", given), site);
+  ir::Extent length = options.length ? *options.length : tensors[0].state(site).type.shape[0];
+  if (options.checkpoint && !length.is_static())
+    fail(error("a loop needs a static length to checkpoint, not {}", length), site);
   for (size_t i = 0; i < tensors.size(); ++i) {
-    if (tensors[i].extent(0, site) == length) continue;
+    if (tensors[i].state(site).type.shape[0] == length) continue;
     fail(error("a loop of {} steps cannot go through the rows of {}, which is {}\nhelp: capture a "
                "tensor that all steps share",
                length, inputs.names[i], tensors[i].state(site).type),
          site);
   }
   return length;
+}
+
+ir::Types types_of(const Tensors& tensors, Site site) {
+  return ir::each(tensors, [&](const Tensor& tensor) { return tensor.state(site).type; });
+}
+
+ir::Types result_types(const Closure& closure) {
+  return types_of(values_of(closure.program->function.results()));
+}
+
+Varying varying_carries(const Closure& body, const Tensors& carries, Site site) {
+  const ir::Types taken = types_of(values_of(body.program->function.arguments()));
+  return Varying::between(types_of(carries, site), ir::first_of(taken, carries.size()));
+}
+
+// The rows of a stack have one shape, so each bounded extent has to come from outside the loop.
+void check_rows(const Closure& body, const Varying& carries, Site site) {
+  std::set<std::string> steady;
+  for (const ir::Type& type : types_of(values_of(body.program->function.arguments()))) {
+    for (const ir::Extent& extent : type.shape) {
+      if (std::ranges::count(carries.extents, extent) == 0) steady.merge(extent.names());
+    }
+  }
+  for (const ir::Port& row :
+       ir::all_after(body.program->function.results(), carries.types.size())) {
+    for (const ir::Extent& extent : row.value.shape()) {
+      if (!extent.is_bounded() || std::ranges::includes(steady, extent.names())) continue;
+      fail(error("a scan cannot stack {}, whose shape may differ from trip to trip\n"
+                 "help: stack its pad_to_match, and its shape_of",
+                 row.value.type()),
+           site);
+    }
+  }
+}
+
+Varying varying_results(const std::vector<Closure>& closures, Site site) {
+  return unwrap(Varying::over(ir::each(closures, result_types), &ir::Extent::is_bounded), site);
 }
 
 void require_scalar(std::string_view what, const ir::Type& type, bool is_bool, Site site) {
@@ -61,7 +104,7 @@ std::vector<Outline> in_one_precision(const std::vector<Branch>& branches, Site 
         const Tensor::State& own = tensors[i].state(site);
         const Tensor::State& model = models[i].state(site);
         if (!model.is_weak && gives_way_to(model.type.dtype, own))
-          tensors[i] = example_like(model, own.shape);
+          tensors[i] = example_like(model, own.type.shape);
       }
     }
   }
@@ -70,13 +113,34 @@ std::vector<Outline> in_one_precision(const std::vector<Branch>& branches, Site 
 
 }  // namespace
 
-// A carry keeps its precision from trip to trip, even if it starts as a C++ number.
-Tensors carry_examples(const Tensors& carries, Site site) {
-  return ir::each(carries, [&](const Tensor& carry) {
-    Tensor::State state = carry.state(site);
-    state.is_weak = false;
-    return example_like(state, state.shape);
-  });
+Closure trace_loop(const std::function<Closure(const Tensors&)>& trace_on, const Tensors& carries,
+                   Site site) {
+  // Enough for a bound that doubles with each trip to reach its limit.
+  constexpr int kMostTraces = 16;
+  Varying assumed{types_of(carries, site), {}};
+  for (int traces = 1;; ++traces) {
+    Tensors examples;
+    for (const Tensor& carry : carries) {
+      // A carry keeps its precision from trip to trip, even if it starts as a C++ number.
+      Tensor::State state = carry.state(site);
+      state.is_weak = false;
+      examples.push_back(example_like(state, assumed.types[examples.size()].shape));
+    }
+    Closure body = trace_on(examples);
+    const ir::Types next = ir::first_of(result_types(body), carries.size());
+    const auto is_assumed = [&](const ir::Extent& extent) {
+      return std::ranges::count(assumed.extents, extent) > 0;
+    };
+    const Varying needed = unwrap(Varying::over({assumed.types, next}, is_assumed), site);
+    if (needed.is_like(assumed)) return body;
+    if (traces == kMostTraces) {
+      fail(error("a loop's carry grows without a bound: from ({}) to ({}) in one trip\n"
+                 "help: dynamic_truncate it by a C++ number too",
+                 fmt::join(assumed.types, ", "), fmt::join(next, ", ")),
+           site);
+    }
+    assumed = needed;
+  }
 }
 
 Tensors row_examples(const Outline& inputs, Site site) {
@@ -89,7 +153,7 @@ Tensors row_examples(const Outline& inputs, Site site) {
                  inputs.names[rows.size()], state.type),
            site);
     }
-    rows.push_back(example_like(state, ir::all_after(state.shape, 1)));
+    rows.push_back(example_like(state, ir::all_after(state.type.shape, 1)));
   }
   return rows;
 }
@@ -115,16 +179,22 @@ Tensors as_next_carry(const Outline& carry, const Outline& next, Site site) {
 
 Tensors run_scan(const Closure& body, const Tensors& carries, const Outline& inputs,
                  const ScanOptions& options, Site site) {
-  const int64_t length = length_of(inputs, options, site);
-  return record_with({body}, ir::join(carries, inputs.leaves.tensors), site,
-                     [&](const Bodies& bodies, const Values& values) {
-                       const Values starts = first_of(values, carries.size());
-                       const Values stacks = all_after(values, carries.size());
-                       return options.checkpoint
-                                  ? scan_in_blocks(starts, stacks, length, options.reverse,
-                                                   bodies[0])
-                                  : ir::scan(starts, stacks, length, options.reverse, bodies[0]);
-                     });
+  const ir::Extent length = length_of(inputs, options, site);
+  const Varying varying = varying_carries(body, carries, site);
+  check_rows(body, varying, site);
+  const auto build = [&](const Bodies& bodies, const Values& values) -> absl::StatusOr<Values> {
+    const Values starts = varying.pack(first_of(values, carries.size()));
+    const Values stacks = all_after(values, carries.size());
+    const auto step = [&](const Values& own) {
+      return varying.pack(bodies[0](varying.unpack(own)));
+    };
+    TG_ASSIGN_OR_RETURN(const Values results,
+                        options.checkpoint
+                            ? scan_in_blocks(starts, stacks, length.size(), options.reverse, step)
+                            : ir::scan(starts, stacks, length, options.reverse, step));
+    return varying.renamed().unpack(results);
+  };
+  return record_with({body}, ir::join(carries, inputs.leaves.tensors), site, build);
 }
 
 Tensors run_while(const Closure& test, const Closure& body, const Tensors& carries,
@@ -132,9 +202,17 @@ Tensors run_while(const Closure& test, const Closure& body, const Tensors& carri
   require_scalar("a loop's condition", test.program->function.results()[0].value.type(),
                  /*is_bool=*/true, site);
   if (options.max_trips.value_or(0) < 0) fail(error("`max_trips` cannot be negative"), site);
-  return record_with({body, test}, carries, site, [&](const Bodies& bodies, const Values& starts) {
-    return ir::while_loop(starts, options.max_trips, bodies[0], bodies[1]);
-  });
+  const Varying varying = varying_carries(body, carries, site);
+  const auto build = [&](const Bodies& bodies, const Values& starts) -> absl::StatusOr<Values> {
+    const auto step = [&](const Values& own) {
+      return varying.pack(bodies[0](varying.unpack(own)));
+    };
+    const auto goes_on = [&](const Values& own) { return bodies[1](varying.unpack(own)); };
+    TG_ASSIGN_OR_RETURN(const Values results,
+                        ir::while_loop(varying.pack(starts), options.max_trips, step, goes_on));
+    return varying.renamed().unpack(results);
+  };
+  return record_with({body, test}, carries, site, build);
 }
 
 Tensors run_branch(Choice choice, const Operand& selector, const std::vector<Branch>& branches,
@@ -164,22 +242,30 @@ Tensors run_branch(Choice choice, const Operand& selector, const std::vector<Bra
            site);
     }
   }
-  return record_with(
-      ir::each(branches, &Branch::closure), ir::join(arguments, Tensors{index}), site,
-      [&](const Bodies& bodies, const Values& values) {
-        return switch_on(values.back(), std::ssize(bodies), [&](int64_t branch) {
-          Values own = bodies[is_cond ? 1 - branch : branch](first_of(values, arguments.size()));
-          for (size_t i = 0; i < own.size(); ++i)
-            own[i] = convert(own[i], first.leaves.tensors[i].dtype());
-          return own;
-        });
-      });
+  const std::vector<Closure> closures = ir::each(branches, &Branch::closure);
+  const Varying varying = varying_results(closures, site);
+  const auto build = [&](const Bodies& bodies, const Values& values) -> absl::StatusOr<Values> {
+    const auto run = [&](int64_t branch) {
+      Values own = bodies[is_cond ? 1 - branch : branch](first_of(values, arguments.size()));
+      for (size_t i = 0; i < own.size(); ++i)
+        own[i] = convert(own[i], first.leaves.tensors[i].dtype());
+      return varying.pack(own);
+    };
+    TG_ASSIGN_OR_RETURN(const Values packed, switch_on(values.back(), std::ssize(bodies), run));
+    return varying.unpack(packed);
+  };
+  return record_with(closures, ir::join(arguments, Tensors{index}), site, build);
 }
 
 Tensors run_checkpoint(const Closure& closure, const Tensors& arguments, Site site) {
-  return record_with({closure}, arguments, site, [](const Bodies& bodies, const Values& values) {
-    return ir::checkpoint(/*recomputes=*/false, [&] { return bodies[0](values); });
-  });
+  const Varying varying = varying_results({closure}, site);
+  const auto build = [&](const Bodies& bodies, const Values& values) -> absl::StatusOr<Values> {
+    TG_ASSIGN_OR_RETURN(const Values packed, ir::checkpoint(/*recomputes=*/false, [&] {
+                          return varying.pack(bodies[0](values));
+                        }));
+    return varying.unpack(packed);
+  };
+  return record_with({closure}, arguments, site, build);
 }
 
 std::pair<Tensor, std::optional<int64_t>> count_from(const Operand& begin, const Operand& end,

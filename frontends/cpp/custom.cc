@@ -19,7 +19,7 @@ Tensors as_derivative(Rule rule, const Outline& wanted, const Outline& given, Si
 
 Tensors result_examples(const Closure& closure) {
   return each(types_of(values_of(closure.program->function.results())), [](const ir::Type& type) {
-    return example_like({.type = type, .shape = {}}, type.sizes());
+    return example_like({.type = type, .shape = {}}, type.shape);
   });
 }
 

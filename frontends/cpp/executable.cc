@@ -11,7 +11,9 @@
 #include <numeric>
 #include <typeindex>
 
+#include "compiler/ir/control_rules.h"
 #include "compiler/ir/status.h"
+#include "compiler/passes/bounded_extents.h"
 #include "compiler/passes/layouts.h"
 #include "compiler/reference/evaluator.h"
 #include "frontends/cpp/state.h"
@@ -26,8 +28,9 @@ struct Executable::State {
     size_t size;
   };
 
-  std::shared_ptr<const detail::Program> program;  // With the layouts applied.
+  std::shared_ptr<const detail::Program> program;  // With the layouts applied, and padded results.
   Layout results;
+  ir::Types bounded_results;  // All the results, unless they are static.
   std::vector<Array> captured;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
@@ -68,13 +71,21 @@ auto guard_memory(Site site, Run run) {
   }
 }
 
+// What passes::crop_results() needs, or nothing if the function is static.
+ir::Types bounded_results_of(ir::Function function) {
+  return passes::has_bounded_extents(function) ? types_of(values_of(function.results()))
+                                               : ir::Types();
+}
+
 // With the reference evaluator if `native` is null.
 Tensors run_on(ir::Function function, const cpu::Executable* native, const Arrays& arguments,
-               Layout layout, Site site) {
+               Layout layout, const ir::Types& bounded_results, Site site) {
   return guard_memory(site, [&] {
+    Arrays results = detail::unwrap(
+        native ? native->run(arguments) : reference::evaluate(function, arguments), site);
+    if (!bounded_results.empty()) results = passes::crop_results(bounded_results, results);
     Tensors tensors;
-    for (Array& result : detail::unwrap(
-             native ? native->run(arguments) : reference::evaluate(function, arguments), site)) {
+    for (Array& result : results) {
       // An argument may be the caller's memory, which can change or go away.
       if (!native && std::ranges::count(arguments, result.data(), &Array::data) > 0) {
         result = Array::copy_of(result.dtype(), result.shape(), result.data());
@@ -181,14 +192,20 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples, 
                        Site site) {
   const passes::Layouts layouts =
       layouts_of(ir::join(examples, closure.captured), options.results, site);
-  const auto program = layouts.is_row_major()
-                           ? closure.program
-                           : detail::program_of(detail::unwrap(
-                                 apply_layouts(closure.program->function, layouts), site));
+  auto program = layouts.is_row_major()
+                     ? closure.program
+                     : detail::program_of(
+                           detail::unwrap(apply_layouts(closure.program->function, layouts), site));
+  const ir::Types bounded_results = bounded_results_of(program->function);
+  if (!bounded_results.empty())
+    program =
+        detail::program_of(detail::unwrap(passes::with_padded_results(program->function), site));
   const ir::Function function = program->function;
+  detail::check(require_static(function), site);
   auto state = std::make_shared<State>(State{
       .program = program,
       .results = options.results,
+      .bounded_results = bounded_results,
       .captured = memories_of(closure.captured, site),
       .inputs = slots_of(detail::explicit_arguments({program, closure.captured})),
       .outputs = slots_of(function.results()),
@@ -236,7 +253,7 @@ void Executable::run(std::span<const Input> inputs, std::span<const Output> outp
         Array::copy_of(port.value.dtype(), port.value.type().sizes(), arguments[copies.size()]));
   }
   const Arrays values =
-      memories_of(run_on(function, nullptr, copies, Layout::row_major, site), site);
+      memories_of(run_on(function, nullptr, copies, Layout::row_major, {}, site), site);
   for (size_t i = 0; i < values.size(); ++i) {
     std::copy_n(values[i].data(), values[i].byte_size(), static_cast<std::byte*>(results[i]));
   }
@@ -247,7 +264,8 @@ namespace detail {
 Tensors call(const Executable& executable, const Tensors& arguments, Site site) {
   const Executable::State& state = executable.state();
   return run_on(state.program->function, state.native.get(),
-                ir::join(memories_of(arguments, site), state.captured), state.results, site);
+                ir::join(memories_of(arguments, site), state.captured), state.results,
+                state.bounded_results, site);
 }
 
 Tensors compute_now(ir::Function function, const Tensors& arguments, Site site) {
@@ -257,9 +275,13 @@ Tensors compute_now(ir::Function function, const Tensors& arguments, Site site) 
       !layouts.is_row_major()) {
     function = laid_out.emplace(unwrap(apply_layouts(function, layouts), site)).entry();
   }
+  const ir::Types bounded_results = bounded_results_of(function);
+  std::optional<ir::Graph> padded;
+  if (!bounded_results.empty())
+    function = padded.emplace(unwrap(passes::with_padded_results(function), site)).entry();
   const auto native =
       work_of(function) < kWorthCompiling ? nullptr : compile_cached(function, site);
-  return run_on(function, native.get(), arrays, Layout::row_major, site);
+  return run_on(function, native.get(), arrays, Layout::row_major, bounded_results, site);
 }
 
 struct Specializations::Table {

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/builder.h"
 #include "compiler/passes/binding.h"
+#include "compiler/passes/bounded_extents.h"
 #include "compiler/passes/loops.h"
 #include "frontends/cpp/state.h"
 #include "frontends/files/graph_file.h"
@@ -21,6 +22,8 @@ void save_closure(const Closure& closure, const PathAtSite& file) {
   check(builder.finish(with_values(function.results(), builder.inline_call(function, arguments))),
         file.site);
   closed.erase_unused_ops();
+  if (passes::has_bounded_extents(closed))
+    graph = unwrap(passes::with_counts_renumbered(closed), file.site);
   check(files::save_graph(graph, file.path.string()), file.site);
 }
 
@@ -30,22 +33,6 @@ Closure load_closure(const std::filesystem::path& path, const LoadOptions& optio
   if (options.max_trips)
     graph = unwrap(passes::bound_while_loops(graph.entry(), *options.max_trips), site);
   return {program_of(std::move(graph)), {}};
-}
-
-Tensors call_loaded(const Closure& closure, const Tensors& arguments, Site site) {
-  const std::vector<ir::Port> ports = explicit_arguments(closure);
-  const bool is_static = std::ranges::all_of(types_of(values_of(ports)), &ir::Type::is_static);
-  if (is_static || ports.size() != arguments.size()) return call(closure, arguments, site);
-  passes::Binding binding;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const absl::Status status = binding.take(ports[i].value.type(), arguments[i].shape(site));
-    if (!status.ok())
-      fail(error("{} has to be {}, but {}", describe_argument(ports, i), ports[i].value.type(),
-                 status.message()),
-           site);
-  }
-  return call({program_of(unwrap(binding.apply(closure.program->function), site)), {}}, arguments,
-              site);
 }
 
 std::size_t result_count(const Closure& closure) {

@@ -16,7 +16,7 @@ namespace tangram {
 
 struct Tensor::State {
   ir::Type type;
-  Shape shape;
+  Shape shape;  // If the type is static.
   std::string name = {};
   // Its precision comes from C++ numbers alone, so it gives way to any other tensor's.
   bool is_weak = false;
@@ -55,7 +55,7 @@ Tensor tensor_of(Array array, bool is_literal = false);
 // `memory` has the span of the strides (see passes/layouts.h).
 Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides);
 // A tensor with a type but no value, only to trace on.
-Tensor example_like(const Tensor::State& model, const Shape& shape);
+Tensor example_like(const Tensor::State& model, const ir::Shape& shape);
 Ints column_major_strides(Shape shape);
 
 // The elements as they lie, and in row-major order. Both throw for a traced tensor.
@@ -93,6 +93,11 @@ T unwrap(absl::StatusOr<T> outcome, Site site) {
 absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank);
 // `shape`, with any -1 replaced so that it has `count` elements.
 absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count);
+
+// The size of an axis. The error reads on from an op's name.
+absl::StatusOr<int64_t> static_size(const ir::Type& type, int64_t axis);
+// A count that no other extent has.
+ir::Extent new_count();
 
 // Builds, as `record` in tracer.h does, on the values of `operands` and on the closures, each bound
 // to the values that it captured.

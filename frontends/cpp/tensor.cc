@@ -55,12 +55,10 @@ Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides) {
                                                     .strides = strides}));
 }
 
-Tensor example_like(const Tensor::State& model, const Shape& shape) {
-  return Tensor(
-      std::make_shared<Tensor::State>(Tensor::State{.type = {model.type.dtype, ir::shape_of(shape)},
-                                                    .shape = shape,
-                                                    .name = model.name,
-                                                    .is_weak = model.is_weak}));
+Tensor example_like(const Tensor::State& model, const ir::Shape& shape) {
+  const ir::Type type{model.type.dtype, shape};
+  return Tensor(std::make_shared<Tensor::State>(Tensor::State{
+      .type = type, .shape = type.sizes(), .name = model.name, .is_weak = model.is_weak}));
 }
 
 Ints column_major_strides(Shape shape) {
@@ -133,6 +131,11 @@ absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
+absl::StatusOr<int64_t> static_size(const ir::Type& type, int64_t axis) {
+  if (type.shape[axis].is_static()) return type.shape[axis].size();
+  return error("needs a static extent on axis {} of {}", axis, type);
+}
+
 absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count) {
   absl::Status misfit = error("cannot fit {} elements into the shape {}", count, shape);
   const auto open = std::ranges::find(shape, -1);
@@ -161,18 +164,30 @@ const Tensor::State& Tensor::state(Site site) const {
 }
 
 DType Tensor::dtype(Site site) const { return state(site).type.dtype; }
-Shape Tensor::shape(Site site) const { return state(site).shape; }
-int64_t Tensor::size(Site site) const { return product(state(site).shape); }
+int64_t Tensor::rank(Site site) const { return state(site).type.rank(); }
+
+Shape Tensor::shape(Site site) const {
+  if (state(site).type.is_static()) return state(site).shape;
+  return ir::each(ir::all_axes(rank(site)), [&](int64_t axis) { return extent(axis, site); });
+}
+
+int64_t Tensor::size(Site site) const { return product(shape(site)); }
 
 int64_t Tensor::extent(int64_t axis, Site site) const {
   const absl::StatusOr<int64_t> resolved = detail::resolve_axis(axis, rank(site));
   if (!resolved.ok())
     detail::fail(error("{} has no axis {}", detail::describe(state(site)), axis), site);
-  return shape(site)[*resolved];
+  const ir::Extent& own = state(site).type.shape[*resolved];
+  if (own.is_static()) return own.size();
+  detail::fail(error("axis {} of {} has no size while the function is traced\n"
+                     "help: tangram::shape_of gives it as a tensor; zeros_like, broadcasting and "
+                     "-1 in a reshape need none",
+                     *resolved, detail::describe(state(site))),
+               site);
 }
 
 Ints Tensor::strides(Site site) const {
-  return state(site).strides.empty() ? row_major_strides(state(site).shape) : state(site).strides;
+  return state(site).strides.empty() ? row_major_strides(shape(site)) : state(site).strides;
 }
 
 Tensor::operator bool() const {
@@ -202,7 +217,7 @@ int64_t Tensor::only_position(Site site) const {
 }
 
 int64_t Tensor::position_of(const std::vector<int64_t>& index, Site site) const {
-  const Shape& sizes = state(site).shape;
+  const Shape sizes = shape(site);
   bool is_inside = index.size() == sizes.size();
   int64_t position = 0;
   for (size_t axis = 0; is_inside && axis < sizes.size(); ++axis) {

@@ -5,12 +5,14 @@
 #include <atomic>
 
 #include "compiler/ir/status.h"
+#include "compiler/passes/bounded_extents.h"
 
 namespace tangram::detail {
 namespace {
 
 thread_local Trace* innermost = nullptr;
 std::atomic<uint64_t> traces_begun = 0;
+std::atomic<int64_t> counts_made = 0;
 // Derivatives and vmap add levels of their own, and the graph has to stay within what files may
 // nest.
 constexpr int kMaxOpenTraces = 40;
@@ -83,6 +85,12 @@ ir::Value Trace::value_of(const Tensor& tensor, Site site) {
   if (purpose_ && state.array && state.is_literal) {
     return builder_.constant(*state.array);
   }
+  if (!state.array && state.trace == 0) {
+    fail(error("the placeholder {} has no values\nhelp: give it as an example to tangram::save or "
+               "tangram::trace_once",
+               describe(state)),
+         site);
+  }
   if (!state.array && !is_open_for(state)) {
     fail(error("the tensor {} belongs to a trace that has ended, or is on another thread\n"
                "help: return it from the traced function instead of storing it; in a loop, make it "
@@ -107,8 +115,20 @@ Tensor Trace::tensor_of(ir::Value value, std::string name) const {
                                                               .trace = number_}));
 }
 
+ir::Extent new_count() { return ir::Extent::count(++counts_made); }
+
+ir::Extent Trace::truncated(const ir::Extent& source, const Tensor::State& count) {
+  if (outer_) return outer_->truncated(source, count);
+  if (count.given && count.given->value) return truncated(source, *count.given);
+  const auto [entry, is_new] = counts_.try_emplace({source, count.trace, count.value.opaque()}, 0);
+  if (is_new) entry->second = least(new_count(), source.capacity());
+  return entry->second;
+}
+
 Closure Trace::finish(const std::vector<ir::Port>& results, Site site) {
   check(builder_.finish(results), site);
+  if (passes::has_bounded_extents(graph_.entry()))
+    graph_ = unwrap(passes::pad_to_bounds(graph_.entry()), site);
   return {program_of(std::move(graph_)), std::move(captured_)};
 }
 

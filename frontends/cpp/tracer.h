@@ -4,8 +4,10 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
+#include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "compiler/ir/builder.h"
 #include "frontends/cpp/state.h"
@@ -37,6 +39,9 @@ class Trace {
   Tensor add_argument(const Tensor::State& model, const std::string& name);
   ir::Value value_of(const Tensor& tensor, Site site);
   Tensor tensor_of(ir::Value value, std::string name = {}) const;
+  // The extent that truncating one of `source` by the traced `count` gives: the same each time.
+  ir::Extent truncated(const ir::Extent& source, const Tensor::State& count);
+
   Closure finish(const std::vector<ir::Port>& results, Site site);
 
  private:
@@ -48,6 +53,8 @@ class Trace {
   ir::Builder::Scope scope_;
   Tensors captured_;
   absl::flat_hash_map<const Tensor::State*, ir::Value> captures_;
+  // In the outermost trace, by the source, and by the count's trace and value.
+  std::map<std::tuple<ir::Extent, uint64_t, void*>, ir::Extent> counts_;
 };
 
 ir::Location location_of(Site site);

@@ -15,7 +15,7 @@
 namespace tangram::detail {
 namespace {
 
-Closure batched(const Closure& closure, const Ints& mapped, int64_t size, Site site) {
+Closure batched(const Closure& closure, const Ints& mapped, const ir::Extent& size, Site site) {
   return {program_of(unwrap(ad::batch(closure.program->function, mapped, size), site)),
           closure.captured};
 }
@@ -43,6 +43,7 @@ Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, 
   const auto in_axes =
       one_for_each(options.in_axes, arguments.size(), "in_axes", "arguments", site);
   std::string first;
+  ir::Extent size = 0;
   for (size_t i = 0; i < arguments.size(); ++i) {
     for (const Tensor& tensor : arguments[i]) {
       tensors_.push_back(tensor);
@@ -59,8 +60,8 @@ Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, 
       }
       const int64_t axis = axis_in(tensor, *given, "argument", site);
       const std::string own = fmt::format("axis {} of {} in argument {}", axis, describe(state), i);
-      if (mapped_.empty()) std::tie(size_, first) = std::pair(state.shape[axis], own);
-      if (state.shape[axis] != size_) {
+      if (mapped_.empty()) std::tie(size, first) = std::pair(state.type.shape[axis], own);
+      if (state.type.shape[axis] != size) {
         fail(error("vmap cannot map {} together with {}\nhelp: give tangram::unmapped in `in_axes` "
                    "for an argument that all members share",
                    first, own),
@@ -69,15 +70,16 @@ Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, 
       mapped_.push_back(std::ssize(tensors_) - 1);
       if (axis != 0)
         tensors_.back() = transpose({tensor, site}, ir::with_first(axis, state.type.rank()));
-      examples_.back() =
-          example_like(state, ir::pick(state.shape, ir::other_axes(state.type.rank(), Ints{axis})));
+      examples_.back() = example_like(
+          state, ir::pick(state.type.shape, ir::other_axes(state.type.rank(), Ints{axis})));
     }
   }
   if (mapped_.empty()) fail(error("vmap needs a tensor to map over"), site);
 }
 
 Tensors Batch::call(const Closure& closure) const {
-  Tensors results = detail::call(batched(closure, mapped_, size_, site_), tensors_, site_);
+  const ir::Extent size = tensors_[mapped_[0]].state(site_).type.shape[0];
+  Tensors results = detail::call(batched(closure, mapped_, size, site_), tensors_, site_);
   const Ints out_axes =
       one_for_each(out_axes_, results.size(), "out_axes", "tensors of the result", site_);
   for (size_t i = 0; i < results.size(); ++i) {
@@ -111,12 +113,15 @@ Tensors call_on_each_element(const Closure& closure, const Tensors& tensors, Sit
     if (!wider.ok()) fail(error("zip_with {}", wider.status().message()), site);
     common = *wider;
   }
-  const Shape shape = ir::Type{.shape = common}.sizes();
-  Tensors spread;
-  for (const Tensor& tensor : tensors)
-    spread.push_back(tensor.shape() == shape ? tensor : broadcast_to({tensor, site}, shape));
+  const Tensors spread = ir::each(tensors, [&](const Tensor& tensor) {
+    if (tensor.state(site).type.shape == common) return tensor;
+    // The others lend their extents.
+    return record(ir::join(Tensors{tensor}, tensors), site, [&](const ir::Values& values) {
+      return ir::Values{stretch(values[0], common)};
+    })[0];
+  });
   Closure all = closure;
-  for (int64_t size : std::views::reverse(shape))
+  for (const ir::Extent& size : std::views::reverse(common))
     all = batched(all, ir::all_axes(std::ssize(tensors)), size, site);
   return call(all, spread, site);
 }

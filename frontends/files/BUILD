@@ -17,6 +17,7 @@ cc_library(
     deps = [
         ":file",
         "//compiler/ir",
+        "//compiler/passes:bounded_extents",
         "//frontends/stablehlo",
     ],
 )

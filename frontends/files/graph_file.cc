@@ -4,6 +4,7 @@
 
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
+#include "compiler/passes/bounded_extents.h"
 #include "frontends/files/file.h"
 #include "frontends/stablehlo/reader.h"
 
@@ -20,7 +21,11 @@ absl::StatusOr<ir::Graph> load_graph(std::string_view path, std::string_view ent
   }
   TG_ASSIGN_OR_RETURN(const std::string contents, read_file(path));
   const std::string_view name = path == "-" ? "<stdin>" : path;
-  if (!is_stablehlo(contents)) return ir::parse_saved(contents, name, entry);
+  if (!is_stablehlo(contents)) {
+    TG_ASSIGN_OR_RETURN(ir::Graph graph, ir::parse_saved(contents, name, entry));
+    if (!passes::has_bounded_extents(graph.entry())) return graph;
+    return at(name, passes::pad_to_bounds(graph.entry()));
+  }
   if (ir::is_bytecode(contents)) {
     return at(name, error("this bytecode is not a Tangram graph; StableHLO is read as text, which "
                           "jax.jit(f).lower(...).as_text() gives"));

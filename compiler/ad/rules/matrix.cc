@@ -4,6 +4,7 @@
 
 #include "compiler/ad/rules.h"
 #include "compiler/ir/matrix_functions.h"
+#include "compiler/ir/matrix_rules.h"
 
 namespace tangram::ad {
 namespace {
@@ -41,20 +42,51 @@ Tangent real_diagonal(const Tangent& a) {
   return mapped(a, [](Value d) { return real(diagonal_of(d)); });
 }
 
+// ---- Sizes. No rule is chosen by whether a matrix is tall or wide, unless its type says so.
+
+bool has_block_sizes(Op op) { return ir::has_block_sizes(types_of(op.operands())); }
+
+// The numbers of rows and of columns that a factorization works on, as an i64 for each matrix.
+std::pair<Value, Value> sizes_in(Op op) {
+  const Value a = op.input();
+  const ir::Shape batch = first_of(a.shape(), a.rank() - 2);
+  const auto size = [&](int64_t which) {
+    if (has_block_sizes(op))
+      return reshape(slice_axis(op.rhs(), a.rank() - 2, which, which + 1), batch);
+    return broadcast_in_dim(extent_value(a.shape()[a.rank() - 2 + which], DType::i64), batch, {});
+  };
+  const Value rows = size(0);
+  return {rows, size(1)};
+}
+
+// The part of a diagonal that lies past the factors'.
+Value past_the_factors(Op op, const ir::Shape& shape) {
+  const auto [rows, columns] = sizes_in(op);
+  const Value row = ir::iota({DType::i64, shape}, rows.rank());
+  const Value is_past = ir::apply(Ge, {row, for_each_matrix(minimum(rows, columns), shape)});
+  return ir::where_row(Eq, shape) & is_past;
+}
+
+// Weights that keep the lower triangle, and half the diagonal.
+Value lower_half(const ir::Type& type) {
+  const Value triangle = convert(ir::where_row(Ge, type.shape), type.dtype);
+  return triangle - 0.5 * identity(type);
+}
+
 // ---- Spectra
 
-// What rounding leaves of a zero beside the last axis of `sizes`, for matrices like `a`.
-Value noise_beside(Value sizes, Value a) {
-  const DType dtype = sizes.dtype();
-  const Value order = maximum(extent_value(rows_of(a), dtype), extent_value(columns_of(a), dtype));
+// What rounding leaves of a zero beside the last axis of `sizes`.
+Value noise_beside(Value sizes, Op op) {
+  const auto [rows, columns] = sizes_in(op);
+  const Value order =
+      convert(maximum(rows, columns), sizes.dtype()) * (4 * ir::epsilon_of(sizes.dtype()));
   const Value largest = reduce(ReduceMax, stop_gradient(sizes), {sizes.rank() - 1});
-  return largest * broadcast_in_dim(order * (4 * ir::epsilon_of(dtype)), largest.shape(), {});
+  return largest * for_each_matrix(order, largest.shape());
 }
 
 // 1/x, or 0 where x is lost in `noise`, which has one number for each matrix.
 Value inverse_or_zero(Value x, Value noise) {
-  const Value is_lost =
-      ir::apply(Le, {abs(x), broadcast_in_dim(noise, x.shape(), ir::all_axes(noise.rank()))});
+  const Value is_lost = ir::apply(Le, {abs(x), for_each_matrix(noise, x.shape())});
   return select(is_lost, 0, 1 / select(is_lost, 1, x));
 }
 
@@ -74,8 +106,7 @@ Tangents linearize_cholesky(Op op, const Tangent& da) {
   const Value l = op.result();
   const Tangent whitened = solve_right(solve_left(l, {}, mapped(da, ir::hermitian_part)),
                                        ir::adjoint(l), {.lower = false});
-  const Value weights = convert(ir::where_row(Ge, l.shape()), l.dtype()) - 0.5 * identity(l.type());
-  return {matmul(l, weights * whitened)};
+  return {matmul(l, lower_half(l.type()) * whitened)};
 }
 
 Triangle triangle_of(const ir::OpSpec& spec) {
@@ -107,7 +138,7 @@ Tangents linearize_lu(Op op, const Tangent& da) {
   const ir::Extent m = rows_of(both);
   const ir::Extent n = columns_of(both);
   const Value l = with_size(ir::part_where_row(Gt, both), m, m) + identity(resized(both, m, m));
-  const Value missing = identity(resized(both, n, n)) - with_size(identity(both.type()), n, n);
+  const Value missing = convert(past_the_factors(op, resized(both, n, n).shape), both.dtype());
   const Value u = with_size(ir::part_where_row(Le, both), n, n) + missing;
   const Tangent permuted = da.through(
       {op.results()[2]}, [](Value d, const Values& c) { return rows_in_order(d, c[0]); });
@@ -117,14 +148,14 @@ Tangents linearize_lu(Op op, const Tangent& da) {
 }
 
 // For a square R. Qᴴ·dQ is skew, and dR·R⁻¹ is upper triangular with a real diagonal.
-Tangents linearize_tall_qr(Value q, Value r, const Tangent& da) {
+Tangents linearize_tall_qr(Op op, Value r, const Tangent& da) {
+  const Value q = op.result();
   // A dependent column gets a finite derivative, so that it spoils none of those ahead of it.
-  const Value noise = by_column(noise_beside(transposed(abs(r)), q), r.shape());
+  const Value noise = by_column(noise_beside(transposed(abs(r)), op), r.shape());
   const Value is_dependent = ir::where_row(Eq, r.shape()) & ir::apply(Le, {abs(r), noise});
   const Tangent ratio = solve_right(da, select(is_dependent, 1, r), {.lower = false});
   const Tangent inner = matmul(ir::adjoint(q), ratio);
-  const Tangent lower =
-      (convert(ir::where_row(Ge, r.shape()), r.dtype()) - 0.5 * identity(r.type())) * inner;
+  const Tangent lower = lower_half(r.type()) * inner;
   const Tangent upper = inner - (lower - adjoint(lower));
   return {ratio - matmul(q, upper), matmul(part_where_row(Le, upper), r)};
 }
@@ -132,11 +163,11 @@ Tangents linearize_tall_qr(Value q, Value r, const Tangent& da) {
 Tangents linearize_qr(Op op, const Tangent& da) {
   const Value q = op.results()[0];
   const Value r = op.results()[1];
-  if (rows_of(r) == columns_of(r)) return linearize_tall_qr(q, r, da);
+  if (rows_of(r) == columns_of(r) && !has_block_sizes(op)) return linearize_tall_qr(op, r, da);
   // The first columns fix Q, and R = Qᴴ·A.
-  const ir::Extent m = rows_of(r);
-  const Tangent dq = linearize_tall_qr(q, with_size(r, m, m),
-                                       mapped(da, [&](Value d) { return with_size(d, m, m); }))[0];
+  const ir::Extent k = rows_of(r);
+  const Tangent leading = mapped(da, [&](Value d) { return with_size(d, rows_of(d), k); });
+  const Tangent dq = linearize_tall_qr(op, with_size(r, k, k), leading)[0];
   return {dq, part_where_row(Le, matmul(ir::adjoint(q), da - matmul(dq, r)))};
 }
 
@@ -148,7 +179,7 @@ Tangents linearize_svd(Op op, const Tangent& da) {
   const Tangent da_v = matmul(da, v);
   const Tangent inner = matmul(ir::adjoint(u), da_v);
   const ir::Shape square = inner.type().shape;
-  const Value noise = noise_beside(s, op.input());
+  const Value noise = noise_beside(s, op);
   const Tangent even = mapped(inner, ir::hermitian_part);
   const Tangent alike = convert(inverse_gaps(op, s, noise, square), u.dtype()) * even;
   const Tangent apart =
@@ -158,11 +189,16 @@ Tangents linearize_svd(Op op, const Tangent& da) {
   Tangent dv = matmul(v, alike - apart);
   // The longer factor also leaves its own span.
   const Value inverse = convert(inverse_or_zero(s, noise), u.dtype());
-  if (rows_of(u) != columns_of(u))
-    du = du + by_column(inverse, u.shape()) * (da_v - matmul(u, inner));
-  if (rows_of(v) != columns_of(v)) {
+  const auto weights = [&](ir::OpKind comparison, const ir::Shape& shape) {
+    const auto [rows, columns] = sizes_in(op);
+    const Value is_longer = for_each_matrix(ir::apply(comparison, {rows, columns}), s.shape());
+    return by_column(select(is_longer, inverse, 0), shape);
+  };
+  if (rows_of(u) != columns_of(u) || has_block_sizes(op))
+    du = du + weights(Gt, u.shape()) * (da_v - matmul(u, inner));
+  if (rows_of(v) != columns_of(v) || has_block_sizes(op)) {
     const Tangent pulled = matmul(adjoint(da), u);
-    dv = dv + by_column(inverse, v.shape()) * (pulled - matmul(v, adjoint(inner)));
+    dv = dv + weights(Lt, v.shape()) * (pulled - matmul(v, adjoint(inner)));
   }
   return {du, real_diagonal(inner), adjoint(dv)};
 }
@@ -172,7 +208,7 @@ Tangents linearize_eigh(Op op, const Tangent& da) {
   const Value v = op.results()[1];
   const Tangent inner = matmul(ir::adjoint(v), matmul(mapped(da, ir::hermitian_part), v));
   return {real_diagonal(inner),
-          matmul(v, convert(inverse_gaps(op, w, noise_beside(abs(w), v), v.shape()), v.dtype()) *
+          matmul(v, convert(inverse_gaps(op, w, noise_beside(abs(w), op), v.shape()), v.dtype()) *
                         inner)};
 }
 
@@ -191,14 +227,17 @@ Value inverse_anchors(Value v) {
 // Each vector also moves along itself, by what keeps its length 1 and its largest element real.
 Tangents linearize_eig(Op op, const Tangent& da) {
   const Value w = op.results()[0];
-  const Value v = op.results()[1];
+  const Value is_padding = past_the_factors(op, op.input().shape());
+  const Value v = select(is_padding, 1, op.results()[1]);
   const Tangent inner = matmul(convert(da, v.dtype()), v)
                             .through(ir::factorize(Lu, v), [](Value d, const Values& lu) {
                               return solve_with_lu(lu, d);
                             });
-  const Value is_diagonal = ir::where_row(Eq, v.shape());
+  const Value is_spare = diagonal_of(is_padding);
+  const Value has_no_gap =
+      ir::where_row(Eq, v.shape()) | by_row(is_spare, v.shape()) | by_column(is_spare, v.shape());
   const Value gap = by_column(w, v.shape()) - by_row(w, v.shape());
-  const Tangent free = matmul(v, select(is_diagonal, 0, 1 / select(is_diagonal, 1, gap)) * inner);
+  const Tangent free = matmul(v, select(has_no_gap, 0, 1 / select(has_no_gap, 1, gap)) * inner);
   const Tangent along = free.through({conj(v), inverse_anchors(v)}, [](Value d, const Values& c) {
     const Value stretch = real(c[0] * d);
     return by_column(sum(complex(stretch, c[1] * imag(d)), {d.rank() - 2}), d.shape());

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/ad/rules.h"
+#include "compiler/ir/control.h"
 #include "compiler/ir/indexing.h"
 #include "compiler/ir/status.h"
 #include "runtime/float_format.h"
@@ -25,22 +26,35 @@ Tangent linearize_extremum(Op op, const Tangent& dx) {
   return convert(total / sum(attains, axes), x.dtype());
 }
 
-absl::StatusOr<int64_t> factor_count(Value x, int64_t axis) {
-  const ir::Extent extent = x.shape()[axis];
-  if (extent.is_static()) return extent.size();
-  return error(
-      "cannot differentiate a product or a running extremum over the extent {}, which is not "
-      "static",
-      extent);
+// The tangents of the product along an axis and of its running products, one factor after another.
+// It is for an extent that is not static, which no tree can be built over.
+Tangent step_through_product(Value x, const Tangent& dx, int64_t axis, bool is_running) {
+  const Value earlier = shifted(cumulative(Cumprod, x, axis), Array::scalar(x.dtype(), 1), axis, 1);
+  const Ints order = ir::with_first(axis, x.rank());
+  return (earlier * dx).through({x}, [&](Value terms, const ir::Values& factors) {
+    const ir::Values stacks = {transpose(factors[0], order), transpose(terms, order)};
+    const Value start = ir::full({x.dtype(), all_after(stacks[0].shape(), 1)}, 0);
+    const auto step = [](const ir::Values& own) { return ir::Values(2, own[0] * own[1] + own[2]); };
+    const ir::Values results =
+        ir::scan({start}, stacks, x.shape()[axis], /*reverse=*/false, step).value();
+    return is_running ? transpose(results[1], ir::inverse_permutation(order)) : results[0];
+  });
 }
 
 // The product rule on a balanced tree of pairs. It never divides, so it holds with zeros among the
 // factors, at every order.
-absl::StatusOr<Tangent> linearize_prod(Op op, const Tangents& d) {
+Tangent linearize_prod(Op op, const Tangent& given) {
   Value x = op.input();
-  Tangent dx = d[0];
+  Tangent dx = given;
   for (int64_t axis : op.ints("axes")) {
-    TG_ASSIGN_OR_RETURN(const int64_t count, factor_count(x, axis));
+    if (!x.shape()[axis].is_static()) {
+      ir::Shape shape = x.shape();
+      shape[axis] = 1;
+      dx = reshape(step_through_product(x, dx, axis, /*is_running=*/false), shape);
+      x = reshape(reduce(ReduceProd, x, {axis}), shape);
+      continue;
+    }
+    const int64_t count = x.shape()[axis].size();
     if (count == 0) return dx.zero(op.result().type());
     for (int64_t size = count; size > 1; size = (size + 1) / 2) {
       const int64_t half = size / 2;
@@ -62,11 +76,12 @@ absl::StatusOr<Tangent> linearize_prod(Op op, const Tangents& d) {
 }
 
 // The product rule on runs of doubling length, which never divides either.
-absl::StatusOr<Tangent> linearize_cumprod(Op op, const Tangents& d) {
+Tangent linearize_cumprod(Op op, const Tangent& given) {
   Value x = op.input();
-  Tangent dx = d[0];
+  Tangent dx = given;
   const int64_t axis = op.spec().integer("axis");
-  TG_ASSIGN_OR_RETURN(const int64_t size, factor_count(x, axis));
+  if (!x.shape()[axis].is_static()) return step_through_product(x, dx, axis, /*is_running=*/true);
+  const int64_t size = x.shape()[axis].size();
   for (int64_t distance = 1; distance < size; distance *= 2) {
     const Value earlier = shifted(x, Array::scalar(x.dtype(), 1), axis, distance);
     const Tangent from_own = earlier * dx;
@@ -77,15 +92,15 @@ absl::StatusOr<Tangent> linearize_cumprod(Op op, const Tangents& d) {
 }
 
 // The tangent of the element that last set a record.
-absl::StatusOr<Tangent> linearize_running_extremum(Op op, const Tangents& d) {
+Tangent linearize_running_extremum(Op op, const Tangent& dx) {
   const Value y = op.result();
   const int64_t axis = op.spec().integer("axis");
-  TG_RETURN_IF_ERROR(factor_count(y, axis).status());
+
   const Value is_record = not_equal(y, shifted(y, Array::scalar(y.dtype(), 0), axis, 1));
   const Value holders =
       cumulative(Cummax, select(is_record, iota(y.type().with(DType::i64), axis), 0), axis);
   const ir::Indexing along_axis{{axis}, ir::walks_in_step(y.rank(), {axis})};
-  return apply_linear(along_axis.spec(Gather, y.type()), {d[0], holders});
+  return apply_linear(along_axis.spec(Gather, y.type()), {dx, holders});
 }
 
 }  // namespace

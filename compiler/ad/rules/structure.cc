@@ -104,6 +104,15 @@ void transpose_concatenate(const LinearOp& op, const Cotangent& dy) {
   }
 }
 
+template <ir::OpKind kInverse>
+void transpose_resize(const LinearOp& op, const Cotangent& dy) {
+  const int64_t axis = op.spec.integer("axis");
+  op.send(0, [&] {
+    return Cotangent(resize(kInverse, dy.settled(), op.operands[1].coefficient, axis,
+                            op.operands[0].type.shape[axis]));
+  });
+}
+
 }  // namespace
 
 void add_structure_rules(Rules& rules) {
@@ -121,6 +130,8 @@ void add_structure_rules(Rules& rules) {
   rules.linear(Slice, transpose_slice);
   rules.linear(Pad, transpose_pad);
   rules.linear(Concatenate, transpose_concatenate);
+  rules.linear(DynamicTruncate, transpose_resize<PadToMatch>);
+  rules.linear(PadToMatch, transpose_resize<DynamicTruncate>);
 }
 
 }  // namespace tangram::ad

@@ -49,15 +49,17 @@ runtime::MatrixJob job_for(const passes::Step& step) {
                                                    {Eigh, Routine::kEigh},
                                                    {Eig, Routine::kEig}};
   const ir::OpSpec& spec = step.spec;
+  const bool has_sizes = ir::has_block_sizes(step.operands);
   const Ints sizes = step.operands[0].sizes();
   return {.routine = routines->at(spec.kind),
           .is_double = step.operands[0].dtype == DType::f64,
-          .is_complex = step.operands.size() > ir::matrix_operands(spec.kind),
+          .is_complex = step.operands.size() - has_sizes > ir::matrix_operands(spec.kind),
           .count = product(ir::first_of(sizes, sizes.size() - 2)),
           .rows = sizes[sizes.size() - 2],
           .columns = sizes.back(),
           .lower = spec.kind == TriangularSolve ? spec.integer("lower") : 0,
-          .unit = spec.kind == TriangularSolve ? spec.integer("unit") : 0};
+          .unit = spec.kind == TriangularSolve ? spec.integer("unit") : 0,
+          .has_sizes = has_sizes};
 }
 
 using RoutineNumbers = absl::flat_hash_map<Routine, int64_t>;

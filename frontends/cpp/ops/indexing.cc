@@ -52,11 +52,12 @@ Built from_the_start(Value indices, const ir::Extent& extent) {
   if (!is_integer(indices.dtype()))
     return error("needs integer indices, not {}", name_of(indices.dtype()));
   if (is_unsigned(indices.dtype())) return indices;
-  indices =
-      convert(indices,
-              indices.dtype() == DType::i64 || extent.size() > INT32_MAX ? DType::i64 : DType::i32);
+  const bool is_long =
+      indices.dtype() == DType::i64 || extent.bound().value_or(INT64_MAX) > INT32_MAX;
+  indices = convert(indices, is_long ? DType::i64 : DType::i32);
   const Value is_negative = less(indices, 0);
-  return select(is_negative, indices + static_cast<double>(extent.size()), indices);
+  return select(is_negative,
+                indices + stretch(extent_value(extent, indices.dtype()), indices.shape()), indices);
 }
 
 std::vector<Operand> tensors_in(const Subscripts& subscripts) {
@@ -147,8 +148,12 @@ class Selection {
     shape_ = join(shape_, index_shape_);
   }
 
-  absl::Status add(const Subscript& item, const ir::Shape& input, std::span<const Value> tensors) {
+  // It takes the first of `tensors` if it needs one.
+  absl::Status add(const Subscript& item, const ir::Shape& input, std::span<const Value>& tensors) {
     const int64_t axis = std::ssize(runs_);
+    const bool is_fixed =
+        std::holds_alternative<Range>(item.value) || std::holds_alternative<int64_t>(item.value);
+    if (is_fixed && !input[axis].is_static()) return add_on_named_axis(item, input[axis]);
     if (std::holds_alternative<NewAxis>(item.value)) {
       shape_.emplace_back(1);
     } else if (const auto* range = std::get_if<Range>(&item.value)) {
@@ -162,11 +167,39 @@ class Selection {
         return error("finds no index {} on axis {}, of size {}", *index, axis, input[axis]);
       runs_.push_back({*position, 1, 1});
     } else if (std::holds_alternative<Tensor>(item.value)) {
-      TG_ASSIGN_OR_RETURN(const Value indices,
-                          from_the_start(tensors[tensors_.size()], input[axis]));
+      TG_ASSIGN_OR_RETURN(const Value indices, from_the_start(tensors.front(), input[axis]));
+      tensors = tensors.subspan(1);
       tensors_.emplace_back(axis, indices);
       runs_.push_back({0, 1, 1});
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status add_on_named_axis(const Subscript& item, const ir::Extent& extent) {
+    const int64_t axis = std::ssize(runs_);
+    if (const auto* index = std::get_if<int64_t>(&item.value)) {
+      const Value given = integer_like(ir::full({DType::i64, {}}, 0), *index);
+      const Value size = extent_value(extent, DType::i64);
+      const Value position = *index < 0 ? given + size : given;
+      const Value is_inside = logical_not(less(position, 0)) & less(position, size);
+      tensors_.emplace_back(
+          axis,
+          require(position, is_inside,
+                  fmt::format("there is no index {} on axis {}, of size", *index, axis), size));
+      runs_.push_back({0, 1, 1});
+      return absl::OkStatus();
+    }
+    const auto& range = std::get<Range>(item.value);
+    if (range.start || range.stop || (range.step != 1 && range.step != -1)) {
+      return error(
+          "cannot take a part of axis {}, whose extent {} is not static\nhelp: "
+          "tangram::dynamic_truncate takes the first elements",
+          axis, extent);
+    }
+    if (range.step < 0) reversed_.push_back(std::ssize(shape_));
+    walks_.push_back({axis, std::ssize(shape_)});
+    shape_.push_back(extent);
+    runs_.push_back({0, ir::kToEnd, 1});
     return absl::OkStatus();
   }
 
@@ -209,10 +242,12 @@ Tensor read(std::string_view name, const Operand& x, const Subscripts& subscript
 absl::StatusOr<Values> sorted(Value x, int64_t axis, bool descending,
                               std::optional<int64_t> count) {
   TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, x.rank()));
-  const int64_t size = x.shape()[axis].size();
-  if (count && (*count < 0 || *count > size))
-    return error("cannot take {} elements from an axis of size {}", *count, size);
-  const Value order = sorting_order(sort_keys(x, descending), axis, count.value_or(size));
+  if (count) {
+    TG_ASSIGN_OR_RETURN(const int64_t size, detail::static_size(x.type(), axis));
+    if (*count < 0 || *count > size)
+      return error("cannot take {} elements from an axis of size {}", *count, size);
+  }
+  const Value order = sorting_order(sort_keys(x, descending), axis, count.value_or(ir::kToEnd));
   return Values{take_along_axis(x, order, axis), order};
 }
 

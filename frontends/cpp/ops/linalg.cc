@@ -139,7 +139,7 @@ Tensor eigenvalue_example(const Operand& a) {
   if (const absl::Status status = check_square(type); !status.ok())
     fail(error("a function of a Hermitian matrix {}", status.message()), a.site);
   return example_like({.type = type.with(real_of(type.dtype)), .shape = {}},
-                      ir::first_of(type.sizes(), type.rank() - 1));
+                      ir::first_of(type.shape, type.rank() - 1));
 }
 
 Tensor run_hermitian_function(const Operand& a, const Closure& f) {

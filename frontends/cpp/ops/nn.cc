@@ -32,6 +32,13 @@ absl::StatusOr<Ints> for_each_axis(const PerAxis& given, std::string_view name, 
                given.values);
 }
 
+absl::StatusOr<Ints> static_sizes(Value x, Ints axes) {
+  for (int64_t& axis : axes) {
+    TG_ASSIGN_OR_RETURN(axis, detail::static_size(x.type(), axis));
+  }
+  return axes;
+}
+
 // A window of `sizes` on axes of `extents`.
 absl::StatusOr<ir::Window> window_for(const Ints& sizes, const Ints& extents,
                                       const WindowOptions& options, const Ints& usual_strides,
@@ -74,7 +81,7 @@ absl::StatusOr<ir::Window> window_on(Value x, const Ints& sizes, const WindowOpt
   const int64_t first = limit - std::ssize(sizes);
   if (first < 0)
     return error("has more axes in its window, {}, than its input has room for", sizes);
-  const Ints extents = pick(x.type().sizes(), ir::axes_between(first, limit));
+  TG_ASSIGN_OR_RETURN(const Ints extents, static_sizes(x, ir::axes_between(first, limit)));
   const Ints ones(sizes.size(), 1);
   TG_ASSIGN_OR_RETURN(const ir::Window window,
                       window_for(sizes, extents, options, pools ? sizes : ones, ones));
@@ -108,9 +115,9 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
     return error("takes either `same` or an input dilation, not both");
   const WindowOptions movement{options.stride, options.padding, options.padding_after, options.same,
                                options.dilation};
-  TG_ASSIGN_OR_RETURN(const ir::Window window,
-                      window_for(pick(kernel.type().sizes(), space), pick(x.type().sizes(), space),
-                                 movement, ones, spread));
+  TG_ASSIGN_OR_RETURN(const Ints taps, static_sizes(kernel, space));
+  TG_ASSIGN_OR_RETURN(const Ints extents, static_sizes(x, space));
+  TG_ASSIGN_OR_RETURN(const ir::Window window, window_for(taps, extents, movement, ones, spread));
   const Built y = convolve(x, kernel, {window, options.groups, options.channels_last});
   if (!y.ok())
     return error("{} (the channels are axis {}; see `.channels_last`)", y.status().message(),

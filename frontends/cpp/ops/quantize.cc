@@ -81,13 +81,13 @@ struct Parameters {
     if (!is_float(scale.dtype()) || !is_integer(zero_point.dtype()))
       return error("needs a floating-point scale and an integer zero point");
     Values both = {convert(scale, accumulator_of(real)), convert(zero_point, DType::i32)};
-    const int64_t count = ir::Type{real, shape}.element_count();
+    const ir::Extent count = ir::count_of(shape).value();
     for (Value& each : both) {
       if (each.rank() > 0 && (!has_axis || each.shape() != ir::Shape{count})) {
         return error(
             "needs a scalar as its scale and its zero point or, with an `axis`, one for each of "
             "its indices ({}); not {}",
-            has_axis ? std::to_string(count) : "it has no `axis`", each.type());
+            has_axis ? format_as(count) : "it has no `axis`", each.type());
       }
       each = each.rank() == 0 ? stretch(each, shape) : reshape(each, shape);
     }

@@ -86,7 +86,8 @@ Value logsumexp_of(Value x, const Ints& axes) {
 Built position_of(ir::OpKind extremum, Value x, const Ints& axes) {
   const ir::Type searched{x.dtype(), pick(x.shape(), axes)};
   if (is_empty(searched.shape)) return error("finds no element along an empty axis");
-  const DType dtype = searched.element_count() < INT32_MAX ? DType::i32 : DType::i64;
+  const DType dtype =
+      searched.is_static() && searched.element_count() < INT32_MAX ? DType::i32 : DType::i64;
   return convert(first_extremum(extremum, x, axes, dtype), DType::i64);
 }
 

@@ -15,6 +15,7 @@ using detail::Built;
 using detail::Call;
 using detail::resolve_axes;
 using detail::resolve_axis;
+using detail::static_size;
 using detail::stretch;
 using ir::join;
 using ir::pick;
@@ -31,31 +32,67 @@ Values cut(Value x, int64_t axis, const Ints& sizes) {
   return parts;
 }
 
+absl::StatusOr<ir::Extent> joined(const ir::Shape& shape) {
+  if (const std::optional<ir::Extent> count = ir::count_of(shape)) return *count;
+  return error("cannot join the axes [{}]: there are too many elements, or names",
+               fmt::join(shape, ", "));
+}
+
+// `sizes`, with any -1 replaced so that they have as many elements as `shape`.
+absl::StatusOr<ir::Shape> regrouped(const ir::Shape& shape, const Shape& sizes) {
+  TG_ASSIGN_OR_RETURN(const ir::Extent count, joined(shape));
+  if (count.is_static()) {
+    TG_ASSIGN_OR_RETURN(const Shape resolved, detail::resolve_shape(sizes, count.size()));
+    return ir::shape_of(resolved);
+  }
+  ir::Shape result = ir::shape_of(sizes);
+  const auto open = std::ranges::find(result, -1);
+  if (open != result.end()) {
+    *open = 1;
+    if (const auto rest = validate(ir::Type{.shape = result}).ok()
+                              ? count.divided_by(product(ir::Type{.shape = result}.sizes()))
+                              : std::nullopt) {
+      *open = *rest;
+      return result;
+    }
+  }
+  return error("cannot fit {} elements into the shape {}", count, sizes);
+}
+
+// `x`, with `shape` in place of its axes from `first` through `last`.
+Value with_axes(Value x, int64_t first, int64_t last, const ir::Shape& shape) {
+  return reshape(x, join(first_of(x.shape(), first), shape, all_after(x.shape(), last + 1)));
+}
+
 // Each axis becomes counts[axis] copies of itself: whole ones, or of each element in turn.
 Built repeated(Value x, const Ints& counts, bool whole) {
   ir::Shape pairs;
   Ints own_axes;
-  Ints sizes = x.type().sizes();
+  ir::Shape sizes = x.shape();
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     if (counts[axis] < 0) return error("cannot make {} copies", counts[axis]);
     const bool is_copied = counts[axis] != 1;
     if (is_copied && whole) pairs.emplace_back(counts[axis]);
     own_axes.push_back(std::ssize(pairs));
-    pairs.emplace_back(sizes[axis]);
+    pairs.push_back(sizes[axis]);
     if (is_copied && !whole) pairs.emplace_back(counts[axis]);
   }
   if (const absl::Status status = validate(ir::Type{x.dtype(), pairs}); !status.ok())
     return error("cannot make its result: {}", status.message());
-  for (size_t axis = 0; axis < sizes.size(); ++axis) sizes[axis] *= counts[axis];
-  return reshape(broadcast_in_dim(x, pairs, own_axes), ir::shape_of(sizes));
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    TG_ASSIGN_OR_RETURN(sizes[axis], joined({sizes[axis], counts[axis]}));
+  }
+  return reshape(broadcast_in_dim(x, pairs, own_axes), sizes);
 }
 
 Tensor triangle(std::string_view name, const Operand& x, int64_t offset, ir::OpKind keeps) {
   return apply(name, x, [&](Value v) -> Built {
     if (v.rank() < 2) return error("needs at least two axes");
-    const Ints sizes = v.type().sizes();
+    const auto is_short = [](const ir::Extent& extent) {
+      return extent.bound().value_or(INT32_MAX) < INT32_MAX;
+    };
     const ir::Type indices =
-        v.type().with(std::ranges::max(sizes) < INT32_MAX ? DType::i32 : DType::i64);
+        v.type().with(std::ranges::all_of(v.shape(), is_short) ? DType::i32 : DType::i64);
     const Value row = iota(indices, v.rank() - 2);
     const Value diagonal = iota(indices, v.rank() - 1) - row;
     return select(ir::apply(keeps, {diagonal, full_like(diagonal, static_cast<double>(offset))}), v,
@@ -86,10 +123,16 @@ struct DiagonalPlace {
 
 Built diagonal_of(Value x, const Diagonal& which) {
   TG_ASSIGN_OR_RETURN(const DiagonalPlace place, DiagonalPlace::of(which, x.rank()));
-  const int64_t length = place.length_in(pick(x.type().sizes(), place.axes));
-  for (int i = 0; i < 2; ++i) {
-    const int64_t start = length == 0 ? 0 : place.starts[i];
-    x = slice_axis(x, place.axes[i], start, start + length);
+  const ir::Shape sides = pick(x.shape(), place.axes);
+  ir::Extent length = sides[0];
+  if (sides[0] != sides[1] || which.offset != 0) {
+    TG_ASSIGN_OR_RETURN(const int64_t rows, static_size(x.type(), place.axes[0]));
+    TG_ASSIGN_OR_RETURN(const int64_t columns, static_size(x.type(), place.axes[1]));
+    length = place.length_in({rows, columns});
+    for (int i = 0; i < 2; ++i) {
+      const int64_t start = length == 0 ? 0 : place.starts[i];
+      x = slice_axis(x, place.axes[i], start, start + length.size());
+    }
   }
   return diagonal(x, place.follows,
                   join(pick(x.shape(), ir::other_axes(x.rank(), place.axes)), ir::Shape{length}));
@@ -99,8 +142,8 @@ Built diagonal_of(Value x, const Diagonal& which) {
 
 Tensor reshape(const Operand& x, const Shape& shape) {
   return apply("reshape", x, [&](Value v) -> Built {
-    TG_ASSIGN_OR_RETURN(const Shape sizes, detail::resolve_shape(shape, v.type().element_count()));
-    return reshape(v, ir::shape_of(sizes));
+    TG_ASSIGN_OR_RETURN(const ir::Shape sizes, regrouped(v.shape(), shape));
+    return reshape(v, sizes);
   });
 }
 
@@ -131,7 +174,7 @@ Tensor broadcast_in_dim(const Operand& x, const Shape& shape, const std::vector<
 Tensor slice(const Operand& x, const Slice& range) {
   return apply("slice", x, [&](Value v) -> Built {
     TG_ASSIGN_OR_RETURN(const int64_t axis, resolve_axis(range.axis, v.rank()));
-    const int64_t size = v.shape()[axis].size();
+    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v.type(), axis));
     const auto resolve = [&](int64_t index) {
       return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
     };
@@ -187,7 +230,8 @@ Tensor stack(const std::vector<Tensor>& parts, int64_t axis, Site site) {
 std::vector<Tensor> unstack(const Operand& x, int64_t axis) {
   return Call("unstack", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
-    Values parts = cut(v[0], axis, Ints(v[0].shape()[axis].size(), 1));
+    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
+    Values parts = cut(v[0], axis, Ints(size, 1));
     for (Value& part : parts)
       part = reshape(part, pick(v[0].shape(), ir::other_axes(v[0].rank(), Ints{axis})));
     return parts;
@@ -197,7 +241,7 @@ std::vector<Tensor> unstack(const Operand& x, int64_t axis) {
 std::vector<Tensor> split(const Operand& x, int64_t parts, int64_t axis) {
   return Call("split", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
-    const int64_t size = v[0].shape()[axis].size();
+    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
     if (parts < 1 || size % parts != 0)
       return error("cannot cut an axis of size {} into {} equal parts", size, parts);
     return cut(v[0], axis, Ints(parts, size / parts));
@@ -207,7 +251,7 @@ std::vector<Tensor> split(const Operand& x, int64_t parts, int64_t axis) {
 std::vector<Tensor> split_sizes(const Operand& x, const Shape& sizes, int64_t axis) {
   return Call("split_sizes", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
-    const int64_t size = v[0].shape()[axis].size();
+    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
     Ints known = sizes;
     const auto open = std::ranges::find(known, -1);
     if (open != known.end()) *open = 0;
@@ -222,12 +266,20 @@ std::vector<Tensor> split_sizes(const Operand& x, const Shape& sizes, int64_t ax
 
 Tensor flatten(const Operand& x, int64_t first, int64_t last) {
   return apply("flatten", x, [&](Value v) -> Built {
-    Ints sizes = v.rank() == 0 ? Ints{1} : v.type().sizes();
-    TG_ASSIGN_OR_RETURN(const Ints ends, resolve_axes(Ints{first, last}, std::ssize(sizes)));
+    if (v.rank() == 0) v = reshape(v, {1});
+    TG_ASSIGN_OR_RETURN(const Ints ends, resolve_axes(Ints{first, last}, v.rank()));
     if (ends[0] > ends[1]) return error("cannot join the axes from {} back to {}", first, last);
-    sizes[ends[1]] = product(pick(sizes, ir::axes_between(ends[0], ends[1] + 1)));
-    sizes.erase(sizes.begin() + ends[0], sizes.begin() + ends[1]);
-    return reshape(v, ir::shape_of(sizes));
+    TG_ASSIGN_OR_RETURN(const ir::Extent count,
+                        joined(pick(v.shape(), ir::axes_between(ends[0], ends[1] + 1))));
+    return with_axes(v, ends[0], ends[1], {count});
+  });
+}
+
+Tensor split_axis(const Operand& x, int64_t axis, const Shape& sizes) {
+  return apply("split_axis", x, [&](Value v) -> Built {
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
+    TG_ASSIGN_OR_RETURN(const ir::Shape parts, regrouped({v.shape()[axis]}, sizes));
+    return with_axes(v, axis, axis, parts);
   });
 }
 
@@ -266,7 +318,7 @@ Tensor reverse(const Operand& x, const Axes& axes) {
 Tensor roll(const Operand& x, int64_t shift, int64_t axis) {
   return apply("roll", x, [&](Value v) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
-    const int64_t size = v.shape()[axis].size();
+    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v.type(), axis));
     if (size == 0 || shift % size == 0) return v;
     const int64_t moved = (shift % size + size) % size;
     const Values parts = cut(v, axis, {size - moved, moved});
@@ -308,7 +360,9 @@ Tensor embed_diag(const Operand& x, const Diagonal& diagonal, const Shape& size)
   return apply("embed_diag", x, [&](Value v) -> Built {
     if (v.rank() == 0) return error("needs at least one axis");
     TG_ASSIGN_OR_RETURN(const DiagonalPlace place, DiagonalPlace::of(diagonal, v.rank() + 1));
-    const int64_t length = v.shape().back().size();
+    if (diagonal.offset == 0 && size.empty())
+      return embed_diagonal(v, place.follows, pick(v.shape(), place.follows));
+    TG_ASSIGN_OR_RETURN(const int64_t length, static_size(v.type(), v.rank() - 1));
     const Ints outline = size.empty() ? Ints(2, length + place.starts[0] + place.starts[1]) : size;
     if (outline.size() != 2 || std::ranges::min(outline) < 0 ||
         place.length_in(outline) != length) {

@@ -54,6 +54,8 @@ Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
                    const NamedTensors& arguments, Purpose purpose);
 // Inlines the closure into the current trace, or else computes it at once.
 Tensors call(const Closure& closure, const Tensors& arguments, Site site);
+// The same, with its symbolic extents bound to those of the arguments, and new bounded ones.
+Tensors call_generic(const Closure& closure, const Tensors& arguments, Site site);
 
 // A plain number has no derivative, and would come back as it went in.
 void require_tensors(const Leaves& differentiated, Site site);

@@ -6,6 +6,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -38,8 +39,11 @@ struct ForOptions {
 
 namespace detail {
 
-// Tensors to trace a loop's body on: one like each carry, and one like a row of each input.
-Tensors carry_examples(const Tensors& carries, Site site);
+// Has `trace_on` trace a loop's body on tensors like the carries. If the body changes a bounded
+// extent, it does so again, with one that stands for that of every trip.
+Closure trace_loop(const std::function<Closure(const Tensors&)>& trace_on, const Tensors& carries,
+                   Site site);
+// One like a row of each input.
 Tensors row_examples(const Outline& inputs, Site site);
 
 // `next`, once it is known to be like `carry`.
@@ -113,11 +117,16 @@ auto scan(F f, const Carry& init, const Xs& xs, const ScanOptions& options = {},
   };
   const detail::Tensors carries = detail::flatten(init).tensors;
   const detail::Outline inputs = detail::outline(xs, "xs");
-  const std::tuple<Carry, Xs> examples(
-      detail::unflatten(init, detail::carry_examples(carries, site)),
-      detail::unflatten(xs, detail::row_examples(inputs, site)));
-  auto [body, model] = detail::trace(step, examples, {"the loop", site});
-  return detail::unflatten(std::move(model),
+  const Xs rows = detail::unflatten(xs, detail::row_examples(inputs, site));
+  std::optional<detail::ResultOf<decltype(step), Carry, Xs>> model;
+  const auto trace_on = [&](const detail::Tensors& like) {
+    auto traced = detail::trace(step, std::tuple<Carry, Xs>(detail::unflatten(init, like), rows),
+                                {"the loop", site});
+    model.emplace(std::move(traced.model));
+    return traced.closure;
+  };
+  const detail::Closure body = detail::trace_loop(trace_on, carries, site);
+  return detail::unflatten(std::move(model).value(),
                            detail::run_scan(body, carries, inputs, options, site));
 }
 
@@ -156,12 +165,14 @@ Carry while_loop(Test test, Body body, const Carry& init, const WhileOptions& op
     return detail::next_carry<Carry>(carry, body(carry), site);
   };
   const detail::Tensors carries = detail::flatten(init).tensors;
-  const std::tuple<Carry> examples(detail::unflatten(init, detail::carry_examples(carries, site)));
-  const detail::Closure condition =
-      detail::trace(test, examples, {"the loop's condition", site}).closure;
-  return detail::unflatten(
-      init, detail::run_while(condition, detail::trace(step, examples, {"the loop", site}).closure,
-                              carries, options, site));
+  detail::Closure condition;
+  const auto trace_on = [&](const detail::Tensors& like) {
+    const std::tuple<Carry> examples(detail::unflatten(init, like));
+    condition = detail::trace(test, examples, {"the loop's condition", site}).closure;
+    return detail::trace(step, examples, {"the loop", site}).closure;
+  };
+  const detail::Closure trip = detail::trace_loop(trace_on, carries, site);
+  return detail::unflatten(init, detail::run_while(condition, trip, carries, options, site));
 }
 
 // `carry = f(i, carry)` for each i64 scalar `i` from `begin` up to, but not including, `end`. With

@@ -56,6 +56,8 @@ class Executable {
  public:
   // Reads and writes the caller's memory: one Input for each tensor of the arguments, laid out as
   // its example was, and one Output for each of the result. No output may overlap anything else.
+  // A bounded result is padded with zeros, and each of its bounded axes adds a last Output: its i64
+  // size.
   void run(std::span<const Input> inputs, std::span<const Output> outputs,
            Site site = Site::current()) const;
   void run(std::initializer_list<Input> inputs, std::initializer_list<Output> outputs,

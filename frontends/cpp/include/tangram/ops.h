@@ -321,6 +321,8 @@ std::vector<Tensor> split_sizes(const Operand& x, const Shape& sizes, std::int64
 
 // Joins the axes from `first` through `last`.
 Tensor flatten(const Operand& x, std::int64_t first = 0, std::int64_t last = -1);
+// Makes `axis` into several. One of `sizes` may be -1.
+Tensor split_axis(const Operand& x, std::int64_t axis, const Shape& sizes);
 // Drops axes of one element; by default, all of them.
 Tensor squeeze(const Operand& x, const Axes& axes = all_axes);
 // The result has an axis of one element at each of `axes`.

@@ -31,8 +31,6 @@ struct PathAtSite {
 
 void save_closure(const Closure& closure, const PathAtSite& file);
 Closure load_closure(const std::filesystem::path& path, const LoadOptions& options, Site site);
-// Binds its named extents to the sizes of the arguments.
-Tensors call_loaded(const Closure& closure, const Tensors& arguments, Site site);
 std::size_t result_count(const Closure& closure);
 
 }  // namespace detail
@@ -62,7 +60,7 @@ auto load(const std::filesystem::path& path, const LoadOptions& options = {},
   }
   return [closure = std::move(closure), model, site](const auto&... args) {
     return detail::unflatten(
-        model, detail::call_loaded(closure, detail::flatten(std::tie(args...)).tensors, site));
+        model, detail::call_generic(closure, detail::flatten(std::tie(args...)).tensors, site));
   };
 }
 

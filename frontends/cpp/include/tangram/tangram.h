@@ -13,6 +13,7 @@
 #include "tangram/quantize.h"
 #include "tangram/random.h"
 #include "tangram/save.h"
+#include "tangram/shapes.h"
 #include "tangram/tensor.h"
 #include "tangram/transforms.h"
 #include "tangram/vmap.h"

@@ -46,8 +46,9 @@ class Tensor {
   Tensor& operator=(const Tensor&) && = delete;
 
   DType dtype(Site site = Site::current()) const;
+  std::int64_t rank(Site site = Site::current()) const;
+  // These three throw for an extent that is not static: see shapes.h.
   Shape shape(Site site = Site::current()) const;
-  std::int64_t rank(Site site = Site::current()) const { return std::ssize(shape(site)); }
   std::int64_t size(Site site = Site::current()) const;
   // A negative axis counts from the last.
   std::int64_t extent(std::int64_t axis, Site site = Site::current()) const;

@@ -43,7 +43,6 @@ class Batch {
   Tensors tensors_;  // With the mapped axis first.
   Tensors examples_;
   std::vector<std::int64_t> mapped_;
-  std::int64_t size_ = 0;
   std::vector<std::int64_t> out_axes_;
   Site site_;
 };

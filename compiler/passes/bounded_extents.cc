@@ -1,0 +1,349 @@
+#include "compiler/passes/bounded_extents.h"
+
+#include <cstring>
+#include <map>
+
+#include "compiler/ir/matrices.h"
+#include "compiler/ir/matrix_rules.h"
+#include "compiler/passes/rewrite.h"
+
+namespace tangram::passes {
+namespace {
+
+using ir::Extent;
+using ir::Op;
+using ir::Shape;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+Ints bounded_axes(const Shape& shape) { return positions_where(shape, &Extent::is_bounded); }
+
+Value spread(Value scalar, const Shape& shape) { return broadcast_in_dim(scalar, shape, {}); }
+
+// The numbers of elements from each bounded axis up to the next. A reshape that keeps those keeps
+// the padding in place too.
+std::vector<std::optional<Extent>> runs_in(const Shape& shape) {
+  std::vector<Shape> runs(1);
+  for (const Extent& extent : shape) {
+    if (extent.is_bounded()) runs.emplace_back();
+    runs.back().push_back(extent);
+  }
+  return each(runs, ir::count_of);
+}
+
+// Every op's results are masked, so what it made of the zeros (1/0, say) goes no further. Nor does
+// it in a derivative, since what a select discards contributes nothing.
+class Padder {
+ public:
+  // The padded results.
+  absl::StatusOr<Values> run(ir::Function function, const Values& arguments) {
+    return interpret(function, arguments,
+                     [&](Op op, const Values& operands) -> absl::StatusOr<Values> {
+                       ir::Builder::current().set_location(op.location());
+                       TG_ASSIGN_OR_RETURN(Values results, lower(op, operands));
+                       const Values models = op.results();
+                       for (size_t i = 0; i < results.size(); ++i)
+                         results[i] = masked(results[i], models[i].shape());
+                       TG_RETURN_IF_ERROR(status_);
+                       return results;
+                     });
+  }
+
+  Value enter(Value x) {
+    for (int64_t axis : bounded_axes(x.shape())) {
+      const Extent extent = x.shape()[axis];
+      sizes_.try_emplace(extent, extent_value(extent, DType::i64));
+      x = pad_to(x, axis, extent.capacity());
+    }
+    return x;
+  }
+
+  Value size_of(const Extent& extent) {
+    if (!extent.is_bounded()) return extent_value(extent, DType::i64);
+    if (const auto found = sizes_.find(extent); found != sizes_.end()) return found->second;
+    status_.Update(error(
+        "the extent {} has no size here: no argument has it, and no truncation in sight makes it",
+        extent));
+    return ir::full({DType::i64, {}}, 0);
+  }
+
+ private:
+  // ---- Masks
+
+  Value is_inside(const Shape& shape) {
+    const ir::Type indices = ir::Type{DType::i64, shape}.capacity();
+    Value all;
+    for (int64_t axis : bounded_axes(shape)) {
+      // Vectors hold twice as many of the narrower type.
+      const DType dtype =
+          shape[axis].bound().value_or(INT64_MAX) < INT32_MAX ? DType::i32 : DType::i64;
+      const Value size = spread(convert(size_of(shape[axis]), dtype), indices.shape);
+      const Value own = less(iota(indices.with(dtype), axis), size);
+      all = all ? all & own : own;
+    }
+    return all;
+  }
+
+  Value masked(Value x, const Shape& shape, std::optional<Array> fill = std::nullopt) {
+    const Value mask = is_inside(shape);
+    return mask ? select(mask, x, ir::full(x.shape(), fill.value_or(Array::scalar(x.dtype(), 0))))
+                : x;
+  }
+
+  // ---- Ops
+
+  absl::StatusOr<Values> lower(Op op, const Values& operands) {
+    if (ir::is_control(op.kind())) return lower_control(ir::Control(op, operands));
+    if (std::ranges::none_of(types_of(join(op.operands(), op.results())), &ir::Type::is_bounded))
+      return ir::Builder::current().clone(op, operands);
+    if (ir::is_matrix_op(op.kind())) return lower_matrix_op(op, operands);
+    return Values{lower_plain(op, operands)};
+  }
+
+  Value lower_plain(Op op, Values operands) {
+    const ir::OpKind kind = op.kind();
+    ir::OpSpec spec = op.spec();
+    spec.result = spec.result.capacity();
+    if (ir::is_resize(kind)) return lower_resize(op, operands[0], operands[1]);
+    if (kind == Gather || ir::is_scatter(kind)) return lower_indexing(op, operands);
+    if (kind == Reshape) return lower_reshape(op, operands[0]);
+    if (kind == Reverse) return lower_reverse(op, operands[0]);
+    if (kind == Argsort) {
+      // The order is stable, so the padding stays last.
+      const Array largest = identity_of(ReduceMin, operands[0].dtype());
+      return argsort(masked(operands[0], op.input().shape(), largest), spec.integer("count"));
+    }
+    if (kind == ReduceSum && op.input().rank() == 1 && spec.result.dtype == DType::i64 &&
+        is_splat(op.input(), 1))
+      return size_of(op.input().shape()[0]);
+    if (ir::is_reduction(kind) && kind != ReduceSum)
+      operands[0] = masked(operands[0], op.input().shape(), identity_of(kind, spec.result.dtype));
+    return ir::Builder::current().create(spec, operands);
+  }
+
+  Value lower_resize(Op op, Value x, Value count) {
+    const int64_t axis = op.spec().integer("axis");
+    const Extent from = op.input().shape()[axis];
+    const Extent to = op.result().shape()[axis];
+    const auto require_equal = [&](Value a, Value b) {
+      if (a != b)
+        x = require(
+            x, equal(a, b),
+            "a tangent or a cotangent has to have the shape of its primal, whose bounded extent is",
+            b);
+    };
+    if (op.kind() == PadToMatch) {
+      require_equal(size_of(from), count);
+      if (least(from, to) != from) {
+        x = require(x, ir::apply(Le, {count, size_of(to)}),
+                    "pad_to_match cannot shorten an axis of size", count);
+      }
+    } else if (to.is_bounded() && (!sizes_.contains(to) || sizes_.at(to) != count)) {
+      const Value most = minimum(size_of(from), size_of(to.capacity()));
+      const Value size = minimum(maximum(count, 0), most);
+      require_equal(sizes_.try_emplace(to, size).first->second, size);
+    }
+    return pad_to(x, axis, to.capacity());
+  }
+
+  Value lower_reverse(Op op, Value x) {
+    for (int64_t axis : op.ints("axes")) {
+      const Extent extent = op.input().shape()[axis];
+      const auto sources = [&] {
+        const Value last = spread(size_of(extent) - 1, x.shape());
+        return last - iota(last.type(), axis);
+      };
+      x = extent.is_bounded() ? at_positions(x, axis, sources()) : reverse(x, {axis});
+    }
+    return x;
+  }
+
+  Value lower_reshape(Op op, Value x) {
+    const Shape from = op.input().shape();
+    const Shape to = op.result().shape();
+    define_by_count(from, to);
+    const ir::Type positions = op.result().type().with(DType::i64).capacity();
+    if (runs_in(from) == runs_in(to)) return reshape(x, positions.shape);
+
+    Value rest = ir::full(positions, 0);
+    for (int64_t axis = 0; axis < std::ssize(to); ++axis) {
+      rest = rest * spread(size_of(to[axis]), positions.shape);
+      rest = rest + iota(positions, axis);
+    }
+    Values indices(from.size());
+    for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
+      const Value size = spread(size_of(from[axis]), positions.shape);
+      indices[axis] = ir::apply(Rem, {rest, size});
+      rest = rest / size;
+    }
+    return gather(x, indices, {.indexed = ir::all_axes(x.rank())}, positions.shape);
+  }
+
+  // A reshape may make one new extent.
+  void define_by_count(Shape from, Shape to) {
+    cancel_common(from, to);
+    const auto is_new = [&](const Extent& extent) {
+      return extent.is_bounded() && !sizes_.contains(extent);
+    };
+    const auto found = std::ranges::find_if(to, is_new);
+    if (found == to.end()) return;
+    const Extent extent = *found;
+    to.erase(found);
+    Value size = ir::full({DType::i64, {}}, 1);
+    for (const Extent& factor : from) size = size * size_of(factor);
+    for (const Extent& divisor : to) size = size / maximum(size_of(divisor), 1);
+    sizes_.emplace(extent, size);
+  }
+
+  // Indices are clamped to the true sizes, and those of the padding are put out of range.
+  Value lower_indexing(Op op, const Values& operands) {
+    const bool is_gather = op.kind() == Gather;
+    const Shape input = op.input().shape();
+    const ir::Type walker = (is_gather ? op.result() : op.operand(1)).type();
+    auto indexing = ir::Indexing::of(op.spec());
+    Values indices = all_after(operands, is_gather ? 1 : 2);
+    for (size_t i = 0; i < indices.size(); ++i) {
+      Value index = convert(indices[i], DType::i64);
+      Value last = size_of(input[indexing.indexed[i]]) - 1;
+      for (const auto& [axis, follows, step] : indexing.walks) {
+        if (axis == indexing.indexed[i])
+          last = last - (size_of(walker.shape[follows]) - 1) * static_cast<double>(step);
+      }
+      if (indexing.clamps) index = minimum(maximum(index, 0), spread(last, index.shape()));
+      indices[i] = masked(index, walker.shape, Array::scalar(DType::i64, -1));
+    }
+    indexing.clamps = false;
+    if (is_gather) return gather(operands[0], indices, indexing, walker.capacity().shape);
+    const bool takes_zeros = op.kind() == ScatterAdd || op.kind() == ScatterSet;
+    const Value updates =
+        takes_zeros ? operands[1]
+                    : masked(operands[1], walker.shape, identity_of(op.kind(), walker.dtype));
+    return scatter(op.kind(), operands[0], updates, indices, indexing);
+  }
+
+  absl::StatusOr<Values> lower_matrix_op(Op op, Values operands) {
+    const size_t which = ir::matrix_operands(op.kind()) - 1;
+    const Extent rows = rows_of(op.operand(which));
+    const Extent columns = columns_of(op.operand(which));
+    const Value a = operands[which];
+    if (!ir::takes_block_sizes(op.kind())) {
+      // An identity in the padding changes nothing else.
+      if (const Value inside = is_inside(op.operand(which).shape()))
+        operands[which] = select(inside, a, ir::identity(a.type()));
+    } else if (rows.is_bounded() || columns.is_bounded()) {
+      const Value m = size_of(rows);
+      const Value n = size_of(columns);
+      if (least(rows, columns).is_bounded())
+        sizes_.try_emplace(least(rows, columns), minimum(m, n));
+      const Value both = ir::concatenate({reshape(m, {1}), reshape(n, {1})}, 0);
+      if (operands.size() == 1)
+        operands.push_back(broadcast_in_dim(both, block_sizes_for(a.type()).shape, {a.rank() - 2}));
+    }
+    return ir::Builder::current().create_matrix_op(op.spec(), operands);
+  }
+
+  // What a region defines does not outlast it.
+  absl::StatusOr<Values> run_region(const ir::Control& op, int64_t region,
+                                    const Values& own) const {
+    return Padder(*this).run(op.regions[region], join(op.invariants, own));
+  }
+
+  absl::StatusOr<Values> lower_control(const ir::Control& op) {
+    const Extent length = op.spec.kind == Scan ? ir::Control(op.op).length() : 0;
+    if (!length.is_bounded())
+      return op.with_regions(
+          [&](int64_t region, const Values& own) { return run_region(op, region, own); });
+
+    // A row of the padding leaves the carries as they are.
+    const Value is_row = is_inside({length});
+    const auto step = [&](const Values& own) {
+      return switch_on(own.back(), 2, [&](int64_t is_taken) -> absl::StatusOr<Values> {
+        if (is_taken) return run_region(op, 0, first_of(own, own.size() - 1));
+        return join(first_of(own, op.carries.size()),
+                    each(all_after(yielded(op.op, 0), op.carries.size()),
+                         [](Value row) { return ir::full(row.type().capacity(), 0); }));
+      });
+    };
+    return scan(op.carries, join(op.inputs, Values{is_row}), length.capacity(), op.is_reversed(),
+                step);
+  }
+
+  std::map<Extent, Value> sizes_;
+  absl::Status status_;
+};
+
+// `leave` makes the function's results from the padded ones, and their bounded axes' sizes.
+absl::StatusOr<ir::Graph> lowered(
+    ir::Function function,
+    absl::FunctionRef<std::vector<ir::Port>(std::vector<ir::Port>, const Values&)> leave) {
+  ir::Graph graph = ir::Graph::beside(function);
+  ir::Builder builder(graph.add_function(function.name(), function.location()));
+  const ir::Builder::Scope scope(builder);
+  Padder padder;
+  const Values arguments =
+      each(builder.add_arguments(function.arguments()), [&](Value x) { return padder.enter(x); });
+  TG_ASSIGN_OR_RETURN(const Values padded, padder.run(function, arguments));
+  Values sizes;
+  for (const ir::Port& result : function.results()) {
+    const Shape shape = result.value.shape();
+    for (int64_t axis : bounded_axes(shape)) sizes.push_back(padder.size_of(shape[axis]));
+  }
+  TG_RETURN_IF_ERROR(builder.finish(leave(with_values(function.results(), padded), sizes)));
+  graph.entry().erase_unused_ops();
+  return graph;
+}
+
+Array cropped(const Array& padded, const Ints& shape) {
+  if (shape == padded.shape()) return padded;
+  Array array = Array::uninitialized(padded.dtype(), shape);
+  const Ints strides = row_major_strides(padded.shape());
+  const int64_t bytes = size_of(array.dtype());
+  for (int64_t first = 0; first < array.size(); first += shape.back()) {
+    int64_t source = 0;
+    for (int64_t axis = std::ssize(shape) - 1, rest = first; axis >= 0; rest /= shape[axis--])
+      source += rest % shape[axis] * strides[axis];
+    std::memcpy(array.data() + first * bytes, padded.data() + source * bytes, shape.back() * bytes);
+  }
+  return array;
+}
+
+}  // namespace
+
+bool has_bounded_extents(ir::Function function) {
+  return function.has_nested(DynamicTruncate) ||
+         std::ranges::any_of(types_of(values_of(function.arguments())), &ir::Type::is_bounded);
+}
+
+absl::StatusOr<ir::Graph> pad_to_bounds(ir::Function function) {
+  const ir::Types types = types_of(values_of(function.results()));
+  return lowered(function, [&](std::vector<ir::Port> results, const Values& sizes) {
+    auto next = sizes.begin();
+    for (size_t i = 0; i < results.size(); ++i) {
+      for (int64_t axis : bounded_axes(types[i].shape))
+        results[i].value = dynamic_truncate(results[i].value, axis, *next++, types[i].shape[axis]);
+    }
+    return results;
+  });
+}
+
+absl::StatusOr<ir::Graph> with_padded_results(ir::Function function) {
+  return lowered(function, [](std::vector<ir::Port> results, const Values& sizes) {
+    for (Value size : sizes) results.push_back({size});
+    return results;
+  });
+}
+
+std::vector<Array> crop_results(const ir::Types& types, const std::vector<Array>& padded) {
+  std::vector<Array> results;
+  size_t next = types.size();
+  for (const ir::Type& type : types) {
+    const Array& whole = padded[results.size()];
+    Ints shape = whole.shape();
+    for (int64_t axis : bounded_axes(type.shape)) shape[axis] = padded[next++].integer(0);
+    results.push_back(cropped(whole, shape));
+  }
+  return results;
+}
+
+}  // namespace tangram::passes
