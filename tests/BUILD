@@ -15,7 +15,10 @@ cc_library(
     cc_test(
         name = name,
         srcs = [name + ".cc"],
-        data = ["//docs:types.md"] if name == "types_test" else [],
+        data = {
+            "shapes_test": ["//tools:tangram"],
+            "types_test": ["//docs:types.md"],
+        }.get(name, []),
         deps = [":support"] + deps,
     )
     for name, deps in {

@@ -2,6 +2,7 @@
 // for every op.
 
 #include <cmath>
+#include <cstdlib>
 #include <functional>
 #include <limits>
 
@@ -177,6 +178,32 @@ TEST(DynamicTruncate, AndPadToMatchAreEachOthersTransposes) {
   EXPECT_REFUSED(tg::vjp(large, x).second(tensor({7.0})), "has to have the shape of its primal");
 }
 
+TEST(DynamicTruncate, TakesAStaticCotangentInATrace) {
+  const auto pull_back = tg::vjp(large, tensor({4.0, 2.0, 0.5})).second;
+  EXPECT_TRUE(close(on_both_targets(tg::vmap(pull_back), tg::eye(2)), tg::eye(2, {.columns = 3})));
+}
+
+TEST(DynamicTruncate, AgainByTheSameCountChangesNothing) {
+  const auto twice = [](X x, X n) {
+    const Tensor part = tg::dynamic_truncate(x, 0, n);
+    return part + tg::dynamic_truncate(part, 0, n);
+  };
+  EXPECT_TRUE(close(on_both_targets(twice, tg::ones({3}), tensor(2)), tg::full({2}, 2)));
+}
+
+TEST(DerivedExtents, HaveTheirSizesOutsideTheLoopThatMakesThem) {
+  const auto rows = [](X x) {
+    const Tensor part = large(x);
+    const auto step = [&](X factor, X) {
+      return std::pair(2 * factor, tg::dynamic_truncate(tg::tile(part * factor, {2}), 0, 5));
+    };
+    return tg::scan(step, tensor(1.0), tg::zeros({2})).second;
+  };
+  EXPECT_TRUE(
+      close(on_both_targets(rows, tensor({3.0, 0.0, 0.0})), tensor({{3.0, 3.0}, {6.0, 6.0}})));
+  EXPECT_EQ(on_both_targets(rows, tensor({4.0, 3.0, 2.0})).shape(), tg::Shape({2, 5}));
+}
+
 TEST(ShapeOf, GivesAnyExtent) {
   const Tensor x = tensor({4.0, 2.0, 0.5});
   const auto sizes = [](X y) {
@@ -284,6 +311,9 @@ TEST(BoundedErrors, NameTheCause) {
               HasSubstr("cannot shorten an axis of size 2"));
   EXPECT_THAT(refusal([](X y) { return tg::vmap(large)(tg::stack({y, y})); }),
               HasSubstr("results of different shapes"));
+  EXPECT_THAT(refusal([](X y) { return tg::argmax(large(-y)); }), HasSubstr("an empty axis"));
+  EXPECT_THAT(refusal(tg::custom_jvp(large, [](X y, X, X dy) { return large(y + dy); })),
+              HasSubstr("truncate and pad outside the function"));
   EXPECT_THAT(refusal(tg::jacobian(large)), HasSubstr("a Jacobian cannot be taken of or in"));
   EXPECT_THAT(refusal([](X y) {
                 return tg::scan([](X carry, X) { return std::pair(carry / 2, large(carry)); }, y,
@@ -309,6 +339,24 @@ TEST(TraceOnce, RunsAtAnySize) {
   }
   EXPECT_EQ(traces, 1);
   EXPECT_REFUSED(slope(w, tg::ones({2, 4})), "has to be f64[batch, 3], but its shape is [2, 4]");
+}
+
+TEST(Command, DifferentiatesOneSavedGraphAndRunsItAtThreeSizes) {
+  const auto tangram = [](const std::string& arguments) {
+    return std::system(("tools/tangram " + arguments + " > " + scratch_file("printed")).c_str());
+  };
+  const std::string slope = scratch_file("slope.mlir");
+  tg::save(
+      scratch_file("loss.mlir"), [](X x) { return tg::mean(x * x); },
+      tg::placeholder({"batch", 2}));
+  ASSERT_EQ(tangram("diff " + scratch_file("loss.mlir") + " --mode grad -o " + slope), 0);
+  for (const auto& [x, expected] :
+       {std::pair("[[1,2]]", "[[1, 2]]"),
+        {"[[2,4],[6,8]]", "[[1, 2], [3, 4]]"},
+        {"[[4,0],[0,8],[0,0],[2,0]]", "[[1, 0], [0, 2], [0, 0], [0.5, 0]]"}}) {
+    ASSERT_EQ(tangram("run " + slope + " '" + x + "'"), 0);
+    EXPECT_THAT(contents_of(scratch_file("printed")), testing::HasSubstr(expected));
+  }
 }
 
 TEST(TraceOnce, TakesJacobiansAndMaps) {

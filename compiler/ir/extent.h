@@ -23,6 +23,13 @@ inline constexpr int64_t kMaxElements = int64_t{1} << 44;
 // knows. An extent with a count is bounded: its other terms say how much memory it takes.
 class Extent {
  public:
+  struct Term {
+    std::vector<std::string> names;  // Sorted.
+    int64_t factor;
+
+    auto operator<=>(const Term&) const = default;
+  };
+
   Extent(int64_t size) : size_(size) {}
   static absl::StatusOr<Extent> symbolic(std::string_view name);
   // Not an extent of any tensor by itself, since it has no bound.
@@ -40,6 +47,7 @@ class Extent {
   // The most that it can be, whatever its counts are.
   Extent capacity() const;
   std::set<std::string> names() const;
+  std::vector<Term> all_terms() const;
 
   // These give nothing where the result would be too large, or no extent.
   std::optional<Extent> times(const Extent& other) const;
@@ -51,15 +59,7 @@ class Extent {
   auto operator<=>(const Extent&) const = default;
 
  private:
-  struct Term {
-    std::vector<std::string> names;  // Sorted.
-    int64_t factor;
-
-    auto operator<=>(const Term&) const = default;
-  };
-
   static Extent least_of(std::vector<Term> terms);
-  std::vector<Term> all_terms() const;
 
   int64_t size_;             // The term without names, or -1.
   std::vector<Term> terms_;  // The others, sorted.

@@ -258,7 +258,9 @@ absl::Status require_static(Function function) {
   for (Value value : function.values()) {
     if (value.type().is_static()) continue;
     return at(from_mlir(to_mlir(value).getLoc()).place(),
-              error("cannot run on {}: only static extents run", value.type()));
+              error("cannot run on {}: nothing gives its extents their sizes\nhelp: a placeholder "
+                    "is for tangram::save and tangram::trace_once",
+                    value.type()));
   }
   return absl::OkStatus();
 }

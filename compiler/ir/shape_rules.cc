@@ -52,7 +52,10 @@ absl::Status check_one_per_axis(const OpSpec& spec, const Type& type) {
 }
 
 absl::Status needs_static(int64_t axis, const Type& type) {
-  return error("cannot change axis {} of {}, whose extent is not static", axis, type);
+  return error(
+      "cannot change axis {} of {}, whose extent is not static\nhelp: pad_to_match a static tensor "
+      "first, or gather by indices",
+      axis, type);
 }
 
 absl::Status check_range(const OpSpec& spec, std::string_view name, int64_t least, int64_t most) {

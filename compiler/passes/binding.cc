@@ -34,7 +34,8 @@ class Substitution {
   absl::Status resolve(const std::string& name) {
     if (values_.contains(name)) return absl::OkStatus();
     if (!Extent::is_count(name))
-      return error("the extent {0} has no size\nhelp: give inputs, or --extent {0}=N", name);
+      return error("the extent {0} has no size\nhelp: give --extent {0}=N, or inputs that have it",
+                   name);
     values_.emplace(name, new_count_ ? new_count_() : Extent::count(std::stoll(name.substr(1))));
     return absl::OkStatus();
   }

@@ -32,6 +32,70 @@ std::vector<std::optional<Extent>> runs_in(const Shape& shape) {
   return each(runs, ir::count_of);
 }
 
+// The sizes of bounded extents, as i64 scalars.
+class Sizes {
+ public:
+  // The size that `extent` has from now on, which is `size` unless it had one.
+  Value define(const Extent& extent, Value size) {
+    return defined_.try_emplace(extent, size).first->second;
+  }
+  bool is_defined_as(const Extent& extent, Value size) const {
+    return defined_.contains(extent) && defined_.at(extent) == size;
+  }
+
+  // Null if it does not follow from those that are defined.
+  Value of(const Extent& extent) const {
+    if (!extent.is_bounded()) return extent_value(extent, DType::i64);
+    if (defined_.contains(extent)) return defined_.at(extent);
+    Value size = from_counts(extent);
+    for (const auto& [other, given] : defined_) {
+      const auto tangles = [&](const Extent::Term& term) {
+        return term.names.size() > 1 && std::ranges::any_of(term.names, [&](const auto& name) {
+                 return Extent::is_count(name) && extent.names().contains(name);
+               });
+      };
+      if (!size || std::ranges::none_of(other.all_terms(), tangles)) continue;
+      const Value implied = from_counts(other);
+      size = implied ? require(size, equal(implied, given),
+                               "cannot work out a bounded extent from a product of several")
+                     : Value();
+    }
+    return size;
+  }
+
+ private:
+  // The least that agrees with every extent in which the count stands alone. It gives those, and so
+  // all that are made of them, their true sizes.
+  Value count_called(const std::string& name) const {
+    Value count;
+    for (const auto& [extent, size] : defined_) {
+      for (const auto& [names, factor] : extent.all_terms()) {
+        if (names != std::vector{name}) continue;
+        const auto divisor = static_cast<double>(factor);
+        const Value own = factor == 1 ? size : (size + (divisor - 1)) / divisor;
+        count = count ? maximum(count, own) : own;
+      }
+    }
+    return count;
+  }
+
+  Value from_counts(const Extent& extent) const {
+    Value size;
+    for (const auto& [names, factor] : extent.all_terms()) {
+      Value term = ir::extent_value(factor, DType::i64);
+      for (const std::string& name : names) {
+        const Value own = Extent::is_count(name) ? count_called(name) : of(*Extent::symbolic(name));
+        if (!own) return {};
+        term = term * own;
+      }
+      size = size ? minimum(size, term) : term;
+    }
+    return size;
+  }
+
+  std::map<Extent, Value> defined_;
+};
+
 // Every op's results are masked, so what it made of the zeros (1/0, say) goes no further. Nor does
 // it in a derivative, since what a select discards contributes nothing.
 class Padder {
@@ -53,15 +117,14 @@ class Padder {
   Value enter(Value x) {
     for (int64_t axis : bounded_axes(x.shape())) {
       const Extent extent = x.shape()[axis];
-      sizes_.try_emplace(extent, extent_value(extent, DType::i64));
+      sizes_.define(extent, extent_value(extent, DType::i64));
       x = pad_to(x, axis, extent.capacity());
     }
     return x;
   }
 
   Value size_of(const Extent& extent) {
-    if (!extent.is_bounded()) return extent_value(extent, DType::i64);
-    if (const auto found = sizes_.find(extent); found != sizes_.end()) return found->second;
+    if (const Value size = sizes_.of(extent)) return size;
     status_.Update(error(
         "the extent {} has no size here: no argument has it, and no truncation in sight makes it",
         extent));
@@ -139,10 +202,10 @@ class Padder {
         x = require(x, ir::apply(Le, {count, size_of(to)}),
                     "pad_to_match cannot shorten an axis of size", count);
       }
-    } else if (to.is_bounded() && (!sizes_.contains(to) || sizes_.at(to) != count)) {
+    } else if (to.is_bounded() && !sizes_.is_defined_as(to, count)) {
       const Value most = minimum(size_of(from), size_of(to.capacity()));
       const Value size = minimum(maximum(count, 0), most);
-      require_equal(sizes_.try_emplace(to, size).first->second, size);
+      require_equal(sizes_.define(to, size), size);
     }
     return pad_to(x, axis, to.capacity());
   }
@@ -162,7 +225,7 @@ class Padder {
   Value lower_reshape(Op op, Value x) {
     const Shape from = op.input().shape();
     const Shape to = op.result().shape();
-    define_by_count(from, to);
+
     const ir::Type positions = op.result().type().with(DType::i64).capacity();
     if (runs_in(from) == runs_in(to)) return reshape(x, positions.shape);
 
@@ -178,22 +241,6 @@ class Padder {
       rest = rest / size;
     }
     return gather(x, indices, {.indexed = ir::all_axes(x.rank())}, positions.shape);
-  }
-
-  // A reshape may make one new extent.
-  void define_by_count(Shape from, Shape to) {
-    cancel_common(from, to);
-    const auto is_new = [&](const Extent& extent) {
-      return extent.is_bounded() && !sizes_.contains(extent);
-    };
-    const auto found = std::ranges::find_if(to, is_new);
-    if (found == to.end()) return;
-    const Extent extent = *found;
-    to.erase(found);
-    Value size = ir::full({DType::i64, {}}, 1);
-    for (const Extent& factor : from) size = size * size_of(factor);
-    for (const Extent& divisor : to) size = size / maximum(size_of(divisor), 1);
-    sizes_.emplace(extent, size);
   }
 
   // Indices are clamped to the true sizes, and those of the padding are put out of range.
@@ -234,8 +281,7 @@ class Padder {
     } else if (rows.is_bounded() || columns.is_bounded()) {
       const Value m = size_of(rows);
       const Value n = size_of(columns);
-      if (least(rows, columns).is_bounded())
-        sizes_.try_emplace(least(rows, columns), minimum(m, n));
+      if (least(rows, columns).is_bounded()) sizes_.define(least(rows, columns), minimum(m, n));
       const Value both = ir::concatenate({reshape(m, {1}), reshape(n, {1})}, 0);
       if (operands.size() == 1)
         operands.push_back(broadcast_in_dim(both, block_sizes_for(a.type()).shape, {a.rank() - 2}));
@@ -269,7 +315,7 @@ class Padder {
                 step);
   }
 
-  std::map<Extent, Value> sizes_;
+  Sizes sizes_;
   absl::Status status_;
 };
 

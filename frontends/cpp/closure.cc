@@ -70,7 +70,7 @@ std::string difference(const Outline& wanted, const Outline& given, std::string_
   for (size_t i = 0; i < a.tensors.size(); ++i) {
     const ir::Type& first = a.tensors[i].state(site).type;
     const ir::Type& second = b.tensors[i].state(site).type;
-    // The run decides whether bounded extents agree.
+    // Bounded extents are left to the caller.
     const auto may_agree = [](const ir::Extent& x, const ir::Extent& y) {
       return x == y || x.is_bounded() || y.is_bounded();
     };
@@ -129,11 +129,11 @@ Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
     fail(error("the function takes {} tensors, but was given {}", ports.size(), arguments.size()),
          site);
   }
-  // Outside a trace, a bounded result has come back with its true shape, and so does its cotangent.
+  // The cotangent of a bounded result may come in its true shape. The run checks that.
   Tensors all = ir::join(arguments, closure.captured);
   const ir::Types wanted = types_of(values_of(function.arguments()));
   for (size_t i = 0; i < all.size(); ++i) {
-    if (wanted[i].is_bounded() && all[i].state(site).array)
+    if (wanted[i].is_bounded() && all[i].state(site).type != wanted[i])
       return call_generic(closure, arguments, site);
   }
   for (size_t i = 0; i < ports.size(); ++i) {

@@ -24,7 +24,10 @@ ir::Extent length_of(const Outline& inputs, const ScanOptions& options, Site sit
     fail(error("a loop's length has to be from 0 to 2^44, not {}", given), site);
   ir::Extent length = options.length ? *options.length : tensors[0].state(site).type.shape[0];
   if (options.checkpoint && !length.is_static())
-    fail(error("a loop needs a static length to checkpoint, not {}", length), site);
+    fail(error("a loop needs a static length to checkpoint, not {}\nhelp: tangram::checkpoint its "
+               "body",
+               length),
+         site);
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (tensors[i].state(site).type.shape[0] == length) continue;
     fail(error("a loop of {} steps cannot go through the rows of {}, which is {}\nhelp: capture a "
@@ -61,7 +64,7 @@ void check_rows(const Closure& body, const Varying& carries, Site site) {
     for (const ir::Extent& extent : row.value.shape()) {
       if (!extent.is_bounded() || std::ranges::includes(steady, extent.names())) continue;
       fail(error("a scan cannot stack {}, whose shape may differ from trip to trip\n"
-                 "help: stack its pad_to_match, and its shape_of",
+                 "help: truncate outside the loop, or stack its pad_to_match and its shape_of",
                  row.value.type()),
            site);
     }

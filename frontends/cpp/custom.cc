@@ -1,5 +1,7 @@
 #include "tangram/custom.h"
 
+#include <algorithm>
+
 #include "compiler/ad/custom.h"
 #include "frontends/cpp/state.h"
 
@@ -9,6 +11,13 @@ Tensors as_derivative(Rule rule, const Outline& wanted, const Outline& given, Si
   const Outline adapted = yielding_to(wanted, given, site);
   const bool is_forward = rule == Rule::jvp;
   const std::string change = difference(wanted, adapted, "in the function", "in the rule", site);
+  const auto type_of = [&](const Tensor& tensor) { return tensor.state(site).type; };
+  if (change.empty() &&
+      !std::ranges::equal(wanted.leaves.tensors, adapted.leaves.tensors, {}, type_of, type_of)) {
+    fail(error("a custom rule has to keep the bounded extents of its function's arguments\n"
+               "help: truncate and pad outside the function"),
+         site);
+  }
   if (change.empty()) return adapted.leaves.tensors;
   fail(error("the rule of a {} has to give a {} like each {}: {}\nhelp: tangram::zeros_like gives "
              "one that is zero",

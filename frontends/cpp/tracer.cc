@@ -121,7 +121,10 @@ ir::Extent Trace::truncated(const ir::Extent& source, const Tensor::State& count
   if (outer_) return outer_->truncated(source, count);
   if (count.given && count.given->value) return truncated(source, *count.given);
   const auto [entry, is_new] = counts_.try_emplace({source, count.trace, count.value.opaque()}, 0);
-  if (is_new) entry->second = least(new_count(), source.capacity());
+  if (is_new) {
+    entry->second = least(new_count(), source.capacity());
+    counts_.try_emplace({entry->second, count.trace, count.value.opaque()}, entry->second);
+  }
   return entry->second;
 }
 

@@ -182,10 +182,11 @@ absl::StatusOr<ir::Shape> common_shape(ir::Shape a, ir::Shape b) {
     const ir::Extent& other = b[b.size() - i];
     if (extent == 1) extent = other;
     if (other != 1 && other != extent) {
-      return error("cannot broadcast an axis of size {} with one of size {}{}", extent, other,
-                   extent.is_bounded() || other.is_bounded()
-                       ? "\nhelp: truncate both by one count, or pad_to_match the shorter"
-                       : "");
+      return error(
+          "cannot broadcast an axis of size {} with one of size {}{}", extent, other,
+          extent.is_bounded() || other.is_bounded()
+              ? "\nhelp: truncate axes of one extent by one count, or pad_to_match the shorter"
+              : "");
     }
   }
   return a;

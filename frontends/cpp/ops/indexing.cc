@@ -47,7 +47,7 @@ Built from_the_start(Value indices, const ir::Extent& extent) {
   if (indices.dtype() == DType::boolean) {
     return error(
         "cannot take a mask of bools, since the result's shape would depend on its values\nhelp: "
-        "use tangram::select");
+        "use tangram::select, or argsort it and dynamic_truncate the order");
   }
   if (!is_integer(indices.dtype()))
     return error("needs integer indices, not {}", name_of(indices.dtype()));

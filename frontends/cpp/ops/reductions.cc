@@ -88,7 +88,13 @@ Built position_of(ir::OpKind extremum, Value x, const Ints& axes) {
   if (is_empty(searched.shape)) return error("finds no element along an empty axis");
   const DType dtype =
       searched.is_static() && searched.element_count() < INT32_MAX ? DType::i32 : DType::i64;
-  return convert(first_extremum(extremum, x, axes, dtype), DType::i64);
+  Value position = convert(first_extremum(extremum, x, axes, dtype), DType::i64);
+  for (const ir::Extent& extent : searched.shape) {
+    if (extent.is_static()) continue;
+    position = require(position, greater(extent_value(extent, DType::i64), 0),
+                       "argmax or argmin finds no element along an empty axis");
+  }
+  return position;
 }
 
 Tensor running(std::string_view name, ir::OpKind kind, const Operand& x, int64_t axis,

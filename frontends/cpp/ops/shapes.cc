@@ -17,13 +17,16 @@ Tensor dynamic_truncate(const Operand& x, int64_t axis, const Operand& count) {
   return Call("dynamic_truncate", {x}, {count}).one([&](const Values& v) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     if (v[1].rank() != 0 || !is_integer(v[1].dtype()))
-      return error("needs an integer scalar as its count, not {}", v[1].type());
+      return error(
+          "needs an integer scalar as its count, not {}{}", v[1].type(),
+          v[1].rank() > 0 ? "\nhelp: tangram::vmap gives each member of a batch its own" : "");
     const ir::Extent source = v[0].shape()[axis];
     if (source == 0) return v[0];
     const Value wanted = convert(as_index(v[1]), DType::i64);
-    if (is_traced)
-      return dynamic_truncate(v[0], axis, wanted,
-                              detail::Trace::current()->truncated(source, tensor->state(x.site)));
+    if (is_traced) {
+      const ir::Extent extent = detail::Trace::current()->truncated(source, tensor->state(x.site));
+      return extent == source ? v[0] : dynamic_truncate(v[0], axis, wanted, extent);
+    }
 
     const double number =
         std::clamp<double>(detail::as_tensor(count, DType::f64).item(), 0, ir::kMaxElements);
@@ -65,6 +68,10 @@ Tensor placeholder(const std::vector<Extent>& shape, DType dtype, Site site) {
     type.shape.push_back(name ? detail::unwrap(ir::Extent::symbolic(*name), site)
                               : std::get<int64_t>(extent.value));
   }
+  if (std::ranges::count(type.shape, -1) > 0)
+    detail::fail(
+        error("a placeholder cannot have the extent -1\nhelp: give it a name, such as \"batch\""),
+        site);
   detail::check(validate(type), site);
   return detail::example_like({.type = type, .shape = {}}, type.shape);
 }

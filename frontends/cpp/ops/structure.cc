@@ -56,7 +56,10 @@ absl::StatusOr<ir::Shape> regrouped(const ir::Shape& shape, const Shape& sizes) 
       return result;
     }
   }
-  return error("cannot fit {} elements into the shape {}", count, sizes);
+  return error(
+      "cannot fit {} elements into the shape {}\nhelp: write -1 for the extent that is not static, "
+      "and sizes that divide its known factor",
+      count, sizes);
 }
 
 // `x`, with `shape` in place of its axes from `first` through `last`.
