@@ -1,8 +1,15 @@
-cc_binary(
-    name = "loops",
-    srcs = ["loops.cc"],
-    deps = [
-        "//:tangram",
-        "@benchmark",
-    ],
-)
+[
+    cc_binary(
+        name = name,
+        srcs = [name + ".cc"],
+        deps = [
+            "//:tangram",
+            "@benchmark",
+        ],
+    )
+    for name in [
+        "calls",
+        "compile_time",
+        "loops",
+    ]
+]

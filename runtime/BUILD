@@ -27,18 +27,15 @@ cc_library(
 )
 
 cc_library(
-    name = "blas",
-    srcs = ["blas.cc"],
-    hdrs = ["blas.h"],
-    deps = ["@openblas"],
-)
-
-cc_library(
     name = "lapack",
-    srcs = ["lapack.cc"],
+    srcs = [
+        "lapack.cc",
+        "triangular.cc",
+        "triangular.h",
+    ],
     hdrs = ["lapack.h"],
     deps = [
-        ":blas",
+        ":thread_pool",
         "@openblas",
     ],
 )

@@ -12,12 +12,14 @@
 #include <complex>
 #include <cstddef>
 #include <limits>
+#include <mutex>
 #include <numeric>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
-#include "runtime/blas.h"
+#include "runtime/thread_pool.h"
+#include "runtime/triangular.h"
 
 namespace tangram::runtime {
 namespace {
@@ -42,6 +44,15 @@ auto if_complex(Arguments... arguments) {
   return std::get<kIsComplex<T> ? 1 : 0>(std::pair(std::tuple(), std::tuple(arguments...)));
 }
 
+// Work is split over our own pool; a second pool would fight it for the cores.
+void make_blas_serial() {
+  static std::once_flag once;
+  std::call_once(once, openblas_set_num_threads, 1);
+}
+
+// Each thread takes a share of the batch, and has scratch of its own.
+int64_t shares_of(const MatrixJob& job) { return std::min(job.threads, job.count); }
+
 // A number of rows or of columns: that of the tensors, and that of the block which is factored.
 struct Side {
   int64_t stored;
@@ -58,14 +69,17 @@ constexpr Side kOne{1};
 template <typename T>
 class Batch {
  public:
-  Batch(const MatrixJob& job, const void* const* operands, void* const* results, void* scratch)
+  Batch(const MatrixJob& job, const void* const* operands, void* const* results, void* scratch,
+        int64_t share)
       : job_(job),
         operands_(operands),
         results_(results),
         scratch_(static_cast<std::byte*>(scratch)),
         rows_{job.rows},
         columns_{job.columns},
-        lesser_{std::min(job.rows, job.columns)} {}
+        lesser_{std::min(job.rows, job.columns)},
+        member_(job.count * share / shares_of(job) - 1),
+        end_(job.count * (share + 1) / shares_of(job)) {}
 
   // These follow the members.
   const Side& rows() const { return rows_; }
@@ -96,7 +110,7 @@ class Batch {
   bool next() {
     next_result_ = 0;
     has_failed_ = false;
-    if (!scratch_ || ++member_ == job_.count) return false;
+    if (!scratch_ || ++member_ == end_) return false;
     if (job_.has_sizes == 0) return true;
     const auto* sizes = static_cast<const int64_t*>(operands_[kIsComplex<T> ? 2 : 1]) + 2 * member_;
     const bool is_square =
@@ -181,16 +195,17 @@ class Batch {
   Side rows_;
   Side columns_;
   Side lesser_;
+  int64_t member_;
+  int64_t end_;
   int64_t bytes_ = 0;
-  int64_t member_ = -1;
   int64_t next_result_ = 0;
   bool has_failed_ = false;
 };
 
+// These two are complex: triangular.h has the real ones.
 template <typename T>
 void cholesky(Batch<T>& batch) {
-  const auto potrf = for_type<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work, LAPACKE_cpotrf_work,
-                                 LAPACKE_zpotrf_work);
+  const auto potrf = for_type<T>(nullptr, nullptr, LAPACKE_cpotrf_work, LAPACKE_zpotrf_work);
   const int64_t n = batch.rows().stored;
   T* const a = batch.take(n * n);
   while (batch.next()) {
@@ -201,24 +216,17 @@ void cholesky(Batch<T>& batch) {
 
 template <typename T>
 void triangular_solve(Batch<T>& batch) {
-  const auto trsm = for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
+  const auto trsm = for_type<T>(nullptr, nullptr, cblas_ctrsm, cblas_ztrsm);
   const int64_t m = batch.rows().stored;
   const int64_t n = batch.columns().stored;
   T* const b = batch.take(m * n);
   T* const a = batch.take(m * m);
-  const auto solve = [&](auto factor) {
-    trsm(CblasColMajor, CblasLeft, batch.job().lower ? CblasLower : CblasUpper, CblasNoTrans,
-         batch.job().unit ? CblasUnit : CblasNonUnit, m, n, factor, a, m, b, m);
-  };
   const T one = 1;
   while (batch.next()) {
     batch.read(0, {m}, {n}, b);
     batch.read(1, {m}, {m}, a);
-    if constexpr (kIsComplex<T>) {
-      solve(&one);
-    } else {
-      solve(one);
-    }
+    trsm(CblasColMajor, CblasLeft, batch.job().lower ? CblasLower : CblasUpper, CblasNoTrans,
+         batch.job().unit ? CblasUnit : CblasNonUnit, m, n, &one, a, m, b, m);
     batch.write_stored({m}, {n}, b);
   }
 }
@@ -373,11 +381,15 @@ void eig(Batch<T>& batch) {
 
 template <typename T>
 int64_t run_as(const MatrixJob& job, const void* const* operands, void* const* results,
-               void* scratch) {
-  Batch<T> batch(job, operands, results, scratch);
+               void* scratch, int64_t share) {
+  Batch<T> batch(job, operands, results, scratch, share);
   switch (job.routine) {
-    case MatrixRoutine::kCholesky: cholesky(batch); break;
-    case MatrixRoutine::kTriangularSolve: triangular_solve(batch); break;
+    case MatrixRoutine::kCholesky:
+      if constexpr (kIsComplex<T>) cholesky(batch);
+      break;
+    case MatrixRoutine::kTriangularSolve:
+      if constexpr (kIsComplex<T>) triangular_solve(batch);
+      break;
     case MatrixRoutine::kLu: lu(batch); break;
     case MatrixRoutine::kQr: qr(batch); break;
     case MatrixRoutine::kSvd: svd(batch); break;
@@ -387,22 +399,31 @@ int64_t run_as(const MatrixJob& job, const void* const* operands, void* const* r
   return batch.bytes();
 }
 
-int64_t run(const MatrixJob& job, const void* const* operands, void* const* results,
-            void* scratch) {
+int64_t run(const MatrixJob& job, const void* const* operands, void* const* results, void* scratch,
+            int64_t share) {
   make_blas_serial();
   const auto for_reals = job.is_double ? run_as<double> : run_as<float>;
   const auto for_complex =
       job.is_double ? run_as<std::complex<double>> : run_as<std::complex<float>>;
-  return (job.is_complex ? for_complex : for_reals)(job, operands, results, scratch);
+  return (job.is_complex ? for_complex : for_reals)(job, operands, results, scratch, share);
 }
+
+int64_t bytes_for_a_share(const MatrixJob& job) { return run(job, nullptr, nullptr, nullptr, 0); }
 
 }  // namespace
 
-int64_t scratch_bytes(const MatrixJob& job) { return run(job, nullptr, nullptr, nullptr); }
+int64_t scratch_bytes(const MatrixJob& job) {
+  return is_real_triangular(job) ? 0 : shares_of(job) * bytes_for_a_share(job);
+}
 
 void run_matrix_job(const MatrixJob* job, const void* const* operands, void* const* results,
                     void* scratch) {
-  run(*job, operands, results, scratch);
+  make_blas_serial();
+  if (is_real_triangular(*job)) return run_real_triangular(*job, operands, results[0]);
+  const int64_t bytes = shares_of(*job) > 1 ? bytes_for_a_share(*job) : 0;
+  for_each_block(shares_of(*job), job->threads, [&](int64_t share) {
+    run(*job, operands, results, static_cast<std::byte*>(scratch) + share * bytes, share);
+  });
 }
 
 }  // namespace tangram::runtime

@@ -18,11 +18,12 @@ struct MatrixJob {
   int64_t lower = 0;
   int64_t unit = 0;
   int64_t has_sizes = 0;  // The last operand has those of the block to factor in each matrix.
+  int64_t threads = 1;
 };
 
 int64_t scratch_bytes(const MatrixJob& job);
 
-// On the calling thread. Tensors are row-major, and a complex one is two real ones.
+// Tensors are row-major, and a complex one is two real ones.
 void run_matrix_job(const MatrixJob* job, const void* const* operands, void* const* results,
                     void* scratch);
 

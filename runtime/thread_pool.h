@@ -17,6 +17,13 @@ using Task = void (*)(void* context, int64_t block, int64_t worker);
 // `threads`. While the pool serves another caller, this one runs its blocks alone.
 void parallel_for(Task task, void* context, int64_t blocks, int64_t threads);
 
+// The same, for `task(block)`.
+template <typename F>
+void for_each_block(int64_t blocks, int64_t threads, F task) {
+  parallel_for([](void* context, int64_t block, int64_t) { (*static_cast<F*>(context))(block); },
+               &task, blocks, blocks > 1 ? threads : 1);
+}
+
 }  // namespace tangram::runtime
 
 #endif  // RUNTIME_THREAD_POOL_H_

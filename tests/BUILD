@@ -22,6 +22,7 @@ cc_library(
         deps = [":support"] + deps,
     )
     for name, deps in {
+        "allocation_test": [],
         "control_test": [],
         "custom_test": [],
         "einsum_test": ["//compiler/passes:lowerings"],
@@ -36,6 +37,11 @@ cc_library(
         "numerics_test": [],
         "ops_test": ["//compiler/ir:shape_rules"],
         "save_test": [],
+        "schedules_test": [
+            "//compiler/codegen/cpu",
+            "//compiler/reference",
+            "//frontends/files:graph_file",
+        ],
         "shapes_test": [],
         "tensor_test": [],
         "transcendental_test": [],
@@ -118,6 +124,19 @@ cc_test(
         "*/*.test",
     ])
 ]
+
+CACHE_FILES = [
+    "//tools:tangram",
+    "//examples:rosenbrock.mlir",
+]
+
+sh_test(
+    name = "code_cache_test",
+    size = "small",
+    srcs = ["code_cache.sh"],
+    args = ["$(rootpath %s)" % label for label in CACHE_FILES],
+    data = CACHE_FILES,
+)
 
 REFERENCE_FILES = [
     "//compiler/ir:op_table",

@@ -55,7 +55,7 @@ TEST(Layouts, ResultsComeInEitherOrder) {
   }
 }
 
-TEST(Layouts, AProductCopiesNothingThatBlasCanRead) {
+TEST(Layouts, AProductCopiesNothing) {
   const std::vector<double> memory = counting(100 * 100);
   const Tensor block = tg::strided_view(memory, {40, 30}, {100, 1}, 207);
   const Tensor columns = tg::view(std::span(memory).first(1500), {30, 50}, Layout::column_major);
@@ -68,7 +68,7 @@ TEST(Layouts, AProductCopiesNothingThatBlasCanRead) {
   // Neither axis of this one is contiguous.
   const Tensor sparse = tg::strided_view(memory, {40, 30}, {200, 3});
   EXPECT_GIVES(tg::matmul(sparse, columns), tg::matmul(sparse + 0, columns + 0));
-  EXPECT_GT(tg::jit(tg::matmul).compile(sparse, columns).workspace_bytes(), 0);
+  EXPECT_EQ(tg::jit(tg::matmul).compile(sparse, columns).workspace_bytes(), 0);
 }
 
 TEST(Layouts, ALookupCopiesNothing) {

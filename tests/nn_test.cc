@@ -100,6 +100,9 @@ TEST(Products, BroadcastTheirLeadingAxes) {
   EXPECT_GIVES(tg::matvec(a, v), tensor({12., 34.}));
   EXPECT_GIVES(tg::matvec(a, a), tensor({{5., 11.}, {11., 25.}}));
   EXPECT_GIVES(tg::outer(v, a[0]), tensor({{10., 20.}, {1., 2.}}));
+  EXPECT_GIVES(tg::cross(tg::eye(3), tensor({1., 2., 3.})),
+               tensor({{0., -3., 2.}, {3., 0., -1.}, {-2., 1., 0.}}));
+  EXPECT_REFUSED(tg::cross(v, v), "last axes have size 3");
 }
 
 TEST(Functions, HaveTheirClosedForms) {

@@ -176,7 +176,7 @@ std::vector<Case> basic_cases() {
       reduction("reduce_max", kAll, tg::max),
       reduction("reduce_min", kAll, tg::min),
       product("dot_small", {5, 7}, {7, 3}, {.lhs_contracting = {1}, .rhs_contracting = {0}}),
-      product("dot_blas", {23, 41}, {17, 23}, {.lhs_contracting = {0}, .rhs_contracting = {1}}),
+      product("dot_blocked", {23, 41}, {17, 23}, {.lhs_contracting = {0}, .rhs_contracting = {1}}),
       product("dot_vector", {90, 41}, {90}, {.lhs_contracting = {0}, .rhs_contracting = {0}}),
       product("dot_crossed", {6, 2, 19, 5}, {5, 18, 6, 2},
               {.lhs_contracting = {3, 0},

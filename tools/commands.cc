@@ -36,9 +36,11 @@ double seconds_since(Clock::time_point start) {
 absl::Status no_gpu_back_end() { return error("this Tangram has no GPU back end"); }
 
 absl::StatusOr<std::unique_ptr<cpu::Executable>> compile(ir::Function function,
-                                                         const Request& request) {
+                                                         const Request& request,
+                                                         bool may_use_cache) {
   if (request.target == "cuda") return no_gpu_back_end();
-  return cpu::Executable::compile(function, {.threads = request.threads});
+  return cpu::Executable::compile(function,
+                                  {.threads = request.threads, .may_use_cache = may_use_cache});
 }
 
 absl::StatusOr<std::string> text_at_stage(ir::Function function, const Request& request) {
@@ -96,7 +98,7 @@ absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request
     return [function](const auto& arguments) { return reference::evaluate(function, arguments); };
   }
   TG_ASSIGN_OR_RETURN(const std::shared_ptr<cpu::Executable> executable,
-                      compile(function, request));
+                      compile(function, request, /*may_use_cache=*/true));
   return [executable](const auto& arguments) { return executable->run(arguments); };
 }
 
@@ -144,7 +146,7 @@ absl::Status bench(ir::Function function, const Request& request) {
   const std::vector<Array>& arguments = call.arguments;
   function = call.graph.entry();
   const Clock::time_point compile_start = Clock::now();
-  TG_ASSIGN_OR_RETURN(const auto executable, compile(function, request));
+  TG_ASSIGN_OR_RETURN(const auto executable, compile(function, request, /*may_use_cache=*/false));
   const double compile_seconds = seconds_since(compile_start);
 
   TG_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(arguments));
@@ -173,6 +175,11 @@ absl::Status bench(ir::Function function, const Request& request) {
   const double median = samples[samples.size() / 2];
   const int64_t runs = batch * std::ssize(samples);
   const int64_t bytes = executable->workspace_bytes();
+  std::string table;
+  if (request.profile) {
+    TG_ASSIGN_OR_RETURN(table, cpu::profile(function, {.threads = request.threads}, inputs.data(),
+                                            outputs.data(), request.seconds));
+  }
   return files::write_file(
       "-",
       request.json
@@ -181,8 +188,8 @@ absl::Status bench(ir::Function function, const Request& request) {
                         "\n",
                         compile_seconds, median, samples[0], runs, bytes)
           : fmt::format("compiled in {:.3f} s\nmedian {:.3f} µs, least {:.3f} µs, over {} runs\n"
-                        "workspace {} bytes\n",
-                        compile_seconds, median * 1e6, samples[0] * 1e6, runs, bytes));
+                        "workspace {} bytes\n{}",
+                        compile_seconds, median * 1e6, samples[0] * 1e6, runs, bytes, table));
 }
 
 }  // namespace tangram::tools

@@ -32,6 +32,7 @@ struct Request {
   int threads = 0;
   double seconds = 1;
   bool json = false;
+  bool profile = false;
   uint64_t seed = 0;
 };
 

@@ -39,7 +39,9 @@ class CommandLine {
     command->add_option("--seconds", request_.seconds, "How long to measure")
         ->check(CLI::Range(0.0, 86400.0))
         ->capture_default_str();
-    command->add_flag("--json", request_.json, "Print one JSON object");
+    CLI::Option* const json = command->add_flag("--json", request_.json, "Print one JSON object");
+    command->add_flag("--profile", request_.profile, "Also print each kernel's time and rates")
+        ->excludes(json);
 
     command = add("check",
                   "Hold the JVP against finite differences, and the VJP against the JVP; "

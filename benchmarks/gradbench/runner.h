@@ -35,7 +35,8 @@ class Runner {
     record("compile", Clock::now() - start);
 
     const auto model = jitted(args...);  // Untimed: it tells what memory the results need.
-    const Tensors results = repeat(executable, tensors_of(std::tuple(args...)), tensors_of(model));
+    const Tensors results =
+        repeat(executable, tg::tensors_of(std::tuple(args...)), tg::tensors_of(model));
     std::size_t next = 0;
     return tg::map_fields([&](const tg::Tensor&) { return results[next++]; }, model);
   }
@@ -45,13 +46,6 @@ class Runner {
  private:
   using Clock = std::chrono::steady_clock;
   using Tensors = std::vector<tg::Tensor>;
-
-  template <typename T>
-  static Tensors tensors_of(const T& structure) {
-    Tensors tensors;
-    tg::map_fields([&](const tg::Tensor& x) { return tensors.emplace_back(x); }, structure);
-    return tensors;
-  }
 
   Tensors repeat(const tg::Executable& executable, const Tensors& arguments, const Tensors& models);
   void record(const char* name, std::chrono::nanoseconds time);

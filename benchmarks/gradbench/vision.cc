@@ -11,16 +11,11 @@
 namespace gradbench {
 namespace {
 
-tg::Tensor cross(const tg::Tensor& a, const tg::Tensor& b) {
-  return tg::stack(
-      {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]});
-}
-
 // Rodrigues' formula: `x` turned about `turn` by its length, which may not be zero.
 tg::Tensor rotate(const tg::Tensor& turn, const tg::Tensor& x) {
   const tg::Tensor angle = tg::norm(turn);
   const tg::Tensor axis = turn / angle;
-  return x * tg::cos(angle) + cross(axis, x) * tg::sin(angle) +
+  return x * tg::cos(angle) + tg::cross(axis, x) * tg::sin(angle) +
          axis * (tg::dot(axis, x) * (1 - tg::cos(angle)));
 }
 
@@ -53,7 +48,7 @@ tg::Tensor project(const tg::Tensor& camera, const tg::Tensor& point) {
   const tg::Tensor offset = point - camera[tg::Range{3, 6}];
   const tg::Tensor seen = tg::cond(
       tg::dot(turn, turn) > 0, [&] { return rotate(turn, offset); },
-      [&] { return offset + cross(turn, offset); });
+      [&] { return offset + tg::cross(turn, offset); });
   const tg::Tensor flat = seen[tg::Range{0, 2}] / seen[2];
   const tg::Tensor r2 = tg::dot(flat, flat);
   return flat * (1 + camera[9] * r2 + camera[10] * r2 * r2) * camera[6] + camera[tg::Range{7, 9}];

@@ -269,14 +269,20 @@ void when(Reg condition, absl::FunctionRef<void()> body) {
   body();
 }
 
-Reg if_else(Reg condition, absl::FunctionRef<Reg()> rare, Reg usual) {
-  auto branch = create<mlir::scf::IfOp>(raw(usual).getType(), raw(condition), /*withElse=*/true);
+Regs if_else(Reg condition, absl::FunctionRef<Regs()> rare, const Regs& usual) {
+  const llvm::SmallVector<mlir::Value> values = raw(usual);
+  auto branch = create<mlir::scf::IfOp>(mlir::ValueRange(values).getTypes(), raw(condition),
+                                        /*withElse=*/true);
   const mlir::OpBuilder::InsertionGuard guard(builder());
   builder().setInsertionPointToStart(branch.thenBlock());
   create<mlir::scf::YieldOp>(raw(rare()));
   builder().setInsertionPointToStart(branch.elseBlock());
-  create<mlir::scf::YieldOp>(raw(usual));
-  return reg(branch.getResult(0));
+  create<mlir::scf::YieldOp>(values);
+  return regs(branch.getResults());
+}
+
+Reg if_else(Reg condition, absl::FunctionRef<Reg()> rare, Reg usual) {
+  return if_else(condition, [&] { return Regs{rare()}; }, Regs{usual})[0];
 }
 
 Reg hoisted(int64_t levels, absl::FunctionRef<Reg()> build) {
@@ -319,6 +325,26 @@ Reg splat(Reg x, int64_t lanes) { return lanes == 1 ? x : reg(as_vector(x, lanes
 Reg shuffle(Reg x, const Ints& lanes) {
   if (lanes.size() == 1) return make<mlir::vector::ExtractOp>(raw(x), lanes[0]);
   return make<mlir::vector::ShuffleOp>(raw(x), raw(x), lanes);
+}
+
+Regs transposed(Regs rows) {
+  const int64_t side = std::ssize(rows);
+  if (rows[0].lanes() == 1) {
+    Reg all = splat(rows[0], side);
+    for (int64_t i = 1; i < side; ++i) all = insert(rows[i], all, integer(i));
+    return {all};
+  }
+  // Each round swaps one bit of the row's number with that bit of the lane's.
+  for (int64_t bit = 1; bit < side; bit *= 2) {
+    const Regs before = rows;
+    for (int64_t row = 0; row < side; ++row) {
+      Ints chosen = ir::all_axes(side);
+      for (int64_t& lane : chosen) lane = (lane & bit ? side : 0) + (lane & ~bit) + (row & bit);
+      rows[row] =
+          make<mlir::vector::ShuffleOp>(raw(before[row & ~bit]), raw(before[row | bit]), chosen);
+    }
+  }
+  return rows;
 }
 
 Reg widen(Reg x, int64_t lanes, const Array& rest) {
@@ -493,16 +519,20 @@ Reg load_pointer(Reg table, int64_t position) {
   return make<LLVM::LoadOp>(pointer_type(), raw(table_entry(table, position)));
 }
 
+Reg stack_memory(int64_t bytes) {
+  // Inside a loop, it would take more of the stack with each trip.
+  const mlir::OpBuilder::InsertionGuard guard(builder());
+  mlir::Operation* around = builder().getBlock()->getParentOp();
+  auto function = mlir::dyn_cast<LLVM::LLVMFuncOp>(around);
+  builder().setInsertionPointToStart(
+      &(function ? function : around->getParentOfType<LLVM::LLVMFuncOp>()).front());
+  const auto alignment = static_cast<unsigned>(bytes < 4 * kAlignment ? sizeof(void*) : kAlignment);
+  return make<LLVM::AllocaOp>(pointer_type(), builder().getI8Type(), raw(integer(bytes)),
+                              alignment);
+}
+
 Reg pointer_table(const Regs& pointers) {
-  Reg table;
-  {
-    // Inside a loop, it would take more of the stack with each trip.
-    const mlir::OpBuilder::InsertionGuard guard(builder());
-    builder().setInsertionPointToStart(
-        &builder().getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>().front());
-    table =
-        make<LLVM::AllocaOp>(pointer_type(), pointer_type(), raw(integer(std::ssize(pointers))));
-  }
+  const Reg table = stack_memory(std::ssize(pointers) * sizeof(void*));
   for (int64_t i = 0; i < std::ssize(pointers); ++i) {
     create<LLVM::StoreOp>(raw(pointers[i]), raw(table_entry(table, i)));
   }

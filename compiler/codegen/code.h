@@ -81,6 +81,7 @@ void while_loop(absl::FunctionRef<Reg()> test, absl::FunctionRef<void()> body);
 void when(Reg condition, absl::FunctionRef<void()> body);
 // `rare()` if `condition`, and otherwise `usual`.
 Reg if_else(Reg condition, absl::FunctionRef<Reg()> rare, Reg usual);
+Regs if_else(Reg condition, absl::FunctionRef<Regs()> rare, const Regs& usual);
 // Builds ahead of the `levels` innermost loops that are open.
 Reg hoisted(int64_t levels, absl::FunctionRef<Reg()> build);
 
@@ -97,6 +98,8 @@ Reg lane_numbers(int64_t lanes, int64_t step, DType dtype = DType::i64);
 Reg splat(Reg x, int64_t lanes);
 // The chosen lanes of `x`, a vector.
 Reg shuffle(Reg x, const Ints& lanes);
+// Of as many vectors as they have lanes, a power of two; or of scalars, which give one vector.
+Regs transposed(Regs rows);
 // `x` in the first lanes, and `rest` in the others.
 Reg widen(Reg x, int64_t lanes, const Array& rest);
 Reg extract(Reg x, Reg lane);
@@ -181,7 +184,8 @@ Reg load(const Place& place, Reg mask = {});
 void store(const Place& place, Reg value);
 
 Reg load_pointer(Reg table, int64_t position);
-// On the stack.
+// These two are on the stack.
+Reg stack_memory(int64_t bytes);
 Reg pointer_table(const Regs& pointers);
 
 }  // namespace tangram::codegen

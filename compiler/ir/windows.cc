@@ -13,9 +13,6 @@ namespace {
 
 using enum OpKind;
 
-// With fewer places than this, one image's product is too small to run well alone.
-constexpr int64_t kPlacesWorthAProduct = 48;
-
 // Where the windows lie in the padded input.
 struct Sliding {
   Ints low, high, interior;
@@ -186,34 +183,19 @@ absl::StatusOr<Value> convolve(Value x, Value kernel, Convolution convolution) {
   TG_ASSIGN_OR_RETURN(const Sliding sliding, slide(x, join(Window(3), convolution.window)));
 
   // The windows' axes are [image, group, channel, place…, tap…], and the kernel's [group, output,
-  // channel, tap…]. Each image has a product of its own if it can, so that its windows stay in
-  // cache.
+  // channel, tap…]. The windows are a view. Their order is that in which a cotangent is written.
   const Ints places = axes_between(3, 3 + dimensions);
-  int64_t count = 1;
-  for (int64_t axis : places) count *= sliding.shape[axis].bound().value_or(kPlacesWorthAProduct);
-  const bool by_image = count >= kPlacesWorthAProduct;
-  const Ints batch = by_image ? Ints{0, 1} : Ints{1};
-  const Ints free = by_image ? places : join(Ints{0}, places);
   const Ints kernel_taps = axes_between(3, kernel.rank());
   const bool last = convolution.channels_last;
   const Ints terms =
       last ? join(sliding.element_axes(), Ints{2}) : join(Ints{2}, sliding.element_axes());
-  Ints kernel_terms = last ? join(kernel_taps, Ints{2}) : join(Ints{2}, kernel_taps);
-  if (by_image) {
-    kernel = unreduce(kernel, join(Shape{images}, kernel.shape()), {0});
-    for (int64_t& axis : kernel_terms) ++axis;
-  }
-
-  const Ints order = last ? join(batch, free, terms) : join(batch, terms, free);
-  const Value windows = reordered_windows(x, sliding, order);
-  const Ints leading = all_axes(std::ssize(batch));
-  const DotAxes axes{leading, leading, positions_in(order, terms), kernel_terms};
-  const Value product =
-      last ? dot_general(windows, kernel, axes) : dot_general(kernel, windows, axes.swapped());
+  const Ints kernel_terms = last ? join(kernel_taps, Ints{2}) : join(Ints{2}, kernel_taps);
+  const Ints order = last ? join(Ints{0, 1}, places, terms) : join(Ints{0, 1}, terms, places);
+  const Value product = dot_general(reordered_windows(x, sliding, order), kernel,
+                                    {{1}, {0}, positions_in(order, terms), kernel_terms});
 
   // In the product, the output channel stands where the input's did.
-  const Ints product_axes = last ? join(batch, free, Ints{2}) : join(batch, Ints{2}, free);
-
+  const Ints product_axes = join(Ints{1, 0}, places, Ints{2});
   const Shape shape = join(Shape{images, kernel_shape[0]}, pick(sliding.shape, places));
   return convert(reshape(transpose(product, inverse_permutation(product_axes)), shape), dtype);
 }

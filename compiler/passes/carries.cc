@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/matrices.h"
+#include "compiler/passes/small_matrices.h"
 
 namespace tangram::passes {
 namespace {
@@ -32,6 +34,11 @@ Ints origins_of(ir::Function region) {
 }
 
 }  // namespace
+
+bool is_step(Op op) {
+  if (ir::is_matrix_op(op.kind())) return !is_small_matrix_op(op);
+  return ir::is_control(op.kind()) || op.kind() == ir::OpKind::Require;
+}
 
 Carries carries_of(Op op) {
   if (ir::is_scatter(op.kind()) || op.kind() == ir::OpKind::Require) return {{0, 0}};

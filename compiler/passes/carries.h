@@ -21,10 +21,7 @@ using Carries = std::vector<Carry>;
 Carries carries_of(ir::Op op);
 
 // Whether an op runs as a step of its own, between kernels.
-inline bool is_step(ir::Op op) {
-  return ir::is_control(op.kind()) || ir::is_matrix_op(op.kind()) ||
-         op.kind() == ir::OpKind::Require;
-}
+bool is_step(ir::Op op);
 
 // The ops in an order in which as much as possible has read a value before it is written over.
 std::vector<ir::Op> with_readers_first(const std::vector<ir::Op>& ops);

@@ -15,12 +15,14 @@ constexpr int64_t kMaxNestCost = 768;
 constexpr int64_t kMaxReductions = 16;
 constexpr size_t kMaxNestsInGroup = 32;
 constexpr size_t kSiblingsTried = 32;
+// A stage is light if another has this many times its iterations.
+constexpr int64_t kLightShare = 64;
 
 bool is_load(const Node& node) { return node.kind == Node::Kind::kLoad; }
 int64_t buffer_written_by(const Nest& stage) { return stage.outputs[0].access.buffer; }
 int64_t fusable_depth(const Nest& nest) {
   if (nest.dependence) return nest.dependence->free_loops;
-  return nest.product ? nest.product->batch_loops : nest.loops();
+  return nest.product ? nest.product->free_loops : nest.loops();
 }
 int64_t reductions_in(const Nest& stage) {
   return stage.outputs[0].reduction ? std::ssize(stage.outputs) : 0;
@@ -37,7 +39,7 @@ int64_t aligned_depth(const Nest& stage, const Access& read, int64_t limit) {
 
 bool can_forward(const Nest& stage, const Access& read) {
   return std::ranges::any_of(stage.outputs, [&](const Output& output) {
-    return !output.reduction && output.access == read;
+    return output.is_plain() && output.access == read;
   });
 }
 
@@ -72,7 +74,7 @@ Nest merge(const std::vector<const Nest*>& stages) {
     }
     for (Output output : stage->outputs) {
       output.for_each_node([&](int64_t& node) { node = images[node]; });
-      if (!output.reduction) written[output.access] = output.node;
+      if (output.is_plain()) written[output.access] = output.node;
       merged.outputs.push_back(std::move(output));
     }
   }
@@ -130,6 +132,7 @@ class OpenGroup {
     Group group{.depth = depth_};
     for (const Member& member : std::views::reverse(members_)) {
       group.nests.push_back(merge({member.stages.rbegin(), member.stages.rend()}));
+      for (const Nest* stage : member.stages) group.stages.push_back(stage - program_.nests.data());
     }
     return group;
   }
@@ -199,6 +202,8 @@ class Frontier {
       : stages_(program.nests.size()), ready_readers_(program.buffers.size()) {
     std::vector<Ints> writers(program.buffers.size());
     std::vector<Ints> readers(program.buffers.size());
+    int64_t heaviest = 0;
+    for (const Nest& nest : program.nests) heaviest = std::max(heaviest, product(nest.extents));
     for (int64_t id = 0; id < std::ssize(stages_); ++id) {
       const Nest& nest = program.nests[id];
       absl::btree_set<int64_t> inputs;
@@ -208,6 +213,7 @@ class Frontier {
       if (nest.overwrites) inputs.insert(buffer_written_by(nest));
       Entry& entry = stages_[id];
       entry.is_product = nest.product.has_value();
+      entry.is_light = !nest.is_placeholder() && product(nest.extents) < heaviest / kLightShare;
       entry.inputs.assign(inputs.begin(), inputs.end());
       // A nest that overwrites comes after the buffer's other writers, and stands for them.
       for (int64_t buffer : inputs) {
@@ -238,7 +244,7 @@ class Frontier {
   Ints ready(size_t most) const {
     Ints ids;
     for (auto it = ready_.rbegin(); it != ready_.rend() && ids.size() < most; ++it) {
-      ids.push_back(std::get<2>(*it));
+      ids.push_back(std::get<3>(*it));
     }
     return ids;
   }
@@ -267,11 +273,15 @@ class Frontier {
     int64_t consumers_left = 0;
     int64_t level = 0;  // The longest chain of producers.
     bool is_product = false;
+    bool is_light = false;
   };
-  using Priority = std::tuple<int64_t, bool, int64_t>;
+  using Priority = std::tuple<bool, int64_t, bool, int64_t>;
 
-  // By level, and products last: a stage then runs right after its producers, which can join it.
-  Priority priority(int64_t id) const { return {stages_[id].level, stages_[id].is_product, id}; }
+  // Light stages are placed first, so that none keeps a heavy one out of a group. The others go by
+  // level, and products last: a stage then runs right after its producers, which can join it.
+  Priority priority(int64_t id) const {
+    return {stages_[id].is_light, stages_[id].level, stages_[id].is_product, id};
+  }
 
   // The start of a loop's carry takes no memory until the loop is about to run.
   void delay_starts(const Entry& step) {

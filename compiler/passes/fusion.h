@@ -12,6 +12,7 @@ namespace tangram::passes {
 struct Group {
   std::vector<Nest> nests;
   int64_t depth;
+  Ints stages = {};  // The program's nests that went into these.
 };
 
 // Merges nests over the same loops into one, where values pass in registers, and gathers nests

@@ -40,7 +40,9 @@ bool comes_in_time(const std::vector<Buffer>& buffers, const Group& group, const
                    const Touch& write) {
   if (old.group != write.group) return old.group < write.group;
   const Nest& nest = *write.nest;
-  const bool is_alike = buffers[old.access->buffer].shape == buffers[write.access->buffer].shape;
+  const Buffer& before = buffers[old.access->buffer];
+  const Buffer& after = buffers[write.access->buffer];
+  const bool is_alike = before.shape == after.shape && before.order == after.order;
   if (old.nest != write.nest) {
     return old.nest < write.nest && std::ranges::all_of(
                                         ir::all_axes(group.depth),
@@ -51,7 +53,7 @@ bool comes_in_time(const std::vector<Buffer>& buffers, const Group& group, const
                                         });
   }
   // An iteration makes all its loads before its first store.
-  if (old.output || write.output->reduction || nest.dependence || nest.is_call() ||
+  if (old.output || !write.output->is_plain() || nest.dependence || nest.is_call() ||
       nest.is_placeholder())
     return false;
   const auto is_same_element = [&](const Output& output) {
@@ -108,12 +110,13 @@ void hand_over_memory(Nests& program, const std::vector<Handover>& copies) {
     buffers[copy.from].storage = storage_of(buffers, copy.to);
 }
 
-void settle_carries(Nests& program, std::vector<Group>& groups) {
+Ints settle_carries(Nests& program, std::vector<Group>& groups, bool may_alternate) {
   std::erase_if(groups, [](const Group& group) { return group.nests[0].hands_over; });
   std::vector<Buffer>& buffers = program.buffers;
   const std::vector<Touches> touches = touches_in(buffers, groups);
   Ints moved = ir::all_axes(std::ssize(buffers));
   std::vector<Group> copies;
+  Ints alternating;
   for (int64_t id = 0; id < std::ssize(buffers); ++id) {
     const std::optional<int64_t> argument = buffers[id].replaces;
     if (!argument || buffers[id].storage) continue;
@@ -124,6 +127,8 @@ void settle_carries(Nests& program, std::vector<Group>& groups) {
     };
     if (std::ranges::all_of(touches[id], is_safe)) {
       moved[id] = *argument;
+    } else if (may_alternate) {
+      alternating.push_back(id);
     } else {
       buffers[id].home = Home::kWorkspace;
       copies.push_back(copy_group(buffers, id, *argument));
@@ -134,6 +139,46 @@ void settle_carries(Nests& program, std::vector<Group>& groups) {
       buffers[id].storage = storage;
   }
   groups.insert(groups.end(), copies.begin(), copies.end());
+  return alternating;
+}
+
+void reuse_dead_inputs(std::vector<Buffer>& buffers, const std::vector<Group>& groups) {
+  constexpr int64_t kLargeBytes = 256 << 10;
+  const std::vector<Touches> touches = touches_in(buffers, groups);
+  Ints heirs = ir::all_axes(std::ssize(buffers));
+  for (int64_t id = 0; id < std::ssize(buffers); ++id) {
+    const Buffer& buffer = buffers[id];
+    if (buffer.byte_size() < kLargeBytes || buffer.replaces || touches[id].empty()) continue;
+    const Touch& first = touches[id].front();
+    // One that stays within its group is only a tile.
+    if (!first.output ||
+        (buffer.home == Home::kWorkspace && touches[id].back().group == first.group))
+      continue;
+    for (const Node& node : first.nest->nodes) {
+      if (node.kind != Node::Kind::kLoad) continue;
+      const int64_t old = storage_of(buffers, node.access.buffer);
+      const auto is_over = [&](const Touch& touch) {
+        return comes_in_time(buffers, groups[first.group], touch, first);
+      };
+      const auto is_first_write = [&](const Touch& touch) {
+        return touch.group != first.group || !touch.output || touch.nest == first.nest;
+      };
+      if (buffers[old].home != Home::kWorkspace || heirs[old] != old ||
+          buffers[old].dtype != buffer.dtype || buffers[old].byte_size() != buffer.byte_size() ||
+          touches[old].front().group == first.group || touches[old].back().group > first.group ||
+          !std::ranges::all_of(touches[old], is_over) ||
+          !std::ranges::all_of(touches[id], is_first_write))
+        continue;
+      heirs[old] = id;
+      break;
+    }
+  }
+  for (int64_t id = 0; id < std::ssize(buffers); ++id) {
+    int64_t last = storage_of(buffers, id);
+    // Halving the path keeps a long series linear.
+    while (heirs[last] != last) last = heirs[last] = heirs[heirs[last]];
+    if (last != id) buffers[id].storage = last;
+  }
 }
 
 }  // namespace tangram::passes

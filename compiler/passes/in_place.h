@@ -20,10 +20,13 @@ struct Handover {
 // becomes a placeholder that keeps the source's readers ahead of it.
 void hand_over_memory(Nests& program, const std::vector<Handover>& copies);
 
-// After fusion: drops those placeholders, and sees that each carry ends up in its argument's
-// memory. It is computed there if the argument is not needed by then, and is otherwise copied at
-// the end.
-void settle_carries(Nests& program, std::vector<Group>& groups);
+// After fusion: drops those placeholders, and computes each carry in its argument's memory if the
+// argument is not needed by then. Any other is copied there at the end; or, with `may_alternate`,
+// is left as a result, and has its buffer returned.
+Ints settle_carries(Nests& program, std::vector<Group>& groups, bool may_alternate);
+
+// After that: a large value is written over one that it is computed from, if that is then dead.
+void reuse_dead_inputs(std::vector<Buffer>& buffers, const std::vector<Group>& groups);
 
 inline int64_t storage_of(const std::vector<Buffer>& buffers, int64_t id) {
   return buffers[id].storage.value_or(id);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/passes/products.h"
+
 namespace tangram::passes {
 namespace {
 
@@ -120,7 +122,8 @@ StridedView StridedView::of(ir::Value value) {
   const int64_t rank = value.rank();
   Indices indices;
   for (int64_t axis = 0; axis < rank; ++axis) indices.push_back(Index::counter(axis, rank));
-  for (bool in_memory = false; !in_memory && value.producer() && is_view(value.producer());) {
+  for (bool in_memory = false; !in_memory && value.producer() && is_view(value.producer()) &&
+                               !product_written_as(value.producer());) {
     in_memory = joins_axes(value.producer());
     indices = operand_indices(value.producer(), indices, rank);
     value = value.producer().input();

@@ -9,6 +9,8 @@
 #include "compiler/passes/expression.h"
 #include "compiler/passes/in_place.h"
 #include "compiler/passes/products.h"
+#include "compiler/passes/scatters.h"
+#include "compiler/passes/small_matrices.h"
 #include "compiler/passes/staging.h"
 
 namespace tangram::passes {
@@ -116,8 +118,10 @@ class StageLowering {
       return;
     }
     const int64_t buffer = buffer_for(value);
-    if (op.kind() == DotGeneral) {
-      lower_product(op, buffer);
+    if (product_written_as(op)) {
+      program_.nests.push_back(product_nest(op, buffers_));
+    } else if (ir::is_matrix_op(op.kind())) {
+      program_.nests.push_back(small_matrix_nest(op, staging_, buffers_));
     } else if (ir::is_scatter(op.kind())) {
       lower_scatter(op, buffer);
     } else if (ir::is_cumulative(op.kind())) {
@@ -271,13 +275,18 @@ class StageLowering {
 
   // Copies the input, and then applies the updates to the copy.
   void lower_scatter(Op op, int64_t buffer) {
-    start_from(op.input(), buffer);
+    const bool is_total = is_long_scatter(op.spec(), op.operands()) && is_splat(op.input(), 0);
+    if (!is_total) start_from(op.input(), buffer);
     const auto indexing = ir::Indexing::of(op.spec());
     const Ints shape = op.operand(1).type().sizes();
     const bool last_wins = op.kind() == ScatterSet && !indexing.unique;
     const Domain domain(shape, last_wins ? std::ssize(shape) : first_unrolled_axis(shape));
     write(domain,
           [&](ExpressionWriter& writer, const Indices& at) { return writer.update(op, at); });
+    if (is_total) {
+      for (Output& output : program_.nests.back().outputs) output.update.value().is_total = true;
+      return;
+    }
 
     int64_t free_loops = 0;
     for (int64_t axis = 0; axis < std::ssize(shape) && keeps_apart(indexing, axis, shape); ++axis) {
@@ -310,48 +319,6 @@ class StageLowering {
     Nest& nest = program_.nests.back();
     nest.sort = {length, op.spec().integer("count")};
     nest.dependence = {nest.loops(), Order::kOneByOne};
-  }
-
-  void lower_product(Op op, int64_t buffer) {
-    const auto [lhs, rhs] = factors_of(op.lhs(), op.rhs(), ir::DotAxes::of(op.spec()));
-    const Ints lhs_shape = lhs.value.type().sizes();
-    const Ints batch = pick(lhs_shape, lhs.batch);
-    const Ints rows = pick(lhs_shape, lhs.free);
-    const Ints columns = pick(rhs.value.type().sizes(), rhs.free);
-    const Ints shape = ir::join(batch, rows, columns, pick(lhs_shape, lhs.contracting));
-    const Domain domain(shape, std::ssize(shape));
-
-    auto next = domain.indices.begin();
-    const auto take = [&](const Ints& axes) {
-      next += std::ssize(axes);
-      return Indices(next - std::ssize(axes), next);
-    };
-    const Indices at_batch = take(batch);
-    const Indices at_row = take(rows);
-    const Indices at_column = take(columns);
-    const Indices at_term = take(lhs.contracting);
-    const auto loops_in = [](const Ints& sizes) {
-      return std::ssize(sizes) - std::ranges::count(sizes, 1);
-    };
-
-    Nest nest{.extents = domain.extents,
-              .product = Product{loops_in(batch), loops_in(rows), loops_in(columns)}};
-    const auto load = [&](const Factor& factor, const Indices& at_free) {
-      Indices at =
-          pick(ir::join(at_batch, at_free, at_term),
-               ir::inverse_permutation(ir::join(factor.batch, factor.free, factor.contracting)));
-      const Value source = readable_source(factor).value_or(factor.value);
-      for (Value view = factor.value; view != source; view = view.producer().input()) {
-        at = operand_indices(view.producer(), at, nest.loops());
-      }
-      nest.nodes.push_back({.kind = Node::Kind::kLoad,
-                            .dtype = source.dtype(),
-                            .access = {buffers_.at(source), at}});
-    };
-    load(lhs, at_row);
-    load(rhs, at_column);
-    nest.outputs.push_back({0, {buffer, ir::join(at_batch, at_row, at_column)}});
-    program_.nests.push_back(std::move(nest));
   }
 
   Staging staging_;

@@ -70,6 +70,8 @@ struct Update {
   // Nodes: that of an indexed access, and the condition under which the update counts.
   std::optional<int64_t> offset = std::nullopt;
   std::optional<int64_t> condition = std::nullopt;
+  // It adds to zeros, so each thread may add to its own.
+  bool is_total = false;
 
   bool operator==(const Update&) const = default;
 };
@@ -83,6 +85,9 @@ struct Output {
   bool accumulates = false;
   std::optional<Update> update = std::nullopt;
 
+  bool is_plain() const { return !reduction && !update; }
+  bool is_scattered_total() const { return update && update->is_total; }
+
   // Visits the number of each node that it needs.
   template <typename Visit>
   void for_each_node(Visit visit) {
@@ -94,12 +99,10 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
-// Marks a nest as a call to BLAS. Its two nodes load the factors, and its loops are the batch's,
-// then the rows', then the columns', then the contraction's.
+// Marks a nest as the sum of the products of its two nodes, which are loads. The second is the one
+// that moves with the result's last axis.
 struct Product {
-  int64_t batch_loops;
-  int64_t row_loops;
-  int64_t column_loops;
+  int64_t free_loops;  // So many outer loops may be tiled.
 
   bool operator==(const Product&) const = default;
 };

@@ -7,10 +7,12 @@
 
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
+#include "compiler/passes/loop_products.h"
 #include "compiler/passes/loops.h"
 #include "compiler/passes/lowerings.h"
 #include "compiler/passes/products.h"
 #include "compiler/passes/rewrite.h"
+#include "compiler/passes/scatters.h"
 #include "compiler/passes/simplify.h"
 
 namespace tangram::passes {
@@ -24,8 +26,6 @@ using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
 
-// Below this many multiply-adds, a call to BLAS costs more than the product.
-constexpr int64_t kSmallProduct = 4096;
 // The most terms that one accumulator takes; its rounding error grows with their number.
 constexpr int64_t kSumBlock = 4096;
 // A sum along the last axis has at least this many accumulators, one in each lane.
@@ -33,24 +33,15 @@ constexpr int64_t kSumLanes = 8;
 
 int64_t count_along(Value x, const Ints& axes) { return product(pick(x.type().sizes(), axes)); }
 
-bool suits_blas(const Factor& lhs, const Factor& rhs) {
-  const Ints sizes = {count_along(lhs.value, lhs.free), count_along(rhs.value, rhs.free),
-                      count_along(lhs.value, lhs.contracting)};
-  const auto [least, most] = std::ranges::minmax(sizes);
-  return is_float(lhs.value.dtype()) && least > kShortExtent &&
-         most <= std::numeric_limits<int32_t>::max() &&
-         (most >= kSmallProduct || product(sizes) >= kSmallProduct);
-}
-
 // A product as a broadcast multiply and a sum, which fuse with their neighbours.
 Value expand_product(Op op, const Values& operands) {
   if (op.kind() != DotGeneral) return {};
   const auto [lhs, rhs] = factors_of(operands[0], operands[1], DotAxes::of(op.spec()));
-  if (suits_blas(lhs, rhs)) return {};
+  if (is_worth_blocking(lhs, rhs)) return {};
   ir::Builder& builder = ir::Builder::current();
   const std::string label = op.location().label();
   builder.set_location(
-      op.location().labelled(label + (label.empty() ? "" : ", ") + "generated product"));
+      op.location().labelled(label + (label.empty() ? "" : ", ") + "small or thin product"));
 
   // Loop in the order in which the larger factor is stored. The other's own axes go innermost,
   // where they reuse its elements, unless that would leave a contiguous axis of the result outside.
@@ -110,39 +101,6 @@ Value blocked_sum(Value x, Ints axes) {
   return whole == shape[axis] ? total : total + sum(slice_axis(x, axis, whole, shape[axis]), axes);
 }
 
-// Orders the axes of a factor so that BLAS can read a row-major copy, if it cannot read it as it
-// is.
-void make_readable(Value& value, Ints& batch, Ints& contracting) {
-  const Factor factor{value, batch, ir::other_axes(value.rank(), join(batch, contracting)),
-                      contracting};
-  if (readable_source(factor)) return;
-
-  // The copy is fastest if it reads and writes along the same axis.
-  const Ints stored_order = value.is(Transpose)
-                                ? ir::inverse_permutation(value.producer().ints("permutation"))
-                                : ir::all_axes(value.rank());
-  const bool contracting_last = std::ranges::count(contracting, stored_order.back()) > 0;
-  const Ints order = contracting_last ? join(batch, factor.free, contracting)
-                                      : join(batch, contracting, factor.free);
-  value = transpose(value, order);
-  batch = pick(ir::inverse_permutation(order), batch);
-  contracting = pick(ir::inverse_permutation(order), contracting);
-}
-
-Value arrange_product(Value lhs, Value rhs, DotAxes axes) {
-  // Contracting axes may pair up in any order; take that of the larger factor.
-  const bool by_lhs = lhs.type().element_count() >= rhs.type().element_count();
-  const Ints& leading = by_lhs ? axes.lhs_contracting : axes.rhs_contracting;
-  Ints order = ir::all_axes(std::ssize(leading));
-  std::ranges::sort(order, {}, [&](int64_t pair) { return leading[pair]; });
-  axes.lhs_contracting = pick(axes.lhs_contracting, order);
-  axes.rhs_contracting = pick(axes.rhs_contracting, order);
-
-  make_readable(lhs, axes.lhs_batch, axes.lhs_contracting);
-  make_readable(rhs, axes.rhs_batch, axes.rhs_contracting);
-  return dot_general(lhs, rhs, axes);
-}
-
 // Transposes a much-repeated operand so that the axis that vectors will run along comes last.
 Value pack_broadcast(Value x, const ir::OpSpec& spec) {
   const Ints shape = spec.result.sizes();
@@ -154,19 +112,6 @@ Value pack_broadcast(Value x, const ir::OpSpec& spec) {
   const Ints last = {found - axes.begin()};
   const Ints order = join(ir::other_axes(x.rank(), last), last);
   return broadcast_in_dim(transpose(x, order), spec.result.shape, pick(axes, order));
-}
-
-// (a·b)ᵀ as bᵀ·aᵀ, which BLAS writes in place.
-Value swap_factors(Op transposition, const Values& operands) {
-  if (!operands[0].is(DotGeneral) || !transposition.input().has_one_use()) return {};
-  const Op product = operands[0].producer();
-  const DotAxes axes = DotAxes::of(product.spec());
-  const int64_t batch = std::ssize(axes.lhs_batch);
-  const int64_t columns = batch + std::ssize(axes.lhs_free(product.lhs().rank()));
-  const Ints swapped = join(ir::all_axes(batch), ir::axes_between(columns, operands[0].rank()),
-                            ir::axes_between(batch, columns));
-  if (transposition.ints("permutation") != swapped) return {};
-  return dot_general(product.rhs(), product.lhs(), axes.swapped());
 }
 
 // f(x)[i] as f(x[i]), where nothing else needs f(x): a lookup in a quantized table converts only
@@ -196,9 +141,8 @@ Value sink_gather(Op op, const Values& operands) {
 
 Value arrange(Op op, const Values& operands) {
   switch (op.kind()) {
-    case DotGeneral: return arrange_product(operands[0], operands[1], DotAxes::of(op.spec()));
     case Gather: return sink_gather(op, operands);
-    case Transpose: return swap_factors(op, operands);
+    case ScatterAdd: return arrange_scatter_add(op.spec(), operands);
     case BroadcastInDim: return pack_broadcast(operands[0], op.spec());
     case ReduceSum:
       return is_float(op.result().dtype()) ? blocked_sum(operands[0], op.ints("axes")) : Value();
@@ -236,6 +180,9 @@ absl::StatusOr<ir::Graph> prepare(ir::Function function) {
   for (const Lowering& lowering : kLowerings) {
     if (std::ranges::none_of(graph.entry().values(), lowering.is_needed_for)) continue;
     TG_ASSIGN_OR_RETURN(graph, lowering.run(graph.entry()));
+  }
+  if (graph.entry().has_nested(Scan) && graph.entry().has_nested(DotGeneral)) {
+    TG_ASSIGN_OR_RETURN(graph, arrange_loop_products(graph.entry()));
   }
   TG_ASSIGN_OR_RETURN(graph, rewrite(graph.entry(), expand_product));
   TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));

@@ -12,9 +12,9 @@ inline constexpr int64_t kRepeatsWorthPacking = 16;
 
 // Turns a static function into the simplified form that the planner takes, in which
 // - the lowerings of lowerings.h have run, scans are merged, and invariants hoisted;
-//   - a dot_general is one for BLAS; small and thin ones have become multiplies and sums;
+//   - a dot_general is worth blocking; small and thin ones have become multiplies and sums;
 //   - no sum adds very many terms in a row;
-//   - a transpose that feeds a product or a broadcast may stand for a copy in a better order.
+//   - a transpose that feeds a broadcast may stand for a copy in a better order.
 absl::StatusOr<ir::Graph> prepare(ir::Function function);
 
 }  // namespace tangram::passes

@@ -117,6 +117,58 @@ Value commuted_identity(ir::OpKind kind, Value a, Value b) {
   }
 }
 
+// The axis along which `x` counts from 0, if it is an integer that holds the count.
+std::optional<int64_t> counted_axis(Value x) {
+  if (!is_integer(x.dtype()) || size_of(x.dtype()) < 4 || !x.type().is_static() ||
+      x.type().element_count() > INT32_MAX)
+    return std::nullopt;
+  if (x.is(Iota)) return x.producer().spec().integer("axis");
+  if (x.is(Convert) && x.producer().input().is(Iota)) return counted_axis(x.producer().input());
+  if (!x.is(BroadcastInDim) || x.producer().input().is(BroadcastInDim)) return std::nullopt;
+  const std::optional<int64_t> axis = counted_axis(x.producer().input());
+  if (!axis) return std::nullopt;
+  const int64_t image = x.producer().ints("axes")[*axis];
+  return x.shape()[image] == x.producer().input().shape()[*axis] ? std::optional(image)
+                                                                 : std::nullopt;
+}
+
+// x[arange(n), i] walks its first axis, so that it can run row by row with its neighbours.
+Value with_counts_as_walks(const OpSpec& spec, Values operands) {
+  ir::Indexing indexing = ir::Indexing::of(spec);
+  const size_t given = operands.size();
+  for (int64_t i = std::ssize(indexing.indexed) - 1, at = std::ssize(operands) - 1; i >= 0;
+       --i, --at) {
+    const int64_t axis = indexing.indexed[i];
+    const std::optional<int64_t> follows = counted_axis(operands[at]);
+    if (!follows || !operands[0].type().is_static() ||
+        operands[at].shape()[*follows].size() > operands[0].shape()[axis].size() ||
+        std::ranges::count(indexing.walks, axis, &ir::Indexing::Walk::axis) > 0)
+      continue;
+    indexing.walks.push_back({axis, *follows});
+    indexing.indexed.erase(indexing.indexed.begin() + i);
+    operands.erase(operands.begin() + at);
+  }
+  return operands.size() == given
+             ? Value()
+             : ir::Builder::current().create(indexing.spec(spec.kind, spec.result), operands);
+}
+
+// The part of a concatenation that a slice takes exactly, or null.
+Value part_taken(const OpSpec& slice, Value x) {
+  // Else slicing out every part would take quadratic time.
+  constexpr int64_t kPartsSearched = 32;
+  if (!x.is(Concatenate) || !x.type().is_static() || slice.ints("stride") != Ints(x.rank(), 1))
+    return {};
+  const int64_t axis = x.producer().spec().integer("axis");
+  Ints start(x.rank(), 0);
+  for (int64_t i = 0; i < kPartsSearched && start[axis] <= slice.ints("start")[axis]; ++i) {
+    const Value part = x.producer().operand(i);
+    if (start == slice.ints("start") && part.type() == slice.result) return part;
+    start[axis] += part.shape()[axis].size();
+  }
+  return {};
+}
+
 Value identity(ir::OpKind kind, const Values& operands) {
   const Value a = operands.front();
   const Value b = operands.back();
@@ -133,6 +185,9 @@ Value identity(ir::OpKind kind, const Values& operands) {
       if (is_splat(b, 0)) return full_like(a, 1);
       if (is_splat(b, 2)) return a * a;
       return is_splat(b, 1) ? a : Value();
+    case Lt:
+      return counted_axis(a) && is_splat(b, 0) ? ir::full(a.type().with(DType::boolean), 0)
+                                               : Value();
     case Select:
       if (is_splat(a, 0)) return b;
       if (is_splat(a, 1)) return operands[1];
@@ -193,10 +248,12 @@ Value simplify_op(Op op, const Values& operands) {
     return reads_nothing ? ir::full(type.shape, identity_of(spec.kind, type.dtype)) : Value();
   }
   if (ir::is_cumulative(spec.kind)) return type.shape[spec.integer("axis")] == 1 ? x : Value();
-  if (ir::is_scatter(spec.kind)) return is_empty(operands[1].shape()) ? x : Value();
+  if (ir::is_scatter(spec.kind))
+    return is_empty(operands[1].shape()) ? x : with_counts_as_walks(spec, operands);
   switch (spec.kind) {
     case Gather:
       if (reads_nothing) return ir::full(type, 0);
+      if (const Value walked = with_counts_as_walks(spec, operands)) return walked;
       return operands.size() == 1 || ir::Indexing::of(spec).clamps
                  ? fold_splats({Convert, {}, type}, {x})
                  : Value();
@@ -205,8 +262,10 @@ Value simplify_op(Op op, const Values& operands) {
     case Reshape: return merged_reshape(x, type.shape);
     case Transpose: return merged_transpose(x, spec.ints("permutation"));
     case BroadcastInDim: return merged_broadcast(x, type.shape, spec.ints("axes"));
-    case Reverse:
-    case Slice: return fold_splats({Convert, {}, type}, {x});
+    case Slice:
+      if (const Value part = part_taken(spec, x)) return part;
+      [[fallthrough]];
+    case Reverse: return fold_splats({Convert, {}, type}, {x});
     case Pad: return reads_nothing ? merged_broadcast(operands[1], type.shape, {}) : Value();
     case Concatenate: {
       Values parts = operands;

@@ -59,6 +59,11 @@ void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMa
       for (Value result : op.results())
         require(result, "result of a loop, a branch or LAPACK", true);
     }
+    if (ir::is_matrix_op(op.kind()) && !is_step(op)) {
+      require(op.result(), "small factorization", false);
+      for (Value operand : op.operands())
+        require(StridedView::of(operand).source, "read by a small factorization", false);
+    }
     if (op.kind() == Constant && !splat_of(op.result())) require(op.result(), "constant", true);
     if (ir::is_reduction(op.kind()) && !is_short_reduction(op)) {
       require(op.result(), "reduction", false);
@@ -79,13 +84,12 @@ void add_required(ir::Function function, const std::vector<Op>& ops, ir::ValueMa
       require(op.input(), "sort keys", true);
       require(op.result(), "sorted", true);
     }
-    if (op.kind() != DotGeneral) continue;
-    require(op.result(), "written by BLAS", true);
-    const auto [lhs, rhs] = factors_of(op.lhs(), op.rhs(), ir::DotAxes::of(op.spec()));
-    for (const Factor& factor : {lhs, rhs}) {
-      const std::optional<Value> source = readable_source(factor);
-      require(source.value_or(factor.value), source ? "read by BLAS" : "copied for BLAS", true);
-    }
+    const Op dot = product_written_as(op);
+    if (!dot) continue;
+    if (op.kind() != DotGeneral) stages.erase(dot.result());
+    require(op.result(), "product", true);
+    for (Value factor : dot.operands())
+      require(StridedView::of(factor).source, "a product's factor", true);
   }
 }
 
@@ -165,8 +169,9 @@ Staging choose_stages(ir::Function function, const Carries& carries) {
     const ir::OpKind kind = op.kind();
     const ir::Values operands = distinct_operands(op);
     const auto is_contiguous = [&](Value x) { return staging.contiguous.contains(x); };
-    if (kind == Constant || kind == DotGeneral || ir::is_scatter(kind) || ir::is_cumulative(kind) ||
-        value.type().element_count() == 1 || (kind == BroadcastInDim && op.input().rank() == 0) ||
+    if (kind == Constant || product_written_as(op) || ir::is_scatter(kind) ||
+        ir::is_cumulative(kind) || value.type().element_count() == 1 ||
+        (kind == BroadcastInDim && op.input().rank() == 0) ||
         (ir::is_elementwise(kind) && std::ranges::all_of(operands, is_contiguous))) {
       staging.contiguous.insert(value);
     }

@@ -15,8 +15,8 @@
 // Those two products serve the cotangents too, which take one more each.
 // SHARED: {{^}}6{{$}}
 
-// KERNELS-DAG: BLAS product of a {{row|column}}-major and a {{row|column}}-major matrix
-// KERNELS-DAG: generated product
+// KERNELS-DAG: product in blocks of
+// KERNELS-DAG: small or thin product
 
 module attributes {tg.version = 1 : i32} {
   func.func @main(%a: tensor<300x20xf64>, %b: tensor<20x300xf64>, %c: tensor<300x20xf64>, %d: tensor<20x300xf64>) -> tensor<f64> {

@@ -46,9 +46,9 @@ func.func @gram_times_vector(%a: tensor<9000x100xf64>, %v: tensor<100xf64>) -> t
   return %1 : tensor<100xf64>
 }
 
-// A transpose is a flag, and a batch's products share a kernel with what follows them.
+// A transpose is read in place, and a batch's products share a kernel with what follows them.
 // BATCHED:      kernel0 over [32]
-// BATCHED-NEXT:   BLAS product
+// BATCHED-NEXT:   product in blocks of
 // BATCHED-NEXT:     reads argument0
 // BATCHED-NEXT:     writes scratch
 // BATCHED-NEXT:   tanh

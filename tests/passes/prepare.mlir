@@ -9,11 +9,10 @@ func.func @matrix_by_vector(%a: tensor<900x80xf32>, %v: tensor<900xf32>) -> tens
   return %0 : tensor<80xf32>
 }
 
-// BLAS reads the right factor as it is, but the left's free axes are not one run.
-// CHECK-LABEL: func.func @for_blas
-// CHECK-NEXT:    %0 = tg.transpose %arg0 [1, 0, 2]
-// CHECK-NEXT:    %1 = tg.dot_general %0, %arg1 batch [] x [] contract [0] x [1]
-func.func @for_blas(%a: tensor<6x40x9xf32>, %b: tensor<50x40xf32>) -> tensor<6x9x50xf32> {
+// A product that is worth blocking stays as it is, whatever the order of its axes.
+// CHECK-LABEL: func.func @blocked
+// CHECK-NEXT:    %0 = tg.dot_general %arg0, %arg1 batch [] x [] contract [1] x [1]
+func.func @blocked(%a: tensor<6x40x9xf32>, %b: tensor<50x40xf32>) -> tensor<6x9x50xf32> {
   %0 = tg.dot_general %a, %b batch [] x [] contract [1] x [1] : (tensor<6x40x9xf32>, tensor<50x40xf32>) -> tensor<6x9x50xf32>
   return %0 : tensor<6x9x50xf32>
 }

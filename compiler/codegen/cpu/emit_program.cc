@@ -47,14 +47,6 @@ Reg resolve(const Body& body, const Pointer& pointer, const Position& at) {
   return advance_bytes(load_pointer(at.frame, kWorkspace), offset);
 }
 
-void emit_calls(const Body& body, const std::vector<Call>& calls, const Position& at) {
-  for (const Call& call : calls) {
-    Regs pointers;
-    for (const Pointer& pointer : call.pointers) pointers.push_back(resolve(body, pointer, at));
-    codegen::call(fmt::format("routine{}", call.routine), ir::join(pointers, at.tile));
-  }
-}
-
 Regs locate_tile(const Tiling& tiling, Reg number) {
   const auto take_digit = [&](int64_t base) {
     const Reg rest = number / integer(base);
@@ -71,22 +63,9 @@ Regs locate_tile(const Tiling& tiling, Reg number) {
   return tile;
 }
 
-void emit_block(const Body& body, const Kernel& kernel, Position at) {
-  const Tiling& tiling = kernel.tiling;
-  emit_calls(body, kernel.per_block, at);
-  const auto first_tile = [&](Reg block) {
-    return block * integer(tiling.tiles()) / integer(tiling.blocks);
-  };
-  const Reg first = first_tile(at.block);
-  for_loop(first, first_tile(at.block + 1), [&](Reg number) {
-    at.tile = locate_tile(tiling, number);
-    emit_calls(body, kernel.per_tile, at);
-  });
-}
-
 class BodyEmitter {
  public:
-  explicit BodyEmitter(const Plan& plan) : plan_(plan) {}
+  BodyEmitter(const Plan& plan, const Timers* timers) : plan_(plan), timers_(timers) {}
 
   void emit(const Body& body, Reg frame) {
     const std::span items(body.items);
@@ -105,15 +84,56 @@ class BodyEmitter {
   }
 
  private:
+  void timed(const void* part, const Position& at, absl::FunctionRef<void()> work) const {
+    if (!timers_) return work();
+    const auto now = [] { return codegen::call("llvm.readcyclecounter", {}, DType::i64); };
+    const Reg start = now();
+    work();
+    when(at.worker == 0, [&] {
+      int64_t position = kFirstCounter + timers_->of(part);
+      for (Reg amount : {now() - start, integer(1)}) {
+        const codegen::Place counter{
+            advance(load_pointer(at.frame, kFailure), integer(position++), DType::i64), DType::i64};
+        store(counter, load(counter) + amount);
+      }
+    });
+  }
+
+  static void emit_call(const Body& body, const Call& call, const Position& at) {
+    Regs pointers;
+    for (const Pointer& pointer : call.pointers) pointers.push_back(resolve(body, pointer, at));
+    codegen::call(fmt::format("routine{}", call.routine), ir::join(pointers, at.tile));
+  }
+
+  void emit_tile(const Body& body, const Kernel& kernel, const Position& at) const {
+    for (const Call& call : kernel.per_tile) timed(&call, at, [&] { emit_call(body, call, at); });
+  }
+
+  void emit_block(const Body& body, const Kernel& kernel, Position at) const {
+    const Tiling& tiling = kernel.tiling;
+    for (const Call& call : kernel.per_block) emit_call(body, call, at);
+    if (tiling.depth() == 0) return emit_tile(body, kernel, at);
+    const auto first_tile = [&](Reg block) {
+      return block * integer(tiling.tiles()) / integer(tiling.blocks);
+    };
+    const Reg first = first_tile(at.block);
+    for_loop(first, first_tile(at.block + 1), [&](Reg number) {
+      at.tile = locate_tile(tiling, number);
+      emit_tile(body, kernel, at);
+    });
+  }
+
   void emit_items(const Body& body, std::span<const std::variant<Kernel, Control>> items,
                   Reg frame) {
-    for (const auto& item : items)
-      std::visit([&](const auto& own) { this->emit_item(body, own, frame); }, item);
+    const auto emit_timed = [&](const auto& own) {
+      timed(&own, {frame, integer(0), integer(0)}, [&] { this->emit_item(body, own, frame); });
+    };
+    for (const auto& item : items) std::visit(emit_timed, item);
   }
 
   void emit_item(const Body& body, const Kernel& kernel, Reg frame) {
     if (kernel.tiling.depth() == 0)
-      return emit_calls(body, kernel.per_tile, {frame, integer(0), integer(0)});
+      return emit_block(body, kernel, {frame, integer(0), integer(0)});
     const std::string name = fmt::format("kernel{}", functions_++);
     define_function(name, codegen::Signature{.pointers = 1, .integers = 2},
                     [&](const Regs& pointers, const Regs& integers) {
@@ -133,24 +153,27 @@ class BodyEmitter {
         advance_bytes(load_pointer(frame, kWorkspace), integer(control.workspace));
     const codegen::Place failure{load_pointer(frame, kFailure), DType::i64};
 
-    const auto table_of = [&](const Slots& slots, Reg row) {
-      return pointer_table(ir::each(slots, [&](const passes::Step::Slot& slot) {
+    const auto pointers_to = [&](const Slots& slots, Reg row = {}) {
+      return ir::each(slots, [&](const passes::Step::Slot& slot) {
         if (slot.buffer < 0) return workspace;  // Never read.
         return slot.row_bytes == 0
                    ? pointers[slot.buffer]
                    : advance_bytes(pointers[slot.buffer], row * integer(slot.row_bytes));
-      }));
+      });
     };
     if (ir::is_matrix_op(step.spec.kind)) {
-      codegen::call(kRunMatrixJob,
-                    {codegen::address_of(fmt::format("constant{}", control.job)),
-                     table_of(step.arguments, {}), table_of(step.results, {}), workspace});
+      codegen::call(kRunMatrixJob, {codegen::address_of(fmt::format("constant{}", control.job)),
+                                    pointer_table(pointers_to(step.arguments)),
+                                    pointer_table(pointers_to(step.results)), workspace});
       return;
     }
-    const auto run = [&](size_t region, const Slots& results, Reg row) {
+    const auto run_on = [&](size_t region, const Regs& arguments, const Regs& results) {
       emit(plan_.bodies[control.regions[region]],
-           codegen::pointer_table({table_of(step.arguments, row), table_of(results, row), workspace,
-                                   failure.pointer}));
+           codegen::pointer_table(
+               {pointer_table(arguments), pointer_table(results), workspace, failure.pointer}));
+    };
+    const auto run = [&](size_t region, const Slots& results) {
+      run_on(region, pointers_to(step.arguments), pointers_to(results));
     };
     const auto condition = [&] {
       return codegen::load({pointers[step.condition.buffer],
@@ -160,24 +183,43 @@ class BodyEmitter {
     switch (step.spec.kind) {
       case ir::OpKind::Scan: {
         const int64_t length = step.spec.integer("length");
-        return for_loop(integer(0), integer(length), [&](Reg count) {
-          run(0, step.results,
-              step.spec.integer("reverse") != 0 ? integer(length - 1) - count : count);
+        const Body& region = plan_.bodies[control.regions[0]];
+        const auto for_each_alternating = [&](auto visit) {
+          for (size_t i = 0; i < control.spares.size(); ++i) {
+            const passes::Buffer& carry = region.buffers[region.alternating[i]];
+            visit(carry, pointers[step.results[carry.position].buffer],
+                  advance_bytes(workspace, integer(control.spares[i])));
+          }
+        };
+        for_loop(integer(0), integer(length), [&](Reg count) {
+          const Reg row = step.spec.integer("reverse") != 0 ? integer(length - 1) - count : count;
+          Regs arguments = pointers_to(step.arguments, row);
+          Regs results = pointers_to(step.results, row);
+          for_each_alternating([&](const passes::Buffer& carry, Reg own, Reg spare) {
+            const Reg is_even = (count & 1) == 0;
+            arguments[carry.replaces.value()] = select(is_even, own, spare);
+            results[carry.position] = select(is_even, spare, own);
+          });
+          run_on(0, arguments, results);
+        });
+        if (length % 2 == 0) return;
+        return for_each_alternating([&](const passes::Buffer& carry, Reg own, Reg spare) {
+          codegen::call("memcpy", {own, spare, integer(carry.byte_size())});
         });
       }
       case ir::OpKind::While: {
         // After a failure the values mean nothing, and might keep a loop going for ever.
         const auto test = [&] {
-          run(1, {step.condition}, {});
+          run(1, {step.condition});
           const Reg goes_on = condition();
           return goes_on & (load(failure) == 0);
         };
-        return codegen::while_loop(test, [&] { run(0, step.results, {}); });
+        return codegen::while_loop(test, [&] { run(0, step.results); });
       }
       case ir::OpKind::Switch: {
         const Reg index = min(max(condition(), 0), static_cast<double>(control.regions.size() - 1));
         for (size_t i = 0; i < control.regions.size(); ++i)
-          when(index == static_cast<double>(i), [&] { run(i, step.results, {}); });
+          when(index == static_cast<double>(i), [&] { run(i, step.results); });
         return;
       }
       case ir::OpKind::Require: {
@@ -189,17 +231,18 @@ class BodyEmitter {
                          codegen::load({pointers[step.arguments[2].buffer], DType::i64}));
         });
       }
-      default: return run(0, step.results, {});
+      default: return run(0, step.results);
     }
   }
 
   const Plan& plan_;
+  const Timers* timers_;
   int64_t functions_ = 0;
 };
 
 }  // namespace
 
-absl::Status emit_program(const Plan& plan) {
+absl::Status emit_program(const Plan& plan, const Timers* timers) {
   for (size_t i = 0; i < plan.constants.size(); ++i) {
     codegen::define_constant(fmt::format("constant{}", i), plan.constants[i]);
   }
@@ -208,7 +251,7 @@ absl::Status emit_program(const Plan& plan) {
   }
   const codegen::Signature entry{.pointers = 4, .integers = 0, .is_exported = true};
   define_function(kEntry, entry, [&](const Regs& pointers, const Regs&) {
-    BodyEmitter(plan).emit(plan.main(), pointer_table(pointers));
+    BodyEmitter(plan, timers).emit(plan.main(), pointer_table(pointers));
   });
   return absl::OkStatus();
 }

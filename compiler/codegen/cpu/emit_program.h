@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "compiler/codegen/cpu/plan.h"
+#include "compiler/codegen/cpu/profile.h"
 
 namespace tangram::cpu {
 
@@ -18,8 +19,9 @@ inline constexpr std::string_view kEntry = "tangram_main";
 inline constexpr std::string_view kParallelFor = "tangram_parallel_for";
 inline constexpr std::string_view kRunMatrixJob = "tangram_run_matrix_job";
 
-// Defines the program in the current CodeModule.
-absl::Status emit_program(const Plan& plan);
+// Defines the program in the current CodeModule. With `timers`, their counters follow `failure`.
+inline constexpr int64_t kFirstCounter = 2;
+absl::Status emit_program(const Plan& plan, const Timers* timers = nullptr);
 
 }  // namespace tangram::cpu
 

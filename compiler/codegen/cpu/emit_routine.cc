@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "compiler/codegen/code.h"
+#include "compiler/codegen/cpu/emit_product.h"
 #include "compiler/codegen/elementwise.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
@@ -67,7 +68,9 @@ class RoutineEmitter {
     return level;
   }
 
-  int64_t step_at(int64_t level) const { return level + 1 == innermost_ ? routine_.lanes : 1; }
+  int64_t step_at(int64_t level) const {
+    return routine_.order[level] == routine_.along ? routine_.lanes : 1;
+  }
 
   // Where a loop's seams lie: the counters at which a condition on that loop alone changes.
   absl::btree_set<int64_t> seams_of(int64_t loop) const {
@@ -103,19 +106,19 @@ class RoutineEmitter {
   // `totals` has the accumulator of each output that has one open, and null for the others.
   Regs emit_loops(int64_t level, Regs totals) {
     if (level == innermost_ && nest_.sort) emit_sort(*nest_.sort);
-    if (level == innermost_ && nest_.product) emit_product();
-    if (level == innermost_) return nest_.is_call() ? totals : emit_body(totals);
+    if (level == innermost_) return nest_.sort ? totals : emit_body(totals);
     Ints opened;
     for (int64_t i = 0; i < std::ssize(totals); ++i) {
       if (routine_.accumulator_level(nest_.outputs[i]) != level) continue;
-      totals[i] = codegen::constant(identity_of(nest_.outputs[i]), routine_.lanes);
+      totals[i] = codegen::constant(identity_of(nest_.outputs[i]),
+                                    sums_lanes(nest_.outputs[i]) ? routine_.lanes : lanes_);
       opened.push_back(i);
     }
     for (size_t piece = 1; piece < cuts_[level].size(); ++piece) {
       totals = emit_piece(level, cuts_[level][piece - 1], cuts_[level][piece], totals);
     }
     for (int64_t i : opened) {
-      write(nest_.outputs[i], fold_lanes(nest_.outputs[i], std::exchange(totals[i], Reg())));
+      write(nest_.outputs[i], std::exchange(totals[i], Reg()));
     }
     return totals;
   }
@@ -124,7 +127,7 @@ class RoutineEmitter {
     const int64_t loop = routine_.order[level];
     begin_[loop] = begin;
     end_[loop] = end;
-    if (level + 1 == innermost_) lanes_ = nest_.product ? 1 : std::min(routine_.lanes, end - begin);
+    if (loop == routine_.along) lanes_ = std::min(routine_.lanes, end - begin);
     const auto emit_iteration = [&](Reg counter, const Regs& before) {
       counters_[loop] = counter;
       for (size_t i = 0; i < values_.size(); ++i) {
@@ -166,6 +169,8 @@ class RoutineEmitter {
     return codegen::emit_elementwise({ir::combiner_of(repeated), dtype, dtype}, {a, b});
   }
 
+  bool sums_lanes(const Output& output) const { return lane_step(output.access.indices[0]) == 0; }
+
   Reg fold_lanes(const Output& output, Reg total) const {
     while (total.lanes() > 1) {
       const Ints lower = ir::all_axes(total.lanes() / 2);
@@ -177,7 +182,8 @@ class RoutineEmitter {
   }
 
   void write(const Output& output, Reg total) {
-    const Place place = {address(output.access, total.dtype()), total.dtype()};
+    if (sums_lanes(output)) total = fold_lanes(output, total);
+    const Place place = place_of(output.access, total.dtype());
     store(place, output.accumulates ? combine(output, load(place), total) : total);
   }
 
@@ -251,32 +257,6 @@ class RoutineEmitter {
                              address(nest_.outputs[0].access, DType::i64), integer(sort.count)});
   }
 
-  void emit_product() {
-    const int64_t longer = nest_.product.value().batch_loops;
-    const int64_t terms = longer + 2;
-    const Access& result = nest_.outputs[0].access;
-    const bool rows_are_longer = result.indices[0].steps[longer] != 1;
-    const int64_t rows = rows_are_longer ? longer : longer + 1;
-    const int64_t columns = rows_are_longer ? longer + 1 : longer;
-
-    Regs sizes;
-    for (int64_t extent : nest_.extents) sizes.push_back(integer(extent));
-    std::fill(counters_.begin() + longer, counters_.end(), integer(0));
-    if (routine_.depth > longer) {
-      counters_[longer] = tile_begin_;
-      sizes[longer] = tile_end_ - tile_begin_;
-    }
-    const DType dtype = nest_.nodes[0].dtype;
-    const Ints& a = nest_.nodes[0].index().steps;
-    const Ints& b = nest_.nodes[1].index().steps;
-    codegen::call(
-        dtype == DType::f32 ? kGemmF32 : kGemmF64,
-        {integer(a[terms] != 1), integer(b[columns] != 1), sizes[rows], sizes[columns],
-         sizes[terms], address(nest_.nodes[0].access, dtype), integer(std::max(a[rows], a[terms])),
-         address(nest_.nodes[1].access, dtype), integer(std::max(b[columns], b[terms])),
-         address(result, dtype), integer(result.indices[0].steps[rows])});
-  }
-
   // ---- Values
 
   // In the first lane.
@@ -289,7 +269,7 @@ class RoutineEmitter {
   }
 
   int64_t lane_step(const Index& index) const {
-    return routine_.order.empty() ? 0 : index.steps[routine_.order.back()];
+    return routine_.order.empty() ? 0 : index.steps[routine_.along];
   }
 
   // In every lane, and in 32 bits if those suffice, since vectors hold twice as many.
@@ -368,7 +348,12 @@ class RoutineEmitter {
         const size_t offsets = node.access.indexed_from ? 1 : 0;
         const Place place = place_of(node.access, node.dtype, offsets > 0 ? operands[0] : Reg());
         if (operands.size() == offsets) return load(place);
-        return load(place, place.lanes == 1 ? any(operands.back()) : operands.back());
+        const Reg guard = place.lanes == 1 ? any(operands.back()) : operands.back();
+        if (guard.lanes() > 1) return load(place, guard);
+        // A masked load is very slow where its address is not mapped.
+        return if_else(
+            guard, [&] { return load(place); },
+            codegen::constant(Array::scalar(node.dtype, 0), place.lanes));
       }
       case Node::Kind::kOp: break;
     }
@@ -407,6 +392,7 @@ absl::Status emit_routine(const Routine& routine, std::string_view name) {
                                      .integers = routine.depth > 0 ? routine.depth + 1 : 0,
                                      .pointers_are_distinct = true};
   define_function(name, signature, [&](const Regs& pointers, const Regs& tile) {
+    if (routine.blocking) return emit_product(routine, pointers, tile);
     status = RoutineEmitter(routine, pointers, tile).emit();
   });
   return status;

@@ -9,9 +9,7 @@
 
 namespace tangram::cpu {
 
-// The names under which generated code calls runtime::gemm and runtime::argsort.
-inline constexpr std::string_view kGemmF32 = "tangram_gemm_f32";
-inline constexpr std::string_view kGemmF64 = "tangram_gemm_f64";
+// The name under which generated code calls runtime::argsort.
 inline constexpr std::string_view kArgsort = "tangram_argsort";
 
 // Defines the routine's function in the current CodeModule.

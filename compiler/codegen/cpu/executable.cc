@@ -1,6 +1,10 @@
 #include "compiler/codegen/cpu/executable.h"
 
+#include <algorithm>
+#include <chrono>
+
 #include "compiler/codegen/code.h"
+#include "compiler/codegen/cpu/code_cache.h"
 #include "compiler/codegen/cpu/emit_program.h"
 #include "compiler/codegen/cpu/native.h"
 #include "compiler/codegen/cpu/plan.h"
@@ -11,31 +15,48 @@
 namespace tangram::cpu {
 namespace {
 
-absl::StatusOr<Plan> plan_for(ir::Function function, const Options& options) {
+absl::StatusOr<Machine> machine_for(const Options& options) {
   if (options.threads < 0 || options.threads > runtime::kMaxThreads) {
     return error("cannot use {} threads; give 1 to {}, or 0 for all processors", options.threads,
                  runtime::kMaxThreads);
   }
-  TG_ASSIGN_OR_RETURN(const ir::Graph prepared, passes::prepare(function));
-  const Machine machine{
+  return Machine{
       .threads = options.threads > 0 ? options.threads : runtime::available_threads(),
       .vector_bytes = options.vector_bytes > 0 ? options.vector_bytes : host_vector_bytes(),
   };
+}
+
+absl::StatusOr<Plan> plan_for(ir::Function function, const Machine& machine) {
+  TG_ASSIGN_OR_RETURN(const ir::Graph prepared, passes::prepare(function));
   return make_plan(prepared.entry(), machine);
+}
+
+absl::StatusOr<std::string> object_for(const Plan& plan, const Timers* timers) {
+  codegen::CodeModule code;
+  TG_RETURN_IF_ERROR(emit_program(plan, timers));
+  return compile_native(code, Artifact::kObject);
+}
+
+absl::StatusOr<Code> code_for(ir::Function function, const Options& options) {
+  TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
+  const auto entry = options.may_use_cache ? CacheEntry::of(function, machine) : std::nullopt;
+  if (std::optional<Code> cached = entry ? entry->read() : std::nullopt) return *std::move(cached);
+  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, machine));
+  TG_ASSIGN_OR_RETURN(std::string object, object_for(plan, nullptr));
+  Code code{std::move(object), plan.main().workspace_bytes, plan.failures};
+  if (entry) entry->write(code);
+  return code;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function function,
                                                                 const Options& options) {
-  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, options));
-  codegen::CodeModule code;
-  TG_RETURN_IF_ERROR(emit_program(plan));
-  TG_ASSIGN_OR_RETURN(const std::string object, compile_native(code, Artifact::kObject));
-  TG_ASSIGN_OR_RETURN(LoadedProgram program, load_object(object));
+  TG_ASSIGN_OR_RETURN(const Code code, code_for(function, options));
+  TG_ASSIGN_OR_RETURN(LoadedProgram program, load_object(code.object));
 
-  std::unique_ptr<Executable> executable(new Executable(plan.main().workspace_bytes));
-  executable->describe_failure_ = [failures = plan.failures](int64_t number, int64_t detail) {
+  std::unique_ptr<Executable> executable(new Executable(code.workspace_bytes));
+  executable->describe_failure_ = [failures = code.failures](int64_t number, int64_t detail) {
     const auto& [status, has_detail] = failures[number - 1];
     return has_detail ? absl::Status(status.code(), fmt::format("{} {}", status.message(), detail))
                       : status;
@@ -61,8 +82,35 @@ absl::StatusOr<std::vector<Array>> Executable::run(std::span<const Array> argume
   return results;
 }
 
+absl::StatusOr<std::string> profile(ir::Function function, const Options& options,
+                                    const void* const* arguments, void* const* results,
+                                    double seconds) {
+  TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
+  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, machine));
+  const Timers timers(plan);
+  TG_ASSIGN_OR_RETURN(const std::string object, object_for(plan, &timers));
+  TG_ASSIGN_OR_RETURN(const LoadedProgram program, load_object(object));
+  const std::shared_ptr<std::byte> workspace = allocate_bytes(plan.main().workspace_bytes);
+  Ints counters(kFirstCounter + timers.counters());
+  const auto call = [&] { program.entry(arguments, results, workspace.get(), counters.data()); };
+  call();  // It faults the memory in.
+  std::ranges::fill(counters, 0);
+
+  const auto start = std::chrono::steady_clock::now();
+  int64_t calls = 0;
+  std::chrono::duration<double> elapsed{};
+  for (; calls == 0 || elapsed.count() < seconds;
+       elapsed = std::chrono::steady_clock::now() - start) {
+    call();
+    ++calls;
+  }
+  return print_profile(plan, std::span(counters).subspan(kFirstCounter), calls,
+                       elapsed.count() / calls);
+}
+
 absl::StatusOr<std::string> dump(ir::Function function, Stage stage, const Options& options) {
-  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, options));
+  TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
+  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, machine));
   if (stage == Stage::kFused) return print_plan(plan);
   codegen::CodeModule code;
   TG_RETURN_IF_ERROR(emit_program(plan));

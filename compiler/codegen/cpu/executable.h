@@ -16,8 +16,9 @@
 namespace tangram::cpu {
 
 struct Options {
-  int threads = 0;       // 0: every processor that the process may use.
-  int vector_bytes = 0;  // 0: the host's widest. Any width runs on any host.
+  int threads = 0;            // 0: every processor that the process may use.
+  int vector_bytes = 0;       // 0: the host's widest. Any width runs on any host.
+  bool may_use_cache = true;  // See code_cache.h.
 };
 
 // A function as native code. It may be called from several threads at once.
@@ -48,6 +49,11 @@ class Executable {
   std::vector<ir::Type> result_types_;
   mutable runtime::Workspaces workspaces_;
 };
+
+// Runs the function for about `seconds`, with a clock around each kernel, and returns a table.
+absl::StatusOr<std::string> profile(ir::Function function, const Options& options,
+                                    const void* const* arguments, void* const* results,
+                                    double seconds);
 
 enum class Stage { kFused, kKernels, kLlvm, kAssembly };
 

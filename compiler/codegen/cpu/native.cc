@@ -1,5 +1,6 @@
 #include "compiler/codegen/cpu/native.h"
 
+#include <fmt/ranges.h>
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -9,11 +10,11 @@
 #include <llvm/TargetParser/Host.h>
 
 #include <mutex>
+#include <set>
 
 #include "compiler/codegen/cpu/emit_routine.h"
 #include "compiler/codegen/cpu/to_llvm.h"
 #include "compiler/ir/status.h"
-#include "runtime/blas.h"
 #include "runtime/lapack.h"
 #include "runtime/sort.h"
 #include "runtime/thread_pool.h"
@@ -75,6 +76,14 @@ int64_t host_vector_bytes() {
   return features.lookup("avx") ? 32 : 16;
 }
 
+std::string host_description() {
+  std::set<std::string> features;
+  for (const auto& [name, is_present] : llvm::sys::getHostCPUFeatures()) {
+    if (is_present) features.insert(name.str());
+  }
+  return fmt::format("{} {}", llvm::sys::getHostCPUName().str(), features);
+}
+
 absl::StatusOr<std::string> compile_native(codegen::CodeModule& code, Artifact artifact) {
   TG_ASSIGN_OR_RETURN(auto builder, host());
   TG_ASSIGN_OR_RETURN(const auto machine, from_llvm(builder.createTargetMachine()));
@@ -111,8 +120,6 @@ absl::StatusOr<LoadedProgram> load_object(const std::string& object) {
         llvm::orc::ExecutorSymbolDef::fromPtr(function, llvm::JITSymbolFlags::Exported);
   };
   provide(kParallelFor, &runtime::parallel_for);
-  provide(kGemmF32, &runtime::gemm<float>);
-  provide(kGemmF64, &runtime::gemm<double>);
   provide(kArgsort, &runtime::argsort);
   provide(kRunMatrixJob, &runtime::run_matrix_job);
   TG_RETURN_IF_ERROR(from_llvm(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(symbols))));

@@ -14,6 +14,8 @@
 namespace tangram::cpu {
 
 int64_t host_vector_bytes();
+// The processor and its features.
+std::string host_description();
 
 enum class Artifact { kLlvm, kAssembly, kObject };
 absl::StatusOr<std::string> compile_native(codegen::CodeModule& code, Artifact artifact);

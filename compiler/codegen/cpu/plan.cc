@@ -10,6 +10,7 @@
 #include "compiler/passes/arena.h"
 #include "compiler/passes/in_place.h"
 #include "compiler/passes/lower_stages.h"
+#include "compiler/passes/recompute.h"
 #include "runtime/lapack.h"
 
 namespace tangram::cpu {
@@ -25,6 +26,11 @@ using passes::Nest;
 using passes::Node;
 using passes::Output;
 
+// A matrix op on fewer is over before another thread would help.
+constexpr int64_t kParallelMatrixElements = 2048;
+// Each round reaches one stage further back.
+constexpr int kRecomputeRounds = 3;
+
 // A buffer as one kernel sees it.
 struct View {
   Pointer pointer;
@@ -37,7 +43,7 @@ Ints strides_of(const Buffer& buffer, const Ints& shape) {
                   ir::inverse_permutation(buffer.order));
 }
 
-runtime::MatrixJob job_for(const passes::Step& step) {
+runtime::MatrixJob job_for(const passes::Step& step, const Machine& machine) {
   using enum ir::OpKind;
   using Routine = runtime::MatrixRoutine;
   static const auto* const routines =
@@ -59,7 +65,8 @@ runtime::MatrixJob job_for(const passes::Step& step) {
           .columns = sizes.back(),
           .lower = spec.kind == TriangularSolve ? spec.integer("lower") : 0,
           .unit = spec.kind == TriangularSolve ? spec.integer("unit") : 0,
-          .has_sizes = has_sizes};
+          .has_sizes = has_sizes,
+          .threads = product(sizes) >= kParallelMatrixElements ? machine.threads : 1};
 }
 
 using RoutineNumbers = absl::flat_hash_map<Routine, int64_t>;
@@ -67,10 +74,17 @@ using RoutineNumbers = absl::flat_hash_map<Routine, int64_t>;
 // Plans one body, and adds what all share to `plan`.
 class Planner {
  public:
-  Planner(passes::Nests program, const Machine& machine, Plan& plan, RoutineNumbers& routines)
+  Planner(passes::Nests program, const Machine& machine, Plan& plan, RoutineNumbers& routines,
+          bool is_scan = false)
       : machine_(machine), plan_(plan), routines_(routines) {
-    std::vector<Group> groups = fuse(program, std::max<int64_t>(8, 2 * machine.threads));
-    settle_carries(program, groups);
+    const int64_t min_rows = std::max<int64_t>(8, 2 * machine.threads);
+    std::vector<Group> groups = fuse(program, min_rows);
+    for (int round = 0;
+         round < kRecomputeRounds && recompute_cheap_values(program, groups, machine.load_cost());
+         ++round)
+      groups = fuse(program, min_rows);
+    body_.alternating = settle_carries(program, groups, is_scan);
+    reuse_dead_inputs(program.buffers, groups);
     body_.buffers = std::move(program.buffers);
     for (Buffer& buffer : body_.buffers)
       buffer.position += buffer.home == Home::kConstant ? std::ssize(plan.constants) : 0;
@@ -121,13 +135,19 @@ class Planner {
     add_pointer(control.step.condition);
     int64_t& bytes = scratch_bytes_.emplace_back();
     for (passes::Nests& region : regions) {
-      Body body = Planner(std::move(region), machine_, plan_, routines_).take();
+      Body body =
+          Planner(std::move(region), machine_, plan_, routines_, step.spec.kind == ir::OpKind::Scan)
+              .take();
       bytes = std::max(bytes, body.workspace_bytes);
+      for (int64_t carry : body.alternating) {
+        control.spares.push_back(bytes);
+        bytes += passes::round_up(body.buffers[carry].byte_size(), kAlignment);
+      }
       control.regions.push_back(std::ssize(plan_.bodies));
       plan_.bodies.push_back(std::move(body));
     }
     if (ir::is_matrix_op(step.spec.kind)) {
-      const runtime::MatrixJob job = job_for(step);
+      const runtime::MatrixJob job = job_for(step, machine_);
       bytes = scratch_bytes(job);
       control.job = std::ssize(plan_.constants);
       plan_.constants.push_back(Array::copy_of(DType::i64, {sizeof job / sizeof(int64_t)}, &job));
@@ -152,7 +172,7 @@ class Planner {
       View& view = views[id] = {{storage_of(body_.buffers, id)}, strides_of(buffer, buffer.shape)};
       if (!use.output) continue;
       if (spans_tiles(*use.output, kernel.tiling.depth())) {
-        const ir::OpKind reduction = use.output->reduction.value();
+        const ir::OpKind reduction = use.output->reduction.value_or(ir::OpKind::ReduceSum);
         if (kernel.tiling.blocks > 1)
           totals.push_back(split_by_block(id, view, reduction, kernel.tiling.blocks));
         kernel.per_block.push_back(start_total(view.pointer, buffer, reduction));
@@ -224,7 +244,8 @@ class Planner {
   void add_calls(Nest nest, const Views& views, Kernel& kernel) {
     const Tiling& tiling = kernel.tiling;
     const Nest original = nest;
-    for (Output& output : nest.outputs) output.accumulates = spans_tiles(output, tiling.depth());
+    for (Output& output : nest.outputs)
+      output.accumulates = output.reduction && spans_tiles(output, tiling.depth());
     auto [routine, pointers] = bind(std::move(nest), views, tiling);
 
     // A total that accumulates in memory within the tile starts there, just before.

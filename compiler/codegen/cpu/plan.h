@@ -41,6 +41,7 @@ struct Control {
   std::vector<Pointer> pointers = {};
   Ints regions = {};      // Among the plan's bodies.
   int64_t workspace = 0;  // Where that of the regions starts.
+  Ints spares = {};       // From there, the second place of each alternating carry.
   int64_t failure = 0;    // For a require: one more than its position among the plan's failures.
   int64_t job = 0;        // For a matrix op: the constant that is its runtime::MatrixJob.
 };
@@ -50,6 +51,9 @@ struct Body {
   std::vector<passes::Buffer> buffers;
   std::vector<std::variant<Kernel, Control>> items;
   int64_t workspace_bytes = 0;
+  // Of a scan: the results that cannot be computed over their arguments. Each has two places,
+  // which change roles with every step.
+  Ints alternating = {};
 };
 
 struct Failure {
@@ -70,6 +74,8 @@ struct Plan {
 Plan make_plan(ir::Function function, const Machine& machine);
 
 std::string print_plan(const Plan& plan);
+// What a routine computes, in a few words.
+std::string describe_work(const Routine& routine);
 
 }  // namespace tangram::cpu
 

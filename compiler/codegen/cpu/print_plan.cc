@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
+
 #include "compiler/codegen/cpu/plan.h"
 
 namespace tangram::cpu {
@@ -22,31 +24,10 @@ std::string name_of(const Body& body, const Pointer& pointer) {
   return fmt::format("{}{}", pointer.is_scratch ? "scratch" : "buffer", pointer.buffer);
 }
 
-std::string describe_product(const passes::Nest& nest) {
-  const Ints& left = nest.nodes[0].index().steps;
-  const Ints& right = nest.nodes[1].index().steps;
-  return fmt::format("BLAS product of a {}-major and a {}-major matrix",
-                     left.back() == 1 ? "row" : "column", right.back() == 1 ? "column" : "row");
-}
-
-std::string describe_work(const Routine& routine) {
-  const passes::Nest& nest = routine.nest;
-  if (nest.product) return describe_product(nest);
-  if (nest.sort) return "argsort";
-  std::vector<std::string_view> ops;
-  for (const Node& node : nest.nodes) {
-    if (node.kind == Node::Kind::kOp) ops.push_back(ir::info(node.op).name);
-    if (node.access.indexed_from) ops.emplace_back("gather");
-    if (node.kind == Node::Kind::kMultiplyAdd) ops.emplace_back("fma");
-  }
-  for (const passes::Output& output : nest.outputs) {
-    if (output.reduction) ops.push_back(ir::info(*output.reduction).name);
-    if (output.update) ops.push_back(ir::info(output.update->scatter).name);
-  }
-  if (ops.empty()) ops.emplace_back(nest.nodes[0].kind == Node::Kind::kLoad ? "copy" : "fill");
-  if (routine.order.empty()) return fmt::format("{}", fmt::join(ops, " "));
-  return fmt::format("{} lanes along loop {}: {}", routine.lanes, routine.order.back(),
-                     fmt::join(ops, " "));
+std::string describe_product(const Blocking& blocking) {
+  constexpr std::array kPanels = {"read in place", "packed", "transposed"};
+  return fmt::format("product in blocks of {} by {}, from panels that are {}", blocking.block_rows,
+                     blocking.panel_columns, kPanels[static_cast<size_t>(blocking.packing)]);
 }
 
 std::string describe(const Plan& plan, const Body& body, const Call& call) {
@@ -116,6 +97,26 @@ std::string describe(const Plan& plan, const Body& body) {
 }
 
 }  // namespace
+
+std::string describe_work(const Routine& routine) {
+  const passes::Nest& nest = routine.nest;
+  if (routine.blocking) return describe_product(*routine.blocking);
+  if (nest.sort) return "argsort";
+  std::vector<std::string_view> ops;
+  for (const Node& node : nest.nodes) {
+    if (node.kind == Node::Kind::kOp) ops.push_back(ir::info(node.op).name);
+    if (node.access.indexed_from) ops.emplace_back("gather");
+    if (node.kind == Node::Kind::kMultiplyAdd) ops.emplace_back("fma");
+  }
+  for (const passes::Output& output : nest.outputs) {
+    if (output.reduction) ops.push_back(ir::info(*output.reduction).name);
+    if (output.update) ops.push_back(ir::info(output.update->scatter).name);
+  }
+  if (ops.empty()) ops.emplace_back(nest.nodes[0].kind == Node::Kind::kLoad ? "copy" : "fill");
+  if (routine.order.empty()) return fmt::format("{}", fmt::join(ops, " "));
+  return fmt::format("{} lanes along loop {}: {}", routine.lanes, routine.along,
+                     fmt::join(ops, " "));
+}
 
 std::string print_plan(const Plan& plan) { return describe(plan, plan.main()); }
 

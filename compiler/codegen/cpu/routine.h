@@ -1,6 +1,7 @@
 #ifndef COMPILER_CODEGEN_CPU_ROUTINE_H_
 #define COMPILER_CODEGEN_CPU_ROUTINE_H_
 
+#include "compiler/codegen/cpu/blocking.h"
 #include "compiler/codegen/cpu/tiling.h"
 #include "compiler/passes/nest.h"
 
@@ -9,16 +10,20 @@ namespace tangram::cpu {
 // One native function: a nest with its loops scheduled. It takes a pointer for each buffer and,
 // if `depth` is not 0, its tile: the counters of depth - 1 loops, and a range of the next.
 struct Routine {
-  // Each access has one flat index, and its `buffer` is the position of a pointer. A product's
-  // loops are the batch's, the longer of rows and columns, the shorter, and the contraction.
+  // Each access has one flat index, and its `buffer` is the position of a pointer.
   passes::Nest nest;
   int64_t pointers = 0;
   int64_t depth = 0;
-  // The loops that the routine runs itself, outermost first. The last takes `lanes` at a time.
+  // The loops that the routine runs itself, outermost first. One takes `lanes` at a time.
   Ints order = {};
+  int64_t along = -1;
   int64_t lanes = 1;
   // The caller's range counts rows of this many elements, where loops have collapsed.
   int64_t row_length = 1;
+  // The position in `order` outside of which a total goes to memory, lest it take too many terms.
+  int64_t outermost_total = 0;
+  // For a product, in place of the five above.
+  std::optional<Blocking> blocking = std::nullopt;
 
   // The position in `order` from which every loop is one that `output` reduces over. Within
   // those, its total stays in a register.

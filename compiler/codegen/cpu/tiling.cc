@@ -3,9 +3,9 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "compiler/passes/arena.h"
 
@@ -25,10 +25,10 @@ constexpr int64_t kTileBytes = 64 << 10;
 constexpr int64_t kTileElements = 16 << 10;
 // Enough that a thread which starts late, or is interrupted, holds nobody up.
 constexpr int64_t kBlocksPerThread = 8;
+// Enough to use up the cache lines of a transposed read.
+constexpr int64_t kLineElements = 16;
 // A sum over more rows than this is blocked even on one thread.
 constexpr int64_t kLongSum = 1024;
-// BLAS packs the whole of one factor for each piece of the other, so pieces are few.
-constexpr int64_t kProductRowMultiple = 16;
 
 double work_of(const Nest& nest, const Machine& machine) {
   const int64_t element_bytes = std::max<int64_t>(size_of(nest.nodes.back().dtype), 4);
@@ -40,17 +40,44 @@ double work_of(const Nest& nest, const Machine& machine) {
   return work;
 }
 
-Tiling split_product(const Nest& nest, int64_t threads) {
-  const auto [batch_loops, row_loops, column_loops] = nest.product.value();
-  const std::span extents(nest.extents);
-  Tiling tiling{.outer = {extents.begin(), extents.begin() + batch_loops}, .threads = threads};
-  const int64_t longer = std::max(product(extents.subspan(batch_loops, row_loops)),
-                                  product(extents.subspan(batch_loops + row_loops, column_loops)));
-  const int64_t pieces = threads / std::gcd(threads, product(tiling.outer));
-  tiling.outer.push_back(longer);
-  tiling.rows = passes::round_up(ceil_div(longer, pieces), kProductRowMultiple);
-  tiling.blocks = tiling.tiles();
-  return tiling;
+// Whether a product's loop moves the left factor, the right one, and the result.
+std::array<bool, 3> role_of(const Nest& nest, int64_t loop) {
+  return {nest.varies(0, loop), nest.varies(1, loop),
+          axis_of_loop(nest.outputs[0].access, loop) >= 0};
+}
+
+// Each tile packs the right factor again, or adds to the whole result, so it needs enough rows or
+// terms to pay for that.
+int64_t most_tiles_for_product(const Nest& nest, int64_t depth) {
+  const auto count_like = [&](int64_t model, int64_t first) {
+    int64_t count = 1;
+    for (int64_t loop = first; loop < nest.loops(); ++loop)
+      count *= role_of(nest, loop) == role_of(nest, model) ? nest.extents[loop] : 1;
+    return count;
+  };
+  int64_t tiles = 1;
+  for (int64_t loop = 0; loop < depth; ++loop) {
+    const int64_t alike = count_like(loop, loop);
+    const int64_t repeated = product(std::span(nest.extents).subspan(loop)) / alike;
+    const int64_t fewest = repeated < 4096 ? 32 : repeated < 32768 ? 64 : 128;
+    const bool is_batch = role_of(nest, loop) == std::array{true, true, true};
+    if (!is_batch && alike / fewest < nest.extents[loop])
+      return tiles * std::max<int64_t>(alike / fewest, 1);
+    tiles *= nest.extents[loop];
+  }
+  return tiles;
+}
+
+// Whether a nest reads a transpose: along `loop` in memory, and across it in its last loop.
+bool reads_across(const Nest& nest, int64_t loop) {
+  return !nest.product && loop < nest.loops() - 1 &&
+         std::ranges::any_of(
+             nest.nodes,
+             [&](const passes::Node& node) {
+               const passes::Indices& at = node.access.indices;
+               return at.size() > 1 && at.back().is_counter(loop) &&
+                      at[at.size() - 2].is_counter(nest.loops() - 1);
+             });
 }
 
 int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers) {
@@ -81,7 +108,9 @@ int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers,
     for (const passes::Output& output : nest.outputs) {
       if (!spans_tiles(output, tiling.depth())) continue;
       const int64_t terms = product(nest.extents) / product(buffers[output.access.buffer].shape);
-      blocks = std::min(blocks, std::max(tiling.threads, terms / 16));
+      blocks = std::min(blocks, std::max(tiling.threads, terms / (nest.product ? 256 : 16)));
+      // The copies should not outweigh the updates.
+      if (output.is_scattered_total()) blocks = std::min(blocks, std::max<int64_t>(terms, 1));
     }
   }
   return std::min(blocks, tiling.tiles());
@@ -94,6 +123,7 @@ int64_t Tiling::tiles() const {
 }
 
 bool spans_tiles(const passes::Output& output, int64_t depth) {
+  if (output.is_scattered_total()) return true;
   return output.reduction && std::ranges::any_of(ir::all_axes(depth), [&](int64_t loop) {
            return passes::axis_of_loop(output.access, loop) < 0;
          });
@@ -104,14 +134,17 @@ Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
   double work = 0;
   for (const Nest& nest : group.nests) work += work_of(nest, machine);
   const int64_t threads = work >= kParallelWork ? machine.threads : 1;
-  const Nest& first = group.nests[0];
-  const std::span shared = std::span(first.extents).first(group.depth);
-  if (group.nests.size() == 1 && first.product && product(shared) < threads * kBlocksPerThread) {
-    return threads == 1 ? Tiling() : split_product(first, threads);
-  }
-
-  const int64_t wanted =
+  const std::span shared = std::span(group.nests[0].extents).first(group.depth);
+  int64_t wanted =
       std::max(tiles_wanted(group, buffers), threads == 1 ? 1 : threads * kBlocksPerThread);
+  bool has_products = false;
+  for (const Nest& nest : group.nests) {
+    if (!nest.product) continue;
+    has_products = true;
+    wanted =
+        std::min(wanted, std::max(most_tiles_for_product(nest, group.depth) / threads, int64_t{1}) *
+                             threads);
+  }
   Tiling tiling;
   while (tiling.depth() < group.depth && product(tiling.outer) < wanted) {
     tiling.outer.push_back(shared[tiling.depth()]);
@@ -120,6 +153,17 @@ Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
   // A power of two, so that whole vectors fit.
   tiling.rows = static_cast<int64_t>(
       std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(product(tiling.outer) / wanted, 1))));
+  if (std::ranges::any_of(group.nests,
+                          [&](const Nest& nest) { return reads_across(nest, tiling.depth() - 1); }))
+    tiling.rows =
+        std::max(tiling.rows,
+                 std::min<int64_t>(kLineElements, std::bit_floor<uint64_t>(tiling.outer.back())));
+  // Few tiles have to be even.
+  if (has_products && tiling.rows >= 8) {
+    const int64_t pieces = ceil_div(wanted, product(tiling.outer) / tiling.outer.back());
+    tiling.rows = passes::round_up(ceil_div(tiling.outer.back(), pieces),
+                                   std::min<int64_t>(tiling.rows / 2, 64));
+  }
   tiling.threads = threads;
   tiling.blocks = choose_blocks(group, buffers, tiling);
   tiling.threads = std::min(threads, tiling.blocks);

@@ -10,6 +10,11 @@ namespace tangram::cpu {
 struct Machine {
   int64_t threads;
   int64_t vector_bytes;
+
+  // AVX2 has 16; AVX-512 and NEON have 32. SSE alone is too rare to tell from NEON.
+  int64_t vector_registers() const { return vector_bytes == 32 ? 16 : 32; }
+  // In instructions, for a vector from beyond the nearest caches.
+  int64_t load_cost() const { return vector_bytes / 4; }
 };
 
 // How a group's outer loops are cut up. A tile is one index of each but the last of them, and

@@ -83,4 +83,22 @@ Tensor outer(const Operand& a, const Operand& b) {
   });
 }
 
+Tensor cross(const Operand& a, const Operand& b) {
+  return Call("cross", {a, b}).one([](const Values& v) -> Built {
+    for (Value x : v) {
+      if (x.rank() == 0 || x.shape().back() != ir::Extent(3))
+        return error("needs operands whose last axes have size 3");
+    }
+    TG_ASSIGN_OR_RETURN(const ir::Shape shape, common_shape(v[0].shape(), v[1].shape()));
+    const int64_t last = std::ssize(shape) - 1;
+    const auto part = [&](int64_t side, int64_t i) {
+      return slice_axis(stretch(v[side], shape), last, i, i + 1);
+    };
+    const auto minor = [&](int64_t i, int64_t j) {
+      return part(0, i) * part(1, j) - part(0, j) * part(1, i);
+    };
+    return ir::concatenate({minor(1, 2), minor(2, 0), minor(0, 1)}, last);
+  });
+}
+
 }  // namespace tangram

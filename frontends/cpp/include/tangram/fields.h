@@ -160,6 +160,12 @@ T map_fields_at(Site site, F&& f, const T& first, const Rest&... rest) {
 
 }  // namespace detail
 
+// In the order in which `Executable::run` and a saved graph take them.
+template <typename T>
+std::vector<Tensor> tensors_of(const T& structure) {
+  return detail::flatten(structure).tensors;
+}
+
 // A structure like `first`, each of whose tensors is `f` of the corresponding ones. Plain values
 // are copied from `first`.
 template <typename F, typename T, std::same_as<T>... Rest>

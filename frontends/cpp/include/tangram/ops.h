@@ -240,10 +240,11 @@ Tensor cummin(const Operand& x, std::int64_t axis = -1, CumulativeOptions option
 // As NumPy's: vectors too, and leading axes broadcast.
 Tensor matmul(const Operand& a, const Operand& b);
 
-// These three contract last axes, and broadcast the leading ones. None conjugates.
+// These four work on last axes, and broadcast the leading ones. None conjugates.
 Tensor dot(const Operand& a, const Operand& b);          // […, n], […, n] -> […]
 Tensor matvec(const Operand& matrix, const Operand& x);  // […, m, n], […, n] -> […, m]
 Tensor outer(const Operand& a, const Operand& b);        // […, m], […, n] -> […, m, n]
+Tensor cross(const Operand& a, const Operand& b);        // […, 3], […, 3] -> […, 3]
 
 struct DotAxes {
   std::vector<std::int64_t> lhs_contracting = {};

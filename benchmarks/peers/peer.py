@@ -1,0 +1,81 @@
+"""Times one workload on one peer, in a process of its own, and prints `tangram bench --json`'s fields.
+
+usage: peer.py WORKLOADS NAME PEER SECONDS FOLDER
+Leaves PEER.npz, the results, in FOLDER; JAX also leaves the primal graph and its inputs there.
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import registry
+from backends import Jax, Torch
+from registry import Workload
+
+Call = Callable[[], list[Any]]
+
+
+def prepare_jax(w: Workload, folder: Path) -> tuple[Call, float]:
+    xp = Jax()
+    jax, primal = xp.jax, partial(w.function, xp)
+    args = [xp.asarray(a) for a in w.arguments()]
+    primal_args = args[:-1] if w.mode == "hvp" else args
+    (folder / "primal.mlir").write_text(jax.jit(primal, keep_unused=True).lower(*primal_args).as_text())
+    np.savez(folder / "inputs.npz", *args)
+    lowered = jax.jit(xp.derivative(primal, w.mode, w.wrt)).lower(*args)
+    start = time.perf_counter()
+    compiled = lowered.compile()
+    seconds = time.perf_counter() - start
+
+    def call() -> list[Any]:
+        results: list[Any] = compiled(*args)
+        results[-1].block_until_ready()
+        return results
+
+    return call, seconds
+
+
+def prepare_torch(w: Workload, compiled: bool) -> tuple[Call, float]:
+    xp = Torch()
+    primal = partial(w.function, xp)
+    args = [xp.tensor(a) for a in w.arguments()]
+    if compiled and w.mode == "value-and-grad":
+        f = xp.derivative(xp.compile(primal), w.mode, w.wrt)
+    else:
+        f = xp.derivative(primal, w.mode, w.wrt)
+        f = xp.compile(f) if compiled else f
+    start = time.perf_counter()
+    f(*args)
+    return partial(f, *args), time.perf_counter() - start
+
+
+def timings(call: Call, seconds: float) -> list[float]:
+    samples: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while len(samples) < 5 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        call()
+        samples.append(time.perf_counter() - start)
+    return samples
+
+
+def main(workloads: str, name: str, peer: str, seconds: str, folder: str) -> None:
+    w = registry.load(Path(workloads))[name]
+    call, compile_seconds = prepare_jax(w, Path(folder)) if peer == "jax" else prepare_torch(w, peer == "inductor")
+    np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj() if peer != "jax" else r for r in call()))
+    timings(call, 0.2)
+    print(
+        json.dumps(
+            {"compile_seconds": compile_seconds, "median_seconds": statistics.median(timings(call, float(seconds)))}
+        )
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

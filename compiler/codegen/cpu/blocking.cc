@@ -1,0 +1,147 @@
+#include "compiler/codegen/cpu/blocking.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <ranges>
+
+#include "compiler/passes/arena.h"
+#include "compiler/passes/products.h"
+
+namespace tangram::cpu {
+namespace {
+
+using passes::ceil_div;
+using passes::Nest;
+using Packing = Blocking::Packing;
+
+// A panel is on the stack, and should stay in the first cache.
+constexpr int64_t kPanelBytes = 32 << 10;
+constexpr int64_t kMostPanelVectors = 4;
+// Each row takes an integer register for its address.
+constexpr int64_t kMostBlockRows = 10;
+// So many independent sums hide the latency of a multiply-add.
+constexpr int64_t kSumsInFlight = 10;
+
+class Blocker {
+ public:
+  Blocker(const Nest& nest, const Tiling& tiling, const Machine& machine)
+      : left_(nest.nodes[0].index().steps),
+        right_(nest.nodes[1].index().steps),
+        result_(nest.outputs[0].access.indices[0].steps),
+        whole_extents_(nest.extents),
+        extents_(nest.extents),
+        tiled_(tiling.depth() - 1),
+        tile_(tiling.rows),
+        element_bytes_(size_of(nest.nodes[0].dtype)) {
+    if (tiled_ >= 0) extents_[tiled_] = std::min(extents_[tiled_], tiling.rows);
+    assign_roles(machine.vector_bytes / element_bytes_);
+    choose_registers(machine.vector_registers());
+    choose_terms();
+  }
+
+  Blocking take() && { return std::move(blocking_); }
+
+ private:
+  int64_t count(const Ints& loops) const { return product(ir::pick(extents_, loops)); }
+
+  void assign_roles(int64_t native_lanes) {
+    Ints others;
+    for (int64_t loop = std::max<int64_t>(tiled_, 0); loop < std::ssize(extents_); ++loop)
+      (result_[loop] == 0 ? blocking_.terms : others).push_back(loop);
+    const auto last = std::ranges::min_element(others, {}, [&](int64_t i) { return result_[i]; });
+    Ints& columns = blocking_.columns = {*last};
+    const bool has_squares = right_[*last] != 1 && right_[blocking_.terms.back()] == 1 &&
+                             extents_[blocking_.terms.back()] >= 4;
+    blocking_.packing = has_squares ? Packing::kSquares : Packing::kRuns;
+
+    // Further loops join the columns while the result stays contiguous, if runs are short.
+    if (*last != tiled_ && (has_squares || extents_[*last] < kMostPanelVectors * native_lanes)) {
+      for (int64_t loop : std::views::reverse(others)) {
+        if (loop != tiled_ && left_[loop] == 0 && result_[loop] == count(columns))
+          columns.insert(columns.begin(), loop);
+      }
+    }
+    for (int64_t loop : others) {
+      if (!ir::contains(columns, loop))
+        (right_[loop] == 0 ? blocking_.rows : blocking_.outer).push_back(loop);
+    }
+    blocking_.lanes = std::min<int64_t>(native_lanes, std::bit_ceil<uint64_t>(count(columns)));
+    if (*last == tiled_) blocking_.lanes = std::min(blocking_.lanes, tile_ & -tile_);
+  }
+
+  // The widest panel of at most `vectors`, or 0.
+  int64_t panel_of(int64_t vectors) const {
+    const int64_t room = vectors * blocking_.lanes;
+    const int64_t last = extents_[blocking_.columns.back()];
+    // Only the last tile may end in a narrower panel.
+    if (blocking_.columns[0] == tiled_) return tile_ % room == 0 ? room : 0;
+    const bool takes_whole_runs =
+        blocking_.columns.size() > 1 && blocking_.packing == Packing::kRuns;
+    return std::min(takes_whole_runs ? room / last * last : room, count(blocking_.columns));
+  }
+
+  void choose_registers(int64_t registers) {
+    const int64_t rows = count(blocking_.rows);
+    const int64_t columns = count(blocking_.columns);
+    double best = std::numeric_limits<double>::infinity();
+    for (int64_t vectors = 1; vectors <= kMostPanelVectors; ++vectors) {
+      const int64_t panel = panel_of(vectors);
+      if (panel == 0) continue;
+      // Beside the sums, there is a row of the panel and an element of the left factor.
+      const int64_t most = std::min({(registers - 1) / vectors - 1, kMostBlockRows, rows});
+      for (int64_t block = 1; block <= most; ++block) {
+        const auto step_cost = [&](int64_t width) {
+          const int64_t own = ceil_div(width, blocking_.lanes);
+          return own == 0
+                     ? 0
+                     : std::max({block * own, block + own, kSumsInFlight}) + 0.25 * (block + own);
+        };
+        const int64_t whole_panels = columns / panel;
+        const double cost =
+            ceil_div(rows, block) * (whole_panels * step_cost(panel) + step_cost(columns % panel));
+        if (cost >= best) continue;
+        best = cost;
+        blocking_.block_rows = block;
+        blocking_.panel_columns = panel;
+      }
+    }
+  }
+
+  void choose_terms() {
+    const Ints& terms = blocking_.terms;
+    const int64_t width = passes::round_up(blocking_.panel_columns, blocking_.lanes);
+    int64_t room = kPanelBytes / element_bytes_ / width;
+    int64_t& split = blocking_.split = std::ssize(terms) - 1;
+    for (; split > 0 && extents_[terms[split]] <= room; --split) room /= extents_[terms[split]];
+    const int64_t extent = extents_[terms[split]];
+    const int64_t even = ceil_div(extent, ceil_div(extent, room));
+    blocking_.panel_step = std::min({passes::round_up(even, blocking_.lanes), room, extent});
+
+    // A copy pays only if many rows use it, and it is more compact than the original.
+    const bool is_readable = blocking_.columns.size() == 1 && right_[blocking_.columns[0]] == 1 &&
+                             whole_extents_[blocking_.columns[0]] % blocking_.lanes == 0;
+    const bool is_compact = terms.size() == 1 &&
+                            std::abs(right_[terms[0]]) * element_bytes_ <= passes::kCompactRowBytes;
+    if (is_readable && (is_compact || count(blocking_.rows) <= blocking_.block_rows))
+      blocking_.packing = Packing::kNone;
+  }
+
+  const Ints& left_;
+  const Ints& right_;
+  const Ints& result_;
+  const Ints& whole_extents_;
+  Ints extents_;  // Within a tile.
+  int64_t tiled_;
+  int64_t tile_;
+  int64_t element_bytes_;
+  Blocking blocking_;
+};
+
+}  // namespace
+
+Blocking choose_blocking(const Nest& nest, const Tiling& tiling, const Machine& machine) {
+  return Blocker(nest, tiling, machine).take();
+}
+
+}  // namespace tangram::cpu

@@ -1,0 +1,134 @@
+#include "compiler/codegen/cpu/code_cache.h"
+
+#include <link.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Support/BLAKE3.h>
+#include <llvm/Support/CachePruning.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FileUtilities.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <mlir/IR/Operation.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <span>
+#include <tuple>
+
+#include "compiler/codegen/cpu/native.h"
+#include "compiler/ir/status.h"
+
+namespace tangram::cpu {
+namespace {
+
+constexpr std::chrono::days kKeptUnused{30};
+
+std::string digest_of(llvm::StringRef bytes) {
+  return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
+}
+
+// The compiler's own machine code stands for its version, so no edit to it can leave stale entries.
+const std::string& compiler_digest() {
+  static const auto* const digest = [] {
+    auto* all = new std::string(LLVM_VERSION_STRING);
+    const auto add_if_ours = [](dl_phdr_info* library, size_t, void* text) {
+      const std::span segments(library->dlpi_phdr, library->dlpi_phnum);
+      const uintptr_t here = reinterpret_cast<uintptr_t>(&digest_of) - library->dlpi_addr;
+      if (std::ranges::none_of(segments, [&](const auto& segment) {
+            return here - segment.p_vaddr < segment.p_memsz;
+          }))
+        return 0;
+      for (const auto& segment : segments) {
+        if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        const auto* const start =
+            reinterpret_cast<const char*>(library->dlpi_addr + segment.p_vaddr);
+        *static_cast<std::string*>(text) += digest_of({start, segment.p_filesz});
+      }
+      return 1;
+    };
+    dl_iterate_phdr(add_if_ours, all);
+    return all;
+  }();
+  return *digest;
+}
+
+}  // namespace
+
+std::optional<CacheEntry> CacheEntry::of(ir::Function function, const Machine& machine) {
+  const char* const folder = std::getenv("TANGRAM_CODE_CACHE");
+  if (!folder || *folder == '\0') return std::nullopt;
+  std::string all = fmt::format("{} {} {} {}\n", compiler_digest(), host_description(),
+                                machine.threads, machine.vector_bytes);
+  llvm::raw_string_ostream stream(all);
+  function.mlir()->print(stream, mlir::OpPrintingFlags().printGenericOpForm().useLocalScope());
+  // A require's place is part of its message.
+  for (ir::Op op : function.nested_ops()) {
+    if (op.kind() == ir::OpKind::Require) stream << op.location().place() << '\n';
+  }
+  return CacheEntry(folder, digest_of(all));
+}
+
+// With the key, so that a file under another's name is damaged too.
+std::string CacheEntry::checksum_of(std::string_view contents) const {
+  return digest_of(key_ + digest_of(contents));
+}
+
+// A file has a line with the checksum of the rest, a line of JSON, and the object.
+std::optional<Code> CacheEntry::read() const {
+  const auto file = llvm::MemoryBuffer::getFile(
+      path(), /*IsText=*/false, /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
+  if (!file) return std::nullopt;
+  const auto [checksum, contents] = (*file)->getBuffer().split('\n');
+  if (checksum != checksum_of(contents)) return std::nullopt;
+
+  const auto [line, object] = contents.split('\n');
+  const llvm::json::Value header = llvm::cantFail(llvm::json::parse(line));
+  const llvm::json::Object& fields = *header.getAsObject();
+  Code code{object.str(), fields.getInteger("workspace_bytes").value(), {}};
+  for (const llvm::json::Value& item : *fields.getArray("failures")) {
+    const llvm::json::Object& failure = *item.getAsObject();
+    code.failures.push_back(
+        {absl::Status(static_cast<absl::StatusCode>(failure.getInteger("code").value()),
+                      llvm::fromHex(failure.getString("message").value())),
+         failure.getBoolean("has_detail").value()});
+  }
+  return code;
+}
+
+void CacheEntry::write(const Code& code) const {
+  llvm::json::Array failures;
+  // A message need not be UTF-8, which JSON has to be.
+  for (const auto& [status, has_detail] : code.failures)
+    failures.push_back(llvm::json::Object{{"code", status.raw_code()},
+                                          {"message", llvm::toHex(status.message())},
+                                          {"has_detail", has_detail}});
+  std::string contents;
+  llvm::raw_string_ostream(contents)
+      << llvm::json::Value(llvm::json::Object{{"workspace_bytes", code.workspace_bytes},
+                                              {"failures", std::move(failures)}})
+      << '\n'
+      << code.object;
+
+  // Not llvm::writeToOutput, which would take over the process's signal handlers.
+  namespace fs = llvm::sys::fs;
+  int descriptor = -1;
+  llvm::SmallString<256> draft;
+  if (fs::create_directories(folder_, /*IgnoreExisting=*/true, fs::owner_all) ||
+      fs::createUniqueFile(path() + ".%%%%%%%%", descriptor, draft))
+    return;
+  const llvm::FileRemover remover(draft);
+  llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
+  file << checksum_of(contents) << '\n' << contents;
+  file.close();
+  if (!file.has_error()) std::ignore = fs::rename(draft, path());
+  // A stream that ends with an error, as on a full disk, would end the process.
+  file.clear_error();
+  llvm::pruneCache(
+      folder_,
+      {.Expiration = kKeptUnused, .MaxSizePercentageOfAvailableSpace = 0, .MaxSizeFiles = 0});
+}
+
+}  // namespace tangram::cpu

@@ -1,0 +1,47 @@
+// Compiled code on disk, in the folder that TANGRAM_CODE_CACHE names.
+
+#ifndef COMPILER_CODEGEN_CPU_CODE_CACHE_H_
+#define COMPILER_CODEGEN_CPU_CODE_CACHE_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "compiler/codegen/cpu/plan.h"
+
+namespace tangram::cpu {
+
+// All that running a function takes.
+struct Code {
+  std::string object;
+  int64_t workspace_bytes;
+  std::vector<Failure> failures;
+};
+
+// The file for one function, machine and build of the compiler. It is only a shortcut: one that is
+// damaged counts as absent, and one that cannot be written is left out.
+class CacheEntry {
+ public:
+  // Nothing, if no folder is named.
+  static std::optional<CacheEntry> of(ir::Function function, const Machine& machine);
+
+  std::optional<Code> read() const;
+  // Readers see the whole of one writer's file, or none. Entries long unused are removed.
+  void write(const Code& code) const;
+
+ private:
+  CacheEntry(std::string folder, std::string key)
+      : folder_(std::move(folder)), key_(std::move(key)) {}
+  // llvm::pruneCache removes only files with this prefix.
+  std::string path() const { return folder_ + "/llvmcache-" + key_; }
+  std::string checksum_of(std::string_view contents) const;
+
+  std::string folder_;
+  std::string key_;
+};
+
+}  // namespace tangram::cpu
+
+#endif  // COMPILER_CODEGEN_CPU_CODE_CACHE_H_

@@ -1,0 +1,161 @@
+#include "compiler/passes/loop_products.h"
+
+#include <algorithm>
+
+#include "compiler/passes/products.h"
+#include "compiler/passes/rewrite.h"
+
+namespace tangram::passes {
+namespace {
+
+using ir::Control;
+using ir::DotAxes;
+using ir::Op;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+// The factors that are stacked may take this many times the memory of the scan's own stacks.
+constexpr int64_t kMostGrowth = 4;
+constexpr int kMostTerms = 16;
+
+int64_t elements_in(const Values& values) {
+  int64_t count = 0;
+  for (Value value : values) count += value.type().element_count();
+  return count;
+}
+
+// What a step adds to a carry, or subtracts.
+struct Term {
+  Value value;
+  bool is_subtracted;
+  int64_t carry = 0;
+
+  Op product() const { return (value.is(Transpose) ? value.producer().input() : value).producer(); }
+};
+
+void collect_terms(const Term& sum, int depth, std::vector<Term>& terms) {
+  const Op op = sum.value.producer();
+  if (!(sum.value.is(Add) || sum.value.is(Sub)) || !sum.value.has_one_use() || depth == kMostTerms)
+    return terms.push_back(sum);
+  collect_terms({op.lhs(), sum.is_subtracted, sum.carry}, depth + 1, terms);
+  collect_terms({op.rhs(), sum.is_subtracted != (op.kind() == Sub), sum.carry}, depth + 1, terms);
+}
+
+// Those whose factors are smaller than they are.
+std::vector<Term> deferrable_terms(const Control& scan) {
+  const Values before = own_arguments(scan.op, 0);
+  const Values after = yielded(scan.op, 0);
+  int64_t room = kMostGrowth * elements_in(all_after(before, scan.carries.size()));
+  std::vector<Term> chosen;
+  for (int64_t i = 0; i < std::ssize(scan.carries); ++i) {
+    std::vector<Term> terms;
+    collect_terms({after[i], false, i}, 0, terms);
+    const auto is_carry = [&](const Term& term) {
+      return term.value == before[i] && !term.is_subtracted;
+    };
+    if (!before[i].has_one_use() || std::ranges::none_of(terms, is_carry)) continue;
+    for (const Term& term : terms) {
+      const Op dot = term.product();
+      if (!dot || dot.kind() != DotGeneral || !term.value.has_one_use() ||
+          !dot.result().has_one_use())
+        continue;
+      const int64_t stacked = elements_in(dot.operands());
+      if (stacked > std::min(room, elements_in({term.value}))) continue;
+      room -= stacked;
+      chosen.push_back(term);
+    }
+  }
+  return chosen;
+}
+
+Value over_all_steps(const Term& term, Value lhs, Value rhs) {
+  DotAxes axes = DotAxes::of(term.product().spec());
+  for (Ints* list :
+       {&axes.lhs_batch, &axes.rhs_batch, &axes.lhs_contracting, &axes.rhs_contracting}) {
+    for (int64_t& axis : *list) ++axis;
+  }
+  axes.lhs_contracting.push_back(0);
+  axes.rhs_contracting.push_back(0);
+  const Value total = dot_general(lhs, rhs, axes);
+  return term.value.is(Transpose) ? transpose(total, term.value.producer().ints("permutation"))
+                                  : total;
+}
+
+// With the matrix `rhs` as [panel, term, column].
+Value with_panels(Op op, Value lhs, Value rhs) {
+  DotAxes axes = DotAxes::of(op.spec());
+  const auto [left, right] = factors_of(lhs, rhs, axes);
+  if (rhs.rank() != 2 || !right.batch.empty() || !is_worth_blocking(left, right)) return {};
+  const ir::Extent terms = rhs.shape()[right.contracting[0]];
+  const int64_t columns = rhs.shape()[right.free[0]].size();
+  const int64_t width = kCompactRowBytes / size_of(rhs.dtype());
+  const int64_t panels = columns % width == 0 ? columns / width : 1;
+  const Value cut = reshape(transpose(rhs, ir::join(right.contracting, right.free)),
+                            {terms, panels, columns / panels});
+  axes.rhs_contracting = {1};
+  return reshape(dot_general(lhs, transpose(cut, {1, 0, 2}), axes), op.result().shape());
+}
+
+class Arranger {
+ public:
+  Value replace(Op op, const Values& operands) {
+    if (const auto found = factors_.find(op.result()); found != factors_.end()) {
+      found->second = operands;
+      return drop(op);
+    }
+    const auto is_dropped = [&](int64_t side) { return dropped_.contains(op.operand(side)); };
+    if (op.kind() == Transpose && is_dropped(0)) return drop(op);
+    if (op.kind() == Add || op.kind() == Sub) {
+      if (is_dropped(1)) return is_dropped(0) ? drop(op) : operands[0];
+      if (is_dropped(0)) return op.kind() == Add ? operands[1] : -operands[1];
+    }
+    return op.kind() == DotGeneral && invariants_.contains(op.rhs())
+               ? with_panels(op, operands[0], operands[1])
+               : Value();
+  }
+
+  absl::StatusOr<Values> replace(const Control& op, CopyRegion copy) {
+    if (op.spec.kind != Scan) return keep_control(op, copy);
+    for (Value invariant : op.cut(values_of(op.regions[0].arguments())).invariants)
+      invariants_.insert(invariant);
+    const std::vector<Term> terms = deferrable_terms(op);
+    for (const Term& term : terms) factors_[term.product().result()] = {};
+    const auto step = [&](int64_t, const Values& own) -> absl::StatusOr<Values> {
+      TG_ASSIGN_OR_RETURN(Values results, copy(op.regions[0], join(op.invariants, own)));
+      for (const Term& term : terms) results = join(results, factors_.at(term.product().result()));
+      return results;
+    };
+    TG_ASSIGN_OR_RETURN(Values results, op.with_regions(step));
+    const size_t count = op.op.results().size();
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const Value total =
+          over_all_steps(terms[i], results[count + 2 * i], results[count + 2 * i + 1]);
+      Value& carry = results[terms[i].carry];
+      carry = terms[i].is_subtracted ? carry - total : carry + total;
+    }
+    return first_of(results, count);
+  }
+
+ private:
+  // What it returns is a stand-in that nothing will use.
+  Value drop(Op op) {
+    dropped_.insert(op.result());
+    return ir::full(op.result().type(), 0);
+  }
+
+  ir::ValueSet invariants_;
+  ir::ValueMap<Values> factors_;  // Of each deferred product, in the new step.
+  ir::ValueSet dropped_;          // Those products, and what is made of them alone.
+};
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> arrange_loop_products(ir::Function function) {
+  Arranger arranger;
+  return rewrite(
+      function, [&](Op op, const Values& operands) { return arranger.replace(op, operands); }, {},
+      [&](const Control& op, CopyRegion copy) { return arranger.replace(op, copy); });
+}
+
+}  // namespace tangram::passes
