@@ -173,6 +173,15 @@ TEST(Triangular, SmallAndLarge) {
   }
 }
 
+TEST(Triangular, ALargeFactorsDerivativeGoesInStrips) {
+  const Tensor a = uniform({2, 259, 259}, -1, 1, 1) + 259 * tg::eye(259);
+  const Tensor weights = uniform({2, 259, 259}, -1, 1, 2);
+  const Tensor step = uniform({2, 259, 259}, -1, 1, 3);
+  const auto f = [&](const Tensor& x) { return tg::sum(tg::cholesky(x) * weights); };
+  const double expected = (f(a + 1e-3 * step) - f(a - 1e-3 * step)).item() / 2e-3;
+  EXPECT_NEAR(tg::sum(tg::grad(f)(a) * step).item() / expected, 1, 1e-7);
+}
+
 // ---- Memory
 
 TEST(Scatters, ThatAreLongRunOnEveryThread) {

@@ -13,8 +13,12 @@ namespace {
 // These bound a routine's size, and the search, so that compile time stays linear.
 constexpr int64_t kMaxNestCost = 768;
 constexpr int64_t kMaxReductions = 16;
-constexpr size_t kMaxNestsInGroup = 32;
+constexpr size_t kMaxNestsInGroup = 64;
 constexpr size_t kSiblingsTried = 32;
+// A processor overlaps the iterations of a loop only if its body is short. So long loops are cut
+// into several nests, which pass their values through a tile.
+constexpr int64_t kLongLoop = 16 << 10;
+constexpr int64_t kMaxLongNestCost = 64;
 // A stage is light if another has this many times its iterations.
 constexpr int64_t kLightShare = 64;
 
@@ -26,6 +30,10 @@ int64_t fusable_depth(const Nest& nest) {
 }
 int64_t reductions_in(const Nest& stage) {
   return stage.outputs[0].reduction ? std::ssize(stage.outputs) : 0;
+}
+
+int64_t most_cost_beside(const Nest& stage) {
+  return product(stage.extents) >= kLongLoop ? kMaxLongNestCost : kMaxNestCost;
 }
 
 // For how many outer loops `read` finds what `stage` wrote at the same counters.
@@ -57,6 +65,15 @@ Ints largest_inputs(const Nests& program, const Nest& stage) {
   }
   std::erase_if(inputs, [&](int64_t buffer) { return 2 * elements_of(program, buffer) < most; });
   return inputs;
+}
+
+// Whether a stage takes a little from each row of a computed tensor, as a loss on labels does.
+bool picks_from_rows(const Nests& program, const Nest& stage) {
+  return std::ranges::any_of(stage.nodes, [&](const Node& node) {
+    return is_load(node) && node.access.indexed_from && stage.loops() > 0 &&
+           node.access.follows(0, 0) &&
+           program.buffers[node.access.buffer].home == Home::kWorkspace;
+  });
 }
 
 // One nest of the stages' nodes, in which a load of an earlier stage's output is that node.
@@ -167,7 +184,7 @@ class OpenGroup {
     const Nest& other = *member.stages[0];
     return !stage.is_call() && !other.is_call() && !stage.dependence &&
            other.order() != Dependence::Order::kOneByOne && stage.extents == other.extents &&
-           member.cost + stage.cost() <= kMaxNestCost &&
+           member.cost + stage.cost() <= most_cost_beside(stage) &&
            member.reductions + reductions_in(stage) <= kMaxReductions &&
            (stage.extents.empty() || shares_data(stage, member)) &&
            std::ranges::all_of(member.reads_of(buffer_written_by(stage)),
@@ -213,7 +230,8 @@ class Frontier {
       if (nest.overwrites) inputs.insert(buffer_written_by(nest));
       Entry& entry = stages_[id];
       entry.is_product = nest.product.has_value();
-      entry.is_light = !nest.is_placeholder() && product(nest.extents) < heaviest / kLightShare;
+      entry.is_light = !nest.is_placeholder() && product(nest.extents) < heaviest / kLightShare &&
+                       !picks_from_rows(program, nest);
       entry.inputs.assign(inputs.begin(), inputs.end());
       // A nest that overwrites comes after the buffer's other writers, and stands for them.
       for (int64_t buffer : inputs) {

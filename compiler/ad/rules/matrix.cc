@@ -73,6 +73,25 @@ Value lower_half(const ir::Type& type) {
   return triangle - 0.5 * identity(type);
 }
 
+// Of two lower triangles. Large ones go in strips of columns, which skip half the arithmetic.
+Value lower_product(Value a, Value b) {
+  constexpr int64_t kFewestRows = 256;
+  constexpr int64_t kStrips = 4;
+  if (!a.type().is_static() || a.shape().back().size() < kFewestRows) return ir::matmul(a, b);
+  const int64_t n = a.shape().back().size();
+  const int64_t rows = a.rank() - 2;
+  Values strips;
+  for (int64_t strip = 0; strip < kStrips; ++strip) {
+    const int64_t first = strip * n / kStrips;
+    const auto corner = [&](Value x, int64_t last) {
+      return slice_axis(slice_axis(x, rows, first, n), rows + 1, first, last);
+    };
+    strips.push_back(pad_axis(ir::matmul(corner(a, n), corner(b, (strip + 1) * n / kStrips)),
+                              Array::scalar(a.dtype(), 0), rows, first, 0));
+  }
+  return concatenate(strips, rows + 1);
+}
+
 // ---- Spectra
 
 // What rounding leaves of a zero beside the last axis of `sizes`.
@@ -106,7 +125,9 @@ Tangents linearize_cholesky(Op op, const Tangent& da) {
   const Value l = op.result();
   const Tangent whitened = solve_right(solve_left(l, {}, mapped(da, ir::hermitian_part)),
                                        ir::adjoint(l), {.lower = false});
-  return {matmul(l, lower_half(l.type()) * whitened)};
+  return {(lower_half(l.type()) * whitened).through({l}, [](Value d, const Values& c) {
+    return lower_product(c[0], d);
+  })};
 }
 
 Triangle triangle_of(const ir::OpSpec& spec) {
