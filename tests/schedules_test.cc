@@ -258,6 +258,47 @@ TEST(Stencils, AlternateBetweenTwoPlaces) {
   }
 }
 
+TEST(Coordinates, ShareAKernelWhicheverAxisTheyAreOn) {
+  const auto turned = [](X x) {
+    const Tensor rows = tg::erf(tg::transpose(x[0]) * tg::norm(x[0], 1));
+    return Tensors{tg::transpose(rows) / tg::sum(rows * rows, 0)[{tg::Range{}, tg::new_axis}],
+                   rows};
+  };
+  const std::string plan = expect_agreement(turned, {{20001, 3}});
+  EXPECT_EQ(count_of(plan, "kernel"), 1) << plan;
+}
+
+TEST(Shifts, HaveNoTangentIfTheyCancel) {
+  using F = std::function<Tensor(const Tensor&)>;
+  const auto top = [](const Tensor& x, int axis) { return tg::max(x, axis, {.keep_dims = true}); };
+  const auto total = [](const Tensor& x, int axis) {
+    return tg::sum(x, axis, {.keep_dims = true});
+  };
+  const auto shifted = [&](const Tensor& x) { return tg::exp(x - top(x, 1)); };
+  const std::vector<std::pair<F, bool>> cases = {
+      {[&](const Tensor& x) { return shifted(x) / total(shifted(x), 1); }, true},
+      {[&](const Tensor& x) { return tg::log(total(shifted(x), 1)) + top(x, 1); }, true},
+      {[&](const Tensor& x) { return x - top(x, 1) - tg::log(total(shifted(x), 1)); }, true},
+      {shifted, false},
+      {[&](const Tensor& x) { return shifted(x) / total(shifted(x), 0); }, false},
+      {[&](const Tensor& x) { return shifted(x) * total(shifted(x), 1); }, false},
+      {[&](const Tensor& x) { return tg::log(total(shifted(x) + 1, 1)) + top(x, 1); }, false},
+      {[&](const Tensor& x) { return tg::log(total(shifted(x), 1)) - top(x, 1); }, false},
+      {[&](const Tensor& x) { return tg::log(tg::sum(shifted(x), 1)) + top(x, 1); }, false},
+  };
+  const Tensor x = uniform({9, 9}, -1, 1, 1);
+  const Tensor step = uniform({9, 9}, -1, 1, 2);
+  for (const auto& [f, cancels] : cases) {
+    const auto loss = [&](const Tensor& at) { return tg::sum(tg::sin(f(at))); };
+    EXPECT_NEAR(tg::sum(tg::grad(loss)(x) * step).item(),
+                (loss(x + 1e-6 * step) - loss(x - 1e-6 * step)).item() / 2e-6, 1e-7);
+    // The tangent of a maximum looks for where it is attained.
+    const std::string plan =
+        expect_agreement(gradient_of([&](X at) { return f(at[0]); }), {{9, 9}});
+    EXPECT_EQ(count_of(plan, " eq ") == 0, cancels) << plan;
+  }
+}
+
 TEST(Transposes, AreReadInStrips) {
   expect_agreement([](X x) { return Tensors{x[0] + tg::transpose(x[0]), tg::sum(x[0] * x[0], 0)}; },
                    {{301, 301}});

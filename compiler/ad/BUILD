@@ -7,6 +7,8 @@ cc_library(
         "cotangent.cc",
         "custom.cc",
         "derive.cc",
+        "idle_shifts.cc",
+        "idle_shifts.h",
         "jacobian.cc",
         "linearity.cc",
         "linearize.cc",

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "compiler/ad/custom.h"
+#include "compiler/ad/idle_shifts.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ir/flow.h"
@@ -19,14 +20,16 @@ using ir::Port;
 using ir::Value;
 
 // Links each value to those whose tangents follow from its own.
-void link_tangents(const std::vector<Op>& ops, ir::Flow& flow) {
+void link_tangents(ir::Function function, ir::Flow& flow) {
+  const ir::ValueSet idle = idle_shifts(function);
   const auto link = [&](Value from, Value to) {
-    if (is_inexact(from.dtype()) && is_inexact(to.dtype())) flow.link(from, to);
+    if (is_inexact(from.dtype()) && is_inexact(to.dtype()) && !idle.contains(from))
+      flow.link(from, to);
   };
   const auto in_order = [&](const ir::Values& from, const ir::Values& to) {
     for (size_t i = 0; i < from.size(); ++i) link(from[i], to[i]);
   };
-  for (Op op : ops) {
+  for (Op op : function.ops()) {
     const ir::Values operands = op.operands();
     if (!ir::is_control(op.kind())) {
       for (int64_t i = 0; i < std::ssize(operands); ++i) {
@@ -41,7 +44,7 @@ void link_tangents(const std::vector<Op>& ops, ir::Flow& flow) {
       }
       continue;
     }
-    for (ir::Function region : op.regions()) link_tangents(region.ops(), flow);
+    for (ir::Function region : op.regions()) link_tangents(region, flow);
     if (op.kind() != ir::OpKind::CustomJvp) {
       for (const auto& [from, to] : links_of_regions(op)) link(from, to);
       continue;
@@ -58,7 +61,7 @@ void link_tangents(const std::vector<Op>& ops, ir::Flow& flow) {
 // The values whose tangents may not be zero, and are needed. No other op needs a rule.
 ir::ValueSet active_values(ir::Function function, const Ints& wrt, const Ints& of) {
   ir::Flow flow;
-  link_tangents(function.ops(), flow);
+  link_tangents(function, flow);
   ir::ValueSet active = flow.downstream(ir::pick(values_of(function.arguments()), wrt));
   const ir::ValueSet needed = flow.upstream(ir::pick(values_of(function.results()), of));
   absl::erase_if(active, [&](Value value) { return !needed.contains(value); });

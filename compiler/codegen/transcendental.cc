@@ -281,7 +281,11 @@ Reg shifted_sine(Reg x, int quarter_turns, const std::string& library_function) 
 
 }  // namespace
 
-Reg exp(Reg x) { return exp_extended(x, {}); }
+Reg exp(Reg x) {
+  // Both ways give the same bits, and the second has half the latency.
+  const double limit = (format_of(x).bias - 3) * std::numbers::ln2;
+  return if_else(any(abs(x) > limit), [&] { return exp_extended(x, {}); }, exp_in_range(x));
+}
 
 Reg exp_of_minus_square(Reg x) {
   const TwoPart square = exact_product(-x, x);

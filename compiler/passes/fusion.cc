@@ -55,15 +55,20 @@ int64_t elements_of(const Nests& program, int64_t buffer) {
   return product(program.buffers[buffer].shape);
 }
 
+// By how much of them it reads.
 Ints largest_inputs(const Nests& program, const Nest& stage) {
-  Ints inputs;
+  const auto size = [&](const Access& access) {
+    const int64_t all = elements_of(program, access.buffer);
+    return access.indexed_from ? std::min(all, product(stage.extents)) : all;
+  };
   int64_t most = 0;
   for (const Node& node : stage.nodes) {
-    if (!is_load(node)) continue;
-    inputs.push_back(node.access.buffer);
-    most = std::max(most, elements_of(program, node.access.buffer));
+    if (is_load(node)) most = std::max(most, size(node.access));
   }
-  std::erase_if(inputs, [&](int64_t buffer) { return 2 * elements_of(program, buffer) < most; });
+  Ints inputs;
+  for (const Node& node : stage.nodes) {
+    if (is_load(node) && 2 * size(node.access) >= most) inputs.push_back(node.access.buffer);
+  }
   return inputs;
 }
 

@@ -22,6 +22,8 @@ using ir::Value;
 using enum ir::OpKind;
 using Order = Dependence::Order;
 
+constexpr int64_t kLongRow = 256;
+
 // The elements of a shape as loops over some axes, and copies of the body for the others.
 struct Domain {
   Ints shape;
@@ -29,10 +31,13 @@ struct Domain {
   Ints extents;
   Indices indices;  // Zero on the unrolled axes.
 
-  Domain(Ints sizes, int64_t first_unrolled) : shape(std::move(sizes)) {
+  Domain(const Ints& sizes, int64_t first_unrolled)
+      : Domain(sizes, ir::axes_between(first_unrolled, std::ssize(sizes))) {}
+
+  Domain(Ints sizes, const Ints& short_axes) : shape(std::move(sizes)) {
     Ints looped;
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-      if (shape[axis] > 1) (axis < first_unrolled ? looped : unrolled).push_back(axis);
+      if (shape[axis] > 1) (ir::contains(short_axes, axis) ? unrolled : looped).push_back(axis);
     }
     extents = pick(shape, looped);
     indices.assign(shape.size(), Index::constant(0, std::ssize(looped)));
@@ -82,11 +87,14 @@ class StageLowering {
   static bool is_table(Value value) { return value.is(Constant) && !splat_of(value); }
 
   Domain domain_of(Value value, bool may_collapse = true) const {
-    Ints shape = value.type().sizes();
+    const Ints shape = value.type().sizes();
+    // A few long rows, such as coordinates, then share their loop with each row's neighbours.
+    if (shape.size() == 2 && shape[0] <= kShortExtent && shape[1] >= kLongRow)
+      return Domain(shape, Ints{0});
     const bool collapses =
         may_collapse && product(shape) > kMaxUnrolled && staging_.contiguous.contains(value);
     const int64_t first_unrolled = collapses ? value.rank() : first_unrolled_axis(shape);
-    return Domain(std::move(shape), first_unrolled);
+    return Domain(shape, first_unrolled);
   }
 
   int64_t add_buffer(Value value, Home home, int64_t position) {

@@ -119,8 +119,10 @@ class Blocker {
     blocking_.panel_step = std::min({passes::round_up(even, blocking_.lanes), room, extent});
 
     // A copy pays only if many rows use it, and it is more compact than the original.
+    // The columns after the last whole vector have to be a single load too.
+    const uint64_t rest = whole_extents_[blocking_.columns[0]] % blocking_.lanes;
     const bool is_readable = blocking_.columns.size() == 1 && right_[blocking_.columns[0]] == 1 &&
-                             whole_extents_[blocking_.columns[0]] % blocking_.lanes == 0;
+                             std::popcount(rest) <= 1;
     const bool is_compact = terms.size() == 1 &&
                             std::abs(right_[terms[0]]) * element_bytes_ <= passes::kCompactRowBytes;
     if (is_readable && (is_compact || count(blocking_.rows) <= blocking_.block_rows))

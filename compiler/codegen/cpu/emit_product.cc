@@ -155,7 +155,7 @@ class ProductEmitter {
     in_steps(integer(0), rows, blocking_.block_rows, [&](Reg first_row) {
       const Regs block = ir::each(ir::all_axes(blocking_.block_rows),
                                   [&](int64_t i) { return min(first_row + integer(i), rows - 1); });
-      store_sums(block, first, width, sums_of(block, first, ceil_div(width, lanes_)));
+      store_sums(block, first, width, sums_of(block, first, width));
     });
   }
 
@@ -212,7 +212,8 @@ class ProductEmitter {
 
   // ---- Blocks
 
-  Regs sums_of(const Regs& block, Reg first, int64_t vectors) {
+  Regs sums_of(const Regs& block, Reg first, int64_t width) {
+    const int64_t vectors = ceil_div(width, lanes_);
     const Regs rows = ir::each(block, [&](Reg row) {
       return advance(left_at_, offset_of(row, left_, blocking_.rows), dtype_);
     });
@@ -220,7 +221,8 @@ class ProductEmitter {
       const Reg source =
           panel_ ? panel_row(vectors) : moved(column_at(first), right_, inner_terms_);
       const Regs columns = ir::each(ir::all_axes(vectors), [&](int64_t i) {
-        return load(vector_at(source, i * lanes_, lanes_));
+        const int64_t lanes = panel_ ? lanes_ : std::min(lanes_, width - i * lanes_);
+        return widen(load(vector_at(source, i * lanes_, lanes)), lanes_, Array::scalar(dtype_, 0));
       });
       auto sum = sums.begin();
       for (Reg row : rows) {

@@ -36,8 +36,8 @@ int64_t registers_per_value(const Nest& nest) {
         return output.update && output.update->offset;
       }))
     return 1;
-  if (nest.cost() <= 12 && reductions <= 2) return 4;
-  return nest.cost() <= 400 && reductions <= 4 ? 2 : 1;
+  if (nest.cost() <= 32 && reductions <= 2) return 4;
+  return nest.cost() <= 400 && reductions <= 8 ? 2 : 1;
 }
 
 // Makes `outer` and the loop after it into one.

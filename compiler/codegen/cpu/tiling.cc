@@ -93,6 +93,11 @@ int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers) {
   return std::max(ceil_div(bytes, kTileBytes), ceil_div(elements, kTileElements));
 }
 
+int64_t updates_in(const Nest& nest) {
+  return product(nest.extents) *
+         std::ranges::count_if(nest.outputs, &passes::Output::is_scattered_total);
+}
+
 // Each block has its own copy of the sums that span tiles.
 int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers,
                       const Tiling& tiling) {
@@ -107,10 +112,11 @@ int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers,
   for (const Nest& nest : group.nests) {
     for (const passes::Output& output : nest.outputs) {
       if (!spans_tiles(output, tiling.depth())) continue;
-      const int64_t terms = product(nest.extents) / product(buffers[output.access.buffer].shape);
+      const int64_t total = product(buffers[output.access.buffer].shape);
+      const int64_t terms = product(nest.extents) / total;
       blocks = std::min(blocks, std::max(tiling.threads, terms / (nest.product ? 256 : 16)));
       // The copies should not outweigh the updates.
-      if (output.is_scattered_total()) blocks = std::min(blocks, std::max<int64_t>(terms, 1));
+      if (output.is_scattered_total()) blocks = std::min(blocks, ceil_div(updates_in(nest), total));
     }
   }
   return std::min(blocks, tiling.tiles());
