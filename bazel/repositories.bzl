@@ -95,6 +95,7 @@ def tangram_repositories():
         archives = ["libMLIR*.a"] + _LLVM_ARCHIVES,
         libs = ["libMLIR.so.21.1", "libLLVM.so"],  # The package has no libMLIR.so link.
     )
+    _package(name = "lld", libs = ["liblldELF.a", "liblldCommon.a", "libz.so", "libzstd.so"])
     _package(name = "abseil", libs = ["libabsl_*.so"])
     _package(name = "benchmark", libs = ["libbenchmark.so"])
     _package(name = "fmt", libs = ["libfmt.so"])

@@ -1,4 +1,7 @@
-exports_files(["rosenbrock.mlir"])
+exports_files([
+    "descend.c",
+    "rosenbrock.mlir",
+])
 
 cc_binary(
     name = "digits",

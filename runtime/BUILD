@@ -1,3 +1,5 @@
+load("//bazel:bitcode.bzl", "bitcode")
+
 # What compiled code needs at run time. No LLVM, MLIR, Abseil or fmt.
 package(default_visibility = ["//:compiler_and_above"])
 
@@ -51,4 +53,42 @@ cc_library(
     name = "sort",
     srcs = ["sort.cc"],
     hdrs = ["sort.h"],
+)
+
+cc_library(
+    name = "standalone",
+    srcs = ["processor.cc"],
+    hdrs = [
+        "processor.h",
+        "standalone.h",
+    ],
+    deps = [":lapack"],
+)
+
+STANDALONE = [
+    "lapack",
+    "processor",
+    "sort",
+    "standalone",
+    "thread_pool",
+    "triangular",
+]
+
+bitcode(
+    name = "bitcode",
+    srcs = [stem + ".cc" for stem in STANDALONE],
+    hdrs = [stem + ".h" for stem in STANDALONE],
+)
+
+# Nothing links to it. It is here for the compiler's warnings and for the linter.
+cc_library(
+    name = "standalone_source",
+    srcs = ["standalone.cc"],
+    linkstatic = True,
+    visibility = ["//visibility:private"],
+    deps = [
+        ":sort",
+        ":standalone",
+        ":thread_pool",
+    ],
 )

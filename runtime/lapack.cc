@@ -8,11 +8,11 @@
 #include <lapacke.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <complex>
 #include <cstddef>
 #include <limits>
-#include <mutex>
 #include <numeric>
 #include <tuple>
 #include <type_traits>
@@ -46,8 +46,10 @@ auto if_complex(Arguments... arguments) {
 
 // Work is split over our own pool; a second pool would fight it for the cores.
 void make_blas_serial() {
-  static std::once_flag once;
-  std::call_once(once, openblas_set_num_threads, 1);
+  static std::atomic<bool> is_serial;
+  if (is_serial) return;
+  openblas_set_num_threads(1);
+  is_serial = true;
 }
 
 // Each thread takes a share of the batch, and has scratch of its own.

@@ -1,33 +1,42 @@
 #include "runtime/thread_pool.h"
 
+#include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <chrono>
-#include <mutex>
-#include <system_error>
-#include <thread>
+#include <climits>
+#include <ctime>
 
+// Compiled libraries carry this file, so it calls the C library where C++'s would be shorter.
 namespace tangram::runtime {
 namespace {
 
 // Waking a sleeping thread costs more than most kernels, so a worker outwaits short serial work.
-constexpr std::chrono::microseconds kSpinTime{500};
+constexpr int64_t kSpinNanoseconds = 500'000;
 
-// Spins until `done()`, or returns false after kSpinTime.
+int64_t nanoseconds() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+// Spins until `done()`, or returns false after kSpinNanoseconds.
 template <typename Condition>
 bool spin_until(Condition done) {
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  while (std::chrono::steady_clock::now() < deadline) {
+  const int64_t deadline = nanoseconds() + kSpinNanoseconds;
+  while (nanoseconds() < deadline) {
     for (int i = 0; i < 256; ++i) {
       if (done()) return true;
 #ifdef __x86_64__
       __builtin_ia32_pause();
 #endif
     }
-    std::this_thread::yield();  // The thread that we wait for may need this processor.
+    sched_yield();  // The thread that we wait for may need this processor.
   }
   return false;
 }
@@ -35,8 +44,7 @@ bool spin_until(Condition done) {
 class Pool {
  public:
   bool try_run(Task task, void* context, int64_t blocks, int64_t threads) {
-    const std::unique_lock lock(in_use_, std::try_to_lock);
-    if (!lock) return false;
+    if (in_use_.exchange(true)) return false;
     grow_to(threads);
     task_ = task;
     context_ = context;
@@ -45,22 +53,28 @@ class Pool {
     for (int64_t i = 0; i < threads; ++i) shares_[i].next = blocks * i / threads;
     open_ = true;
     ++generation_;
-    generation_.notify_all();
+    if (sleepers_ > 0) futex(FUTEX_WAKE_PRIVATE, INT_MAX);
 
     take_blocks(0);
     // Only workers that have joined are waited for: a sleeping one never delays the caller.
     open_ = false;
     while (!spin_until([&] { return joined_ == 0; })) {
     }
+    in_use_ = false;
     return true;
   }
 
  private:
+  void futex(int operation, uint32_t value) {
+    syscall(SYS_futex, &generation_, operation, value, nullptr, nullptr, 0);
+  }
+
+  // If it cannot, the threads that exist take every block.
   void grow_to(int64_t threads) {
-    try {
-      for (; size_ < threads; ++size_) std::thread(&Pool::serve, this, size_).detach();
-    } catch (const std::system_error&) {
-      return;  // The threads that exist take every block.
+    const auto start = [](void* pool) -> void* { static_cast<Pool*>(pool)->serve(); };
+    for (pthread_t thread; helpers_ + 1 < threads; ++helpers_) {
+      if (pthread_create(&thread, nullptr, start, this) != 0) return;
+      pthread_detach(thread);
     }
   }
 
@@ -75,9 +89,14 @@ class Pool {
     }
   }
 
-  void serve(int64_t worker) {
+  [[noreturn]] void serve() {
+    const int64_t worker = ++started_;
     for (uint32_t seen = 0;;) {
-      if (!spin_until([&] { return generation_ != seen; })) generation_.wait(seen);
+      if (!spin_until([&] { return generation_ != seen; })) {
+        ++sleepers_;
+        futex(FUTEX_WAIT_PRIVATE, seen);
+        --sleepers_;
+      }
       seen = generation_;
       ++joined_;
       if (open_ && worker < threads_) take_blocks(worker);
@@ -85,8 +104,9 @@ class Pool {
     }
   }
 
-  std::mutex in_use_;
-  int64_t size_ = 1;  // Counts the caller.
+  std::atomic<bool> in_use_ = false;
+  int64_t helpers_ = 0;
+  std::atomic<int64_t> started_ = 0;
 
   // The job: written while `open_` is false, and read by workers that have joined while it is true.
   Task task_ = nullptr;
@@ -101,7 +121,10 @@ class Pool {
   std::atomic<int> joined_ = 0;
   std::atomic<bool> open_ = false;
   alignas(64) std::atomic<uint32_t> generation_ = 0;
+  std::atomic<int> sleepers_ = 0;
 };
+
+constinit Pool pool;  // It has no destructor, for its threads outlive main.
 
 }  // namespace
 
@@ -112,8 +135,7 @@ int available_threads() {
 }
 
 void parallel_for(Task task, void* context, int64_t blocks, int64_t threads) {
-  static Pool* const pool = new Pool;  // Never destroyed: its threads outlive main.
-  if (threads > 1 && pool->try_run(task, context, blocks, threads)) return;
+  if (threads > 1 && pool.try_run(task, context, blocks, threads)) return;
   for (int64_t block = 0; block < blocks; ++block) task(context, block, 0);
 }
 

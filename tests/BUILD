@@ -29,6 +29,7 @@ cc_library(
         "indexing_test": [],
         "jit_test": [],
         "layouts_test": [],
+        "library_test": [],
         "linalg_test": [],
         "nn_test": [],
         "random_test": [],
@@ -136,6 +137,16 @@ sh_test(
     srcs = ["code_cache.sh"],
     args = ["$(rootpath %s)" % label for label in CACHE_FILES],
     data = CACHE_FILES,
+)
+
+COMPILE_FILES = CACHE_FILES + ["//examples:descend.c"]
+
+sh_test(
+    name = "compile_test",
+    size = "small",
+    srcs = ["compile.sh"],
+    args = ["$(rootpath %s)" % label for label in COMPILE_FILES],
+    data = COMPILE_FILES,
 )
 
 REFERENCE_FILES = [

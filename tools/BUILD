@@ -25,6 +25,7 @@ cc_binary(
         "//frontends/files:array_text",
         "//frontends/files:file",
         "//frontends/files:graph_file",
+        "//frontends/files:library_file",
         "//frontends/stablehlo",
         "//runtime:thread_pool",
         "@mlir",

@@ -22,6 +22,7 @@
 #include "frontends/files/array_text.h"
 #include "frontends/files/file.h"
 #include "frontends/files/graph_file.h"
+#include "frontends/files/library_file.h"
 #include "tools/inputs.h"
 
 namespace tangram::tools {
@@ -35,9 +36,8 @@ double seconds_since(Clock::time_point start) {
 
 absl::Status no_gpu_back_end() { return error("this Tangram has no GPU back end"); }
 
-absl::StatusOr<std::unique_ptr<cpu::Executable>> compile(ir::Function function,
-                                                         const Request& request,
-                                                         bool may_use_cache) {
+absl::StatusOr<std::unique_ptr<cpu::Executable>> load(ir::Function function, const Request& request,
+                                                      bool may_use_cache) {
   if (request.target == "cuda") return no_gpu_back_end();
   return cpu::Executable::compile(function,
                                   {.threads = request.threads, .may_use_cache = may_use_cache});
@@ -98,7 +98,7 @@ absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request
     return [function](const auto& arguments) { return reference::evaluate(function, arguments); };
   }
   TG_ASSIGN_OR_RETURN(const std::shared_ptr<cpu::Executable> executable,
-                      compile(function, request, /*may_use_cache=*/true));
+                      load(function, request, /*may_use_cache=*/true));
   return [executable](const auto& arguments) { return executable->run(arguments); };
 }
 
@@ -119,6 +119,22 @@ absl::Status diff(ir::Function function, const Request& request) {
   TG_ASSIGN_OR_RETURN(const ir::Graph derivative, ad::derive(function, request.mode, wrt));
   TG_ASSIGN_OR_RETURN(const ir::Graph simplified, passes::simplify(derivative.entry()));
   return files::save_graph(simplified, request.output);
+}
+
+absl::Status compile(const Request& request) {
+  if (request.target == "cuda") return no_gpu_back_end();
+  std::vector<ir::Graph> graphs;
+  std::vector<library::Member> members;
+  for (const std::string& path : request.members) {
+    TG_ASSIGN_OR_RETURN(const ir::Graph graph, files::load_graph(path, request.entry));
+    TG_ASSIGN_OR_RETURN(Invocation call,
+                        at(path, make_static(graph.entry(), passes::Binding(request.extents))));
+    std::string name =
+        path == "-" ? graph.entry().name() : std::filesystem::path(path).stem().string();
+    if (!request.names.empty()) name = request.names[members.size()];
+    members.push_back({name, graphs.emplace_back(std::move(call.graph)).entry()});
+  }
+  return files::save_library(members, request.output, request.cpu, request.threads);
 }
 
 absl::Status run(ir::Function function, const Request& request) {
@@ -146,7 +162,7 @@ absl::Status bench(ir::Function function, const Request& request) {
   const std::vector<Array>& arguments = call.arguments;
   function = call.graph.entry();
   const Clock::time_point compile_start = Clock::now();
-  TG_ASSIGN_OR_RETURN(const auto executable, compile(function, request, /*may_use_cache=*/false));
+  TG_ASSIGN_OR_RETURN(const auto executable, load(function, request, /*may_use_cache=*/false));
   const double compile_seconds = seconds_since(compile_start);
 
   TG_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(arguments));

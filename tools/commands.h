@@ -20,6 +20,8 @@ inline constexpr int kWrongCall = 2;
 // The command line. Each command reads the fields that it has options for.
 struct Request {
   std::string graph;
+  std::vector<std::string> members;  // The graphs of a library,
+  std::vector<std::string> names;    // and their functions' names.
   std::string entry;
   std::vector<std::string> inputs;
   std::string output;
@@ -29,6 +31,7 @@ struct Request {
   std::optional<int64_t> max_trips;
   std::map<std::string, int64_t> extents;
   std::string target = "cpu";
+  std::string cpu = "native";
   int threads = 0;
   double seconds = 1;
   bool json = false;
@@ -41,6 +44,8 @@ absl::Status diff(ir::Function function, const Request& request);
 absl::Status run(ir::Function function, const Request& request);
 absl::Status bench(ir::Function function, const Request& request);
 absl::Status check(ir::Function function, const Request& request);
+
+absl::Status compile(const Request& request);
 
 // Parses its own arguments, as mlir-opt does, and returns the exit status.
 int opt(int argc, char** argv);

@@ -51,6 +51,7 @@ class CommandLine {
     add_derivative_options(command);
     command->add_option("--seed", request_.seed, "For random inputs and directions");
 
+    add_compile();
     app_.add_subcommand("opt", "Run named passes, with mlir-opt's conventions");
   }
 
@@ -70,10 +71,7 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kWrongCall;
     }
-    absl::StatusOr<ir::Graph> graph = files::load_graph(request_.graph, request_.entry);
-    if (graph.ok() && request_.max_trips)
-      graph = passes::bound_while_loops(graph->entry(), *request_.max_trips);
-    const absl::Status status = graph.ok() ? command_(graph->entry(), request_) : graph.status();
+    const absl::Status status = command_();
     if (!status.ok()) report(status);
     return status.ok() ? 0 : kFailure;
   }
@@ -84,10 +82,23 @@ class CommandLine {
     app->add_option("GRAPH", request_.graph,
                     "A Tangram graph or StableHLO text, or - for standard input")
         ->required();
+    add_entry(app);
+    app->callback(
+        [this, command] { command_ = [this, command] { return run_on_graph(command); }; });
+    return app;
+  }
+
+  absl::Status run_on_graph(Command command) const {
+    TG_ASSIGN_OR_RETURN(ir::Graph graph, files::load_graph(request_.graph, request_.entry));
+    if (request_.max_trips) {
+      TG_ASSIGN_OR_RETURN(graph, passes::bound_while_loops(graph.entry(), *request_.max_trips));
+    }
+    return command(graph.entry(), request_);
+  }
+
+  void add_entry(CLI::App* app) {
     app->add_option("--entry", request_.entry,
                     "The function to use (default: @main, or the only public one)");
-    app->callback([this, command] { command_ = command; });
-    return app;
   }
 
   void add_derivative_options(CLI::App* app) {
@@ -127,11 +138,39 @@ class CommandLine {
         "INPUT", request_.inputs,
         "A .npy file or a literal such as 2.5 or [[1,2],[3,4]] for one argument; a .npz or "
         ".safetensors file for those that it names");
+    add_target(app, targets);
+  }
+
+  void add_target(CLI::App* app, const std::vector<std::string>& targets) {
     app->add_option("--target", request_.target, "Where to run")
         ->check(CLI::IsMember(targets))
         ->capture_default_str();
     add_threads(app);
     add_extents(app);
+  }
+
+  void add_compile() {
+    CLI::App* app = app_.add_subcommand("compile", "Build graphs into a library with a C header");
+    app->add_option("GRAPH", request_.members,
+                    "A Tangram graph or StableHLO text for each function")
+        ->required();
+    add_entry(app);
+    app->add_option("-o,--output", request_.output,
+                    "libNAME.so, libNAME.a or NAME.o; NAME.h is written beside it")
+        ->required();
+    app->add_option("--name", request_.names,
+                    "The functions' names, with commas between (default: their files')")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    app->add_option("--cpu", request_.cpu,
+                    "The processor: native, x86-64, x86-64-v2 to -v4, or a model such as znver3")
+        ->capture_default_str();
+    add_target(app, {"cpu", "cuda"});
+    app->callback([this] {
+      if (!request_.names.empty() && request_.names.size() != request_.members.size())
+        throw CLI::ValidationError("--name", "give one name for each graph");
+      command_ = [this] { return compile(request_); };
+    });
   }
 
   void add_dump() {
@@ -166,7 +205,7 @@ class CommandLine {
 
   CLI::App app_{"Differentiates, compiles and runs tensor graphs.", "tangram"};
   Request request_;
-  Command command_ = nullptr;
+  std::function<absl::Status()> command_;
 };
 
 }  // namespace

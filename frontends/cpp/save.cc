@@ -11,19 +11,24 @@
 
 namespace tangram::detail {
 
-void save_closure(const Closure& closure, const PathAtSite& file) {
+ir::Graph with_captured_inside(const Closure& closure, Site site) {
   const ir::Function function = closure.program->function;
   ir::Graph graph;
   ir::Function closed = graph.add_function("main", function.location());
   ir::Builder builder(closed);
   ir::Values arguments = builder.add_arguments(explicit_arguments(closure));
   for (const Tensor& tensor : closure.captured)
-    arguments.push_back(builder.constant(array_of(tensor, file.site)));
+    arguments.push_back(builder.constant(array_of(tensor, site)));
   check(builder.finish(with_values(function.results(), builder.inline_call(function, arguments))),
-        file.site);
+        site);
   closed.erase_unused_ops();
-  if (passes::has_bounded_extents(closed))
-    graph = unwrap(passes::with_counts_renumbered(closed), file.site);
+  return graph;
+}
+
+void save_closure(const Closure& closure, const PathAtSite& file) {
+  ir::Graph graph = with_captured_inside(closure, file.site);
+  if (passes::has_bounded_extents(graph.entry()))
+    graph = unwrap(passes::with_counts_renumbered(graph.entry()), file.site);
   check(files::save_graph(graph, file.path.string()), file.site);
 }
 

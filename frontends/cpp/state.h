@@ -51,6 +51,9 @@ inline std::vector<ir::Port> explicit_arguments(const Closure& closure) {
   return ports;
 }
 
+// The closure's function, with constants for the tensors that it captured.
+ir::Graph with_captured_inside(const Closure& closure, Site site);
+
 Tensor tensor_of(Array array, bool is_literal = false);
 // `memory` has the span of the strides (see passes/layouts.h).
 Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides);

@@ -49,3 +49,13 @@ cc_library(
         "@llvm",
     ],
 )
+
+cc_library(
+    name = "library_file",
+    srcs = ["library_file.cc"],
+    hdrs = ["library_file.h"],
+    deps = [
+        ":file",
+        "//compiler/library",
+    ],
+)

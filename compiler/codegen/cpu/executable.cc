@@ -9,26 +9,16 @@
 #include "compiler/codegen/cpu/native.h"
 #include "compiler/codegen/cpu/plan.h"
 #include "compiler/ir/status.h"
-#include "compiler/passes/prepare.h"
-#include "runtime/thread_pool.h"
 
 namespace tangram::cpu {
 namespace {
 
 absl::StatusOr<Machine> machine_for(const Options& options) {
-  if (options.threads < 0 || options.threads > runtime::kMaxThreads) {
-    return error("cannot use {} threads; give 1 to {}, or 0 for all processors", options.threads,
-                 runtime::kMaxThreads);
-  }
+  TG_ASSIGN_OR_RETURN(const int64_t threads, thread_count(options.threads));
   return Machine{
-      .threads = options.threads > 0 ? options.threads : runtime::available_threads(),
+      .threads = threads,
       .vector_bytes = options.vector_bytes > 0 ? options.vector_bytes : host_vector_bytes(),
   };
-}
-
-absl::StatusOr<Plan> plan_for(ir::Function function, const Machine& machine) {
-  TG_ASSIGN_OR_RETURN(const ir::Graph prepared, passes::prepare(function));
-  return make_plan(prepared.entry(), machine);
 }
 
 absl::StatusOr<std::string> object_for(const Plan& plan, const Timers* timers) {
@@ -41,7 +31,7 @@ absl::StatusOr<Code> code_for(ir::Function function, const Options& options) {
   TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
   const auto entry = options.may_use_cache ? CacheEntry::of(function, machine) : std::nullopt;
   if (std::optional<Code> cached = entry ? entry->read() : std::nullopt) return *std::move(cached);
-  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, machine));
+  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
   TG_ASSIGN_OR_RETURN(std::string object, object_for(plan, nullptr));
   Code code{std::move(object), plan.main().workspace_bytes, plan.failures};
   if (entry) entry->write(code);
@@ -86,7 +76,7 @@ absl::StatusOr<std::string> profile(ir::Function function, const Options& option
                                     const void* const* arguments, void* const* results,
                                     double seconds) {
   TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
-  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, machine));
+  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
   const Timers timers(plan);
   TG_ASSIGN_OR_RETURN(const std::string object, object_for(plan, &timers));
   TG_ASSIGN_OR_RETURN(const LoadedProgram program, load_object(object));
@@ -110,7 +100,7 @@ absl::StatusOr<std::string> profile(ir::Function function, const Options& option
 
 absl::StatusOr<std::string> dump(ir::Function function, Stage stage, const Options& options) {
   TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
-  TG_ASSIGN_OR_RETURN(const Plan plan, plan_for(function, machine));
+  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
   if (stage == Stage::kFused) return print_plan(plan);
   codegen::CodeModule code;
   TG_RETURN_IF_ERROR(emit_program(plan));

@@ -10,6 +10,7 @@
 
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_program.h"
+#include "compiler/codegen/cpu/machine_code.h"
 
 namespace tangram::cpu {
 
@@ -17,7 +18,6 @@ int64_t host_vector_bytes();
 // The processor and its features.
 std::string host_description();
 
-enum class Artifact { kLlvm, kAssembly, kObject };
 absl::StatusOr<std::string> compile_native(codegen::CodeModule& code, Artifact artifact);
 
 struct LoadedProgram {

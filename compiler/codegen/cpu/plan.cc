@@ -10,8 +10,10 @@
 #include "compiler/passes/arena.h"
 #include "compiler/passes/in_place.h"
 #include "compiler/passes/lower_stages.h"
+#include "compiler/passes/prepare.h"
 #include "compiler/passes/recompute.h"
 #include "runtime/lapack.h"
+#include "runtime/thread_pool.h"
 
 namespace tangram::cpu {
 namespace {
@@ -337,10 +339,19 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(ir::Function function, const Machine& machine) {
+absl::StatusOr<int64_t> thread_count(int requested) {
+  if (requested < 0 || requested > runtime::kMaxThreads) {
+    return error("cannot use {} threads; give 1 to {}, or 0 for all processors", requested,
+                 runtime::kMaxThreads);
+  }
+  return requested > 0 ? requested : runtime::available_threads();
+}
+
+absl::StatusOr<Plan> make_plan(ir::Function function, const Machine& machine) {
+  TG_ASSIGN_OR_RETURN(const ir::Graph prepared, passes::prepare(function));
   Plan plan;
   RoutineNumbers routines;
-  Body main = Planner(passes::lower_stages(function), machine, plan, routines).take();
+  Body main = Planner(passes::lower_stages(prepared.entry()), machine, plan, routines).take();
   plan.bodies.push_back(std::move(main));
   return plan;
 }

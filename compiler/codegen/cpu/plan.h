@@ -3,7 +3,7 @@
 #ifndef COMPILER_CODEGEN_CPU_PLAN_H_
 #define COMPILER_CODEGEN_CPU_PLAN_H_
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include <string>
 #include <variant>
@@ -70,8 +70,10 @@ struct Plan {
   const Body& main() const { return bodies.back(); }
 };
 
-// `function` is prepared (see passes/prepare.h).
-Plan make_plan(ir::Function function, const Machine& machine);
+// For 0, that of the processors.
+absl::StatusOr<int64_t> thread_count(int requested);
+
+absl::StatusOr<Plan> make_plan(ir::Function function, const Machine& machine);
 
 std::string print_plan(const Plan& plan);
 // What a routine computes, in a few words.

@@ -7,6 +7,7 @@
 #include "tangram/fields.h"
 #include "tangram/indexing.h"
 #include "tangram/jit.h"
+#include "tangram/library.h"
 #include "tangram/linalg.h"
 #include "tangram/nn.h"
 #include "tangram/ops.h"

@@ -1,0 +1,23 @@
+#ifndef COMPILER_LIBRARY_EXPORTS_H_
+#define COMPILER_LIBRARY_EXPORTS_H_
+
+#include <absl/status/statusor.h>
+
+#include <span>
+#include <string>
+
+#include "compiler/codegen/cpu/plan.h"
+#include "compiler/library/interface.h"
+#include "compiler/library/processor.h"
+
+namespace tangram::library {
+
+// One object file, with the code of each function's plan and as much of the runtime as that calls.
+// It defines the interface's names and no others, so any number of libraries can share a program.
+absl::StatusOr<std::string> compile_exports(const Interface& interface,
+                                            std::span<const cpu::Plan> plans,
+                                            const Processor& processor);
+
+}  // namespace tangram::library
+
+#endif  // COMPILER_LIBRARY_EXPORTS_H_

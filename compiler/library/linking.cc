@@ -1,0 +1,108 @@
+#include "compiler/library/linking.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <lld/Common/Driver.h>
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/InterfaceStub/ELFObjHandler.h>
+#include <llvm/InterfaceStub/IFSStub.h>
+#include <llvm/Object/ArchiveWriter.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/FileSystem.h>
+
+#include <fstream>
+#include <mutex>
+
+#include "compiler/codegen/cpu/machine_code.h"
+#include "compiler/ir/status.h"
+
+LLD_HAS_DRIVER(elf)
+
+namespace tangram::library {
+namespace {
+
+using cpu::from_llvm;
+
+absl::StatusOr<std::string> archive(const std::string& object, const std::string& name) {
+  const std::string member_name = name + ".o";
+  const llvm::NewArchiveMember member(llvm::MemoryBufferRef(object, member_name));
+  TG_ASSIGN_OR_RETURN(const auto buffer,
+                      from_llvm(llvm::writeArchiveToBuffer(
+                          member, llvm::SymtabWritingMode::NormalSymtab,
+                          llvm::object::Archive::K_GNU, /*Deterministic=*/true, /*Thin=*/false)));
+  return buffer->getBuffer().str();
+}
+
+// An empty library of that name. Linking to it records the need, wherever the real one will be.
+absl::Status write_stand_in(const std::string& path, const std::string& name) {
+  llvm::ifs::IFSStub stub;
+  stub.SoName = name;
+  stub.Target.Arch = llvm::ELF::EM_X86_64;
+  stub.Target.BitWidth = llvm::ifs::IFSBitWidthType::IFS64;
+  stub.Target.Endianness = llvm::ifs::IFSEndiannessType::Little;
+  return from_llvm(llvm::ifs::writeBinaryStub(path, stub));
+}
+
+absl::Status run_linker(const std::vector<std::string>& arguments) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  const lld::Result result = lld::lldMain(ir::each(arguments, &std::string::c_str), stream, stream,
+                                          {{lld::Gnu, &lld::elf::link}});
+  return result.retCode == 0 ? absl::OkStatus() : error("cannot link the library: {}", messages);
+}
+
+absl::StatusOr<std::string> shared_library(const std::string& object,
+                                           const Dependencies& dependencies,
+                                           const std::string& file_name) {
+  llvm::SmallString<256> folder;
+  if (const std::error_code failure = llvm::sys::fs::createUniqueDirectory("tangram", folder))
+    return error("cannot make a temporary folder for the linker: {}", failure.message());
+  const absl::Cleanup remove = [&] { std::ignore = llvm::sys::fs::remove_directories(folder); };
+  const auto path = [&](std::string_view name) {
+    return fmt::format("{}/{}", folder.c_str(), name);
+  };
+  if (!(std::ofstream(path("code.o"), std::ios::binary) << object << std::flush))
+    return error("cannot write a temporary file in {}", folder.c_str());
+
+  // It is never unloaded, since its threads outlive a call.
+  std::vector<std::string> arguments = {
+      "ld.lld",        "-shared",     "--threads=1",           "--eh-frame-hdr",
+      "-znodelete",    "-znow",       "--soname=" + file_name, "-o",
+      path("library"), path("code.o")};
+  std::vector<std::string> needed = {"libm.so.6", "libpthread.so.0", "libc.so.6"};
+  if (dependencies.needs_openblas) needed.insert(needed.begin(), "libopenblas.so.0");
+  for (const std::string& name : needed)
+    TG_RETURN_IF_ERROR(write_stand_in(arguments.emplace_back(path(name)), name));
+  TG_RETURN_IF_ERROR(run_linker(arguments));
+  const auto linked = llvm::MemoryBuffer::getFile(path("library"));
+  if (!linked) return error("cannot read the linked library: {}", linked.getError().message());
+  return (*linked)->getBuffer().str();
+}
+
+}  // namespace
+
+absl::StatusOr<Dependencies> dependencies_of(const std::string& object) {
+  TG_ASSIGN_OR_RETURN(const auto file,
+                      from_llvm(llvm::object::ObjectFile::createObjectFile({object, "code.o"})));
+  Dependencies dependencies;
+  for (const llvm::object::SymbolRef& symbol : file->symbols()) {
+    TG_ASSIGN_OR_RETURN(const uint32_t flags, from_llvm(symbol.getFlags()));
+    if ((flags & llvm::object::SymbolRef::SF_Undefined) == 0) continue;
+    TG_ASSIGN_OR_RETURN(const llvm::StringRef name, from_llvm(symbol.getName()));
+    dependencies.needs_openblas |= name.starts_with("openblas_");
+    // Only a recent libgcc has these.
+    if (name == "__extendhfsf2" || name == "__truncsfhf2")
+      return error("f16 needs a processor with f16c, such as x86-64-v3");
+  }
+  return dependencies;
+}
+
+absl::StatusOr<std::string> link(const std::string& object, const Dependencies& dependencies,
+                                 const Options& options) {
+  if (options.form == Form::kObject) return object;
+  return options.form == Form::kStatic ? archive(object, options.name)
+                                       : shared_library(object, dependencies, options.file_name);
+}
+
+}  // namespace tangram::library

@@ -1,0 +1,30 @@
+// From an object file to a library, without the system's tools.
+
+#ifndef COMPILER_LIBRARY_LINKING_H_
+#define COMPILER_LIBRARY_LINKING_H_
+
+#include <absl/status/statusor.h>
+
+#include <string>
+
+#include "compiler/library/library.h"
+
+namespace tangram::library {
+
+// Beyond the C library, with its mathematics and its threads.
+struct Dependencies {
+  bool needs_openblas = false;
+
+  std::string link_flags() const {
+    return needs_openblas ? "-lopenblas -lm -pthread" : "-lm -pthread";
+  }
+};
+
+absl::StatusOr<Dependencies> dependencies_of(const std::string& object);
+
+absl::StatusOr<std::string> link(const std::string& object, const Dependencies& dependencies,
+                                 const Options& options);
+
+}  // namespace tangram::library
+
+#endif  // COMPILER_LIBRARY_LINKING_H_

@@ -1,0 +1,30 @@
+#ifndef COMPILER_LIBRARY_PROCESSOR_H_
+#define COMPILER_LIBRARY_PROCESSOR_H_
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/processor.h"
+
+namespace tangram::library {
+
+// What a library is compiled for. Its code is tuned for the named model, but uses only those of the
+// model's instructions that it can check for at run time.
+struct Processor {
+  // "native" is this machine's.
+  static absl::StatusOr<Processor> named(std::string_view name);
+
+  // Beyond those of every x86-64 processor.
+  std::vector<std::string_view> instructions() const;
+  int64_t vector_bytes() const;
+
+  std::string model;
+  runtime::FeatureSet features = 0;
+};
+
+}  // namespace tangram::library
+
+#endif  // COMPILER_LIBRARY_PROCESSOR_H_

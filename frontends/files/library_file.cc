@@ -1,0 +1,28 @@
+#include "frontends/files/library_file.h"
+
+#include <absl/strings/strip.h>
+
+#include <map>
+
+#include "compiler/ir/status.h"
+#include "frontends/files/file.h"
+
+namespace tangram::files {
+
+absl::Status save_library(std::span<const library::Member> members,
+                          const std::filesystem::path& path, const std::string& cpu, int threads) {
+  using library::Form;
+  static const std::map<std::string, Form> forms = {
+      {".so", Form::kShared}, {".a", Form::kStatic}, {".o", Form::kObject}};
+  const auto form = forms.find(path.extension());
+  if (form == forms.end())
+    return at(path.string(), error("a library's file has to end in .so, .a or .o"));
+  const std::string name(absl::StripPrefix(path.stem().string(), "lib"));
+  TG_ASSIGN_OR_RETURN(
+      const library::Library compiled,
+      library::compile(members, {name, path.filename(), form->second, cpu, threads}));
+  TG_RETURN_IF_ERROR(write_file(path.string(), compiled.binary));
+  return write_file((path.parent_path() / (name + ".h")).string(), compiled.header);
+}
+
+}  // namespace tangram::files

@@ -1,0 +1,136 @@
+// Built as bitcode only, and copied into each compiled library, where all of it is private. Like
+// the files that it calls, it may use nothing of the C++ library that is not in a header.
+
+#include "runtime/standalone.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cinttypes>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <span>
+
+#include "runtime/sort.h"
+#include "runtime/thread_pool.h"
+
+namespace tangram::runtime {
+
+extern "C" const Requirements tangram_requirements;
+
+namespace {
+
+constexpr int64_t kOnStack = 8192;
+
+thread_local std::array<char, 1024> last_error;
+std::atomic<bool> is_machine_suitable;  // Asking the processor is slow in a virtual machine.
+std::atomic<int64_t> processors;
+
+template <typename... Arguments>
+CallStatus fail(CallStatus status, const char* format, Arguments... arguments) {
+  std::snprintf(last_error.data(), last_error.size(), format, arguments...);
+  return status;
+}
+
+CallStatus check_machine(const char* name) {
+  const Requirements& needs = tangram_requirements;
+  if (const FeatureSet missing = needs.features & ~usable_features(); missing != 0) {
+    return fail(CallStatus::kUnsuitableMachine,
+                "%s: this processor lacks %s; compile the library again with another --cpu", name,
+                kFeatures[std::bit_width(missing) - 1].name);
+  }
+  for (const auto& [job, planned_bytes] : std::span(needs.jobs, needs.job_count)) {
+    if (needs.scratch_bytes(job) <= planned_bytes) continue;
+    return fail(CallStatus::kUnsuitableMachine,
+                "%s: this LAPACK wants more scratch than the one it was compiled with", name);
+  }
+  processors = available_threads();
+  is_machine_suitable = true;
+  return CallStatus::kOk;
+}
+
+bool overlap(const void* a, int64_t a_bytes, const void* b, int64_t b_bytes) {
+  const auto first = reinterpret_cast<uintptr_t>(a);
+  const auto second = reinterpret_cast<uintptr_t>(b);
+  return std::max(first, second) < std::min(first + a_bytes, second + b_bytes);
+}
+
+CallStatus check_memory(const ExportedFunction& function, void* const* pointers,
+                        const void* workspace) {
+  const int64_t workspace_bytes = workspace && function.workspace_bytes > 0
+                                      ? function.workspace_bytes + kWorkspaceAlignment
+                                      : 0;
+  for (int64_t i = 0; i < function.inputs + function.outputs; ++i) {
+    const auto& [name, bytes] = function.ports[i];
+    if (!pointers[i] && bytes > 0)
+      return fail(CallStatus::kBadArgument, "%s: %s is null", function.name, name);
+    if (overlap(pointers[i], bytes, workspace, workspace_bytes))
+      return fail(CallStatus::kBadArgument, "%s: %s overlaps the workspace", function.name, name);
+    for (int64_t j = 0; i >= function.inputs && j < i; ++j) {
+      if (!overlap(pointers[i], bytes, pointers[j], function.ports[j].bytes)) continue;
+      return fail(CallStatus::kBadArgument, "%s: %s overlaps %s", function.name, name,
+                  function.ports[j].name);
+    }
+  }
+  return CallStatus::kOk;
+}
+
+CallStatus run(const ExportedFunction& function, void* const* pointers, void* workspace) {
+  const uintptr_t skipped = -reinterpret_cast<uintptr_t>(workspace) % kWorkspaceAlignment;
+  std::array<int64_t, 2> failure = {};
+  function.entry(pointers, pointers + function.inputs, static_cast<std::byte*>(workspace) + skipped,
+                 failure.data());
+  const auto [number, detail] = failure;
+  if (number == 0) return CallStatus::kOk;
+  const auto& [message, has_detail] = function.failures[number - 1];
+  return has_detail ? fail(CallStatus::kFailedCheck, "%s %" PRId64, message, detail)
+                    : fail(CallStatus::kFailedCheck, "%s", message);
+}
+
+}  // namespace
+
+extern "C" {
+
+CallStatus tangram_call(const ExportedFunction* function, void* const* pointers, void* workspace) {
+  CallStatus status = is_machine_suitable ? CallStatus::kOk : check_machine(function->name);
+  if (status == CallStatus::kOk) status = check_memory(*function, pointers, workspace);
+  if (status != CallStatus::kOk) return status;
+  if (workspace) return run(*function, pointers, workspace);
+  if (function->workspace_bytes <= kOnStack) {
+    std::array<std::byte, kOnStack + kWorkspaceAlignment> own;
+    return run(*function, pointers, own.data());
+  }
+  void* const own = std::malloc(function->workspace_bytes + kWorkspaceAlignment);
+  if (!own) {
+    return fail(CallStatus::kNoMemory,
+                "%s: there is no memory for a workspace of %" PRId64 " bytes", function->name,
+                function->workspace_bytes);
+  }
+  status = run(*function, pointers, own);
+  std::free(own);
+  return status;
+}
+
+const char* tangram_last_error() { return last_error.data(); }
+
+int64_t tangram_scratch_bytes(const MatrixJob* job) { return scratch_bytes(*job); }
+
+// The code may have been planned on a larger machine.
+void tangram_parallel_for(Task task, void* context, int64_t blocks, int64_t threads) {
+  parallel_for(task, context, blocks, std::min(threads, processors.load()));
+}
+
+void tangram_argsort(const int64_t* keys, int64_t length, int64_t* positions, int64_t count) {
+  argsort(keys, length, positions, count);
+}
+
+void tangram_run_matrix_job(const MatrixJob* job, const void* const* operands, void* const* results,
+                            void* scratch) {
+  run_matrix_job(job, operands, results, scratch);
+}
+
+}  // extern "C"
+
+}  // namespace tangram::runtime

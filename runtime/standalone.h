@@ -1,0 +1,56 @@
+// What stands between a compiled library's C functions and its generated code. The compiler writes
+// these structures, all of whose members have 8 bytes, into the library.
+
+#ifndef RUNTIME_STANDALONE_H_
+#define RUNTIME_STANDALONE_H_
+
+#include <cstdint>
+
+#include "runtime/lapack.h"
+#include "runtime/processor.h"
+
+namespace tangram::runtime {
+
+// The header of each library repeats these.
+enum class CallStatus : int { kOk, kFailedCheck, kBadArgument, kNoMemory, kUnsuitableMachine };
+
+// A caller's workspace has this much more than the code needs, so that it may start anywhere.
+inline constexpr int64_t kWorkspaceAlignment = 64;
+
+struct ExportedFunction {
+  struct Port {
+    const char* name;
+    int64_t bytes;
+  };
+  struct Failure {
+    const char* message;
+    int64_t has_detail;
+  };
+
+  const char* name;
+  void (*entry)(const void* const* inputs, void* const* outputs, void* workspace, int64_t* failure);
+  int64_t workspace_bytes;
+  int64_t inputs;
+  int64_t outputs;
+  const Port* ports;  // The inputs, and then the outputs.
+  const Failure* failures;
+};
+
+// What a library asks of the machine that it runs on.
+struct Requirements {
+  // Another build of LAPACK might want more scratch than the workspace has for it.
+  struct Job {
+    const MatrixJob* job;
+    int64_t planned_bytes;
+  };
+
+  FeatureSet features;
+  int64_t job_count;
+  const Job* jobs;
+  // Null without jobs, so that the library is then free of LAPACK.
+  int64_t (*scratch_bytes)(const MatrixJob* job);
+};
+
+}  // namespace tangram::runtime
+
+#endif  // RUNTIME_STANDALONE_H_

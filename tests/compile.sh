@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Usage: compile.sh TANGRAM ROSENBROCK DESCEND
+# Plain C programs, built with the system's gcc, call what `tangram compile` writes.
+set -euxo pipefail
+
+tangram=$PWD/$1 graph=$PWD/$2 descend=$PWD/$3
+cd "$TEST_TMPDIR"
+cc() { gcc -std=c99 -pedantic -Wall -Wextra -Werror -I. "$@"; }
+refused() { ! "$tangram" compile "${@:2}" 2>message && grep -F -- "$1" message; }
+
+"$tangram" diff "$graph" --mode value-and-grad -o slope.mlir
+"$tangram" diff "$graph" --mode hessian -o curvature.mlirbc
+jit=$("$tangram" run slope.mlir '[1,2,3,4]' | sed 's/.* = //' | paste -sd '|' | sed 's/|/, with slope /')
+
+for file in librosenbrock.so librosenbrock.a rosenbrock.o; do
+  "$tangram" compile slope.mlir curvature.mlirbc -o $file
+  cc "$descend" "$PWD/$file" -Wl,-rpath,"$PWD" -lm -pthread -o descend
+  ./descend >output
+  test "$(head -1 output)" = "$jit"
+  grep -F 'at [1.0000, 1.0000, 1.0000, 1.0000]' output
+done
+
+# The library is small, needs only the C library, and exports only what its header declares.
+test "$(stat -c %s librosenbrock.so)" -lt 1000000
+test "$(readelf -d librosenbrock.so | grep NEEDED | grep -cvE '\[lib(c|m|pthread)\.so')" = 0
+test "$(nm -D --defined-only -j librosenbrock.so | xargs)" = \
+  'rosenbrock_curvature rosenbrock_last_error rosenbrock_slope'
+
+# Two of them fit in one program, as do their headers.
+"$tangram" compile "$graph" --name height --cpu x86-64 -o libother.a
+cat >both.c <<'END'
+#include "other.h"
+#include "rosenbrock.h"
+int main(void) {
+  const double x[] = {1, 2, 3, 4};
+  double height, hessian[ROSENBROCK_CURVATURE_OUT_D_GRAD_X_BY_X_SIZE];
+  if (other_height(x, &height, 0) || rosenbrock_curvature(x, hessian, 0)) return 1;
+  return !(height == 2705 && hessian[0] == 402 && hessian[1] == -400 && hessian[15] == 200);
+}
+END
+cc both.c libother.a librosenbrock.a -lm -pthread -o both
+./both
+
+# No processor has both Bulldozer's FMA4 and AVX-512.
+if grep -qw fma4 /proc/cpuinfo; then cpu=x86-64-v4; else cpu=bdver1; fi
+"$tangram" compile slope.mlir --cpu $cpu -o librosenbrock.so
+cc "$descend" -L. -lrosenbrock -Wl,-rpath,"$PWD" -o descend
+(./descend 2>&1 || echo "exit $?") | paste -s | grep 'rosenbrock_slope: this processor lacks .*exit 1'
+
+# Whatever a graph calls its values, the header is C.
+cat >odd.mlir <<'END'
+func.func public @main(%a: tensor<2xf32> loc("*/ int x; /*"), %b: tensor<i1> loc("int x"), %c: tensor<0x3xui8> loc("größe\0A#error"), %d: tensor<2xcomplex<f64>> loc("INT_X"), %e: tensor<bf16> loc("名"))
+    -> (tensor<2xf32> {jax.result_info = "[0]['\22']"}, tensor<2xf32> {jax.result_info = "0"}) {
+  return %a, %a : tensor<2xf32>, tensor<2xf32>
+}
+END
+"$tangram" compile odd.mlir -o 'libodd one.so'
+cc -fsyntax-only 'odd one.h'
+grep -F 'int odd_one_odd(' 'odd one.h'
+
+cp librosenbrock.so before
+refused 'no x86-64 processor is called `z80`' slope.mlir --cpu z80 -o librosenbrock.so
+refused 'would be called rosenbrock_slope' slope.mlir slope.mlir -o librosenbrock.so
+refused 'one name for each graph' slope.mlir --name a,b -o librosenbrock.so
+refused 'absent.mlir' slope.mlir absent.mlir -o librosenbrock.so
+cmp before librosenbrock.so
+refused 'has to end in .so, .a or .o' slope.mlir -o rosenbrock.dll
+refused 'has to start with a letter' slope.mlir -o lib2.so
+refused 'cannot write the file' slope.mlir -o absent/librosenbrock.so
+refused 'calls another function named sched_getaffinity' slope.mlir --name getaffinity -o libsched.so
