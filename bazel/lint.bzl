@@ -17,7 +17,8 @@ def _flags(context):
     return (
         _FLAGS +
         ["-iquote" + path for path in context.quote_includes.to_list()] +
-        ["-I" + path for path in context.includes.to_list()]
+        ["-I" + path for path in context.includes.to_list()] +
+        ["-isystem" + path for path in context.system_includes.to_list()]
     )
 
 def _lint_impl(target, ctx):

@@ -54,6 +54,23 @@ _package = repository_rule(
     },
 )
 
+_CUDA = """
+package(default_visibility = ["//visibility:public"])
+
+exports_files(["libdevice.bc", "ptxas"])
+
+cc_library(name = "headers", hdrs = glob(["include/**"]), includes = ["include"])
+"""
+
+def _cuda_impl(ctx):
+    env = ctx.path(ctx.getenv("TANGRAM_CUDA_ENV"))
+    ctx.symlink(env.get_child("nvvm/libdevice/libdevice.10.bc"), "libdevice.bc")
+    ctx.symlink(env.get_child("bin/ptxas"), "ptxas")
+    ctx.symlink(env.get_child("targets/x86_64-linux/include"), "include")
+    ctx.file("BUILD", _CUDA)
+
+_cuda = repository_rule(implementation = _cuda_impl)
+
 def _stub_impl(ctx):
     ctx.file(ctx.attr.bzl, "\n".join(["def %s(**_kwargs): pass" % rule for rule in ctx.attr.rules]))
     targets = ["filegroup(name = %r)" % target for target in ctx.attr.targets]
@@ -96,6 +113,7 @@ def tangram_repositories():
         libs = ["libMLIR.so.21.1", "libLLVM.so"],  # The package has no libMLIR.so link.
     )
     _package(name = "lld", libs = ["liblldELF.a", "liblldCommon.a", "libz.so", "libzstd.so"])
+    _cuda(name = "cuda")
     _package(name = "abseil", libs = ["libabsl_*.so"])
     _package(name = "benchmark", libs = ["libbenchmark.so"])
     _package(name = "fmt", libs = ["libfmt.so"])

@@ -1,7 +1,10 @@
 load("//bazel:bitcode.bzl", "bitcode")
 
 # What compiled code needs at run time. No LLVM, MLIR, Abseil or fmt.
-package(default_visibility = ["//:compiler_and_above"])
+package(default_visibility = [
+    "//:compiler_and_above",
+    "//runtime:__subpackages__",
+])
 
 cc_library(
     name = "dtype",
@@ -28,6 +31,13 @@ cc_library(
     hdrs = ["thread_pool.h"],
 )
 
+exports_files(["matrix_job.h"])
+
+cc_library(
+    name = "matrix_job",
+    hdrs = ["matrix_job.h"],
+)
+
 cc_library(
     name = "lapack",
     srcs = [
@@ -37,6 +47,7 @@ cc_library(
     ],
     hdrs = ["lapack.h"],
     deps = [
+        ":matrix_job",
         ":thread_pool",
         "@openblas",
     ],
@@ -62,7 +73,10 @@ cc_library(
         "processor.h",
         "standalone.h",
     ],
-    deps = [":lapack"],
+    deps = [
+        ":lapack",
+        "//runtime/cuda",
+    ],
 )
 
 STANDALONE = [
@@ -76,8 +90,17 @@ STANDALONE = [
 
 bitcode(
     name = "bitcode",
-    srcs = [stem + ".cc" for stem in STANDALONE],
-    hdrs = [stem + ".h" for stem in STANDALONE],
+    srcs = [stem + ".cc" for stem in STANDALONE] + ["//runtime/cuda:%s.cc" % stem for stem in [
+        "api",
+        "card",
+        "commands",
+        "dense",
+        "session",
+    ]],
+    hdrs = [stem + ".h" for stem in STANDALONE] + [
+        "matrix_job.h",
+        "//runtime/cuda:headers",
+    ],
 )
 
 # Nothing links to it. It is here for the compiler's warnings and for the linter.

@@ -3,23 +3,9 @@
 
 #include <cstdint>
 
+#include "runtime/matrix_job.h"
+
 namespace tangram::runtime {
-
-enum class MatrixRoutine : int64_t { kCholesky, kTriangularSolve, kLu, kQr, kSvd, kEigh, kEig };
-
-// A matrix op (see compiler/ir/matrix.td) on a batch. Generated code holds it as a table of i64.
-struct MatrixJob {
-  MatrixRoutine routine;
-  int64_t is_double;
-  int64_t is_complex;
-  int64_t count;
-  int64_t rows;  // Of the first operand's matrices.
-  int64_t columns;
-  int64_t lower = 0;
-  int64_t unit = 0;
-  int64_t has_sizes = 0;  // The last operand has those of the block to factor in each matrix.
-  int64_t threads = 1;
-};
 
 int64_t scratch_bytes(const MatrixJob& job);
 

@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "runtime/lapack.h"
 #include "runtime/sort.h"
 #include "runtime/thread_pool.h"
 
@@ -77,16 +78,22 @@ CallStatus check_memory(const ExportedFunction& function, void* const* pointers,
   return CallStatus::kOk;
 }
 
-CallStatus run(const ExportedFunction& function, void* const* pointers, void* workspace) {
-  const uintptr_t skipped = -reinterpret_cast<uintptr_t>(workspace) % kWorkspaceAlignment;
-  std::array<int64_t, 2> failure = {};
-  function.entry(pointers, pointers + function.inputs, static_cast<std::byte*>(workspace) + skipped,
-                 failure.data());
+using Failure = std::array<int64_t, 2>;
+
+CallStatus report(const ExportedFunction& function, const Failure& failure) {
   const auto [number, detail] = failure;
   if (number == 0) return CallStatus::kOk;
   const auto& [message, has_detail] = function.failures[number - 1];
   return has_detail ? fail(CallStatus::kFailedCheck, "%s %" PRId64, message, detail)
                     : fail(CallStatus::kFailedCheck, "%s", message);
+}
+
+CallStatus run(const ExportedFunction& function, void* const* pointers, void* workspace) {
+  const uintptr_t skipped = -reinterpret_cast<uintptr_t>(workspace) % kWorkspaceAlignment;
+  Failure failure = {};
+  function.entry(pointers, pointers + function.inputs, static_cast<std::byte*>(workspace) + skipped,
+                 failure.data());
+  return report(function, failure);
 }
 
 }  // namespace
@@ -111,6 +118,19 @@ CallStatus tangram_call(const ExportedFunction* function, void* const* pointers,
   status = run(*function, pointers, own);
   std::free(own);
   return status;
+}
+
+CallStatus tangram_call_gpu(const ExportedFunction* function, void* const* pointers, void*) {
+  using enum CallStatus;
+  if (const CallStatus status = check_memory(*function, pointers, nullptr); status != kOk)
+    return status;
+  Failure failure = {};
+  const cuda::Outcome outcome = cuda::run(*function->program, function->session, pointers,
+                                          pointers + function->inputs, failure.data());
+  if (outcome == cuda::Outcome::kOk) return report(*function, failure);
+  constexpr std::array kStatuses = {kOk, kNoMemory, kUnsuitableMachine, kGpuFailure};
+  return fail(kStatuses[static_cast<size_t>(outcome)], "%s: %s", function->name,
+              cuda::last_error());
 }
 
 const char* tangram_last_error() { return last_error.data(); }

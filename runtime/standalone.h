@@ -6,13 +6,21 @@
 
 #include <cstdint>
 
-#include "runtime/lapack.h"
+#include "runtime/cuda/session.h"
+#include "runtime/matrix_job.h"
 #include "runtime/processor.h"
 
 namespace tangram::runtime {
 
 // The header of each library repeats these.
-enum class CallStatus : int { kOk, kFailedCheck, kBadArgument, kNoMemory, kUnsuitableMachine };
+enum class CallStatus : int {
+  kOk,
+  kFailedCheck,
+  kBadArgument,
+  kNoMemory,
+  kUnsuitableMachine,
+  kGpuFailure
+};
 
 // A caller's workspace has this much more than the code needs, so that it may start anywhere.
 inline constexpr int64_t kWorkspaceAlignment = 64;
@@ -28,8 +36,13 @@ struct ExportedFunction {
   };
 
   const char* name;
+  // For the CPU:
   void (*entry)(const void* const* inputs, void* const* outputs, void* workspace, int64_t* failure);
   int64_t workspace_bytes;
+  // For the GPU:
+  const cuda::Program* program;
+  cuda::Session** session;
+  // For both:
   int64_t inputs;
   int64_t outputs;
   const Port* ports;  // The inputs, and then the outputs.

@@ -4,7 +4,10 @@ cc_library(
     name = "support",
     testonly = True,
     srcs = ["support.cc"],
-    hdrs = ["support.h"],
+    hdrs = [
+        "support.h",
+        "target.h",
+    ],
     deps = [
         "//:tangram",
         "@gtest",
@@ -26,6 +29,7 @@ cc_library(
         "control_test": [],
         "custom_test": [],
         "einsum_test": ["//compiler/passes:lowerings"],
+        "gpu_schedules_test": [],
         "indexing_test": [],
         "jit_test": [],
         "layouts_test": [],
@@ -39,6 +43,7 @@ cc_library(
         "ops_test": ["//compiler/ir:shape_rules"],
         "save_test": [],
         "schedules_test": [
+            ":random_support",
             "//compiler/codegen/cpu",
             "//compiler/reference",
             "//frontends/files:graph_file",
@@ -49,6 +54,60 @@ cc_library(
         "transforms_test": [],
     }.items()
 ]
+
+DOUBLE = {"LD_LIBRARY_PATH": "tests/cuda_double"}
+
+# The same tests, of the GPU's code, which the driver's double interprets.
+[
+    sh_test(
+        name = stem + "_on_double_test",
+        srcs = [":%s_test" % stem],
+        data = [
+            "//docs:types.md",
+            "//tests/cuda_double",
+            "//tools:tangram",
+        ],
+        env = DOUBLE | {"TANGRAM_TEST_GPU": "1"},
+        tags = ["double"],
+    )
+    for stem in [
+        "control",
+        "einsum",
+        "gpu_schedules",
+        "indexing",
+        "linalg",
+        "nn",
+        "numerics",
+        "ops",
+        "random",
+        "random_control",
+        "random_programs",
+        "schedules",
+        "shapes",
+        "transcendental",
+        "types",
+        "vmap",
+    ]
+]
+
+cc_test(
+    name = "gpu_calls_test",
+    srcs = ["gpu_calls_test.cc"],
+    data = ["//tests/cuda_double"],
+    env = DOUBLE,
+    tags = ["double"],
+    deps = [":support"],
+)
+
+cc_test(
+    name = "gpu_api_test",
+    srcs = ["gpu_api_test.cc"],
+    deps = [
+        "//runtime/cuda",
+        "@cuda//:headers",
+        "@gtest",
+    ],
+)
 
 # Links as a program outside the checkout does: against the headers and the shared library alone.
 cc_test(
@@ -67,8 +126,13 @@ cc_library(
     name = "random_support",
     testonly = True,
     srcs = ["random_support.cc"],
-    hdrs = ["random_support.h"],
+    hdrs = [
+        "random_support.h",
+        "target.h",
+    ],
     deps = [
+        "//compiler/codegen/cpu",
+        "//compiler/codegen/cuda",
         "//compiler/ir",
         "@gtest",
     ],
@@ -147,6 +211,18 @@ sh_test(
     srcs = ["compile.sh"],
     args = ["$(rootpath %s)" % label for label in COMPILE_FILES],
     data = COMPILE_FILES,
+)
+
+GPU_FILES = COMPILE_FILES + [
+    "@cuda//:ptxas",
+    "stablehlo/matrices.mlir",
+]
+
+sh_test(
+    name = "gpu_command_test",
+    srcs = ["gpu.sh"],
+    args = ["$(rootpath %s)" % label for label in GPU_FILES],
+    data = GPU_FILES + ["//tests/cuda_double"],
 )
 
 REFERENCE_FILES = [

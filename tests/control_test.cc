@@ -368,7 +368,7 @@ TEST(WhileLoop, DifferentiatesBackwardsWithinItsBound) {
   EXPECT_EQ(on_both_targets(tg::grad(power), x, tg::tensor(4)).item(), 32);
   EXPECT_EQ(on_both_targets(tg::grad(tg::grad(power)), x, tg::tensor(3)).item(), 12);
   EXPECT_EQ(on_both_targets(power, x, tg::tensor(5)).item(), 32);
-  for (tg::Target target : {tg::Target::cpu, tg::Target::reference}) {
+  for (tg::Target target : {compiled_target(), tg::Target::reference}) {
     const auto slope = tg::jit(tg::grad(power), {.target = target});
     EXPECT_THAT(error_of([&] { slope(x, tg::tensor(5)); }),
                 testing::ContainsRegex(

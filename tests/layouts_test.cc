@@ -47,7 +47,7 @@ TEST(Layouts, AViewStaysInsideItsMemory) {
 
 TEST(Layouts, ResultsComeInEitherOrder) {
   const Tensor x = tensor({{1., 2., 3.}, {4., 5., 6.}});
-  for (const tg::Target target : {tg::Target::cpu, tg::Target::reference}) {
+  for (const tg::Target target : {compiled_target(), tg::Target::reference}) {
     const Tensor y = tg::jit(negated, {.target = target, .results = Layout::column_major})(x);
     EXPECT_TRUE(close(y, -x));
     EXPECT_EQ(y.strides(), tg::Shape({1, 2}));

@@ -28,7 +28,7 @@ Tensor with_columns_times(X a, X factors) {
 void expect_zero(const std::function<Tensor(X)>& residual, const tg::Shape& shape) {
   for (DType dtype : {DType::f32, DType::f64, DType::c64, DType::c128}) {
     const Tensor a = uniform({2, shape[0], shape[1]}, -1, 1, 3, dtype);
-    for (tg::Target target : {tg::Target::cpu, tg::Target::reference}) {
+    for (tg::Target target : {compiled_target(), tg::Target::reference}) {
       EXPECT_LT(tg::max(tg::abs(tg::jit(residual, {.target = target})(a))).item(),
                 real_of(dtype) == DType::f32 ? 2e-5 : 1e-13)
           << name_of(dtype);
@@ -169,7 +169,7 @@ TEST(ValidateNonsingular, NamesTheLineAndTheMatrix) {
   const auto f = [](X a) { return tg::sum(tg::validate_nonsingular(tg::cholesky(a))); };
   const Tensor good = diagonal_matrix({4, 1});
   EXPECT_GIVES(tg::grad(f)(good), tg::grad([](X a) { return tg::sum(tg::cholesky(a)); })(good));
-  for (tg::Target target : {tg::Target::cpu, tg::Target::reference}) {
+  for (tg::Target target : {compiled_target(), tg::Target::reference}) {
     EXPECT_THAT(
         error_of([&] { tg::jit(f, {.target = target})(tg::stack({good, good, -good, -good})); }),
         testing::ContainsRegex(

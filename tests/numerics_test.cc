@@ -279,6 +279,6 @@ TEST_P(Numerics, EmptyTensorsAreOrdinary) {
                     tg::zeros({9, 9})));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Numerics, testing::Values(tg::Target::cpu, tg::Target::reference));
+INSTANTIATE_TEST_SUITE_P(On, Numerics, testing::Values(compiled_target(), tg::Target::reference));
 
 }  // namespace

@@ -524,7 +524,7 @@ TEST_P(Op, CompiledMatchesReference) {
   for (DType dtype : c.dtypes()) {
     const Tensors x = c.inputs(dtype, 1);
     const Tensor expected = tg::jit(c.function, {.target = tg::Target::reference})(x);
-    EXPECT_TRUE(close(tg::jit(c.function)(x), expected, tolerance_for(dtype, expected.dtype())));
+    EXPECT_TRUE(close(compiled(c.function)(x), expected, tolerance_for(dtype, expected.dtype())));
   }
 }
 
@@ -541,8 +541,8 @@ TEST_P(Op, VmapMatchesALoop) {
       return c.function(own);
     };
     const auto stacked = [](auto... parts) { return tg::stack({parts...}); };
-    const Tensor actual =
-        tg::jit(tg::vmap(with_shared))(tg::map_fields(stacked, members[0], members[1], members[2]));
+    const Tensor actual = compiled(tg::vmap(with_shared))(
+        tg::map_fields(stacked, members[0], members[1], members[2]));
     const Tensor expected =
         stacked(with_shared(members[0]), with_shared(members[1]), with_shared(members[2]));
     EXPECT_TRUE(close(actual, expected, tolerance_for(dtype, expected.dtype()))) << only;
@@ -571,7 +571,7 @@ Tensors with_bounded_axes(const Case& c, X x, int64_t size) {
     }
     return with_pullback(c, own);
   };
-  return tg::jit(bounded)(tg::ir::each(x, spoiled), tg::tensor(size));
+  return compiled(bounded)(tg::ir::each(x, spoiled), tg::tensor(size));
 }
 
 Tensors with_symbolic_axes(const Case& c, X x, int64_t size) {
@@ -605,7 +605,7 @@ TEST_P(Op, NamedExtentsGiveTheStaticResultOrARefusal) {
 }
 
 void expect_jvp_matches_differences(const std::function<Tensor(X)>& f, X x, X dx) {
-  const Tensor dy = tg::jit([&](X at, X along) { return tg::jvp(f, at, along).second; })(x, dx);
+  const Tensor dy = compiled([&](X at, X along) { return tg::jvp(f, at, along).second; })(x, dx);
   if (real_of(dy.dtype()) != DType::f64) {
     // A conversion that rounds has no differences to speak of, but it is linear.
     EXPECT_TRUE(close(dy, f(dx)));
@@ -648,7 +648,7 @@ TEST_P(Derivative, VjpIsTheAdjointOfJvp) {
     const Tensors dx = c.inputs(dtype, 100);
     const Tensor dy = tg::jvp(c.function, x, dx).second;
     const Tensor weights = uniform(dy.shape(), -1, 1, 200, dy.dtype());
-    const Tensors pulled = tg::jit(
+    const Tensors pulled = compiled(
         [&](X at, const Tensor& w) { return tg::vjp(c.function, at).second(w); })(x, weights);
     EXPECT_NEAR(
         inner_product(pulled, dx).item(), inner_product({weights}, {dy}).item(),

@@ -284,7 +284,7 @@ class RandomControlFlow : public testing::TestWithParam<int> {
   }
   static Arrays compiled(const ir::Graph& graph, const Arrays& arguments) {
     const cpu::Options options{.threads = 1 + GetParam() % 3, .vector_bytes = 16 << GetParam() % 3};
-    return cpu::Executable::compile(graph.entry(), options).value()->run(arguments).value();
+    return run_compiled(graph.entry(), options, arguments);
   }
 
   Generator generator_{GetParam()};

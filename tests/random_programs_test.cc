@@ -309,9 +309,7 @@ TEST_P(RandomPrograms, CompileToWhatTheEvaluatorGives) {
     arguments.push_back(generator.array(port.value.type()));
 
   const cpu::Options options{.threads = 1 + seed % 5, .vector_bytes = 16 << seed % 3};
-  const auto executable = cpu::Executable::compile(graph.entry(), options);
-  ASSERT_EQ(executable.status(), absl::OkStatus());
-  EXPECT_TRUE(agree((*executable)->run(arguments).value(),
+  EXPECT_TRUE(agree(run_compiled(graph.entry(), options, arguments),
                     reference::evaluate(graph.entry(), arguments).value()))
       << serialize(graph, ir::Encoding::kListing);
 }
@@ -338,8 +336,7 @@ TEST_P(RandomTransforms, BatchAsALoopWould) {
   std::ranges::transform(expected, reference::evaluate(graph.entry(), members[1]).value(),
                          expected.begin(), stacked);
   const ir::Graph batched = ad::batch(graph.entry(), mapped, 2).value();
-  EXPECT_TRUE(agree(cpu::Executable::compile(batched.entry(), {}).value()->run(arguments).value(),
-                    expected))
+  EXPECT_TRUE(agree(run_compiled(batched.entry(), {}, arguments), expected))
       << serialize(graph, ir::Encoding::kListing);
 }
 

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "compiler/codegen/cuda/executable.h"
 #include "compiler/ir/type.h"
+#include "tests/target.h"
 
 namespace tangram {
 
@@ -29,6 +31,13 @@ testing::AssertionResult agree(const std::vector<Array>& actual,
     }
   }
   return testing::AssertionSuccess();
+}
+
+std::vector<Array> run_compiled(ir::Function function, const cpu::Options& options,
+                                const std::vector<Array>& arguments) {
+  if (is_testing_gpu())
+    return cuda::Executable::compile(function, {}).value()->run(arguments).value();
+  return cpu::Executable::compile(function, options).value()->run(arguments).value();
 }
 
 Array stacked(const Array& first, const Array& second) {

@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "compiler/codegen/cpu/executable.h"
 #include "runtime/array.h"
 
 namespace tangram {
@@ -14,6 +15,10 @@ namespace tangram {
 // Within 1e-9 of each result's largest magnitude, or of 1.
 testing::AssertionResult agree(const std::vector<Array>& actual,
                                const std::vector<Array>& expected);
+
+// On the CPU with `options`, or on the GPU: see target.h.
+std::vector<Array> run_compiled(ir::Function function, const cpu::Options& options,
+                                const std::vector<Array>& arguments);
 
 // Along a new first axis.
 Array stacked(const Array& first, const Array& second);

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <functional>
 #include <map>
 #include <random>
@@ -12,6 +11,7 @@
 #include "compiler/codegen/cpu/executable.h"
 #include "compiler/reference/evaluator.h"
 #include "frontends/files/graph_file.h"
+#include "tests/random_support.h"
 #include "tests/support.h"
 
 namespace {
@@ -49,10 +49,8 @@ std::string expect_agreement(const std::function<Tensors(X)>& f, const std::vect
   const tg::ir::Graph graph = tg::files::load_graph(scratch_file("graph.mlirbc"), "").value();
   const std::vector<tg::Array> expected = tg::reference::evaluate(graph.entry(), arguments).value();
   for (const auto& [threads, bytes] : {std::pair(1, 16), {3, 32}, {2, 64}}) {
-    const auto actual = tg::cpu::Executable::compile(graph.entry(), {threads, bytes})
-                            .value()
-                            ->run(arguments)
-                            .value();
+    if (is_testing_gpu() && threads > 1) break;
+    const auto actual = tg::run_compiled(graph.entry(), {threads, bytes}, arguments);
     for (size_t i = 0; i < expected.size(); ++i)
       EXPECT_LT(distance(actual[i], expected[i]), dtype == DType::f64 ? 1e-12 : 2e-5)
           << "result " << i << ", " << bytes << " bytes";
@@ -74,8 +72,7 @@ int count_of(const std::string& text, const std::string& word) {
 
 TEST(Products, OfRandomAxesAndViews) {
   std::mt19937 random(1);
-  const char* const asked = std::getenv("TANGRAM_RANDOM_PROGRAMS");
-  for (int round = 0; round < (asked ? std::stoi(asked) : 40); ++round) {
+  for (int round = 0; round < tg::program_count(40); ++round) {
     // The labels b, m, n and k are those of the batch, the rows, the columns and the terms.
     std::map<char, int64_t> sizes;
     const auto labels = [&](std::string all, int64_t most) {

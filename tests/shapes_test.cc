@@ -120,7 +120,7 @@ class AnySize : public testing::TestWithParam<MatrixCase> {};
 TEST_P(AnySize, OneExecutableServesEveryBoundedSize) {
   const MatrixCase& c = GetParam();
   const OfMatrix f = with_derivatives(c.function);
-  for (tg::Target target : {tg::Target::cpu, tg::Target::reference}) {
+  for (tg::Target target : {compiled_target(), tg::Target::reference}) {
     int traces = 0;
     const auto bounded = tg::jit(
         [&](X a, X rows, X columns) {

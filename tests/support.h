@@ -9,7 +9,18 @@
 #include <string>
 #include <vector>
 
+#include "tests/target.h"
+
 namespace tg = tangram;
+
+inline tg::Target compiled_target() {
+  return is_testing_gpu() ? tg::Target::cuda : tg::Target::cpu;
+}
+
+template <typename F>
+auto compiled(F f) {
+  return tg::jit(std::move(f), {.target = compiled_target()});
+}
 
 // Uniform in [low, high), and in each part, and rounded down for integers. The same for the same
 // seed.
@@ -27,10 +38,10 @@ tg::Tensor adjoint(const tg::Tensor& a);
 // `f` of `x`, compiled. The reference evaluator has to agree.
 template <typename F, typename... Args>
 tg::Tensor on_both_targets(const F& f, const Args&... x) {
-  tg::Tensor compiled = tg::jit(f)(x...);
-  const double tolerance = size_of(real_of(compiled.dtype())) == 8 ? 1e-12 : 1e-5;
-  EXPECT_TRUE(close(compiled, tg::jit(f, {.target = tg::Target::reference})(x...), tolerance));
-  return compiled;
+  tg::Tensor result = compiled(f)(x...);
+  const double tolerance = size_of(real_of(result.dtype())) == 8 ? 1e-12 : 1e-5;
+  EXPECT_TRUE(close(result, tg::jit(f, {.target = tg::Target::reference})(x...), tolerance));
+  return result;
 }
 
 // `expression` gives `expected` on both targets.

@@ -78,7 +78,7 @@ void expect_worst(const char* name, const std::vector<T>& inputs,
 template <typename T, typename Exact>
 void expect_accurate(const char* name, tg::Tensor (*function)(const tg::Operand&), Exact exact) {
   const std::vector<T> inputs = samples<T>(1);
-  const std::vector<T> outputs = tg::jit(function)(tg::view(inputs)).template to_vector<T>();
+  const std::vector<T> outputs = compiled(function)(tg::view(inputs)).template to_vector<T>();
   expect_worst(name, inputs, [&](size_t i) {
     return ulp_error(outputs[i], exact(static_cast<Wide>(inputs[i])));
   });
@@ -134,7 +134,7 @@ TYPED_TEST(Transcendental, ErrorFunctions) {
   std::vector<T> inputs = samples<T>(1);
   for (int i = 0; i < kSamplesPerRange; ++i)
     inputs.push_back(static_cast<T>(1 - std::exp(-37.0 * i / kSamplesPerRange)));
-  const std::vector<T> outputs = tg::jit(tg::erf_inv)(tg::view(inputs)).template to_vector<T>();
+  const std::vector<T> outputs = compiled(tg::erf_inv)(tg::view(inputs)).template to_vector<T>();
   expect_worst("erf_inv", inputs, [&](size_t i) {
     return ulp_error(outputs[i], exact_erf_inv(inputs[i], outputs[i]));
   });
@@ -144,7 +144,7 @@ TYPED_TEST(Transcendental, ErrorFunctions) {
 TYPED_TEST(Transcendental, Lgamma) {
   using T = TypeParam;
   const std::vector<T> inputs = samples<T>(1);
-  const std::vector<T> outputs = tg::jit(tg::lgamma)(tg::view(inputs)).template to_vector<T>();
+  const std::vector<T> outputs = compiled(tg::lgamma)(tg::view(inputs)).template to_vector<T>();
   expect_worst("lgamma", inputs, [&](size_t i) {
     const Wide exact = lgammal(inputs[i]);
     if (!(inputs[i] < 0) || !std::isfinite(exact)) return ulp_error(outputs[i], exact);
@@ -169,7 +169,7 @@ TEST(Polygamma, HasItsClosedFormsAndAgreesWithTheSeries) {
     const auto f = [=](tg::Tensor at) { return tg::polygamma(order, at); };
     const tg::Tensor series = tg::jit(f, {.target = tg::Target::reference})(x);
     const tg::Tensor size = order == 0 ? tg::maximum(tg::abs(series), 1) : tg::abs(series);
-    EXPECT_LT(tg::max(tg::abs(tg::jit(f)(x) - series) / size).item(), 1e-14) << order;
+    EXPECT_LT(tg::max(tg::abs(compiled(f)(x) - series) / size).item(), 1e-14) << order;
   }
 }
 
@@ -187,7 +187,7 @@ TYPED_TEST(Transcendental, OfTwoArguments) {
                          tg::Tensor (*function)(const tg::Operand&, const tg::Operand&),
                          Wide (*exact)(Wide, Wide)) {
     const std::vector<T> outputs =
-        tg::jit(function)(tg::view(a), tg::view(b)).template to_vector<T>();
+        compiled(function)(tg::view(a), tg::view(b)).template to_vector<T>();
     expect_worst(name, a, [&](size_t i) { return ulp_error(outputs[i], exact(a[i], b[i])); });
   };
   check("atan2", tg::atan2, atan2l);
@@ -214,7 +214,7 @@ TYPED_TEST(Transcendental, Pow) {
     bases.push_back(base);
     exponents.push_back(static_cast<T>(base < 0 ? std::round(exponent) : exponent));
   }
-  const tg::Tensor result = tg::jit(tg::pow)(tg::view(bases), tg::view(exponents));
+  const tg::Tensor result = compiled(tg::pow)(tg::view(bases), tg::view(exponents));
   double worst = 0;
   for (size_t i = 0; i < bases.size(); ++i) {
     const double error = ulp_error(result.data<T>()[i], powl(bases[i], exponents[i]));

@@ -13,6 +13,7 @@ cc_binary(
     deps = [
         "//compiler/ad",
         "//compiler/codegen/cpu",
+        "//compiler/codegen/cuda",
         "//compiler/ir",
         "//compiler/ir:nesting",
         "//compiler/passes:binding",

@@ -10,6 +10,7 @@
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/codegen/cpu/executable.h"
+#include "compiler/codegen/cuda/executable.h"
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/binding.h"
@@ -34,11 +35,10 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-absl::Status no_gpu_back_end() { return error("this Tangram has no GPU back end"); }
-
-absl::StatusOr<std::unique_ptr<cpu::Executable>> load(ir::Function function, const Request& request,
-                                                      bool may_use_cache) {
-  if (request.target == "cuda") return no_gpu_back_end();
+absl::StatusOr<std::unique_ptr<codegen::Executable>> load(ir::Function function,
+                                                          const Request& request,
+                                                          bool may_use_cache) {
+  if (request.target == "cuda") return cuda::Executable::compile(function, {request.allows_tf32});
   return cpu::Executable::compile(function,
                                   {.threads = request.threads, .may_use_cache = may_use_cache});
 }
@@ -49,13 +49,21 @@ absl::StatusOr<std::string> text_at_stage(ir::Function function, const Request& 
                                                                   {"llvm", cpu::Stage::kLlvm},
                                                                   {"asm", cpu::Stage::kAssembly}};
   const std::string& stage = request.stage;
-  if (stage == "nvvm" || stage == "ptx") return no_gpu_back_end();
+  static const std::map<std::string_view, cuda::Stage> for_gpu = {
+      {"fused", cuda::Stage::kFused},
+      {"kernels", cuda::Stage::kKernels},
+      {"nvvm", cuda::Stage::kNvvm},
+      {"ptx", cuda::Stage::kPtx}};
+  if (for_gpu.contains(stage) && (request.target == "cuda" || !compiled.contains(stage)))
+    return cuda::dump(function, for_gpu.at(stage));
+  if (compiled.contains(stage) && request.target == "cuda")
+    return error("the GPU has no stage {}; its last two are nvvm and ptx", stage);
   if (compiled.contains(stage))
     return cpu::dump(function, compiled.at(stage), {.threads = request.threads});
   if (stage == "traced" || stage == "optimized") {
-    TG_ASSIGN_OR_RETURN(const ir::Graph graph, stage == "traced"
-                                                   ? passes::rewrite(function, passes::keep_op)
-                                                   : passes::prepare(function));
+    TG_ASSIGN_OR_RETURN(const ir::Graph graph,
+                        stage == "traced" ? passes::rewrite(function, passes::keep_op)
+                                          : passes::prepare(function, request.target != "cuda"));
     return serialize(graph, ir::Encoding::kListing);
   }
   TG_ASSIGN_OR_RETURN(const Ints wrt, chosen_arguments(function, request));
@@ -97,7 +105,7 @@ absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request
   if (request.target == "reference") {
     return [function](const auto& arguments) { return reference::evaluate(function, arguments); };
   }
-  TG_ASSIGN_OR_RETURN(const std::shared_ptr<cpu::Executable> executable,
+  TG_ASSIGN_OR_RETURN(const std::shared_ptr<codegen::Executable> executable,
                       load(function, request, /*may_use_cache=*/true));
   return [executable](const auto& arguments) { return executable->run(arguments); };
 }
@@ -122,7 +130,6 @@ absl::Status diff(ir::Function function, const Request& request) {
 }
 
 absl::Status compile(const Request& request) {
-  if (request.target == "cuda") return no_gpu_back_end();
   std::vector<ir::Graph> graphs;
   std::vector<library::Member> members;
   for (const std::string& path : request.members) {
@@ -134,7 +141,9 @@ absl::Status compile(const Request& request) {
     if (!request.names.empty()) name = request.names[members.size()];
     members.push_back({name, graphs.emplace_back(std::move(call.graph)).entry()});
   }
-  return files::save_library(members, request.output, request.cpu, request.threads);
+  library::Target target{request.cpu, request.threads};
+  if (request.target == "cuda") target.gpu = {request.allows_tf32};
+  return files::save_library(members, request.output, target);
 }
 
 absl::Status run(ir::Function function, const Request& request) {
@@ -158,14 +167,21 @@ absl::Status run(ir::Function function, const Request& request) {
 }
 
 absl::Status bench(ir::Function function, const Request& request) {
+  const bool is_on_gpu = request.target == "cuda";
+  if (is_on_gpu && request.profile)
+    return error("--profile is for the CPU; on a GPU, use NVIDIA's Nsight Systems");
   TG_ASSIGN_OR_RETURN(const Invocation call, read_or_draw_inputs(function, request));
-  const std::vector<Array>& arguments = call.arguments;
+  std::vector<Array> arguments = call.arguments;
   function = call.graph.entry();
   const Clock::time_point compile_start = Clock::now();
   TG_ASSIGN_OR_RETURN(const auto executable, load(function, request, /*may_use_cache=*/false));
   const double compile_seconds = seconds_since(compile_start);
 
+  for (size_t i = 0; is_on_gpu && i < arguments.size(); ++i) {
+    TG_ASSIGN_OR_RETURN(arguments[i], cuda::copy_to_card(arguments[i]));
+  }
   TG_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(arguments));
+  absl::Status timed;
   std::vector<const void*> inputs(arguments.size());
   std::vector<void*> outputs(results.size());
   std::ranges::transform(arguments, inputs.begin(), &Array::data);
@@ -173,7 +189,7 @@ absl::Status bench(ir::Function function, const Request& request) {
   const auto time_calls = [&](int64_t calls) {
     const Clock::time_point start = Clock::now();
     for (int64_t i = 0; i < calls; ++i)
-      executable->run(inputs.data(), outputs.data()).IgnoreError();
+      timed.Update(executable->run(inputs.data(), outputs.data()));
     return seconds_since(start);
   };
 
@@ -187,6 +203,7 @@ absl::Status bench(ir::Function function, const Request& request) {
        samples.size() < kFewestSamples || seconds_since(start) < request.seconds;) {
     samples.push_back(time_calls(batch) / batch);
   }
+  TG_RETURN_IF_ERROR(timed);
   std::ranges::sort(samples);
   const double median = samples[samples.size() / 2];
   const int64_t runs = batch * std::ssize(samples);

@@ -32,6 +32,7 @@ struct Request {
   std::map<std::string, int64_t> extents;
   std::string target = "cpu";
   std::string cpu = "native";
+  bool allows_tf32 = false;
   int threads = 0;
   double seconds = 1;
   bool json = false;

@@ -113,12 +113,6 @@ class CommandLine {
         ->check(CLI::Range(int64_t{0}, ir::kMaxElements - 1));
   }
 
-  void add_threads(CLI::App* app) {
-    app->add_option("--threads", request_.threads,
-                    "Threads to use (default: 0, one for each processor)")
-        ->check(CLI::Range(0, runtime::kMaxThreads));
-  }
-
   void add_extents(CLI::App* app) {
     const auto take = [this](const std::vector<std::string>& words) {
       for (const std::string& word : words) {
@@ -145,7 +139,11 @@ class CommandLine {
     app->add_option("--target", request_.target, "Where to run")
         ->check(CLI::IsMember(targets))
         ->capture_default_str();
-    add_threads(app);
+    app->add_flag("--tf32", request_.allows_tf32,
+                  "On a GPU, let large f32 products round their factors to 11 bits");
+    app->add_option("--threads", request_.threads,
+                    "Threads to use (default: 0, one for each processor)")
+        ->check(CLI::Range(0, runtime::kMaxThreads));
     add_extents(app);
   }
 
@@ -181,8 +179,7 @@ class CommandLine {
         ->capture_default_str();
     app->add_option("--format", "The form of the output")->check(CLI::IsMember({"text"}));
     add_derivative_options(app);
-    add_threads(app);
-    add_extents(app);
+    add_target(app, {"cpu", "cuda"});
   }
 
   void add_diff() {

@@ -1,6 +1,6 @@
 """Times one workload on one peer, in a process of its own, and prints `tangram bench --json`'s fields.
 
-usage: peer.py WORKLOADS NAME PEER SECONDS FOLDER
+usage: peer.py WORKLOADS NAME PEER SECONDS FOLDER [cuda]
 Leaves PEER.npz, the results, in FOLDER; JAX also leaves the primal graph and its inputs there.
 """
 
@@ -21,8 +21,11 @@ from registry import Workload
 Call = Callable[[], list[Any]]
 
 
-def prepare_jax(w: Workload, folder: Path) -> tuple[Call, float]:
+def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, float]:
     xp = Jax()
+    xp.jax.config.update("jax_platforms", device)
+    if device == "cuda":  # No contestant uses TF32.
+        xp.jax.config.update("jax_default_matmul_precision", "highest")
     jax, primal = xp.jax, partial(w.function, xp)
     args = [xp.asarray(a) for a in w.arguments()]
     primal_args = args[:-1] if w.mode == "hvp" else args
@@ -41,8 +44,11 @@ def prepare_jax(w: Workload, folder: Path) -> tuple[Call, float]:
     return call, seconds
 
 
-def prepare_torch(w: Workload, compiled: bool) -> tuple[Call, float]:
+def prepare_torch(w: Workload, compiled: bool, device: str) -> tuple[Call, float]:
     xp = Torch()
+    if device == "cuda":
+        xp.set_default_device(device)
+        xp.backends.cudnn.allow_tf32 = False
     primal = partial(w.function, xp)
     args = [xp.tensor(a) for a in w.arguments()]
     if compiled and w.mode == "value-and-grad":
@@ -50,12 +56,19 @@ def prepare_torch(w: Workload, compiled: bool) -> tuple[Call, float]:
     else:
         f = xp.derivative(primal, w.mode, w.wrt)
         f = xp.compile(f) if compiled else f
+
+    def call_and_wait() -> list[Any]:
+        results: list[Any] = f(*args)
+        xp.cuda.synchronize()
+        return results
+
+    call = call_and_wait if device == "cuda" else partial(f, *args)
     start = time.perf_counter()
-    f(*args)
-    return partial(f, *args), time.perf_counter() - start
+    call()
+    return call, time.perf_counter() - start
 
 
-def timings(call: Call, seconds: float) -> list[float]:
+def timings(call: Callable[[], object], seconds: float) -> list[float]:
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
     while len(samples) < 5 or time.perf_counter() < deadline:
@@ -65,10 +78,12 @@ def timings(call: Call, seconds: float) -> list[float]:
     return samples
 
 
-def main(workloads: str, name: str, peer: str, seconds: str, folder: str) -> None:
+def main(workloads: str, name: str, peer: str, seconds: str, folder: str, device: str = "cpu") -> None:
     w = registry.load(Path(workloads))[name]
-    call, compile_seconds = prepare_jax(w, Path(folder)) if peer == "jax" else prepare_torch(w, peer == "inductor")
-    np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj() if peer != "jax" else r for r in call()))
+    call, compile_seconds = (
+        prepare_jax(w, Path(folder), device) if peer == "jax" else prepare_torch(w, peer == "inductor", device)
+    )
+    np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj().cpu() if peer != "jax" else r for r in call()))
     timings(call, 0.2)
     print(
         json.dumps(

@@ -44,8 +44,7 @@ def gaussian_mixture(
     return xp.logsumexp(scores, 1).sum() - len(points) * xp.logsumexp(weights, 0)
 
 
-def bundle_inputs(rng: np.random.Generator) -> list[Array]:
-    cameras, points, seen = 49, 7776, 31843
+def bundle_inputs(rng: np.random.Generator, cameras: int = 49, points: int = 7776, seen: int = 31843) -> list[Array]:
     return [
         0.2 * rng.normal(size=(cameras, 9)),
         rng.normal(size=(points, 3)) + [0, 0, 10],
@@ -70,8 +69,8 @@ def bundle_adjustment(
     return ((plane * camera[:, 6:7] * (1 + r2 * (camera[:, 7:8] + r2 * camera[:, 8:])) - pixels) ** 2).sum()
 
 
-def lattice(rng: np.random.Generator) -> list[Array]:
-    return [1.2 * np.indices((10, 10, 10)).reshape(3, -1).T + 0.05 * rng.normal(size=(1000, 3))]
+def lattice(rng: np.random.Generator, side: int = 10) -> list[Array]:
+    return [1.2 * np.indices((side,) * 3).reshape(3, -1).T + 0.05 * rng.normal(size=(side**3, 3))]
 
 
 @workload("fusion", lattice)
@@ -167,7 +166,7 @@ def lstm(xp: Backend, w_input: Array, w_hidden: Array, bias: Array, sequence: Ar
         cell = xp.sigmoid(f) * cell + xp.sigmoid(i) * xp.tanh(g)
         return xp.sigmoid(o) * xp.tanh(cell), cell
 
-    zero = xp.zeros((32, 128), dtype=bias.dtype)
+    zero = xp.zeros((sequence.shape[1], 128), dtype=bias.dtype)
     return (xp.fold(step, (zero, zero), sequence)[0] ** 2).sum()
 
 
@@ -187,7 +186,7 @@ def mlp(xp: Backend, w1: Array, w2: Array, w3: Array, x: Array, labels: Array) -
 def cnn(xp: Backend, k1: Array, k2: Array, w: Array, x: Array, labels: Array) -> Array:
     for kernel in (k1, k2):
         x = xp.max_pool(xp.relu(xp.conv(x, kernel)))
-    return cross_entropy(xp, x.reshape(64, -1) @ w, labels)
+    return cross_entropy(xp, x.reshape(len(x), -1) @ w, labels)
 
 
 @workload("dense", BLOCK, wrt=range(5))
@@ -221,9 +220,9 @@ def batched_solves(xp: Backend, a: Array, b: Array) -> Array:
     return (xp.solve_lower(root, b) ** 2).sum()
 
 
-def matrix_product_state(rng: np.random.Generator) -> list[Array]:
-    shape = (20, 32, 2, 32)
-    return [(rng.normal(size=shape) + 1j * rng.normal(size=shape)) / 128**0.5, rng.normal(size=(2, 2)) + 0j]
+def matrix_product_state(rng: np.random.Generator, bond: int = 32) -> list[Array]:
+    shape = (20, bond, 2, bond)
+    return [(rng.normal(size=shape) + 1j * rng.normal(size=shape)) / (4 * bond) ** 0.5, rng.normal(size=(2, 2)) + 0j]
 
 
 @workload("linalg", matrix_product_state)
@@ -234,7 +233,7 @@ def mps_expectation(xp: Backend, sites: Array, operator: Array) -> Array:
         norm, energy = (xp.einsum("ab,asc,bsd->cd", e, a, a.conj()) for e in (norm, energy))
         return norm, energy + local
 
-    eye = xp.eye(32, dtype=sites.dtype)
+    eye = xp.eye(sites.shape[1], dtype=sites.dtype)
     norm, energy = xp.fold(step, (eye, eye * 0), sites)
     return (xp.trace(energy) / xp.trace(norm)).real
 

@@ -22,3 +22,34 @@ cc_library(
         "@mlir",
     ],
 )
+
+cc_library(
+    name = "to_llvm",
+    srcs = ["to_llvm.cc"],
+    hdrs = ["to_llvm.h"],
+    visibility = ["//compiler:__subpackages__"],
+    deps = [
+        ":codegen",
+        "//compiler/ir:status",
+        "@llvm",
+        "@mlir",
+    ],
+)
+
+cc_library(
+    name = "executable",
+    srcs = [
+        "executable.cc",
+        "steps.cc",
+    ],
+    hdrs = [
+        "executable.h",
+        "steps.h",
+    ],
+    visibility = ["//:compiler_and_above"],
+    deps = [
+        "//compiler/ir",
+        "//compiler/passes:fusion",
+        "//runtime:matrix_job",
+    ],
+)

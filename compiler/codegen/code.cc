@@ -149,12 +149,18 @@ Reg load_by_shuffle(const Place& place) {
   return make<mlir::vector::ShuffleOp>(first, run_at(last), chosen);
 }
 
+uint32_t alignment_of(const Place& place) {
+  return size_of(place.dtype) * (place.is_aligned ? place.lanes : 1);
+}
+
 Reg table_entry(Reg table, int64_t position) {
   return make<LLVM::GEPOp>(pointer_type(), pointer_type(), raw(table),
                            mlir::ValueRange{raw(integer(position))});
 }
 
 }  // namespace
+
+mlir::OpBuilder& current_builder() { return builder(); }
 
 DType Reg::dtype() const {
   const mlir::Type element = mlir::getElementTypeOrSelf(raw(*this));
@@ -223,6 +229,8 @@ Reg call(std::string_view name, const Regs& arguments, std::optional<DType> resu
 }
 
 void define_constant(std::string_view name, const Array& elements) {
+  const mlir::OpBuilder::InsertionGuard guard(builder());
+  builder().setInsertionPointToEnd(current->module->getBody());
   const llvm::StringRef bytes(reinterpret_cast<const char*>(elements.data()), elements.byte_size());
   create<LLVM::GlobalOp>(LLVM::LLVMArrayType::get(builder().getI8Type(), bytes.size()),
                          /*isConstant=*/true, LLVM::Linkage::Internal, name,
@@ -482,7 +490,7 @@ Reg load(const Place& place, Reg mask) {
     return load_by_shuffle(place);
   const mlir::Type element = stored_type(place.dtype);
   const auto vector = mlir::VectorType::get({place.lanes}, element);
-  const auto alignment = static_cast<uint32_t>(size_of(place.dtype));
+  const uint32_t alignment = alignment_of(place);
   const bool is_contiguous = !place.offsets && (place.lanes == 1 || place.step == 1);
   Reg loaded;
   if (is_contiguous && !mask) {
@@ -506,7 +514,7 @@ void store(const Place& place, Reg value) {
   if (place.dtype == DType::boolean) {
     value = make<arith::ExtUIOp>(with_lanes(stored_type(place.dtype), place.lanes), raw(value));
   }
-  const auto alignment = static_cast<uint32_t>(size_of(place.dtype));
+  const uint32_t alignment = alignment_of(place);
   if (place.lanes == 1 || place.step == 1) {
     create<LLVM::StoreOp>(raw(value), raw(place.pointer), alignment);
   } else {

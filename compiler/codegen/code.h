@@ -15,8 +15,9 @@
 #include "compiler/ir/op_spec.h"
 
 namespace mlir {
+class OpBuilder;
 class Operation;
-}
+}  // namespace mlir
 
 namespace tangram::codegen {
 
@@ -55,6 +56,9 @@ class CodeModule {
  private:
   std::unique_ptr<State> state_;
 };
+
+// For a target's own ops.
+mlir::OpBuilder& current_builder();
 
 // ---- Functions
 
@@ -175,6 +179,7 @@ struct Place {
   int64_t lanes = 1;
   int64_t step = 1;
   Reg offsets = {};
+  bool is_aligned = false;  // To the size of all lanes together.
 };
 
 Reg advance(Reg pointer, Reg count, DType dtype);

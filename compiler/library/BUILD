@@ -15,7 +15,9 @@ cc_library(
     hdrs = ["library.h"],
     visibility = ["//:frontends_and_above"],
     deps = [
+        "//compiler/codegen:to_llvm",
         "//compiler/codegen/cpu:generation",
+        "//compiler/codegen/cuda",
         "//compiler/ir",
         "//runtime:standalone",
         "@lld",

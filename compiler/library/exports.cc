@@ -1,8 +1,6 @@
 #include "compiler/library/exports.h"
 
 #include <fmt/ranges.h>
-#include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
@@ -13,6 +11,7 @@
 #include "compiler/codegen/cpu/emit_program.h"
 #include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/ir/status.h"
+#include "runtime/lapack.h"
 #include "runtime/standalone.h"
 
 namespace tangram::library {
@@ -38,34 +37,29 @@ class LibraryModule {
   absl::Status add(const Interface::Function& function, const cpu::Plan& plan,
                    const Processor& processor) {
     TG_ASSIGN_OR_RETURN(llvm::Function * entry, add_code(plan, processor));
-    Constants ports;
-    for (const auto& [name, type] : ir::join(function.inputs, function.outputs))
-      ports.insert(ports.end(), {text(name), number(type.element_count() * size_of(type.dtype))});
-    Constants failures;
-    for (const auto& [status, has_detail] : plan.failures)
-      failures.insert(failures.end(), {text(status.message()), number(has_detail)});
-    define_wrapper(function,
-                   table({text(function.name), entry, number(function.workspace_bytes),
-                          number(std::ssize(function.inputs)), number(std::ssize(function.outputs)),
-                          table(ports), table(failures)}));
+    define_wrapper(function, "tangram_call",
+                   {entry, number(function.workspace_bytes), number(0), number(0)}, plan.failures);
     note_matrix_jobs(plan);
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::string> finish(const Interface& interface, const Processor& processor) {
+  void add(const Interface::Function& function, const cuda::Program& program) {
+    llvm::GlobalVariable* session = table({number(0)});
+    session->setConstant(false);
+    define_wrapper(function, "tangram_call_gpu",
+                   {number(0), number(0), words(program.words), session}, program.failures);
+  }
+
+  absl::StatusOr<std::string> finish(const Interface& interface, runtime::FeatureSet features) {
     llvm::FunctionCallee last_error =
         module_.getOrInsertFunction("tangram_last_error", builder_.getPtrTy());
     start_export(interface.last_error(), last_error.getFunctionType());
     builder_.CreateRet(builder_.CreateCall(last_error));
-    define_requirements(processor);
+    define_requirements(features);
 
-    const llvm::MemoryBufferRef bitcode(
-        {reinterpret_cast<const char*>(kRuntimeBitcode.begin()), kRuntimeBitcode.size()},
-        "runtime");
-    TG_ASSIGN_OR_RETURN(auto runtime, cpu::from_llvm(llvm::parseBitcodeFile(bitcode, context_)));
-    TG_RETURN_IF_ERROR(link_in(std::move(runtime), llvm::Linker::LinkOnlyNeeded));
+    TG_RETURN_IF_ERROR(codegen::link_bitcode(module_, kRuntimeBitcode));
     TG_RETURN_IF_ERROR(expose_only_exports());
-    return cpu::emit_machine_code(module_, machine_, cpu::Artifact::kObject);
+    return emit_machine_code(module_, machine_, codegen::Artifact::kObject);
   }
 
  private:
@@ -81,16 +75,13 @@ class LibraryModule {
     return variable;
   }
 
-  absl::Status link_in(std::unique_ptr<llvm::Module> other, unsigned flags = 0) {
-    other->setTargetTriple(module_.getTargetTriple());
-    if (!llvm::Linker::linkModules(module_, std::move(other), flags)) return absl::OkStatus();
-    return error("LLVM cannot link the library's parts");
+  llvm::Constant* words(const Ints& all) {
+    return table({llvm::ConstantDataArray::get(context_, llvm::ArrayRef(all))});
   }
 
   absl::StatusOr<llvm::Function*> add_code(const cpu::Plan& plan, const Processor& processor) {
-    codegen::CodeModule code;
-    TG_RETURN_IF_ERROR(cpu::emit_program(plan));
-    TG_ASSIGN_OR_RETURN(auto generated, cpu::optimized_llvm(code, context_, machine_));
+    TG_ASSIGN_OR_RETURN(auto generated, cpu::optimized_llvm(plan, cpu::Part::whole(plan), nullptr,
+                                                            context_, machine_));
     const std::string features = fmt::format("+sse2{}{}", processor.features != 0 ? ",+" : "",
                                              fmt::join(processor.instructions(), ",+"));
     for (llvm::Function& function : *generated) {
@@ -98,7 +89,8 @@ class LibraryModule {
       function.addFnAttr("target-features", features);
       function.addFnAttr("tune-cpu", processor.model);
     }
-    TG_RETURN_IF_ERROR(link_in(std::move(generated)));
+    if (llvm::Linker::linkModules(module_, std::move(generated)))
+      return error("LLVM cannot link the library's parts");
     llvm::Function* entry = module_.getFunction(cpu::kEntry);
     entry->setLinkage(llvm::GlobalValue::InternalLinkage);
     entry->setName("entry");
@@ -114,7 +106,22 @@ class LibraryModule {
     return function;
   }
 
-  void define_wrapper(const Interface::Function& function, llvm::Constant* description) {
+  llvm::Constant* describe(const Interface::Function& function, const Constants& code,
+                           const std::vector<codegen::Failure>& failures) {
+    Constants ports;
+    for (const auto& [name, type] : ir::join(function.inputs, function.outputs))
+      ports.insert(ports.end(), {text(name), number(type.element_count() * size_of(type.dtype))});
+    Constants messages;
+    for (const auto& [status, has_detail] : failures)
+      messages.insert(messages.end(), {text(status.message()), number(has_detail)});
+    return table(
+        ir::join(Constants{text(function.name)}, code,
+                 Constants{number(std::ssize(function.inputs)),
+                           number(std::ssize(function.outputs)), table(ports), table(messages)}));
+  }
+
+  void define_wrapper(const Interface::Function& function, std::string_view caller,
+                      const Constants& code, const std::vector<codegen::Failure>& failures) {
     llvm::Type* const pointer = builder_.getPtrTy();
     llvm::Type* const status = builder_.getInt32Ty();
     const size_t ports = function.inputs.size() + function.outputs.size();
@@ -124,8 +131,8 @@ class LibraryModule {
     for (size_t i = 0; i < ports; ++i)
       builder_.CreateStore(wrapper->getArg(i), builder_.CreateConstGEP1_64(pointer, pointers, i));
     builder_.CreateRet(builder_.CreateCall(
-        module_.getOrInsertFunction("tangram_call", status, pointer, pointer, pointer),
-        {description, pointers, wrapper->getArg(ports)}));
+        module_.getOrInsertFunction(caller, status, pointer, pointer, pointer),
+        {describe(function, code, failures), pointers, wrapper->getArg(ports)}));
   }
 
   void note_matrix_jobs(const cpu::Plan& plan) {
@@ -133,18 +140,15 @@ class LibraryModule {
       for (const auto& item : body.items) {
         const auto* control = std::get_if<cpu::Control>(&item);
         if (!control || !ir::is_matrix_op(control->step.spec.kind)) continue;
-        const std::byte* bytes = plan.constants[control->job].data();
         runtime::MatrixJob job{};
-        std::memcpy(&job, bytes, sizeof job);
-        const llvm::ArrayRef words(reinterpret_cast<const int64_t*>(bytes),
-                                   sizeof job / sizeof(int64_t));
-        jobs_.insert(jobs_.end(), {table({llvm::ConstantDataArray::get(context_, words)}),
-                                   number(runtime::scratch_bytes(job))});
+        std::memcpy(&job, plan.constants[control->job].data(), sizeof job);
+        jobs_.insert(jobs_.end(),
+                     {words(codegen::words_of(job)), number(runtime::scratch_bytes(job))});
       }
     }
   }
 
-  void define_requirements(const Processor& processor) {
+  void define_requirements(runtime::FeatureSet features) {
     llvm::Constant* scratch_bytes = number(0);
     if (!jobs_.empty()) {
       scratch_bytes = llvm::cast<llvm::Constant>(module_
@@ -153,8 +157,8 @@ class LibraryModule {
                                                                           builder_.getPtrTy())
                                                      .getCallee());
     }
-    llvm::GlobalVariable* requirements = table(
-        {number(processor.features), number(std::ssize(jobs_) / 2), table(jobs_), scratch_bytes});
+    llvm::GlobalVariable* requirements =
+        table({number(features), number(std::ssize(jobs_) / 2), table(jobs_), scratch_bytes});
     requirements->setLinkage(llvm::GlobalValue::ExternalLinkage);
     requirements->setName("tangram_requirements");
   }
@@ -185,19 +189,31 @@ class LibraryModule {
   Constants jobs_;  // The members of each Requirements::Job.
 };
 
+absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> baseline_machine() {
+  TG_ASSIGN_OR_RETURN(auto target, cpu::host_target());
+  target.setCPU(kBaseline.str()).setFeatures("");
+  target.getOptions().EmulatedTLS = false;  // That would need libgcc.
+  return codegen::from_llvm(target.createTargetMachine());
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> compile_exports(const Interface& interface,
                                             std::span<const cpu::Plan> plans,
                                             const Processor& processor) {
-  TG_ASSIGN_OR_RETURN(auto target, cpu::host_target());
-  target.setCPU(kBaseline.str()).setFeatures("");
-  target.getOptions().EmulatedTLS = false;  // That would need libgcc.
-  TG_ASSIGN_OR_RETURN(const auto machine, cpu::from_llvm(target.createTargetMachine()));
+  TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine());
   LibraryModule module(*machine);
   for (size_t i = 0; i < plans.size(); ++i)
     TG_RETURN_IF_ERROR(module.add(interface.functions[i], plans[i], processor));
-  return module.finish(interface, processor);
+  return module.finish(interface, processor.features);
+}
+
+absl::StatusOr<std::string> compile_exports(const Interface& interface,
+                                            std::span<const cuda::Program> programs) {
+  TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine());
+  LibraryModule module(*machine);
+  for (size_t i = 0; i < programs.size(); ++i) module.add(interface.functions[i], programs[i]);
+  return module.finish(interface, 0);
 }
 
 }  // namespace tangram::library

@@ -17,6 +17,8 @@ namespace tangram::library {
 absl::StatusOr<std::string> compile_exports(const Interface& interface,
                                             std::span<const cpu::Plan> plans,
                                             const Processor& processor);
+absl::StatusOr<std::string> compile_exports(const Interface& interface,
+                                            std::span<const cuda::Program> programs);
 
 }  // namespace tangram::library
 

@@ -35,14 +35,8 @@ struct Interface {
 
 absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Member> members);
 
-// What the header tells its reader about the binary.
-struct Needs {
-  std::vector<std::string_view> instructions;
-  int64_t threads;
-  std::string link_flags;
-};
-
-std::string print_header(const Interface& interface, const Needs& needs);
+std::string print_header(const Interface& interface, std::string_view machine,
+                         std::string_view link_flags);
 
 }  // namespace tangram::library
 

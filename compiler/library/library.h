@@ -6,9 +6,11 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "compiler/codegen/cuda/program.h"
 #include "compiler/ir/graph.h"
 
 namespace tangram::library {
@@ -20,12 +22,17 @@ struct Member {
 
 enum class Form : uint8_t { kShared, kStatic, kObject };
 
+struct Target {
+  std::string cpu;                                  // As clang's -march takes it.
+  int threads;                                      // 0: one for each processor of this machine.
+  std::optional<cuda::Options> gpu = std::nullopt;  // In place of those.
+};
+
 struct Options {
   std::string name;  // It starts each C name.
   std::string file_name;
   Form form;
-  std::string cpu;  // As clang's -march takes it.
-  int threads;      // 0: one for each processor of this machine.
+  Target target;
 };
 
 struct Library {

@@ -12,7 +12,7 @@
 #include <fstream>
 #include <mutex>
 
-#include "compiler/codegen/cpu/machine_code.h"
+#include "compiler/codegen/to_llvm.h"
 #include "compiler/ir/status.h"
 
 LLD_HAS_DRIVER(elf)
@@ -20,7 +20,7 @@ LLD_HAS_DRIVER(elf)
 namespace tangram::library {
 namespace {
 
-using cpu::from_llvm;
+using codegen::from_llvm;
 
 absl::StatusOr<std::string> archive(const std::string& object, const std::string& name) {
   const std::string member_name = name + ".o";
@@ -72,6 +72,7 @@ absl::StatusOr<std::string> shared_library(const std::string& object,
       path("library"), path("code.o")};
   std::vector<std::string> needed = {"libm.so.6", "libpthread.so.0", "libc.so.6"};
   if (dependencies.needs_openblas) needed.insert(needed.begin(), "libopenblas.so.0");
+  if (dependencies.loads_libraries) needed.insert(needed.begin(), "libdl.so.2");
   for (const std::string& name : needed)
     TG_RETURN_IF_ERROR(write_stand_in(arguments.emplace_back(path(name)), name));
   TG_RETURN_IF_ERROR(run_linker(arguments));
@@ -82,6 +83,11 @@ absl::StatusOr<std::string> shared_library(const std::string& object,
 
 }  // namespace
 
+std::string Dependencies::link_flags() const {
+  return fmt::format("{}{}-lm -pthread", needs_openblas ? "-lopenblas " : "",
+                     loads_libraries ? "-ldl " : "");
+}
+
 absl::StatusOr<Dependencies> dependencies_of(const std::string& object) {
   TG_ASSIGN_OR_RETURN(const auto file,
                       from_llvm(llvm::object::ObjectFile::createObjectFile({object, "code.o"})));
@@ -91,6 +97,7 @@ absl::StatusOr<Dependencies> dependencies_of(const std::string& object) {
     if ((flags & llvm::object::SymbolRef::SF_Undefined) == 0) continue;
     TG_ASSIGN_OR_RETURN(const llvm::StringRef name, from_llvm(symbol.getName()));
     dependencies.needs_openblas |= name.starts_with("openblas_");
+    dependencies.loads_libraries |= name == "dlopen";
     // Only a recent libgcc has these.
     if (name == "__extendhfsf2" || name == "__truncsfhf2")
       return error("f16 needs a processor with f16c, such as x86-64-v3");

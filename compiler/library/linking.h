@@ -14,10 +14,9 @@ namespace tangram::library {
 // Beyond the C library, with its mathematics and its threads.
 struct Dependencies {
   bool needs_openblas = false;
+  bool loads_libraries = false;
 
-  std::string link_flags() const {
-    return needs_openblas ? "-lopenblas -lm -pthread" : "-lm -pthread";
-  }
+  std::string link_flags() const;
 };
 
 absl::StatusOr<Dependencies> dependencies_of(const std::string& object);

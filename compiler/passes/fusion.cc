@@ -15,10 +15,7 @@ constexpr int64_t kMaxNestCost = 768;
 constexpr int64_t kMaxReductions = 16;
 constexpr size_t kMaxNestsInGroup = 64;
 constexpr size_t kSiblingsTried = 32;
-// A processor overlaps the iterations of a loop only if its body is short. So long loops are cut
-// into several nests, which pass their values through a tile.
 constexpr int64_t kLongLoop = 16 << 10;
-constexpr int64_t kMaxLongNestCost = 64;
 // A stage is light if another has this many times its iterations.
 constexpr int64_t kLightShare = 64;
 
@@ -30,10 +27,6 @@ int64_t fusable_depth(const Nest& nest) {
 }
 int64_t reductions_in(const Nest& stage) {
   return stage.outputs[0].reduction ? std::ssize(stage.outputs) : 0;
-}
-
-int64_t most_cost_beside(const Nest& stage) {
-  return product(stage.extents) >= kLongLoop ? kMaxLongNestCost : kMaxNestCost;
 }
 
 // For how many outer loops `read` finds what `stage` wrote at the same counters.
@@ -106,11 +99,8 @@ Nest merge(const std::vector<const Nest*>& stages) {
 // A group that grows backwards, from consumers to their producers.
 class OpenGroup {
  public:
-  OpenGroup(const Nests& program, int64_t min_rows, const Nest& last)
-      : program_(program),
-        min_rows_(min_rows),
-        extents_(last.extents),
-        depth_(fusable_depth(last)) {
+  OpenGroup(const Nests& program, const FusionLimits& limits, const Nest& last)
+      : program_(program), limits_(limits), extents_(last.extents), depth_(fusable_depth(last)) {
     add(last, 0);
   }
 
@@ -175,7 +165,7 @@ class OpenGroup {
   };
 
   bool has_enough_rows(int64_t depth) const {
-    return product(std::span(extents_).first(depth)) >= min_rows_;
+    return product(std::span(extents_).first(depth)) >= limits_.min_rows;
   }
 
   // Fusing unrelated work saves no memory traffic, and parts it from its own producers.
@@ -183,6 +173,10 @@ class OpenGroup {
     const auto is_read = [&](int64_t buffer) { return member.reads.contains(buffer); };
     return is_read(buffer_written_by(stage)) ||
            std::ranges::any_of(largest_inputs(program_, stage), is_read);
+  }
+
+  int64_t most_cost_beside(const Nest& stage) const {
+    return product(stage.extents) >= kLongLoop ? limits_.long_nest_cost : kMaxNestCost;
   }
 
   bool can_merge(const Nest& stage, const Member& member) const {
@@ -209,7 +203,7 @@ class OpenGroup {
   }
 
   const Nests& program_;
-  int64_t min_rows_;
+  FusionLimits limits_;
   Ints extents_;
   int64_t depth_;
   std::vector<Member> members_;  // The last to run first.
@@ -369,11 +363,11 @@ int64_t axis_of_loop(const Access& access, int64_t loop) {
   return -1;
 }
 
-std::vector<Group> fuse(const Nests& program, int64_t min_rows) {
+std::vector<Group> fuse(const Nests& program, const FusionLimits& limits) {
   Frontier frontier(program);
   std::vector<Group> groups;
   for (Ints first = frontier.ready(1); !first.empty(); first = frontier.ready(1)) {
-    OpenGroup group(program, min_rows, program.nests[first[0]]);
+    OpenGroup group(program, limits, program.nests[first[0]]);
     Ints candidates = frontier.place(first[0]);
     for (bool grew = !program.nests[first[0]].is_placeholder(); grew;) {
       grew = !candidates.empty();

@@ -99,6 +99,8 @@ Value with_panels(Op op, Value lhs, Value rhs) {
 
 class Arranger {
  public:
+  explicit Arranger(bool packs_panels) : packs_panels_(packs_panels) {}
+
   Value replace(Op op, const Values& operands) {
     if (const auto found = factors_.find(op.result()); found != factors_.end()) {
       found->second = operands;
@@ -110,7 +112,7 @@ class Arranger {
       if (is_dropped(1)) return is_dropped(0) ? drop(op) : operands[0];
       if (is_dropped(0)) return op.kind() == Add ? operands[1] : -operands[1];
     }
-    return op.kind() == DotGeneral && invariants_.contains(op.rhs())
+    return packs_panels_ && op.kind() == DotGeneral && invariants_.contains(op.rhs())
                ? with_panels(op, operands[0], operands[1])
                : Value();
   }
@@ -144,6 +146,7 @@ class Arranger {
     return ir::full(op.result().type(), 0);
   }
 
+  bool packs_panels_;
   ir::ValueSet invariants_;
   ir::ValueMap<Values> factors_;  // Of each deferred product, in the new step.
   ir::ValueSet dropped_;          // Those products, and what is made of them alone.
@@ -151,8 +154,8 @@ class Arranger {
 
 }  // namespace
 
-absl::StatusOr<ir::Graph> arrange_loop_products(ir::Function function) {
-  Arranger arranger;
+absl::StatusOr<ir::Graph> arrange_loop_products(ir::Function function, bool packs_panels) {
+  Arranger arranger(packs_panels);
   return rewrite(
       function, [&](Op op, const Values& operands) { return arranger.replace(op, operands); }, {},
       [&](const Control& op, CopyRegion copy) { return arranger.replace(op, copy); });

@@ -110,6 +110,38 @@ void Nest::erase_loop(int64_t loop) {
   for_each_index(*this, [&](Index& index) { index.steps.erase(index.steps.begin() + loop); });
 }
 
+bool Nest::can_merge_loops(int64_t outer) const {
+  bool can = true;
+  for_each_index(*this, [&](const Index& index) {
+    can = can && index.steps[outer] == index.steps[outer + 1] * extents[outer + 1];
+  });
+  return can;
+}
+
+void Nest::merge_loops(int64_t outer) {
+  extents[outer + 1] *= extents[outer];
+  erase_loop(outer);
+}
+
+std::vector<std::string_view> Nest::op_names() const {
+  std::vector<std::string_view> ops;
+  for (const Node& node : nodes) {
+    if (node.kind == Node::Kind::kOp) ops.push_back(ir::info(node.op).name);
+    if (node.access.indexed_from) ops.emplace_back("gather");
+    if (node.kind == Node::Kind::kMultiplyAdd) ops.emplace_back("fma");
+  }
+  for (const Output& output : outputs) {
+    if (output.reduction) ops.push_back(ir::info(*output.reduction).name);
+    if (output.update) ops.push_back(ir::info(output.update->scatter).name);
+  }
+  if (ops.empty()) ops.emplace_back(nodes[0].kind == Node::Kind::kLoad ? "copy" : "fill");
+  return ops;
+}
+
+Ints Buffer::strides() const {
+  return ir::pick(row_major_strides(ir::pick(shape, order)), ir::inverse_permutation(order));
+}
+
 Access flat_access(int64_t id, const Buffer& buffer, const Index& index) {
   Access access{id, Indices(buffer.shape.size(), index.scaled(0))};
   if (!buffer.order.empty()) access.indices[buffer.order.back()] = index;

@@ -158,6 +158,11 @@ struct Nest {
   int64_t cost() const;
   void drop_unused_nodes();
   void erase_loop(int64_t loop);
+  // Of `outer` and the loop after it.
+  bool can_merge_loops(int64_t outer) const;
+  void merge_loops(int64_t outer);
+  // What it computes, for a plan's listing.
+  std::vector<std::string_view> op_names() const;
 
   // Visits what the nest loads and stores, and with `for_each_index` its other indices too.
   template <typename Self, typename Visit>
@@ -211,6 +216,7 @@ struct Buffer {
   std::optional<int64_t> replaces = std::nullopt;
 
   int64_t byte_size() const { return product(shape) * size_of(dtype); }
+  Ints strides() const;
 };
 
 // The elements of `buffer` in memory order, with the given flat index.

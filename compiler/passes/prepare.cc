@@ -169,7 +169,7 @@ constexpr std::array<Lowering, 4> kLowerings = {{
 
 }  // namespace
 
-absl::StatusOr<ir::Graph> prepare(ir::Function function) {
+absl::StatusOr<ir::Graph> prepare(ir::Function function, bool packs_panels) {
   TG_RETURN_IF_ERROR(require_static(function));
   TG_ASSIGN_OR_RETURN(ir::Graph graph, drop_derivative_markers(function));
   // Merging loops brings the loops inside them side by side.
@@ -182,7 +182,7 @@ absl::StatusOr<ir::Graph> prepare(ir::Function function) {
     TG_ASSIGN_OR_RETURN(graph, lowering.run(graph.entry()));
   }
   if (graph.entry().has_nested(Scan) && graph.entry().has_nested(DotGeneral)) {
-    TG_ASSIGN_OR_RETURN(graph, arrange_loop_products(graph.entry()));
+    TG_ASSIGN_OR_RETURN(graph, arrange_loop_products(graph.entry(), packs_panels));
   }
   TG_ASSIGN_OR_RETURN(graph, rewrite(graph.entry(), expand_product));
   TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));

@@ -15,7 +15,8 @@ inline constexpr int64_t kRepeatsWorthPacking = 16;
 //   - a dot_general is worth blocking; small and thin ones have become multiplies and sums;
 //   - no sum adds very many terms in a row;
 //   - a transpose that feeds a broadcast may stand for a copy in a better order.
-absl::StatusOr<ir::Graph> prepare(ir::Function function);
+// Panels are for products that are generated: see loop_products.h.
+absl::StatusOr<ir::Graph> prepare(ir::Function function, bool packs_panels = true);
 
 }  // namespace tangram::passes
 

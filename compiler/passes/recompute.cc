@@ -130,8 +130,13 @@ class Recomputer {
 
 }  // namespace
 
-bool recompute_cheap_values(Nests& program, const std::vector<Group>& groups, int64_t load_cost) {
-  return Recomputer(program, groups, load_cost).run();
+std::vector<Group> fuse_and_recompute(Nests& program, const FusionLimits& limits) {
+  constexpr int kRounds = 3;  // Each reaches one stage further back.
+  std::vector<Group> groups = fuse(program, limits);
+  for (int round = 0; round < kRounds && Recomputer(program, groups, limits.load_cost).run();
+       ++round)
+    groups = fuse(program, limits);
+  return groups;
 }
 
 }  // namespace tangram::passes

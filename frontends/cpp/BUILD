@@ -27,6 +27,7 @@ cc_library(
     implementation_deps = [
         "//compiler/ad",
         "//compiler/codegen/cpu",
+        "//compiler/codegen/cuda",
         "//compiler/ir",
         "//compiler/ir:composites",
         "//compiler/passes:binding",

@@ -11,6 +11,7 @@
 #include <numeric>
 #include <typeindex>
 
+#include "compiler/codegen/cuda/executable.h"
 #include "compiler/ir/control_rules.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/bounded_extents.h"
@@ -34,7 +35,7 @@ struct Executable::State {
   std::vector<Array> captured;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
-  std::unique_ptr<cpu::Executable> native;  // Null for the reference target.
+  std::unique_ptr<codegen::Executable> native;  // Null for the reference target.
 };
 
 namespace {
@@ -78,7 +79,7 @@ ir::Types bounded_results_of(ir::Function function) {
 }
 
 // With the reference evaluator if `native` is null.
-Tensors run_on(ir::Function function, const cpu::Executable* native, const Arrays& arguments,
+Tensors run_on(ir::Function function, const codegen::Executable* native, const Arrays& arguments,
                Layout layout, const ir::Types& bounded_results, Site site) {
   return guard_memory(site, [&] {
     Arrays results = detail::unwrap(
@@ -213,8 +214,16 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples, 
   if (options.target == Target::cpu) {
     state->native =
         detail::unwrap(cpu::Executable::compile(function, {.threads = options.threads}), site);
+  } else if (options.target == Target::cuda) {
+    state->native = detail::unwrap(cuda::Executable::compile(function, {options.allow_tf32}), site);
+    for (Array& array : state->captured) array = detail::unwrap(cuda::copy_to_card(array), site);
   }
   state_ = std::move(state);
+}
+
+Tensor to_gpu(const Tensor& tensor, Site site) {
+  return detail::tensor_of(
+      detail::unwrap(cuda::copy_to_card(detail::array_of(tensor, site)), site));
 }
 
 int64_t Executable::workspace_bytes() const {

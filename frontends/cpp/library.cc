@@ -19,7 +19,10 @@ void Library::save(const std::filesystem::path& path, const LibraryOptions& opti
   std::vector<library::Member> members;
   members.reserve(functions_.size());
   for (const auto& [name, program] : functions_) members.push_back({name, program->function});
-  detail::check(files::save_library(members, path, options.cpu, options.threads), site);
+  if (options.target == Target::reference) detail::fail("a library's target is cpu or cuda", site);
+  library::Target target{options.cpu, options.threads};
+  if (options.target == Target::cuda) target.gpu = {options.allow_tf32};
+  detail::check(files::save_library(members, path, target), site);
 }
 
 }  // namespace tangram

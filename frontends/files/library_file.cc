@@ -10,7 +10,7 @@
 namespace tangram::files {
 
 absl::Status save_library(std::span<const library::Member> members,
-                          const std::filesystem::path& path, const std::string& cpu, int threads) {
+                          const std::filesystem::path& path, const library::Target& target) {
   using library::Form;
   static const std::map<std::string, Form> forms = {
       {".so", Form::kShared}, {".a", Form::kStatic}, {".o", Form::kObject}};
@@ -18,9 +18,8 @@ absl::Status save_library(std::span<const library::Member> members,
   if (form == forms.end())
     return at(path.string(), error("a library's file has to end in .so, .a or .o"));
   const std::string name(absl::StripPrefix(path.stem().string(), "lib"));
-  TG_ASSIGN_OR_RETURN(
-      const library::Library compiled,
-      library::compile(members, {name, path.filename(), form->second, cpu, threads}));
+  TG_ASSIGN_OR_RETURN(const library::Library compiled,
+                      library::compile(members, {name, path.filename(), form->second, target}));
   TG_RETURN_IF_ERROR(write_file(path.string(), compiled.binary));
   return write_file((path.parent_path() / (name + ".h")).string(), compiled.header);
 }

@@ -13,7 +13,7 @@ namespace tangram::files {
 
 // Compiles `members` into libNAME.so, libNAME.a or NAME.o, and writes NAME.h beside it.
 absl::Status save_library(std::span<const library::Member> members,
-                          const std::filesystem::path& path, const std::string& cpu, int threads);
+                          const std::filesystem::path& path, const library::Target& target);
 
 }  // namespace tangram::files
 

@@ -1,5 +1,5 @@
 // A fault in the graph or an input exits with 1, and a wrong call with 2.
-// RUN: try() { tangram "$@" 2>&1 || echo "exit $?"; }; { try run %s; try run %s 1; try run %s '[1,2]' 3 4; try run %s '[1,2]' 0.5; try run %s x.npy; try run %s x.csv; try diff %s --mode grad -o -; try diff %s --mode jvp --wrt n -o -; try diff %s --mode jvp --wrt w -o -; try run absent.mlir; try run %s '[1,2]' 3 --target cuda; try check %s; try diff %s --mode sideways -o -; try run; try fly; try opt --no-such-pass; } | FileCheck %s
+// RUN: try() { tangram "$@" 2>&1 || echo "exit $?"; }; { try run %s; try run %s 1; try run %s '[1,2]' 3 4; try run %s '[1,2]' 0.5; try run %s x.npy; try run %s x.csv; try diff %s --mode grad -o -; try diff %s --mode jvp --wrt n -o -; try diff %s --mode jvp --wrt w -o -; try run absent.mlir; try dump %s --stage asm --target cuda; try check %s; try diff %s --mode sideways -o -; try run; try fly; try opt --no-such-pass; } | FileCheck %s
 
 // CHECK:      tangram: error: argument 0 (x) has no input: the graph takes (x: f32[2], n: i32[])
 // CHECK-NEXT: exit 1
@@ -21,7 +21,7 @@
 // CHECK-NEXT: exit 1
 // CHECK-NEXT: absent.mlir: error: cannot read the file
 // CHECK-NEXT: exit 1
-// CHECK-NEXT: error: this Tangram has no GPU back end
+// CHECK-NEXT: error: the GPU has no stage asm
 // CHECK-NEXT: exit 1
 // CHECK-NEXT: FAILED: jvp of result 0 against finite differences
 // CHECK:      exit 1

@@ -12,8 +12,6 @@ cc_library(
         "profile.cc",
         "routine.cc",
         "tiling.cc",
-        "to_llvm.cc",
-        "to_llvm.h",
     ],
     hdrs = [
         "blocking.h",
@@ -28,13 +26,14 @@ cc_library(
     visibility = ["//compiler/library:__pkg__"],
     deps = [
         "//compiler/codegen",
+        "//compiler/codegen:executable",
+        "//compiler/codegen:to_llvm",
         "//compiler/ir",
         "//compiler/passes:arena",
         "//compiler/passes:fusion",
         "//runtime:lapack",
         "//runtime:thread_pool",
         "@llvm",
-        "@mlir",
     ],
 )
 

@@ -76,7 +76,7 @@ std::string CacheEntry::checksum_of(std::string_view contents) const {
   return digest_of(key_ + digest_of(contents));
 }
 
-// A file has a line with the checksum of the rest, a line of JSON, and the object.
+// A file has a line with the checksum of the rest, a line of JSON, and the objects.
 std::optional<Code> CacheEntry::read() const {
   const auto file = llvm::MemoryBuffer::getFile(
       path(), /*IsText=*/false, /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
@@ -84,10 +84,14 @@ std::optional<Code> CacheEntry::read() const {
   const auto [checksum, contents] = (*file)->getBuffer().split('\n');
   if (checksum != checksum_of(contents)) return std::nullopt;
 
-  const auto [line, object] = contents.split('\n');
+  auto [line, objects] = contents.split('\n');
   const llvm::json::Value header = llvm::cantFail(llvm::json::parse(line));
   const llvm::json::Object& fields = *header.getAsObject();
-  Code code{object.str(), fields.getInteger("workspace_bytes").value(), {}};
+  Code code{{}, fields.getInteger("workspace_bytes").value(), {}};
+  for (const llvm::json::Value& size : *fields.getArray("sizes")) {
+    code.objects.push_back(objects.take_front(size.getAsInteger().value()).str());
+    objects = objects.drop_front(code.objects.back().size());
+  }
   for (const llvm::json::Value& item : *fields.getArray("failures")) {
     const llvm::json::Object& failure = *item.getAsObject();
     code.failures.push_back(
@@ -108,9 +112,10 @@ void CacheEntry::write(const Code& code) const {
   std::string contents;
   llvm::raw_string_ostream(contents)
       << llvm::json::Value(llvm::json::Object{{"workspace_bytes", code.workspace_bytes},
+                                              {"sizes", ir::each(code.objects, &std::string::size)},
                                               {"failures", std::move(failures)}})
       << '\n'
-      << code.object;
+      << llvm::join(code.objects, "");
 
   // Not llvm::writeToOutput, which would take over the process's signal handlers.
   namespace fs = llvm::sys::fs;

@@ -15,9 +15,9 @@ namespace tangram::cpu {
 
 // All that running a function takes.
 struct Code {
-  std::string object;
+  std::vector<std::string> objects;
   int64_t workspace_bytes;
-  std::vector<Failure> failures;
+  std::vector<codegen::Failure> failures;
 };
 
 // The file for one function, machine and build of the compiler. It is only a shortcut: one that is

@@ -242,12 +242,14 @@ class BodyEmitter {
 
 }  // namespace
 
-absl::Status emit_program(const Plan& plan, const Timers* timers) {
+absl::Status emit_program(const Plan& plan, Part part, const Timers* timers) {
+  for (size_t i = part.first; i < part.limit; ++i) {
+    TG_RETURN_IF_ERROR(emit_routine(plan.routines[i], fmt::format("routine{}", i),
+                                    /*is_exported=*/!part.has_entry));
+  }
+  if (!part.has_entry) return absl::OkStatus();
   for (size_t i = 0; i < plan.constants.size(); ++i) {
     codegen::define_constant(fmt::format("constant{}", i), plan.constants[i]);
-  }
-  for (size_t i = 0; i < plan.routines.size(); ++i) {
-    TG_RETURN_IF_ERROR(emit_routine(plan.routines[i], fmt::format("routine{}", i)));
   }
   const codegen::Signature entry{.pointers = 4, .integers = 0, .is_exported = true};
   define_function(kEntry, entry, [&](const Regs& pointers, const Regs&) {

@@ -19,9 +19,18 @@ inline constexpr std::string_view kEntry = "tangram_main";
 inline constexpr std::string_view kParallelFor = "tangram_parallel_for";
 inline constexpr std::string_view kRunMatrixJob = "tangram_run_matrix_job";
 
-// Defines the program in the current CodeModule. With `timers`, their counters follow `failure`.
+// A run of the program's routines, which can be compiled apart from the others.
+struct Part {
+  static Part whole(const Plan& plan) { return {0, plan.routines.size(), true}; }
+
+  size_t first;
+  size_t limit;
+  bool has_entry;  // And all else that is no routine.
+};
+
+// Defines it in the current CodeModule. With `timers`, their counters follow `failure`.
 inline constexpr int64_t kFirstCounter = 2;
-absl::Status emit_program(const Plan& plan, const Timers* timers = nullptr);
+absl::Status emit_program(const Plan& plan, Part part, const Timers* timers = nullptr);
 
 }  // namespace tangram::cpu
 

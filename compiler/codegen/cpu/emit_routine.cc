@@ -386,11 +386,12 @@ class RoutineEmitter {
 
 }  // namespace
 
-absl::Status emit_routine(const Routine& routine, std::string_view name) {
+absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported) {
   absl::Status status;
   const codegen::Signature signature{.pointers = routine.pointers,
                                      .integers = routine.depth > 0 ? routine.depth + 1 : 0,
-                                     .pointers_are_distinct = true};
+                                     .pointers_are_distinct = true,
+                                     .is_exported = is_exported};
   define_function(name, signature, [&](const Regs& pointers, const Regs& tile) {
     if (routine.blocking) return emit_product(routine, pointers, tile);
     status = RoutineEmitter(routine, pointers, tile).emit();

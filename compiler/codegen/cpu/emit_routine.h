@@ -13,7 +13,7 @@ namespace tangram::cpu {
 inline constexpr std::string_view kArgsort = "tangram_argsort";
 
 // Defines the routine's function in the current CodeModule.
-absl::Status emit_routine(const Routine& routine, std::string_view name);
+absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported);
 
 }  // namespace tangram::cpu
 

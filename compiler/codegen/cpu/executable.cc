@@ -13,6 +13,8 @@
 namespace tangram::cpu {
 namespace {
 
+using codegen::Artifact;
+
 absl::StatusOr<Machine> machine_for(const Options& options) {
   TG_ASSIGN_OR_RETURN(const int64_t threads, thread_count(options.threads));
   return Machine{
@@ -21,19 +23,13 @@ absl::StatusOr<Machine> machine_for(const Options& options) {
   };
 }
 
-absl::StatusOr<std::string> object_for(const Plan& plan, const Timers* timers) {
-  codegen::CodeModule code;
-  TG_RETURN_IF_ERROR(emit_program(plan, timers));
-  return compile_native(code, Artifact::kObject);
-}
-
 absl::StatusOr<Code> code_for(ir::Function function, const Options& options) {
   TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
   const auto entry = options.may_use_cache ? CacheEntry::of(function, machine) : std::nullopt;
   if (std::optional<Code> cached = entry ? entry->read() : std::nullopt) return *std::move(cached);
   TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
-  TG_ASSIGN_OR_RETURN(std::string object, object_for(plan, nullptr));
-  Code code{std::move(object), plan.main().workspace_bytes, plan.failures};
+  TG_ASSIGN_OR_RETURN(Objects objects, compile_objects(plan, nullptr, machine.threads));
+  Code code{std::move(objects), plan.main().workspace_bytes, plan.failures};
   if (entry) entry->write(code);
   return code;
 }
@@ -43,33 +39,13 @@ absl::StatusOr<Code> code_for(ir::Function function, const Options& options) {
 absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function function,
                                                                 const Options& options) {
   TG_ASSIGN_OR_RETURN(const Code code, code_for(function, options));
-  TG_ASSIGN_OR_RETURN(LoadedProgram program, load_object(code.object));
+  TG_ASSIGN_OR_RETURN(LoadedProgram program, load_objects(code.objects));
 
-  std::unique_ptr<Executable> executable(new Executable(code.workspace_bytes));
-  executable->describe_failure_ = [failures = code.failures](int64_t number, int64_t detail) {
-    const auto& [status, has_detail] = failures[number - 1];
-    return has_detail ? absl::Status(status.code(), fmt::format("{} {}", status.message(), detail))
-                      : status;
-  };
+  std::unique_ptr<Executable> executable(
+      new Executable(function, code.failures, code.workspace_bytes));
   executable->entry_ = program.entry;
   executable->code_ = std::move(program.memory);
-  for (const ir::Port& result : function.results()) {
-    executable->result_types_.push_back(result.value.type());
-  }
   return executable;
-}
-
-absl::StatusOr<std::vector<Array>> Executable::run(std::span<const Array> arguments) const {
-  std::vector<const void*> inputs;
-  for (const Array& argument : arguments) inputs.push_back(argument.data());
-  std::vector<Array> results;
-  std::vector<void*> outputs;
-  for (const ir::Type& type : result_types_) {
-    results.push_back(Array::uninitialized(type.dtype, type.sizes()));
-    outputs.push_back(results.back().data());
-  }
-  TG_RETURN_IF_ERROR(run(inputs.data(), outputs.data()));
-  return results;
 }
 
 absl::StatusOr<std::string> profile(ir::Function function, const Options& options,
@@ -78,8 +54,8 @@ absl::StatusOr<std::string> profile(ir::Function function, const Options& option
   TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
   TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
   const Timers timers(plan);
-  TG_ASSIGN_OR_RETURN(const std::string object, object_for(plan, &timers));
-  TG_ASSIGN_OR_RETURN(const LoadedProgram program, load_object(object));
+  TG_ASSIGN_OR_RETURN(const Objects objects, compile_objects(plan, &timers, machine.threads));
+  TG_ASSIGN_OR_RETURN(const LoadedProgram program, load_objects(objects));
   const std::shared_ptr<std::byte> workspace = allocate_bytes(plan.main().workspace_bytes);
   Ints counters(kFirstCounter + timers.counters());
   const auto call = [&] { program.entry(arguments, results, workspace.get(), counters.data()); };
@@ -102,10 +78,12 @@ absl::StatusOr<std::string> dump(ir::Function function, Stage stage, const Optio
   TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
   TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
   if (stage == Stage::kFused) return print_plan(plan);
-  codegen::CodeModule code;
-  TG_RETURN_IF_ERROR(emit_program(plan));
-  if (stage == Stage::kKernels) return code.text();
-  return compile_native(code, stage == Stage::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
+  if (stage != Stage::kKernels)
+    return compile_part(plan, Part::whole(plan), nullptr,
+                        stage == Stage::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
+  const codegen::CodeModule code;
+  TG_RETURN_IF_ERROR(emit_program(plan, Part::whole(plan)));
+  return code.text();
 }
 
 }  // namespace tangram::cpu

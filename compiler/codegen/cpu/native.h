@@ -7,10 +7,10 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_program.h"
-#include "compiler/codegen/cpu/machine_code.h"
+#include "compiler/codegen/to_llvm.h"
 
 namespace tangram::cpu {
 
@@ -18,14 +18,19 @@ int64_t host_vector_bytes();
 // The processor and its features.
 std::string host_description();
 
-absl::StatusOr<std::string> compile_native(codegen::CodeModule& code, Artifact artifact);
+absl::StatusOr<std::string> compile_part(const Plan& plan, Part part, const Timers* timers,
+                                         codegen::Artifact artifact);
+
+// The whole program, as object files.
+using Objects = std::vector<std::string>;
+absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers, int64_t threads);
 
 struct LoadedProgram {
   Entry entry;
   std::shared_ptr<void> memory;  // Holds the code.
 };
-// Links an object file into this process, against the runtime.
-absl::StatusOr<LoadedProgram> load_object(const std::string& object);
+// Links them into this process, against the runtime.
+absl::StatusOr<LoadedProgram> load_objects(const Objects& objects);
 
 }  // namespace tangram::cpu
 

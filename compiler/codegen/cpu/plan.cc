@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
 #include "compiler/passes/in_place.h"
@@ -30,8 +29,8 @@ using passes::Output;
 
 // A matrix op on fewer is over before another thread would help.
 constexpr int64_t kParallelMatrixElements = 2048;
-// Each round reaches one stage further back.
-constexpr int kRecomputeRounds = 3;
+// A processor overlaps the iterations of a loop only if its body is short.
+constexpr int64_t kLongNestCost = 64;
 
 // A buffer as one kernel sees it.
 struct View {
@@ -39,37 +38,6 @@ struct View {
   Ints strides;
 };
 using Views = absl::flat_hash_map<int64_t, View>;
-
-Ints strides_of(const Buffer& buffer, const Ints& shape) {
-  return ir::pick(row_major_strides(ir::pick(shape, buffer.order)),
-                  ir::inverse_permutation(buffer.order));
-}
-
-runtime::MatrixJob job_for(const passes::Step& step, const Machine& machine) {
-  using enum ir::OpKind;
-  using Routine = runtime::MatrixRoutine;
-  static const auto* const routines =
-      new absl::flat_hash_map<ir::OpKind, Routine>{{Cholesky, Routine::kCholesky},
-                                                   {TriangularSolve, Routine::kTriangularSolve},
-                                                   {Lu, Routine::kLu},
-                                                   {Qr, Routine::kQr},
-                                                   {Svd, Routine::kSvd},
-                                                   {Eigh, Routine::kEigh},
-                                                   {Eig, Routine::kEig}};
-  const ir::OpSpec& spec = step.spec;
-  const bool has_sizes = ir::has_block_sizes(step.operands);
-  const Ints sizes = step.operands[0].sizes();
-  return {.routine = routines->at(spec.kind),
-          .is_double = step.operands[0].dtype == DType::f64,
-          .is_complex = step.operands.size() - has_sizes > ir::matrix_operands(spec.kind),
-          .count = product(ir::first_of(sizes, sizes.size() - 2)),
-          .rows = sizes[sizes.size() - 2],
-          .columns = sizes.back(),
-          .lower = spec.kind == TriangularSolve ? spec.integer("lower") : 0,
-          .unit = spec.kind == TriangularSolve ? spec.integer("unit") : 0,
-          .has_sizes = has_sizes,
-          .threads = product(sizes) >= kParallelMatrixElements ? machine.threads : 1};
-}
 
 using RoutineNumbers = absl::flat_hash_map<Routine, int64_t>;
 
@@ -79,12 +47,10 @@ class Planner {
   Planner(passes::Nests program, const Machine& machine, Plan& plan, RoutineNumbers& routines,
           bool is_scan = false)
       : machine_(machine), plan_(plan), routines_(routines) {
-    const int64_t min_rows = std::max<int64_t>(8, 2 * machine.threads);
-    std::vector<Group> groups = fuse(program, min_rows);
-    for (int round = 0;
-         round < kRecomputeRounds && recompute_cheap_values(program, groups, machine.load_cost());
-         ++round)
-      groups = fuse(program, min_rows);
+    std::vector<Group> groups =
+        fuse_and_recompute(program, {.min_rows = std::max<int64_t>(8, 2 * machine.threads),
+                                     .long_nest_cost = kLongNestCost,
+                                     .load_cost = machine.load_cost()});
     body_.alternating = settle_carries(program, groups, is_scan);
     reuse_dead_inputs(program.buffers, groups);
     body_.buffers = std::move(program.buffers);
@@ -149,14 +115,15 @@ class Planner {
       plan_.bodies.push_back(std::move(body));
     }
     if (ir::is_matrix_op(step.spec.kind)) {
-      const runtime::MatrixJob job = job_for(step, machine_);
+      runtime::MatrixJob job = codegen::job_for(step);
+      if (job.count * job.rows * job.columns >= kParallelMatrixElements)
+        job.threads = machine_.threads;
       bytes = scratch_bytes(job);
       control.job = std::ssize(plan_.constants);
       plan_.constants.push_back(Array::copy_of(DType::i64, {sizeof job / sizeof(int64_t)}, &job));
     }
     if (step.spec.kind == ir::OpKind::Require) {
-      plan_.failures.push_back({at(step.location.place(), error("{}", step.spec.text("message"))),
-                                step.operands.size() > 2});
+      plan_.failures.push_back(codegen::failure_of(step));
       control.failure = std::ssize(plan_.failures);
     }
     body_.items.emplace_back(std::move(control));
@@ -171,7 +138,7 @@ class Planner {
     std::vector<Lifetime> scratch_lifetimes;
     for (const auto& [id, use] : uses) {
       const Buffer buffer = body_.buffers[id];
-      View& view = views[id] = {{storage_of(body_.buffers, id)}, strides_of(buffer, buffer.shape)};
+      View& view = views[id] = {{storage_of(body_.buffers, id)}, buffer.strides()};
       if (!use.output) continue;
       if (spans_tiles(*use.output, kernel.tiling.depth())) {
         const ir::OpKind reduction = use.output->reduction.value_or(ir::OpKind::ReduceSum);
@@ -198,18 +165,17 @@ class Planner {
 
   // Makes `view` one of scratch that holds a single tile, and returns its size in bytes.
   int64_t shrink_to_tile(View& view, const Access& written, const Tiling& tiling) const {
-    const Buffer& buffer = body_.buffers[written.buffer];
+    Buffer buffer = body_.buffers[written.buffer];
     Ints axes = ir::all_axes(tiling.depth());
     for (int64_t& loop : axes) loop = axis_of_loop(written, loop);
-    Ints shape = buffer.shape;
-    for (int64_t axis : axes) shape[axis] = axis == axes.back() ? tiling.rows : 1;
-    view.strides = strides_of(buffer, shape);
+    for (int64_t axis : axes) buffer.shape[axis] = axis == axes.back() ? tiling.rows : 1;
+    view.strides = buffer.strides();
     for (int64_t axis : axes) {
       if (axis != axes.back()) view.strides[axis] = 0;
     }
     if (!axes.empty()) view.pointer.per_row = -view.strides[axes.back()] * size_of(buffer.dtype);
     view.pointer.is_scratch = true;
-    return product(shape) * size_of(buffer.dtype);
+    return buffer.byte_size();
   }
 
   // Points `view` at a partial result for each block, and returns the group that combines those.

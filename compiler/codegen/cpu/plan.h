@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "compiler/codegen/cpu/routine.h"
+#include "compiler/codegen/steps.h"
 
 namespace tangram::cpu {
 
@@ -56,15 +57,10 @@ struct Body {
   Ints alternating = {};
 };
 
-struct Failure {
-  absl::Status status;
-  bool has_detail;  // A number, known at run time, ends its message.
-};
-
 struct Plan {
   std::vector<Array> constants;
   std::vector<Routine> routines;  // No two are equal.
-  std::vector<Failure> failures;
+  std::vector<codegen::Failure> failures;
   std::vector<Body> bodies;  // The function's is the last.
 
   const Body& main() const { return bodies.back(); }

@@ -11,7 +11,6 @@ namespace tangram::cpu {
 namespace {
 
 using passes::Home;
-using passes::Node;
 
 std::string name_of(const Body& body, const Pointer& pointer) {
   const passes::Buffer& buffer = body.buffers[pointer.buffer];
@@ -62,10 +61,7 @@ std::string describe(const Plan& plan, const Body& body, const Control& control)
       return (slot.row_bytes > 0 ? "rows of " : "") + name_of(body, control.pointers[slot.buffer]);
     });
   };
-  std::string text(ir::info(step.spec.kind).name);
-  if (step.spec.kind == ir::OpKind::Scan)
-    text += fmt::format(" of {} steps{}", step.spec.integer("length"),
-                        step.spec.integer("reverse") != 0 ? ", backwards" : "");
+  std::string text = codegen::describe_control(step.spec);
   text += fmt::format(" ({}) -> ({})\n", fmt::join(names(step.arguments), ", "),
                       fmt::join(names(step.results), ", "));
   for (size_t i = 0; i < control.regions.size(); ++i) {
@@ -102,17 +98,7 @@ std::string describe_work(const Routine& routine) {
   const passes::Nest& nest = routine.nest;
   if (routine.blocking) return describe_product(*routine.blocking);
   if (nest.sort) return "argsort";
-  std::vector<std::string_view> ops;
-  for (const Node& node : nest.nodes) {
-    if (node.kind == Node::Kind::kOp) ops.push_back(ir::info(node.op).name);
-    if (node.access.indexed_from) ops.emplace_back("gather");
-    if (node.kind == Node::Kind::kMultiplyAdd) ops.emplace_back("fma");
-  }
-  for (const passes::Output& output : nest.outputs) {
-    if (output.reduction) ops.push_back(ir::info(*output.reduction).name);
-    if (output.update) ops.push_back(ir::info(output.update->scatter).name);
-  }
-  if (ops.empty()) ops.emplace_back(nest.nodes[0].kind == Node::Kind::kLoad ? "copy" : "fill");
+  const std::vector<std::string_view> ops = nest.op_names();
   if (routine.order.empty()) return fmt::format("{}", fmt::join(ops, " "));
   return fmt::format("{} lanes along loop {}: {}", routine.lanes, routine.along,
                      fmt::join(ops, " "));

@@ -40,20 +40,6 @@ int64_t registers_per_value(const Nest& nest) {
   return nest.cost() <= 400 && reductions <= 8 ? 2 : 1;
 }
 
-// Makes `outer` and the loop after it into one.
-void merge_loops(Nest& nest, int64_t outer) {
-  nest.extents[outer + 1] *= nest.extents[outer];
-  nest.erase_loop(outer);
-}
-
-bool can_merge_loops(const Nest& nest, int64_t outer) {
-  bool can = true;
-  Nest::for_each_index(nest, [&](const Index& index) {
-    can = can && index.steps[outer] == index.steps[outer + 1] * nest.extents[outer + 1];
-  });
-  return can;
-}
-
 // Whether a sum of floats runs over all these loops, and they are too long for one accumulator.
 bool is_long_sum(const Nest& nest, const Ints& extents, const Ints& loops) {
   return product(ir::pick(extents, loops)) > kMostTerms &&
@@ -143,7 +129,7 @@ Routine schedule(Nest nest_to_run, int64_t pointers, const Tiling& tiling, const
   Nest& nest = routine.nest;
   if (nest.product) {
     for (int64_t loop = nest.loops() - 2; loop >= routine.depth; --loop) {
-      if (can_merge_loops(nest, loop)) merge_loops(nest, loop);
+      if (nest.can_merge_loops(loop)) nest.merge_loops(loop);
     }
     routine.blocking = choose_blocking(nest, tiling, machine);
   }
@@ -165,11 +151,11 @@ Routine schedule(Nest nest_to_run, int64_t pointers, const Tiling& tiling, const
   const int64_t wanted = native * registers_per_value(nest);
   for (int64_t loop = nest.loops() - 2; loop >= first; --loop) {
     const int64_t inner = nest.extents[loop + 1];
-    if (!can_merge_loops(nest, loop) || most_lanes(loop, inner) < wanted ||
+    if (!nest.can_merge_loops(loop) || most_lanes(loop, inner) < wanted ||
         is_long_sum(nest, tile_extents(), {loop, loop + 1}))
       continue;
     if (loop < routine.depth) routine.row_length = inner;
-    merge_loops(nest, loop);
+    nest.merge_loops(loop);
   }
 
   const auto cost = [&](int64_t loop) {

@@ -18,13 +18,19 @@ namespace tangram {
 enum class Target : std::uint8_t {
   cpu,
   reference,  // A slow evaluator that shares no code with the compiler's back end.
+  cuda,       // An NVIDIA GPU. See docs/gpu.md.
 };
 
 struct JitOptions {
   Target target = Target::cpu;
   int threads = 0;  // 0: one for each processor.
   Layout results = Layout::row_major;
+  bool allow_tf32 = false;  // On a GPU, large f32 products may round their factors to 11 bits.
 };
+
+// A copy of `tensor` in the GPU's memory, where a function for Target::cuda reads it in place. Such
+// a function's results are there too. The host can still read them.
+Tensor to_gpu(const Tensor& tensor, Site site = Site::current());
 
 // The caller's memory, as an argument or a result: a range of elements, or one element.
 template <typename Byte>

@@ -1,0 +1,195 @@
+#!/usr/bin/env python3
+"""Checks a bundle's libraries against samples of the CPU's results, and times them beside JAX and PyTorch."""
+
+import argparse
+import ctypes
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import registry
+from peer import timings
+from run import PEERS, Failure, output_of
+
+HERE = Path(__file__).resolve().parent
+SIZES = {"usual": HERE / "workloads.py", "large": HERE / "large_workloads.py"}
+LIBRARIES = {"cpu": "cpu", "cuda": "cuda_build"}
+SANITIZERS = ("memcheck", "racecheck", "synccheck")
+SAMPLES = 500
+
+
+@dataclass(frozen=True)
+class Case:
+    size: str
+    name: str
+    workload: registry.Workload
+
+    @property
+    def label(self) -> str:
+        return f"{self.size}/{self.workload.family}/{self.name}"
+
+
+def cases(pattern: str) -> Iterator[Case]:
+    every = (Case(size, name, w) for size, path in SIZES.items() for name, w in registry.load(path).items())
+    return (case for case in every if re.search(pattern, case.label))
+
+
+def describe(array: np.ndarray) -> dict[str, Any]:
+    """Its type, its norm, and some of its elements; a complex one counts as two."""
+    numbers = np.ascontiguousarray(array).reshape(-1).view(array.real.dtype)
+    chosen = np.linspace(0, len(numbers) - 1, min(len(numbers), SAMPLES)).astype(int)
+    norm = float(np.linalg.norm(numbers.astype("f8")))
+    return {"dtype": array.dtype.str, "shape": array.shape, "norm": norm, "samples": numbers[chosen].tolist()}
+
+
+def require_match(what: str, arrays: list[np.ndarray], stored: list[dict[str, Any]]) -> None:
+    for position, (array, want) in enumerate(zip(arrays, stored, strict=True)):
+        got = describe(array)
+        tolerance = 5e-3 if array.real.dtype == np.float32 else 1e-8
+        for key in ("norm", "samples"):
+            if not np.linalg.norm(np.subtract(got[key], want[key])) <= tolerance * np.linalg.norm(want[key]):
+                raise Failure(f"{what} {position} differs in its {key} from what the bundle has")
+
+
+class Card:
+    """Memory of the first GPU, through its driver."""
+
+    def __init__(self) -> None:
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        context, self.stream = ctypes.c_void_p(), ctypes.c_void_p()
+        self.call("cuInit", 0)
+        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+        self.call("cuCtxPushCurrent_v2", context)
+        self.call("cuStreamCreate", ctypes.byref(self.stream), 0)
+
+    def call(self, name: str, *arguments: object) -> None:
+        if status := getattr(self.driver, name)(*arguments):
+            raise Failure(f"{name} failed with status {status}")
+
+    def copy_of(self, array: np.ndarray, cleanup: ExitStack) -> ctypes.c_void_p:
+        memory, size = ctypes.c_void_p(), ctypes.c_size_t(array.nbytes)
+        self.call("cuMemAlloc_v2", ctypes.byref(memory), size)
+        cleanup.callback(self.call, "cuMemFree_v2", memory)
+        self.call("cuMemcpyAsync", memory, pointer_to(array), size, self.stream)
+        self.call("cuStreamSynchronize", self.stream)
+        return memory
+
+
+def pointer_to(array: np.ndarray) -> ctypes.c_void_p:
+    return ctypes.c_void_p(array.ctypes.data)
+
+
+def load(folder: Path, name: str) -> Callable[[list[ctypes.c_void_p]], None]:
+    library = ctypes.CDLL(str(folder / f"lib{name}.so"))
+    function, last_error = library[f"{name}_run"], library[f"{name}_last_error"]
+    last_error.restype = ctypes.c_char_p
+    size = re.findall(r"_RUN_WORKSPACE_BYTES (\d+)", (folder / f"{name}.h").read_text())[0]
+    workspace = np.empty(int(size), np.uint8)
+    address = pointer_to(workspace)
+
+    def call(pointers: list[ctypes.c_void_p], _: np.ndarray = workspace) -> None:
+        if function(*pointers, address):
+            raise Failure(last_error().decode())
+
+    return call
+
+
+def check_and_time(case: Case, card: Card | None, options: argparse.Namespace) -> float | None:
+    stored = json.loads((HERE / case.label / "samples.json").read_text())
+    inputs = [np.ascontiguousarray(a) for a in case.workload.arguments()]
+    require_match("the seeded input", inputs, stored["inputs"])
+    call = load(HERE / case.label, LIBRARIES[options.target])
+    results = [np.empty(result["shape"], result["dtype"]) for result in stored["results"]]
+    for _ in range(options.calls):
+        for result in results:
+            result.fill(np.nan)
+        call([pointer_to(a) for a in inputs + results])
+        require_match("result", results, stored["results"])
+    if options.seconds == 0:
+        return None
+    with ExitStack() as cleanup:
+        pointers = [card.copy_of(a, cleanup) if card else pointer_to(a) for a in inputs + results]
+        timings(lambda: call(pointers), 0.2)
+        return statistics.median(timings(lambda: call(pointers), options.seconds))
+
+
+def time_peers(case: Case, options: argparse.Namespace) -> dict[str, float]:
+    times = {}
+    for peer in options.peers:
+        if (peer, case.workload.family) == ("inductor", "loops"):  # It would unroll every step.
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [HERE / "peer.py", SIZES[case.size], case.name, peer, options.seconds, scratch, options.target]
+            times[peer] = json.loads(output_of(sys.executable, "-B", *command).splitlines()[-1])["median_seconds"]
+    return times
+
+
+def sanitize(pattern: str) -> int:
+    """Checks the usual sizes again under each tool, and returns how many of those fail."""
+    again = [sys.executable, __file__, "-k", f"^(?=usual/).*(?:{pattern})", "--seconds", "0", "--no-sanitizer"]
+    failed = 0
+    for tool in SANITIZERS:
+        print(f"under compute-sanitizer's {tool}:", flush=True)
+        try:
+            subprocess.run(["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", *again], check=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            print(f"FAILED: {error}")
+            failed += 1
+    return failed
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--target", choices=LIBRARIES, default="cuda")
+    parser.add_argument("-k", default="", metavar="REGEX", help="only these workloads, such as usual/fusion/")
+    parser.add_argument("--calls", type=int, default=3, help="to check; from the second, a CUDA graph is replayed")
+    parser.add_argument("--seconds", type=float, default=0.5, help="timing window for each contestant; 0 only checks")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--no-sanitizer", action="store_true", help="leave out compute-sanitizer")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    chosen = [case for case in cases(options.k) if (HERE / case.label).is_dir()]
+    if not chosen:
+        sys.exit("error: there are no such workloads here; `./dev bundle` makes a bundle")
+    try:
+        card = Card() if options.target == "cuda" else None
+    except (OSError, Failure) as error:
+        sys.exit(f"error: no GPU can be used: {error}")
+    failed = 0
+    speedups: dict[str, list[float]] = {}
+    for case in chosen:
+        try:
+            own = check_and_time(case, card, options)
+            figures = ""
+            if own:
+                times = time_peers(case, options)
+                figures = "".join(f"  {who} {t * 1e6:.1f} µs" for who, t in (times | {"tangram": own}).items())
+                if times and case.workload.family != "latency":
+                    speedups.setdefault(case.size, []).append(min(times.values()) / own)
+                    figures += f"  {speedups[case.size][-1]:.2f}x"
+            print(f"{case.label}: agrees{figures}", flush=True)
+        except Failure as failure:
+            print(f"{case.label}: FAILED: {failure}", flush=True)
+            failed += 1
+    for size, ratios in speedups.items():
+        print(f"{size} sizes: {statistics.geometric_mean(ratios):.2f}x the fastest peer (worst {min(ratios):.2f}x)")
+    if card and not options.no_sanitizer and any(case.size == "usual" for case in chosen):
+        failed += sanitize(options.k)
+    print(f"{failed} failed")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,243 @@
+#include "compiler/codegen/cuda/emit_pass.h"
+
+#include "compiler/codegen/elementwise.h"
+#include "compiler/ir/status.h"
+#include "compiler/passes/arena.h"
+
+namespace tangram::cuda {
+namespace {
+
+using codegen::integer;
+using codegen::Place;
+using passes::Access;
+using passes::Index;
+using passes::Node;
+using passes::Output;
+
+class PassEmitter {
+ public:
+  PassEmitter(const Pass& pass, const Kernel& kernel, const Position& at, const Regs& pointers)
+      : pass_(pass),
+        nest_(pass.nest),
+        at_(at),
+        pointers_(pointers),
+        threads_(kernel.team == Team::kThread ? 1 : kernel.threads),
+        blocks_(kernel.team == Team::kGrid ? kernel.blocks : 1),
+        thread_(kernel.team == Team::kThread ? integer(0) : at.thread),
+        block_(kernel.team == Team::kGrid ? at.block : integer(0)),
+        spread_(pass.spread(kernel.team, threads_)),
+        counters_(at.row) {
+    for (const Output& output : nest_.outputs) {
+      if (output.reduction) totals_.push_back(&output);
+    }
+  }
+
+  absl::Status emit() {
+    totals_.empty() ? emit_elements() : emit_totals();
+    return status_;
+  }
+
+ private:
+  // ---- Loops
+
+  void enter_parallel(Reg number) {
+    const std::span extents = std::span(nest_.extents).first(pass_.first_serial);
+    counters_ = ir::join(at_.row, counters_of(number, extents.subspan(pass_.first_parallel)));
+  }
+
+  // Returns `sums`, with the terms added.
+  Regs emit_serial(Reg first, Reg limit, int64_t step, const Regs& sums) {
+    const Regs outer = counters_;
+    const Regs added = for_loop(first, limit, step, sums, [&](Reg number, const Regs& before) {
+      counters_ = ir::join(
+          outer, counters_of(number, std::span(nest_.extents).subspan(pass_.first_serial)));
+      return emit_body(before);
+    });
+    counters_ = outer;
+    return added;
+  }
+
+  void emit_elements() {
+    const Reg first = (block_ * integer(threads_) + thread_) * integer(pass_.vector);
+    for_loop(first, integer(pass_.parallel_count()), blocks_ * threads_ * pass_.vector, {},
+             [&](Reg number, const Regs&) {
+               enter_parallel(number);
+               return emit_serial(integer(0), integer(pass_.serial_count()), 1, {});
+             });
+  }
+
+  // A block takes `width` totals at a time. Its threads all stay in step, even those past the last.
+  void emit_totals() {
+    const auto [lanes, lane_step] = spread_;
+    const int64_t width = threads_ / lanes;
+    const Regs own = lane_step == 1 ? counters_of(thread_, Ints{width, lanes})
+                                    : counters_of(thread_, Ints{lanes, width});
+    const Reg column = own[lane_step == 1 ? 0 : 1];
+    const Reg lane = own[lane_step == 1 ? 1 : 0];
+    const Ints pieces = {pass_.splits, passes::ceil_div(pass_.parallel_count(), width)};
+    for_loop(block_, integer(product(pieces)), blocks_, {}, [&](Reg piece, const Regs&) {
+      const Regs digits = counters_of(piece, pieces);
+      const Reg split = digits[0];
+      const Reg number = digits[1] * integer(width) + column;
+      const Reg is_active = number < integer(pass_.parallel_count());
+      enter_parallel(number);
+      const Regs identities = ir::each(totals_, [&](const Output* output) {
+        return codegen::constant(identity_of(output->reduction.value(), dtype_of(*output)));
+      });
+      const Regs sums = emit_serial(split * integer(lanes) + lane,
+                                    select(is_active, integer(pass_.serial_count()), integer(0)),
+                                    lanes * pass_.splits, identities);
+      for (size_t i = 0; i < sums.size(); ++i)
+        write_total(*totals_[i], sums[i], is_active & (lane == 0), split);
+      return Regs();
+    });
+  }
+
+  // ---- Outputs
+
+  DType dtype_of(const Output& output) const { return nest_.nodes[output.node].dtype; }
+
+  Reg combine(const Output& output, Reg a, Reg b) const {
+    return codegen::emit_elementwise(
+        {ir::combiner_of(output.reduction.value()), dtype_of(output), dtype_of(output)}, {a, b});
+  }
+
+  // Lanes meet by shuffles within a warp, and warps in shared memory, in a fixed order.
+  void write_total(const Output& output, Reg sum, Reg is_writer, Reg split) const {
+    const DType dtype = dtype_of(output);
+    const int64_t span = spread_.lanes * spread_.lane_step;
+    int64_t distance = spread_.lane_step;
+    for (; distance < std::min(span, kWarp); distance *= 2)
+      sum = combine(output, sum, exchange(sum, distance));
+    const auto slot = [&](int64_t ahead) {
+      return Place{advance(at_.totals, thread_ + integer(ahead), dtype), dtype};
+    };
+    const bool spans_warps = distance < span;
+    if (spans_warps) {
+      store(slot(0), sum);
+      barrier();
+    }
+    when(is_writer, [&] {
+      for (int64_t ahead = distance; ahead < span; ahead += distance)
+        sum = combine(output, sum, load(slot(ahead)));
+      store(place_of(output.access, dtype, split), sum);
+    });
+    if (spans_warps) barrier();
+  }
+
+  Reg accumulate(const Output& output, Reg sum) const {
+    const Node& term = nest_.nodes[output.node];
+    if (output.reduction == ir::OpKind::ReduceSum && term.op == ir::OpKind::Mul &&
+        is_float(term.dtype))
+      return fma(values_[term.operands[0]], values_[term.operands[1]], sum);
+    return combine(output, sum, values_[output.node]);
+  }
+
+  void emit_update(const Output& output, const passes::Update& update) const {
+    const Place place =
+        place_of(output.access, dtype_of(output), update.offset ? values_[*update.offset] : Reg());
+    const auto apply = [&] {
+      if (update.scatter == ir::OpKind::ScatterSet) return store(place, values_[output.node]);
+      update_atomically(ir::combiner_of(update.scatter), place.pointer, place.dtype,
+                        values_[output.node]);
+    };
+    update.condition ? when(values_[*update.condition], apply) : apply();
+  }
+
+  // All loads come before the first store, which may be to their memory.
+  Regs emit_body(Regs sums) {
+    values_.clear();
+    for (const Node& node : nest_.nodes)
+      values_.push_back(compute(node, ir::pick(values_, node.operands)));
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] = accumulate(*totals_[i], sums[i]);
+    for (const Output& output : nest_.outputs) {
+      if (output.update) emit_update(output, *output.update);
+      if (output.is_plain()) store(place_of(output.access, dtype_of(output)), values_[output.node]);
+    }
+    return sums;
+  }
+
+  // ---- Values
+
+  // A total's index has no steps in the loops that are not open.
+  Reg evaluate(const Index& index) const {
+    Reg sum = integer(index.offset);
+    for (size_t loop = 0; loop < counters_.size(); ++loop) {
+      if (index.steps[loop] != 0) sum = sum + counters_[loop] * integer(index.steps[loop]);
+    }
+    return sum;
+  }
+
+  Place place_of(const Access& access, DType dtype, Reg offset = {}) const {
+    Reg index = evaluate(access.indices[0]);
+    if (offset) index = index + cast(offset, DType::i64);
+    const int64_t lanes =
+        pass_.vector > 1 && access.indices[0].steps.back() != 0 ? pass_.vector : 1;
+    return {.pointer = advance(pointers_[access.buffer], index, dtype),
+            .dtype = dtype,
+            .lanes = lanes,
+            .is_aligned = true};
+  }
+
+  Reg compute(const Node& node, const Regs& operands) {
+    const auto zero = [&] { return codegen::constant(Array::scalar(node.dtype, 0)); };
+    switch (node.kind) {
+      case Node::Kind::kConstant: return codegen::constant(node.scalar());
+      case Node::Kind::kIndex: return cast(evaluate(node.index()), node.dtype);
+      case Node::Kind::kNonNegative: return evaluate(node.index()) >= 0;
+      case Node::Kind::kMultiplyAdd: return fma(operands[0], operands[1], operands[2]);
+      case Node::Kind::kLoad: {
+        const Place place =
+            place_of(node.access, node.dtype, node.access.indexed_from ? operands[0] : Reg());
+        return node.guard() ? if_else(
+                                  operands.back(), [&] { return load(place); }, zero())
+                            : load(place);
+      }
+      case Node::Kind::kOp: break;
+    }
+    const codegen::ElementOp op{node.op, nest_.nodes[node.operands.back()].dtype, node.dtype,
+                                static_cast<int64_t>(node.bits)};
+    if (const Reg result = emit_elementwise(op, operands)) return result;
+    status_.Update(error("tg.{} has no lowering for the GPU", ir::info(node.op).name));
+    return zero();
+  }
+
+  const Pass& pass_;
+  const passes::Nest& nest_;
+  const Position& at_;
+  const Regs& pointers_;
+  // The team, and this thread's place in it.
+  int64_t threads_;
+  int64_t blocks_;
+  Reg thread_;
+  Reg block_;
+  Spread spread_;
+  std::vector<const Output*> totals_;
+
+  Regs counters_;
+  Regs values_;
+  absl::Status status_;
+};
+
+}  // namespace
+
+Regs counters_of(Reg number, std::span<const int64_t> extents) {
+  // A GPU has no division of 64 bits, even by a constant.
+  if (extents.size() > 1 && product(extents) <= INT32_MAX) number = cast(number, DType::i32);
+  Regs counters(extents.size());
+  for (int64_t loop = std::ssize(extents) - 1; loop >= 0; --loop) {
+    const Reg extent = integer_like(number, extents[loop]);
+    const Reg rest =
+        loop > 0 ? unsigned_binary(ir::OpKind::Div, number, extent) : integer_like(number, 0);
+    counters[loop] = cast(number - rest * extent, DType::i64, /*from_unsigned=*/true);
+    number = rest;
+  }
+  return counters;
+}
+
+absl::Status emit_pass(const Pass& pass, const Kernel& kernel, const Position& at,
+                       const Regs& pointers) {
+  return PassEmitter(pass, kernel, at, pointers).emit();
+}
+
+}  // namespace tangram::cuda

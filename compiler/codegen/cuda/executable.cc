@@ -1,0 +1,106 @@
+#include "compiler/codegen/cuda/executable.h"
+
+#include <algorithm>
+#include <array>
+#include <list>
+#include <mutex>
+
+#include "compiler/ir/status.h"
+
+namespace tangram::cuda {
+namespace {
+
+using runtime::cuda::Outcome;
+
+absl::Status status_of(Outcome outcome) {
+  return outcome == Outcome::kOk ? absl::OkStatus() : error("{}", runtime::cuda::last_error());
+}
+
+// Keeps the memory of arrays that have died. The driver is slow to give more, and a call whose
+// results land where they did before can replay its CUDA graph.
+class ArrayPool {
+ public:
+  static ArrayPool& instance() {
+    static auto* const pool = new ArrayPool;  // Arrays may outlive main.
+    return *pool;
+  }
+
+  absl::StatusOr<Array> take(const ir::Type& type) {
+    Block block{type.element_count() * size_of(type.dtype), nullptr};
+    if (block.bytes == 0) return Array::uninitialized(type.dtype, type.sizes());
+    if (!reuse(block))
+      TG_RETURN_IF_ERROR(status_of(runtime::cuda::allocate_managed(block.bytes, &block.memory)));
+    return Array(
+        type.dtype, type.sizes(),
+        {static_cast<std::byte*>(block.memory), [this, block](std::byte*) { keep(block); }});
+  }
+
+ private:
+  static constexpr int64_t kMostBytes = int64_t{1} << 30;
+  static constexpr size_t kMostBlocks = 1024;
+
+  struct Block {
+    int64_t bytes;
+    void* memory;
+  };
+
+  // The lowest of that size, so that the choice does not depend on the order of deaths.
+  bool reuse(Block& wanted) {
+    const std::scoped_lock lock(mutex_);
+    const auto best = std::ranges::min_element(idle_, {}, [&](const Block& block) {
+      return std::pair(block.bytes != wanted.bytes, reinterpret_cast<uintptr_t>(block.memory));
+    });
+    if (best == idle_.end() || best->bytes != wanted.bytes) return false;
+    wanted = *best;
+    bytes_ -= wanted.bytes;
+    idle_.erase(best);
+    return true;
+  }
+
+  void keep(const Block& block) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(block);
+    for (bytes_ += block.bytes; bytes_ > kMostBytes || idle_.size() > kMostBlocks;
+         idle_.pop_front()) {
+      bytes_ -= idle_.front().bytes;
+      runtime::cuda::release_managed(idle_.front().memory);
+    }
+  }
+
+  std::mutex mutex_;
+  std::list<Block> idle_;  // The oldest first.
+  int64_t bytes_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function function,
+                                                                const Options& options) {
+  TG_ASSIGN_OR_RETURN(Program program, compile_program(function, options));
+  std::unique_ptr<Executable> executable(new Executable(function, std::move(program)));
+  TG_RETURN_IF_ERROR(status_of(load(executable->program_.header(), &executable->session_)));
+  return executable;
+}
+
+Executable::~Executable() {
+  if (session_) unload(session_);
+}
+
+absl::Status Executable::run(const void* const* arguments, void* const* results) const {
+  std::array<int64_t, 2> check = {};
+  TG_RETURN_IF_ERROR(status_of(
+      runtime::cuda::run(program_.header(), &session_, arguments, results, check.data())));
+  return check[0] == 0 ? absl::OkStatus() : describe_failure(check[0], check[1]);
+}
+
+absl::StatusOr<Array> Executable::allocate(const ir::Type& type) const {
+  return ArrayPool::instance().take(type);
+}
+
+absl::StatusOr<Array> copy_to_card(const Array& array) {
+  TG_ASSIGN_OR_RETURN(Array copy, ArrayPool::instance().take(ir::type_of(array)));
+  std::copy_n(array.data(), array.byte_size(), copy.data());
+  return copy;
+}
+
+}  // namespace tangram::cuda

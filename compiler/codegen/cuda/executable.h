@@ -1,0 +1,37 @@
+#ifndef COMPILER_CODEGEN_CUDA_EXECUTABLE_H_
+#define COMPILER_CODEGEN_CUDA_EXECUTABLE_H_
+
+#include "compiler/codegen/cuda/program.h"
+#include "compiler/codegen/executable.h"
+#include "runtime/cuda/session.h"
+
+namespace tangram::cuda {
+
+// A function on the GPU. Its pointers may be to the host's memory or the card's, and the arrays
+// that it returns are on the card.
+class Executable final : public codegen::Executable {
+ public:
+  // It fails if this machine cannot run the function.
+  static absl::StatusOr<std::unique_ptr<Executable>> compile(ir::Function function,
+                                                             const Options& options);
+  ~Executable() override;
+
+  using codegen::Executable::run;
+  absl::Status run(const void* const* arguments, void* const* results) const override;
+  int64_t workspace_bytes() const override { return program_.header().workspace_bytes; }
+
+ private:
+  Executable(ir::Function function, Program program)
+      : codegen::Executable(function, program.failures), program_(std::move(program)) {}
+  absl::StatusOr<Array> allocate(const ir::Type& type) const override;
+
+  Program program_;
+  mutable runtime::cuda::Session* session_ = nullptr;
+};
+
+// A copy that stays on the card, from which the host can still read it.
+absl::StatusOr<Array> copy_to_card(const Array& array);
+
+}  // namespace tangram::cuda
+
+#endif  // COMPILER_CODEGEN_CUDA_EXECUTABLE_H_

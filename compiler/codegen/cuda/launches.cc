@@ -1,0 +1,128 @@
+#include "compiler/codegen/cuda/launches.h"
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+
+#include "compiler/passes/arena.h"
+
+namespace tangram::cuda {
+namespace {
+
+using passes::ceil_div;
+
+// A kernel's loop over its work takes care of any more.
+constexpr int64_t kMostBlocks = 1 << 20;
+constexpr int64_t kPlainThreads = 128;
+// These keep compile time linear, and the parameters within their limit.
+constexpr int64_t kMostCost = 8192;
+constexpr size_t kMostMemories = 256;
+constexpr int64_t kCallCost = 512;
+
+void note_memories(Kernel& kernel, const std::vector<Address>& addresses) {
+  for (const Address& address : addresses) {
+    if (address.memory != Address::kScratch) kernel.memories.insert(address.memory);
+  }
+}
+
+void add_pass(Kernel& kernel, Pass pass) {
+  note_memories(kernel, pass.addresses);
+  kernel.cost += pass.nest.cost();
+  kernel.tasks.emplace_back(std::move(pass));
+}
+
+// Takes in all of `other` but its tasks, if there is room.
+bool absorb(Kernel& kernel, const Kernel& other) {
+  absl::btree_set<int64_t> memories = kernel.memories;
+  memories.insert(other.memories.begin(), other.memories.end());
+  if (!kernel.is_one_block() || !other.is_one_block() || kernel.cost + other.cost > kMostCost ||
+      memories.size() > kMostMemories)
+    return false;
+  kernel.memories = std::move(memories);
+  kernel.cost += other.cost;
+  kernel.threads = std::max(kernel.threads, other.threads);
+  return true;
+}
+
+}  // namespace
+
+int64_t threads_for(int64_t iterations) {
+  return std::bit_ceil<uint64_t>(std::clamp(iterations, kWarp, kMostThreads));
+}
+
+void Launches::append(Kernel kernel) {
+  Kernel* const last = items_.empty() ? nullptr : std::get_if<Kernel>(&items_.back());
+  if (last && absorb(*last, kernel)) {
+    std::ranges::move(kernel.tasks, std::back_inserter(last->tasks));
+  } else {
+    items_.emplace_back(std::move(kernel));
+  }
+}
+
+void Launches::add(Pass pass, Allocate allocate) {
+  if (const int64_t work = product(pass.nest.extents); work <= kSmallWork) {
+    Kernel kernel{.team = Team::kBlock, .threads = threads_for(work)};
+    add_pass(kernel, std::move(pass));
+    return append(std::move(kernel));
+  }
+  std::optional<Pass> rest = split_totals(pass, allocate);
+  add_to_grid(std::move(pass));
+  if (rest) add(*std::move(rest), allocate);
+}
+
+void Launches::add_to_grid(Pass pass) {
+  vectorize(pass);
+  Kernel kernel{.team = Team::kGrid, .threads = pass.reduces() ? kMostThreads : kPlainThreads};
+  const int64_t width = kernel.threads / pass.spread(kernel.team, kernel.threads).lanes;
+  kernel.blocks =
+      std::min(ceil_div(pass.parallel_count() / pass.vector, width) * pass.splits, kMostBlocks);
+  add_pass(kernel, std::move(pass));
+  append(std::move(kernel));
+}
+
+void Launches::add(Kernel kernel, std::vector<Pass> passes) {
+  const bool by_threads = kernel.team == Team::kThread;
+  if (by_threads) kernel.threads = kPlainThreads;
+  kernel.blocks =
+      std::min(ceil_div(product(kernel.rows), by_threads ? kernel.threads : 1), kMostBlocks);
+  for (Pass& pass : passes) add_pass(kernel, std::move(pass));
+  append(std::move(kernel));
+}
+
+void Launches::add(Call call, int64_t threads) {
+  Kernel kernel{.team = call.count == 1 ? Team::kBlock : Team::kGrid,
+                .threads = threads,
+                .blocks = std::min(call.count, kMostBlocks),
+                .cost = kCallCost};
+  note_memories(kernel, call.addresses);
+  kernel.tasks.emplace_back(std::move(call));
+  append(std::move(kernel));
+}
+
+void Launches::add(Check check) {
+  Kernel kernel{.team = Team::kBlock, .threads = kWarp, .cost = 1};
+  note_memories(kernel, {Address(), check.condition, check.detail.value_or(Address())});
+  kernel.tasks.emplace_back(std::move(check));
+  append(std::move(kernel));
+}
+
+void Launches::add(Control<Item> control) {
+  Kernel kernel{.team = Team::kBlock, .threads = kWarp, .cost = 1};
+  note_memories(kernel, {Address(), control.condition});
+  const auto fits = [&](const std::vector<Item>& region) {
+    const Kernel* const only = region.size() == 1 ? std::get_if<Kernel>(region.data()) : nullptr;
+    return region.empty() || (only && absorb(kernel, *only));
+  };
+  if (!std::ranges::all_of(control.regions, fits)) {
+    items_.emplace_back(std::move(control));
+    return;
+  }
+  Control<Task> inside{control.spec, control.condition, control.condition_type, {}};
+  for (std::vector<Item>& region : control.regions)
+    inside.regions.push_back(region.empty() ? std::vector<Task>()
+                                            : std::move(std::get<Kernel>(region[0]).tasks));
+  kernel.tasks.emplace_back(std::move(inside));
+  append(std::move(kernel));
+}
+
+}  // namespace tangram::cuda

@@ -1,0 +1,37 @@
+#ifndef RUNTIME_CUDA_CARD_H_
+#define RUNTIME_CUDA_CARD_H_
+
+#include "runtime/cuda/api.h"
+
+namespace tangram::runtime::cuda {
+
+// The first GPU, in its primary context, with one stream. While one of these lives, its thread has
+// them to itself.
+class Card {
+ public:
+  Card();
+  ~Card();
+  Card(const Card&) = delete;
+  Card& operator=(const Card&) = delete;
+
+  static Handle stream();
+  static Handle blas();
+  static Handle solver();
+  // At least so many bytes, until it is next asked.
+  static Pointer solver_work(int64_t bytes);
+
+  static Pointer allocate(int64_t bytes, bool is_managed = false);
+  // Waits for the stream, and copies to the host.
+  static void read(void* host, Pointer source, int64_t bytes);
+  // Whether kernels can reach it.
+  static bool holds(const void* memory);
+
+ private:
+  bool has_context_ = false;
+};
+
+inline Pointer pointer_to(const void* memory) { return reinterpret_cast<Pointer>(memory); }
+
+}  // namespace tangram::runtime::cuda
+
+#endif  // RUNTIME_CUDA_CARD_H_

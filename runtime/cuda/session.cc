@@ -1,0 +1,180 @@
+#include "runtime/cuda/session.h"
+
+#include <algorithm>
+#include <bit>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <utility>
+
+#include "runtime/cuda/card.h"
+#include "runtime/cuda/commands.h"
+
+namespace tangram::runtime::cuda {
+namespace {
+
+constexpr int64_t kFailureBytes = 2 * sizeof(int64_t);
+// A caller's tensors often alternate among a few places.
+constexpr int64_t kReplays = 4;
+
+}  // namespace
+
+class Session {
+ public:
+  // It lies in one allocation with its tables.
+  static Session* create(const Program& program) {
+    const int64_t memories = 1 + program.inputs + program.outputs;
+    const int64_t words = program.kernels + (2 + kReplays) * memories;
+    void* const place = std::calloc(sizeof(Session) + words * sizeof(Pointer), 1);
+    if (!place) {
+      fail(Outcome::kNoMemory, "the host has too little free memory");
+      return nullptr;
+    }
+    auto* session = new (place) Session(program, memories);
+    if (is_well()) return session;
+    session->destroy();
+    return nullptr;
+  }
+
+  void destroy() {
+    for (const Replay& replay : replays_) {
+      if (replay.graph) api::destroy_replay.clean_up(replay.graph);
+    }
+    for (int64_t i = 0; i < count_; ++i) {
+      if (owned_[i] != 0) api::release.clean_up(owned_[i]);
+    }
+    if (module_) api::unload_module.clean_up(module_);
+    std::free(this);
+  }
+
+  void run(const void* const* inputs, void* const* outputs, int64_t* failure) {
+    const int64_t* const bytes = program_.port_bytes();
+    for (int64_t i = 0; i < program_.inputs; ++i) {
+      if (place(i, inputs[i]))
+        api::copy(memories_[1 + i], pointer_to(inputs[i]), bytes[i], Card::stream());
+    }
+    for (int64_t i = 0; i < program_.outputs; ++i) place(program_.inputs + i, outputs[i]);
+    if (program_.has_checks) api::fill(memories_[0], 0, kFailureBytes, Card::stream());
+    issue_or_replay();
+    for (int64_t i = 0, port = program_.inputs; i < program_.outputs; ++i, ++port) {
+      if (memories_[1 + port] != pointer_to(outputs[i]))
+        api::copy(pointer_to(outputs[i]), memories_[1 + port], bytes[port], Card::stream());
+    }
+    if (program_.has_checks)
+      api::copy(pointer_to(failure), memories_[0], kFailureBytes, Card::stream());
+    api::synchronize.clean_up(Card::stream());
+  }
+
+ private:
+  // A CUDA graph has its addresses built in.
+  struct Replay {
+    Pointer* memories = nullptr;
+    Handle graph = nullptr;
+  };
+
+  Session(const Program& program, int64_t memories)
+      : program_(program),
+        count_(memories),
+        memories_(reinterpret_cast<Pointer*>(this + 1)),
+        owned_(memories_ + count_),
+        kernels_(reinterpret_cast<Handle*>(owned_ + (1 + kReplays) * count_)) {
+    for (int64_t i = 0; i < kReplays; ++i) replays_[i].memories = owned_ + (1 + i) * count_;
+    if (program.kernels > 0) api::load_module(&module_, program.ptx());
+    for (int64_t i = 0; i < program.kernels; ++i) {
+      std::array<char, 32> name;
+      std::snprintf(name.data(), name.size(), "kernel%" PRId64, i);
+      api::get_kernel(&kernels_[i], module_, name.data());
+    }
+    memories_[0] = owned_[0] = Card::allocate(program.workspace_bytes);
+    api::copy(memories_[0], pointer_to(program.image()), program.image_bytes, Card::stream());
+    api::synchronize(Card::stream());
+  }
+
+  // Returns whether kernels get a copy.
+  bool place(int64_t port, const void* tensor) {
+    const int64_t bytes = program_.port_bytes()[port];
+    memories_[1 + port] = pointer_to(tensor);
+    if (bytes == 0 || (pointer_to(tensor) % kVectorBytes == 0 && Card::holds(tensor))) return false;
+    if (owned_[1 + port] == 0) owned_[1 + port] = Card::allocate(bytes);
+    memories_[1 + port] = owned_[1 + port];
+    return true;
+  }
+
+  // A graph is made the second time that its addresses are seen, so one call alone pays for none.
+  void issue_or_replay() {
+    if (!is_well()) return;
+    if (!program_.is_replayable) return issue_commands(program_, kernels_, memories_);
+    for (Replay& replay : replays_) {
+      if (!std::equal(memories_, memories_ + count_, replay.memories)) continue;
+      if (!replay.graph) capture(replay);
+      return api::replay(replay.graph, Card::stream());
+    }
+    Replay& oldest = replays_[next_replay_++ % kReplays];
+    if (oldest.graph) api::destroy_replay(std::exchange(oldest.graph, nullptr));
+    issue_commands(program_, kernels_, memories_);
+    if (is_well()) std::copy_n(memories_, count_, oldest.memories);
+  }
+
+  void capture(Replay& replay) const {
+    api::begin_capture(Card::stream(), api::kCaptureThreadLocal);
+    if (!is_well()) return;
+    issue_commands(program_, kernels_, memories_);
+    Handle graph = nullptr;
+    api::end_capture.clean_up(Card::stream(), &graph);
+    api::instantiate(&replay.graph, graph, 0);
+    if (graph) api::destroy_graph.clean_up(graph);
+  }
+
+  const Program& program_;
+  int64_t count_;      // Of memories.
+  Pointer* memories_;  // Those of this call.
+  Pointer* owned_;     // The workspace, and the copies that have been needed.
+  Handle* kernels_;
+  Handle module_ = nullptr;
+  std::array<Replay, kReplays> replays_;
+  int64_t next_replay_ = 0;
+};
+
+namespace {
+
+template <typename Work>
+Outcome with_card(Work work) {
+  {
+    const Card card;
+    if (is_well()) work();
+  }
+  return outcome();
+}
+
+}  // namespace
+
+Outcome load(const Program& program, Session** session) {
+  return with_card([&] {
+    if (!*session) *session = Session::create(program);
+  });
+}
+
+Outcome run(const Program& program, Session** session, const void* const* inputs,
+            void* const* outputs, int64_t* failure) {
+  return with_card([&] {
+    if (!*session) *session = Session::create(program);
+    if (*session) (*session)->run(inputs, outputs, failure);
+  });
+}
+
+// These two fail only where the driver has shut down, or the context is lost, and all with it.
+void unload(Session* session) {
+  with_card([&] { session->destroy(); });
+}
+
+void release_managed(void* memory) {
+  with_card([&] { api::release(pointer_to(memory)); });
+}
+
+Outcome allocate_managed(int64_t bytes, void** memory) {
+  return with_card(
+      [&] { *memory = std::bit_cast<void*>(Card::allocate(bytes, /*is_managed=*/true)); });
+}
+
+}  // namespace tangram::runtime::cuda

@@ -1,0 +1,28 @@
+// Runs programs on the GPU. Compiled libraries carry this folder, so it uses only the C library.
+
+#ifndef RUNTIME_CUDA_SESSION_H_
+#define RUNTIME_CUDA_SESSION_H_
+
+#include "runtime/cuda/outcome.h"
+#include "runtime/cuda/program.h"
+
+namespace tangram::runtime::cuda {
+
+// A program's kernels and memory on the card.
+class Session;
+
+// These two set `*session` if it is null. Several threads may call them; their calls take turns.
+Outcome load(const Program& program, Session** session);
+// It returns when the outputs are complete. Tensors in the card's memory are used where they are,
+// and others are copied. `failure` gets the number and the detail of a check that failed.
+Outcome run(const Program& program, Session** session, const void* const* inputs,
+            void* const* outputs, int64_t* failure);
+void unload(Session* session);
+
+// Memory that stays on the card, but moves to the host where that touches it.
+Outcome allocate_managed(int64_t bytes, void** memory);
+void release_managed(void* memory);
+
+}  // namespace tangram::runtime::cuda
+
+#endif  // RUNTIME_CUDA_SESSION_H_
