@@ -1,5 +1,6 @@
 // How the time to trace, differentiate and compile grows with a graph's size. The argument is about
-// the number of ops in the gradient's graph.
+// the number of ops in the gradient's graph. On a shared machine, pass
+// --benchmark_enable_random_interleaving.
 
 #include <benchmark/benchmark.h>
 #include <tangram/tangram.h>
@@ -32,12 +33,13 @@ void compile(benchmark::State& state, Step step, const tg::Shape& shape, int64_t
 
 void sizes(benchmark::Benchmark* benchmark) {
   benchmark->Arg(500)->Arg(5000)->Arg(50000)->Unit(benchmark::kMillisecond);
+  benchmark->UseRealTime()->MinTime(2)->Repetitions(5)->ReportAggregatesOnly();
 }
 
-BENCHMARK_CAPTURE(compile, scalars, elementwise, {}, 12)->Apply(sizes);
-BENCHMARK_CAPTURE(compile, vectors, elementwise, {1000}, 12)->Apply(sizes);
-BENCHMARK_CAPTURE(compile, reductions, normalized, {64, 100}, 18)->Apply(sizes);
-BENCHMARK_CAPTURE(compile, products, layer, {32, 32}, 12)->Apply(sizes);
+BENCHMARK_CAPTURE(compile, scalars, elementwise, {}, 16)->Apply(sizes);
+BENCHMARK_CAPTURE(compile, vectors, elementwise, {1000}, 17)->Apply(sizes);
+BENCHMARK_CAPTURE(compile, reductions, normalized, {64, 100}, 23)->Apply(sizes);
+BENCHMARK_CAPTURE(compile, products, layer, {32, 32}, 16)->Apply(sizes);
 
 }  // namespace
 
