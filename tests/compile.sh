@@ -58,7 +58,18 @@ END
 cc -fsyntax-only 'odd one.h'
 grep -F 'int odd_one_odd(' 'odd one.h'
 
+# An extent is for the graphs that have it.
+cat >rows.mlir <<'END'
+module attributes {tg.version = 1 : i32} {
+  func.func @main(%x: tensor<?xf64, #tg.extents<"batch">>) -> tensor<?xf64, #tg.extents<"batch">> { return %x : tensor<?xf64, #tg.extents<"batch">> }
+}
+END
+"$tangram" compile rows.mlir slope.mlir --extent batch=3 -o libmixed.a
+grep 'MIXED_ROWS_IN_0_SIZE 3' mixed.h
+
 cp librosenbrock.so before
+refused 'no graph has an extent called `batch`' slope.mlir --extent batch=3 -o librosenbrock.so
+refused 'batch is given twice' rows.mlir --extent batch=3 --extent batch=4 -o librosenbrock.so
 refused 'no x86-64 processor is called `z80`' slope.mlir --cpu z80 -o librosenbrock.so
 refused 'would be called rosenbrock_slope' slope.mlir slope.mlir -o librosenbrock.so
 refused 'one name for each graph' slope.mlir --name a,b -o librosenbrock.so
@@ -68,3 +79,6 @@ refused 'has to end in .so, .a or .o' slope.mlir -o rosenbrock.dll
 refused 'has to start with a letter' slope.mlir -o lib2.so
 refused 'cannot write the file' slope.mlir -o absent/librosenbrock.so
 refused 'calls another function named sched_getaffinity' slope.mlir --name getaffinity -o libsched.so
+echo '// My own.' >mine.h
+refused 'mine.h: error: Tangram did not write this file' slope.mlir -o libmine.so
+grep 'My own' mine.h

@@ -54,6 +54,10 @@ TEST(Declarations, OfTheDriver) {
   EXPECT_IS(push_context, cuCtxPushCurrent);
   EXPECT_IS(pop_context, cuCtxPopCurrent);
   EXPECT_IS(create_stream, cuStreamCreate);
+  EXPECT_IS(create_event, cuEventCreate);
+  EXPECT_IS(record_event, cuEventRecord);
+  EXPECT_IS(await_event, cuStreamWaitEvent);
+  EXPECT_IS(driver_version, cuDriverGetVersion);
   EXPECT_IS(synchronize, cuStreamSynchronize);
   EXPECT_IS(load_module, cuModuleLoadData);
   EXPECT_IS(unload_module, cuModuleUnload);
@@ -101,6 +105,8 @@ TEST(Declarations, OfConstants) {
   EXPECT_EQ(kDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   EXPECT_EQ(kDeviceMemory, CU_MEMORYTYPE_DEVICE);
   EXPECT_EQ(kAttachGlobal, CU_MEM_ATTACH_GLOBAL);
+  EXPECT_EQ(kNonBlocking, CU_STREAM_NON_BLOCKING);
+  EXPECT_EQ(kWithoutTiming, CU_EVENT_DISABLE_TIMING);
   EXPECT_EQ(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   EXPECT_EQ(kBlasOutOfMemory, CUBLAS_STATUS_ALLOC_FAILED);
   EXPECT_EQ(kSolverOutOfMemory, CUSOLVER_STATUS_ALLOC_FAILED);

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <thread>
 
 #include "tests/support.h"
@@ -28,7 +29,7 @@ Tensor shares(X x) { return x / tg::sum(x); }
 
 TEST(Tensors, StayOnTheCardBetweenCalls) {
   const Tensor weights = uniform({5000}, 1, 2, 1);
-  const auto step = [&](X x) { return shares(x * weights); };
+  const auto step = [on_card = tg::to_gpu(weights)](X x) { return shares(x * on_card); };
   const auto compiled_step = tg::jit(step, kOnGpu);
   Tensor x = compiled_step(weights);
   EXPECT_EQ(count_of("bytes to or from the host", [&] { x = compiled_step(compiled_step(x)); }), 0);
@@ -54,6 +55,16 @@ TEST(Calls, ReplayAGraphAndAllocateNothing) {
   EXPECT_EQ(count_of("allocations", run), 0);
   EXPECT_EQ(count_of("waits", run), 8);
   EXPECT_TRUE(close(x, expected));
+}
+
+TEST(Calls, GoOnWithoutAGraphThatCannotBeMade) {
+  setenv("CUDA_DOUBLE_CARD", "graphless", 1);
+  const auto f = tg::jit(shares, kOnGpu);
+  for (int seed = 0; seed < 4; ++seed) {
+    const Tensor x = uniform({5000}, 1, 2, seed);
+    EXPECT_EQ(count_of("replays", [&] { EXPECT_TRUE(close(f(x), shares(x))); }), 0);
+  }
+  unsetenv("CUDA_DOUBLE_CARD");
 }
 
 TEST(Calls, LeaveNothingBehind) {
@@ -82,7 +93,8 @@ TEST(Calls, MayComeFromSeveralThreads) {
 TEST(Loops, OverSmallStateRunInOneKernel) {
   const auto loss = [](X rows) {
     const auto step = [](X state, X row) {
-      return tg::tanh(shares(tg::roll(state, 1, 0) + 2) * row);
+      const Tensor sorted = tg::flatten(tg::sort(tg::reshape(row, {2, 20})));
+      return tg::tanh(shares(tg::roll(state, 1, 0) + 2) * sorted);
     };
     return tg::sum(tg::fold(step, rows[0], rows));
   };

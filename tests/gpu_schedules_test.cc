@@ -109,12 +109,58 @@ TEST_F(Gpu, RunsLoopsAndBranchesOfSeveralKernels) {
   EXPECT_REFUSED(on_gpu(tg::grad(loss))(rows * 100), "trips");
 }
 
+TEST_F(Gpu, TakesMoreTensorsThanAKernelHasParameters) {
+  for (const Shape& shape : {Shape{}, {70, 60}}) {
+    const std::vector<Tensor> x(600, uniform(shape, 1, 2, 1));
+    const auto sums = [](const std::vector<Tensor>& all) {
+      std::vector<Tensor> results;
+      for (size_t i = 0; i < all.size(); i += 2) results.push_back(all[i] + all[i + 1] * all[0]);
+      return results;
+    };
+    EXPECT_TRUE(close(on_gpu(sums)(x).back(), x[0] + x[0] * x[0]));
+  }
+}
+
 Tensor scaled_columns(X a, X factors) { return a * tg::expand_dims(factors, -2); }
 
-// 70 rows go to cuSOLVER, and 20 to a block.
+TEST_F(Gpu, FactorsBadlyScaledMatrices) {
+  const auto spectrum = on_gpu([](X a) { return tg::sort(tg::abs(tg::eig(a).values)); });
+  EXPECT_TRUE(
+      close(spectrum(tg::tensor({{1.0F, 1e8F}, {1e-8F, 1.0F}})), tg::tensor({0.0F, 2.0F}), 1e-6));
+  // The companion matrix of (x - 1) … (x - 14).
+  constexpr int64_t kRoots = 14;
+  std::vector<double> polynomial = {1};
+  for (int root = 1; root <= kRoots; ++root) {
+    polynomial.push_back(0);
+    for (int i = root; i > 0; --i) polynomial[i] -= root * polynomial[i - 1];
+  }
+  const Tensor companion = tg::concatenate({-tg::tensor(std::span(polynomial).subspan(1), {1, -1}),
+                                            tg::eye(kRoots - 1, {.columns = kRoots})});
+  EXPECT_TRUE(close(spectrum(companion), tg::convert(tg::iota({kRoots}) + 1, DType::f64), 1e-4));
+  const auto residual = [](X a) {
+    const auto [values, vectors] = tg::eig(a);
+    return tg::max(tg::abs(tg::matmul(a, vectors) - vectors * values)) / tg::max(tg::abs(a));
+  };
+  EXPECT_LT(on_gpu(residual)(companion).item(), 1e-14);
+
+  using C = std::complex<float>;
+  const Tensor faint = tg::tensor({{C(1, 1), C(3e-44, 1e-44)}, {C(2, 0), C(1e-44, 2e-44)}});
+  EXPECT_TRUE(close(on_gpu([](X a) { return tg::norm(tg::qr(a).q, 0); })(faint),
+                    tg::ones({2}, DType::f32), 1e-6));
+}
+
+TEST_F(Gpu, ReadsACapturedViewAnew) {
+  std::vector<double> factor = {1};
+  const auto f = on_gpu([v = tg::view(factor)](X x) { return x * v; });
+  EXPECT_EQ(f(tg::tensor(3.0)).item(), 3);
+  factor[0] = 2;
+  EXPECT_EQ(f(tg::tensor(3.0)).item(), 6);
+}
+
+// 112 rows go to cuSOLVER, and 20 to a block.
 TEST_F(Gpu, FactorsLargeMatrices) {
   for (DType dtype : {DType::f32, DType::f64, DType::c64, DType::c128}) {
-    for (const int64_t n : {20, 70}) {
+    for (const int64_t n : {20, 112}) {
       SCOPED_TRACE(std::string(name_of(dtype)) + " " + std::to_string(n));
       const Tensor shift = tg::eye(n, {.dtype = dtype}) * n;
       Tensor a = uniform({2, n, n}, -1, 1, 1, dtype);

@@ -123,6 +123,7 @@ TEST(Library, GivesTheSizeOfABoundedResult) {
   EXPECT_EQ(function(x.data(), head.data(), &size, nullptr), kOk);
   EXPECT_THAT(head, testing::ElementsAre(5, 6, 0));
   EXPECT_EQ(size, 2);
+  EXPECT_THAT(loaded.header(), HasSubstr("int64_t* out_result_extent0,"));
 }
 
 TEST(Library, RefusesWhatCHasNoWordsFor) {

@@ -166,7 +166,7 @@ TEST(Triangular, SmallAndLarge) {
                      tg::triangular_solve(a / shape[1], x[0][{0, 0}],
                                           {.lower = false, .unit_diagonal = true})};
     };
-    EXPECT_EQ(count_of(expect_agreement(solves, {shape}), "\ncholesky ("), shape[1] > 8);
+    EXPECT_EQ(count_of(expect_agreement(solves, {shape}), ": cholesky ("), shape[1] > 8);
   }
 }
 

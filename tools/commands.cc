@@ -132,15 +132,21 @@ absl::Status diff(ir::Function function, const Request& request) {
 absl::Status compile(const Request& request) {
   std::vector<ir::Graph> graphs;
   std::vector<library::Member> members;
+  std::map<std::string, int64_t> unused = request.extents;
   for (const std::string& path : request.members) {
     TG_ASSIGN_OR_RETURN(const ir::Graph graph, files::load_graph(path, request.entry));
+    const std::set<std::string> own = passes::extent_names(graph.entry());
+    std::map<std::string, int64_t> sizes = request.extents;
+    std::erase_if(sizes, [&](const auto& entry) { return !own.contains(entry.first); });
+    for (const std::string& name : own) unused.erase(name);
     TG_ASSIGN_OR_RETURN(Invocation call,
-                        at(path, make_static(graph.entry(), passes::Binding(request.extents))));
+                        at(path, make_static(graph.entry(), passes::Binding(sizes))));
     std::string name =
         path == "-" ? graph.entry().name() : std::filesystem::path(path).stem().string();
     if (!request.names.empty()) name = request.names[members.size()];
     members.push_back({name, graphs.emplace_back(std::move(call.graph)).entry()});
   }
+  if (!unused.empty()) return error("no graph has an extent called `{}`", unused.begin()->first);
   library::Target target{request.cpu, request.threads};
   if (request.target == "cuda") target.gpu = {request.allows_tf32};
   return files::save_library(members, request.output, target);

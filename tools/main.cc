@@ -117,6 +117,8 @@ class CommandLine {
     const auto take = [this](const std::vector<std::string>& words) {
       for (const std::string& word : words) {
         const size_t cut = word.rfind('=');
+        if (request_.extents.contains(word.substr(0, cut)))
+          throw CLI::ValidationError("--extent", word.substr(0, cut) + " is given twice");
         int64_t& size = request_.extents[word.substr(0, cut)];
         if (cut == std::string::npos || !absl::SimpleAtoi(word.substr(cut + 1), &size) || size < 0)
           throw CLI::ValidationError("--extent", word + " is not NAME=N");

@@ -6,11 +6,10 @@ import ctypes
 import json
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,7 +53,7 @@ def describe(array: np.ndarray) -> dict[str, Any]:
 def require_match(what: str, arrays: list[np.ndarray], stored: list[dict[str, Any]]) -> None:
     for position, (array, want) in enumerate(zip(arrays, stored, strict=True)):
         got = describe(array)
-        tolerance = 5e-3 if array.real.dtype == np.float32 else 1e-8
+        tolerance = 2e-4 if array.real.dtype == np.float32 else 1e-8
         for key in ("norm", "samples"):
             if not np.linalg.norm(np.subtract(got[key], want[key])) <= tolerance * np.linalg.norm(want[key]):
                 raise Failure(f"{what} {position} differs in its {key} from what the bundle has")
@@ -69,19 +68,29 @@ class Card:
         self.call("cuInit", 0)
         self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
         self.call("cuCtxPushCurrent_v2", context)
-        self.call("cuStreamCreate", ctypes.byref(self.stream), 0)
+        self.call("cuStreamCreate", ctypes.byref(self.stream), 1)
 
     def call(self, name: str, *arguments: object) -> None:
         if status := getattr(self.driver, name)(*arguments):
             raise Failure(f"{name} failed with status {status}")
 
-    def copy_of(self, array: np.ndarray, cleanup: ExitStack) -> ctypes.c_void_p:
-        memory, size = ctypes.c_void_p(), ctypes.c_size_t(array.nbytes)
-        self.call("cuMemAlloc_v2", ctypes.byref(memory), size)
-        cleanup.callback(self.call, "cuMemFree_v2", memory)
-        self.call("cuMemcpyAsync", memory, pointer_to(array), size, self.stream)
+    def copy(self, to: ctypes.c_void_p, source: ctypes.c_void_p, size: int) -> None:
+        self.call("cuMemcpyAsync", to, source, ctypes.c_size_t(size), self.stream)
         self.call("cuStreamSynchronize", self.stream)
+
+    def copy_of(self, array: np.ndarray) -> ctypes.c_void_p:
+        memory = ctypes.c_void_p()
+        self.call("cuMemAlloc_v2", ctypes.byref(memory), ctypes.c_size_t(array.nbytes))
+        self.copy(memory, pointer_to(array), array.nbytes)
         return memory
+
+
+def load_libraries_of_wheels() -> None:
+    """Where there is no toolkit, cuBLAS and cuSOLVER came with PyTorch or JAX, and the loader does not see them."""
+    for name in ("libnvJitLink", "libcublasLt", "libcublas", "libcusparse", "libcusolver"):
+        for path in sorted(path for folder in sys.path for path in Path(folder).glob(f"nvidia/*/lib/{name}.so.*")):
+            with suppress(OSError):  # A library that needs it will say so.
+                ctypes.CDLL(str(path))
 
 
 def pointer_to(array: np.ndarray) -> ctypes.c_void_p:
@@ -103,23 +112,36 @@ def load(folder: Path, name: str) -> Callable[[list[ctypes.c_void_p]], None]:
     return call
 
 
-def check_and_time(case: Case, card: Card | None, options: argparse.Namespace) -> float | None:
+def check_and_time(case: Case, options: argparse.Namespace) -> float:
+    """Each call finds NaN where its results go. On a card, the second and later ones replay a CUDA graph."""
     stored = json.loads((HERE / case.label / "samples.json").read_text())
     inputs = [np.ascontiguousarray(a) for a in case.workload.arguments()]
     require_match("the seeded input", inputs, stored["inputs"])
     call = load(HERE / case.label, LIBRARIES[options.target])
-    results = [np.empty(result["shape"], result["dtype"]) for result in stored["results"]]
+    results = [np.full(result["shape"], np.nan, result["dtype"]) for result in stored["results"]]
+    card = Card() if options.target == "cuda" else None
+    if card:
+        load_libraries_of_wheels()
+    pointers = [pointer_to(a) for a in inputs + results]
+    call(pointers)
+    require_match("result", results, stored["results"])
+
+    if card:
+        pointers = [card.copy_of(a) for a in inputs + results]
     for _ in range(options.calls):
-        for result in results:
+        for result, pointer in zip(results, pointers[len(inputs) :], strict=True):
             result.fill(np.nan)
-        call([pointer_to(a) for a in inputs + results])
+            if card:
+                card.copy(pointer, pointer_to(result), result.nbytes)
+        call(pointers)
+        for result, pointer in zip(results, pointers[len(inputs) :], strict=True):
+            if card:
+                card.copy(pointer_to(result), pointer, result.nbytes)
         require_match("result", results, stored["results"])
     if options.seconds == 0:
-        return None
-    with ExitStack() as cleanup:
-        pointers = [card.copy_of(a, cleanup) if card else pointer_to(a) for a in inputs + results]
-        timings(lambda: call(pointers), 0.2)
-        return statistics.median(timings(lambda: call(pointers), options.seconds))
+        return 0
+    timings(lambda: call(pointers), 0.2)
+    return statistics.median(timings(lambda: call(pointers), options.seconds))
 
 
 def time_peers(case: Case, options: argparse.Namespace) -> dict[str, float]:
@@ -133,28 +155,27 @@ def time_peers(case: Case, options: argparse.Namespace) -> dict[str, float]:
     return times
 
 
-def sanitize(pattern: str) -> int:
-    """Checks the usual sizes again under each tool, and returns how many of those fail."""
-    again = [sys.executable, __file__, "-k", f"^(?=usual/).*(?:{pattern})", "--seconds", "0", "--no-sanitizer"]
-    failed = 0
-    for tool in SANITIZERS:
-        print(f"under compute-sanitizer's {tool}:", flush=True)
-        try:
-            subprocess.run(["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", *again], check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            print(f"FAILED: {error}")
-            failed += 1
-    return failed
+def measure(case: Case, options: argparse.Namespace) -> dict[str, float]:
+    """In a process of its own, which gives the card's memory back."""
+    alone = [sys.executable, "-B", __file__, "--alone", "-k", f"^{case.label}$"]
+    alone += ["--target", options.target, "--calls", str(options.calls)]
+    own = float(output_of(*alone, "--seconds", options.seconds))
+    if options.target == "cuda" and case.size == "usual" and not options.no_sanitizer:
+        for tool in SANITIZERS:
+            log = ["--log-file", "/dev/stderr"]
+            output_of("compute-sanitizer", "--tool", tool, "--error-exitcode", 1, *log, *alone, "--seconds", 0)
+    return time_peers(case, options) | {"tangram": own} if own else {}
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", choices=LIBRARIES, default="cuda")
     parser.add_argument("-k", default="", metavar="REGEX", help="only these workloads, such as usual/fusion/")
-    parser.add_argument("--calls", type=int, default=3, help="to check; from the second, a CUDA graph is replayed")
+    parser.add_argument("--calls", type=int, default=2, help="to check, after the first")
     parser.add_argument("--seconds", type=float, default=0.5, help="timing window for each contestant; 0 only checks")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--no-sanitizer", action="store_true", help="leave out compute-sanitizer")
+    parser.add_argument("--alone", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
@@ -163,30 +184,29 @@ def main() -> int:
     chosen = [case for case in cases(options.k) if (HERE / case.label).is_dir()]
     if not chosen:
         sys.exit("error: there are no such workloads here; `./dev bundle` makes a bundle")
-    try:
-        card = Card() if options.target == "cuda" else None
-    except (OSError, Failure) as error:
-        sys.exit(f"error: no GPU can be used: {error}")
+    if options.alone:
+        try:
+            print(check_and_time(chosen[0], options))
+        except (OSError, Failure) as failure:
+            sys.exit(str(failure))
+        return 0
+
     failed = 0
     speedups: dict[str, list[float]] = {}
     for case in chosen:
         try:
-            own = check_and_time(case, card, options)
-            figures = ""
-            if own:
-                times = time_peers(case, options)
-                figures = "".join(f"  {who} {t * 1e6:.1f} µs" for who, t in (times | {"tangram": own}).items())
-                if times and case.workload.family != "latency":
-                    speedups.setdefault(case.size, []).append(min(times.values()) / own)
-                    figures += f"  {speedups[case.size][-1]:.2f}x"
+            times = measure(case, options)
+            figures = "".join(f"  {who} {seconds * 1e6:.1f} µs" for who, seconds in times.items())
+            own = times.pop("tangram", 0)
+            if times and case.workload.family != "latency":
+                speedups.setdefault(case.size, []).append(min(times.values()) / own)
+                figures += f"  {speedups[case.size][-1]:.2f}x"
             print(f"{case.label}: agrees{figures}", flush=True)
         except Failure as failure:
             print(f"{case.label}: FAILED: {failure}", flush=True)
             failed += 1
     for size, ratios in speedups.items():
         print(f"{size} sizes: {statistics.geometric_mean(ratios):.2f}x the fastest peer (worst {min(ratios):.2f}x)")
-    if card and not options.no_sanitizer and any(case.size == "usual" for case in chosen):
-        failed += sanitize(options.k)
     print(f"{failed} failed")
     return int(failed > 0)
 

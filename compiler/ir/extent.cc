@@ -48,7 +48,7 @@ absl::StatusOr<Extent> Extent::parse(std::string_view text) {
   };
   std::string_view list = text;
   if (absl::ConsumePrefix(&list, "min(") ? !absl::ConsumeSuffix(&list, ")")
-                                         : list.find(',') != list.npos)
+                                         : list.find(',') != std::string_view::npos)
     return malformed();
   std::vector<Term> terms;
   for (std::string_view term : absl::StrSplit(list, ',')) {

@@ -56,6 +56,8 @@ absl::StatusOr<Compiled> for_gpu(std::span<const Member> members, const cuda::Op
 
 absl::StatusOr<Library> compile(std::span<const Member> members, const Options& options) {
   const Target& target = options.target;
+  if (target.gpu && target.cpu != "native")
+    return error("a library for the GPU runs on any x86-64 processor; leave out `{}`", target.cpu);
   TG_ASSIGN_OR_RETURN(Interface interface, interface_of(options.name, members));
   TG_ASSIGN_OR_RETURN(const Compiled compiled, target.gpu ? for_gpu(members, *target.gpu, interface)
                                                           : for_cpu(members, target, interface));

@@ -34,8 +34,10 @@ class Substitution {
   absl::Status resolve(const std::string& name) {
     if (values_.contains(name)) return absl::OkStatus();
     if (!Extent::is_count(name))
-      return error("the extent {0} has no size\nhelp: give --extent {0}=N, or inputs that have it",
-                   name);
+      return error(
+          "the extent {0} has no size\nhelp: give --extent {0}=N, or, to run it, inputs that have "
+          "it",
+          name);
     values_.emplace(name, new_count_ ? new_count_() : Extent::count(std::stoll(name.substr(1))));
     return absl::OkStatus();
   }
@@ -59,12 +61,8 @@ Value renamed(Value x, const ir::Shape& shape) {
   return x;
 }
 
-absl::Status check_names(const std::map<std::string, Extent>& values,
-                         const std::vector<ir::Port>& ports) {
-  std::set<std::string> names;
-  for (const ir::Port& port : ports) {
-    for (const Extent& extent : port.value.shape()) names.merge(extent.names());
-  }
+absl::Status check_names(const std::map<std::string, Extent>& values, ir::Function function) {
+  const std::set<std::string> names = extent_names(function);
   for (const auto& [name, value] : values) {
     if (!names.contains(name) || Extent::is_count(name))
       return error("the graph has no extent called `{}`", name);
@@ -74,6 +72,14 @@ absl::Status check_names(const std::map<std::string, Extent>& values,
 }
 
 }  // namespace
+
+std::set<std::string> extent_names(ir::Function function) {
+  std::set<std::string> names;
+  for (const ir::Port& port : function.arguments()) {
+    for (const Extent& extent : port.value.shape()) names.merge(extent.names());
+  }
+  return names;
+}
 
 absl::Status Binding::take(int64_t position, const ir::Type& type, const ir::Shape& shape) {
   if (std::ssize(shape) != type.rank()) return error("its shape is [{}]", fmt::join(shape, ", "));
@@ -95,7 +101,7 @@ absl::Status Binding::take(int64_t position, const ir::Type& type, const ir::Sha
 absl::StatusOr<ir::Graph> Binding::apply(ir::Function function,
                                          const std::function<Extent()>& new_count) const {
   const std::vector<ir::Port> ports = function.arguments();
-  TG_RETURN_IF_ERROR(check_names(values_, ports));
+  TG_RETURN_IF_ERROR(check_names(values_, function));
   Substitution substitution(values_, new_count);
   ir::Types wanted;
   ir::Types given;

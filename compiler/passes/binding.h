@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "compiler/ir/graph.h"
@@ -29,6 +30,9 @@ class Binding {
   std::map<std::string, ir::Extent> values_;
   std::map<int64_t, ir::Shape> given_;
 };
+
+// Those in the shapes of its arguments.
+std::set<std::string> extent_names(ir::Function function);
 
 // From #1 on, so that a saved graph does not depend on what was traced before it.
 absl::StatusOr<ir::Graph> with_counts_renumbered(ir::Function function);

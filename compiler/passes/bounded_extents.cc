@@ -148,7 +148,7 @@ class Padder {
     return all;
   }
 
-  Value masked(Value x, const Shape& shape, std::optional<Array> fill = std::nullopt) {
+  Value masked(Value x, const Shape& shape, const std::optional<Array>& fill = std::nullopt) {
     const Value mask = is_inside(shape);
     return mask ? select(mask, x, ir::full(x.shape(), fill.value_or(Array::scalar(x.dtype(), 0))))
                 : x;
@@ -374,8 +374,15 @@ absl::StatusOr<ir::Graph> pad_to_bounds(ir::Function function) {
 }
 
 absl::StatusOr<ir::Graph> with_padded_results(ir::Function function) {
-  return lowered(function, [](std::vector<ir::Port> results, const Values& sizes) {
-    for (Value size : sizes) results.push_back({size});
+  return lowered(function, [&](std::vector<ir::Port> results, const Values& sizes) {
+    auto size = sizes.begin();
+    int64_t position = 0;
+    for (const ir::Port& result : function.results()) {
+      const std::string name = result.name.empty() ? std::to_string(position) : result.name;
+      for (int64_t axis : bounded_axes(result.value.shape()))
+        results.push_back({*size++, fmt::format("{}_extent{}", name, axis)});
+      ++position;
+    }
     return results;
   });
 }

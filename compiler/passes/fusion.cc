@@ -11,7 +11,6 @@ namespace tangram::passes {
 namespace {
 
 // These bound a routine's size, and the search, so that compile time stays linear.
-constexpr int64_t kMaxNestCost = 768;
 constexpr int64_t kMaxReductions = 16;
 constexpr size_t kMaxNestsInGroup = 64;
 constexpr size_t kSiblingsTried = 32;
@@ -176,7 +175,7 @@ class OpenGroup {
   }
 
   int64_t most_cost_beside(const Nest& stage) const {
-    return product(stage.extents) >= kLongLoop ? limits_.long_nest_cost : kMaxNestCost;
+    return product(stage.extents) >= kLongLoop ? limits_.long_nest_cost : limits_.nest_cost;
   }
 
   bool can_merge(const Nest& stage, const Member& member) const {

@@ -17,7 +17,8 @@ struct Group {
 
 // What a target asks of fusion.
 struct FusionLimits {
-  int64_t min_rows;  // The iterations of its shared loops that a group keeps.
+  int64_t min_rows;   // The iterations of its shared loops that a group keeps.
+  int64_t nest_cost;  // The most, which bounds the size of its code.
   // A long loop with a greater cost is cut into several nests, which pass values through a tile.
   int64_t long_nest_cost;
   int64_t load_cost;  // In instructions, for a vector from beyond the nearest caches.

@@ -216,7 +216,6 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples, 
         detail::unwrap(cpu::Executable::compile(function, {.threads = options.threads}), site);
   } else if (options.target == Target::cuda) {
     state->native = detail::unwrap(cuda::Executable::compile(function, {options.allow_tf32}), site);
-    for (Array& array : state->captured) array = detail::unwrap(cuda::copy_to_card(array), site);
   }
   state_ = std::move(state);
 }

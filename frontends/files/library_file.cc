@@ -18,10 +18,16 @@ absl::Status save_library(std::span<const library::Member> members,
   if (form == forms.end())
     return at(path.string(), error("a library's file has to end in .so, .a or .o"));
   const std::string name(absl::StripPrefix(path.stem().string(), "lib"));
+  const std::string header = path.parent_path() / (name + ".h");
+  if (const absl::StatusOr<std::string> old = read_file(header);
+      old.ok() && !old->starts_with(library::kHeaderMark))
+    return at(
+        header,
+        error("Tangram did not write this file, and will not replace it; choose another name"));
   TG_ASSIGN_OR_RETURN(const library::Library compiled,
                       library::compile(members, {name, path.filename(), form->second, target}));
   TG_RETURN_IF_ERROR(write_file(path.string(), compiled.binary));
-  return write_file((path.parent_path() / (name + ".h")).string(), compiled.header);
+  return write_file(header, compiled.header);
 }
 
 }  // namespace tangram::files

@@ -16,7 +16,7 @@ struct Loaded {
 };
 
 std::array<Loaded, 3> libraries = {{
-    {"NVIDIA's driver", {"libcuda.so.1", "libcuda.so.1"}, api::kOutOfMemory},
+    {"NVIDIA's driver", {nullptr, "libcuda.so.1"}, api::kOutOfMemory},
     {"cuBLAS", {"libcublas.so.13", "libcublas.so.12"}, api::kBlasOutOfMemory},
     {"cuSOLVER", {"libcusolver.so.12", "libcusolver.so.11"}, api::kSolverOutOfMemory},
 }};
@@ -41,9 +41,11 @@ void fail(Outcome outcome, const char* format, ...) {  // NOLINT(modernize-avoid
 
 void* find_symbol(Library library, const char* name) {
   Loaded& loaded = libraries[static_cast<size_t>(library)];
-  for (const char* file : loaded.files) {
-    if (!loaded.handle) loaded.handle = dlopen(file, RTLD_NOW);
-  }
+  int version = 0;
+  if (!loaded.handle && library != Library::kDriver) api::driver_version(&version);
+  // A library that is newer than the driver would load, but not start.
+  for (size_t i = version >= 13'000 ? 0 : 1; !loaded.handle && i < loaded.files.size(); ++i)
+    loaded.handle = dlopen(loaded.files[i], RTLD_NOW);
   void* const address = loaded.handle ? dlsym(loaded.handle, name) : nullptr;
   if (!loaded.handle) {
     fail(Outcome::kUnsuitableMachine, "the GPU target needs %s, which cannot be loaded: %s",

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <cinttypes>
-#include <utility>
 
 namespace tangram::runtime::cuda {
 namespace {
@@ -13,6 +12,7 @@ constexpr int kOldestMajor = 8;
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 Handle context = nullptr;
 Handle the_stream = nullptr;
+Handle default_work = nullptr;
 Handle the_blas = nullptr;
 Handle the_solver = nullptr;
 Pointer work = 0;
@@ -51,8 +51,8 @@ Card::Card() {
   if (!context) open_context();
   api::push_context(context);
   has_context_ = is_well();
-  // It waits for the default stream, on which the caller may have made its inputs.
-  if (!the_stream) api::create_stream(&the_stream, 0);
+  // Capturing a blocking stream would make the default one fail for every other thread.
+  if (!the_stream) api::create_stream(&the_stream, api::kNonBlocking);
 }
 
 Card::~Card() {
@@ -62,6 +62,12 @@ Card::~Card() {
 }
 
 Handle Card::stream() { return the_stream; }
+void Card::wait_for_default_stream() {
+  if (!default_work) api::create_event(&default_work, api::kWithoutTiming);
+  api::record_event(default_work, nullptr);
+  api::await_event(the_stream, default_work, 0);
+}
+
 Handle Card::blas() { return on_stream(the_blas, api::create_blas, api::set_blas_stream); }
 Handle Card::solver() { return on_stream(the_solver, api::create_solver, api::set_solver_stream); }
 
@@ -77,17 +83,18 @@ Pointer Card::solver_work(int64_t bytes) {
 Pointer Card::allocate(int64_t bytes, bool is_managed) {
   if (!is_well()) return 0;
   Pointer memory = 0;
+  const size_t size = (bytes + kWordBytes - 1) / kWordBytes * kWordBytes;
   if (is_managed) {
     // The driver would give more than the card has, and page. Touching it makes it count as used.
     size_t free = 0;
     size_t total = 0;
     api::free_memory(&free, &total);
-    if (std::cmp_greater(bytes, free)) fail(Outcome::kNoMemory, "too little");
-    api::allocate_managed(&memory, bytes, api::kAttachGlobal);
+    if (size > free) fail(Outcome::kNoMemory, "too little");
+    api::allocate_managed(&memory, size, api::kAttachGlobal);
     api::fill(memory, 0xff, bytes, the_stream);
     api::synchronize(the_stream);
   } else {
-    api::allocate(&memory, bytes);
+    api::allocate(&memory, size);
   }
   if (outcome() == Outcome::kNoMemory) {
     start_afresh();

@@ -5,6 +5,9 @@
 
 namespace tangram::runtime::cuda {
 
+// An atomic update of a narrower element touches its whole word.
+inline constexpr int64_t kWordBytes = 4;
+
 // The first GPU, in its primary context, with one stream. While one of these lives, its thread has
 // them to itself.
 class Card {
@@ -15,6 +18,8 @@ class Card {
   Card& operator=(const Card&) = delete;
 
   static Handle stream();
+  // Puts the stream behind what the caller has asked of the default one.
+  static void wait_for_default_stream();
   static Handle blas();
   static Handle solver();
   // At least so many bytes, until it is next asked.

@@ -23,7 +23,8 @@ struct MatrixScratch {
   constexpr MatrixScratch(const MatrixJob& job, int64_t member) {
     using enum MatrixRoutine;
     const MatrixRoutine routine = job.routine;
-    const int64_t element = (job.is_double ? 8 : 4) * (job.is_complex || routine == kEig ? 2 : 1);
+    const int64_t element = int64_t{4} << job.is_double
+                                       << (job.is_complex || routine == kEig ? 1 : 0);
     const int64_t lesser = job.rows < job.columns ? job.rows : job.columns;
     int64_t size = 0;
     const auto take = [&](bool is_needed, int64_t count) {

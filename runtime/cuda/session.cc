@@ -50,6 +50,7 @@ class Session {
 
   void run(const void* const* inputs, void* const* outputs, int64_t* failure) {
     const int64_t* const bytes = program_.port_bytes();
+    Card::wait_for_default_stream();
     for (int64_t i = 0; i < program_.inputs; ++i) {
       if (place(i, inputs[i]))
         api::copy(memories_[1 + i], pointer_to(inputs[i]), bytes[i], Card::stream());
@@ -95,7 +96,10 @@ class Session {
   bool place(int64_t port, const void* tensor) {
     const int64_t bytes = program_.port_bytes()[port];
     memories_[1 + port] = pointer_to(tensor);
-    if (bytes == 0 || (pointer_to(tensor) % kVectorBytes == 0 && Card::holds(tensor))) return false;
+    const bool has_whole_words = port < program_.inputs || bytes % kWordBytes == 0;
+    if (bytes == 0 ||
+        (has_whole_words && pointer_to(tensor) % kVectorBytes == 0 && Card::holds(tensor)))
+      return false;
     if (owned_[1 + port] == 0) owned_[1 + port] = Card::allocate(bytes);
     memories_[1 + port] = owned_[1 + port];
     return true;
@@ -104,11 +108,15 @@ class Session {
   // A graph is made the second time that its addresses are seen, so one call alone pays for none.
   void issue_or_replay() {
     if (!is_well()) return;
-    if (!program_.is_replayable) return issue_commands(program_, kernels_, memories_);
+    if (!may_replay_) return issue_commands(program_, kernels_, memories_);
     for (Replay& replay : replays_) {
       if (!std::equal(memories_, memories_ + count_, replay.memories)) continue;
       if (!replay.graph) capture(replay);
-      return api::replay(replay.graph, Card::stream());
+      if (is_well()) return api::replay(replay.graph, Card::stream());
+      // A library may refuse to be captured. Any other failure will happen again.
+      may_replay_ = false;
+      start_afresh();
+      return issue_commands(program_, kernels_, memories_);
     }
     Replay& oldest = replays_[next_replay_++ % kReplays];
     if (oldest.graph) api::destroy_replay(std::exchange(oldest.graph, nullptr));
@@ -134,6 +142,7 @@ class Session {
   Handle module_ = nullptr;
   std::array<Replay, kReplays> replays_;
   int64_t next_replay_ = 0;
+  bool may_replay_ = program_.is_replayable != 0;
 };
 
 namespace {

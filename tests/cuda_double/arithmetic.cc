@@ -46,10 +46,9 @@ Value find(const std::map<std::string, Value>& table, const std::string& key, co
 
 Operation rounded(const Form& form, Operation operation) {
   const auto has = [&](const std::string& mode) { return form.has(mode) || form.has(mode + "i"); };
-  const int mode = has("rz")   ? FE_TOWARDZERO
-                   : has("rm") ? FE_DOWNWARD
-                   : has("rp") ? FE_UPWARD
-                               : FE_TONEAREST;
+  int mode = has("rz") ? FE_TOWARDZERO : FE_TONEAREST;
+  if (has("rm")) mode = FE_DOWNWARD;
+  if (has("rp")) mode = FE_UPWARD;
   if (mode == FE_TONEAREST) return operation;
   return [mode, operation = std::move(operation)](Sources x, bool& carry) {
     std::fesetround(mode);
@@ -90,7 +89,8 @@ Operation comparison(const Form& form) {
     const std::partial_ordering order = type.kind == 'f'
                                             ? real_of(type, x[0]) <=> real_of(type, x[1])
                                             : integer_of(type, x[0]) <=> integer_of(type, x[1]);
-    return (wanted & (order < 0 ? 1 : order == 0 ? 2 : order > 0 ? 4 : 8)) != 0;
+    const int outcome = (order < 0 ? 1 : 0) | (order == 0 ? 2 : 0) | (order > 0 ? 4 : 0);
+    return (wanted & (outcome == 0 ? 8 : outcome)) != 0;
   };
 }
 
@@ -117,12 +117,22 @@ Operation on_floats(const Form& form, const std::string& name) {
       {"max", [](T a, T b, T) { return extreme(a, b, true); }},
   };
   if (form.has("sat")) refuse(form);
-  return rounded(form, [type = form.type, keeps_nan = form.has("NaN"),
-                        function = find(table, name, form)](Sources x, bool&) {
-    const auto [a, b, c] =
-        std::array<T, 3>{T(real_of(type, x[0])), T(real_of(type, x[1])), T(real_of(type, x[2]))};
-    return bits_of(type, keeps_nan && std::isunordered(a, b) ? a + b : function(a, b, c));
-  });
+  return rounded(
+      form, [type = form.type, keeps_nan = form.has("NaN"), only_signs = name == "copysign",
+             flushes = form.has("ftz") || (form.has("atom") && sizeof(T) == 4),
+             function = find(table, name, form)](Sources x, bool&) {
+        const auto flushed = [&](T value) {
+          return flushes && std::fpclassify(value) == FP_SUBNORMAL ? value * 0 : value;
+        };
+        const auto source = [&](int i) { return flushed(static_cast<T>(real_of(type, x[i]))); };
+        const T a = source(0);
+        const T b = source(1);
+        const T result =
+            flushed(keeps_nan && std::isunordered(a, b) ? a + b : function(a, b, source(2)));
+        // A card has one NaN of 32 bits.
+        return std::isnan(result) && type.bits == 32 && !only_signs ? uint64_t{0x7fffffff}
+                                                                    : bits_of(type, result);
+      });
 }
 
 // add, sub, mul and mad, with their carries.
@@ -130,9 +140,7 @@ Operation sum_or_product(const Form& form, const std::string& name) {
   const Type type = form.type;
   const Type result{type.kind, form.has("wide") ? 2 * type.bits : type.bits};
   return [=, multiplies = name.starts_with('m'),
-          sign = name.starts_with("sub") ? -1
-                 : name == "mul"         ? 0
-                                         : 1,
+          sign = name.starts_with("sub") ? -1 : static_cast<int>(name != "mul"),
           shift = form.has("hi") ? type.bits : 0, takes_carry = name.ends_with('c'),
           sets_carry = form.has("cc")](Sources x, bool& carry) {
     const Type natural{'u', result.bits};

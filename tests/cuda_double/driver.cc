@@ -1,5 +1,5 @@
 // Stands in for NVIDIA's driver, and interprets the PTX that it is given. CUDA_DOUBLE_CARD may be
-// `absent`, `old` or `full`.
+// `absent`, `old`, `full` or `graphless`.
 
 #include <cuda.h>
 
@@ -22,9 +22,9 @@ using Works = std::vector<std::function<void()>>;
 
 constexpr size_t kMostBytes = size_t{4} << 30;
 
-Works& pending = *new Works;
+Works pending;
 Works* captured = nullptr;
-auto& counts = *new std::map<std::string, int64_t>;
+std::map<std::string, int64_t> counts;
 bool is_initialized = false;
 thread_local int contexts = 0;
 
@@ -91,6 +91,11 @@ CUresult cuGetErrorString(CUresult, const char** words) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDriverGetVersion(int* version) {
+  *version = 13'000;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   *device = ordinal;
   return is_initialized ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
@@ -98,7 +103,8 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
   const bool is_major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
-  *value = card_is("old") ? (is_major ? 7 : 5) : (is_major ? 8 : 0);
+  const int capability = card_is("old") ? 75 : 80;
+  *value = is_major ? capability / 10 : capability % 10;
   return CUDA_SUCCESS;
 }
 
@@ -116,8 +122,21 @@ CUresult cuCtxPopCurrent(CUcontext*) {
   return in_context(true, [] { --contexts; });
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned) {
-  return in_context(true, [&] { *stream = reinterpret_cast<CUstream>(&pending); });
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return in_context(flags == CU_STREAM_NON_BLOCKING,
+                    [&] { *stream = reinterpret_cast<CUstream>(&pending); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  return in_context(true, [&] { *event = reinterpret_cast<CUevent>(&counts); });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream) {
+  return in_context(event, [] {});
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  return in_context(stream && event && !captured, [] {});
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -196,7 +215,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
                         unsigned threads, unsigned threads_y, unsigned threads_z,
                         unsigned shared_bytes, CUstream stream, void** parameters, void**) {
   const auto* kernel = reinterpret_cast<const Function*>(function);
-  const bool is_valid = stream && blocks > 0 && threads > 0 && threads <= kernel->most_threads &&
+  const bool is_valid = stream && blocks > 0 && threads > 0 &&
+                        std::cmp_less_equal(threads, kernel->most_threads) &&
                         blocks_y * blocks_z * threads_y * threads_z == 1 && shared_bytes == 0;
   return in_context(is_valid, [&] {
     count("launches");
@@ -217,7 +237,7 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* replay, CUgraph graph, unsigned long long) {
-  return in_context(graph, [&] {
+  return in_context(graph && !card_is("graphless"), [&] {
     count("graphs");
     *replay = reinterpret_cast<CUgraphExec>(new Works(*reinterpret_cast<Works*>(graph)));
   });

@@ -14,14 +14,13 @@ constexpr uint64_t kOnCard = uint64_t{1} << 60;
 constexpr int64_t kAlignment = 256;
 
 // The end of each allocation, and its start.
-auto& allocations = *new std::map<uint64_t, uint64_t>;
+std::map<uint64_t, uint64_t> allocations;
 
 std::byte* on_host(uint64_t address) { return std::bit_cast<std::byte*>(address & ~kOnCard); }
 
 }  // namespace
 
 uint64_t allocate(int64_t bytes, bool is_managed) {
-  bytes = (bytes + 3) / 4 * 4;  // An atomic update of a byte is one of its word.
   void* const memory = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
   std::memset(memory, 0xff, bytes);
   const uint64_t address = reinterpret_cast<uint64_t>(memory) | (is_managed ? 0 : kOnCard);

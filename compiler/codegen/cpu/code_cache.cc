@@ -12,6 +12,7 @@
 #include <mlir/IR/Operation.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <span>
@@ -42,9 +43,7 @@ const std::string& compiler_digest() {
         return 0;
       for (const auto& segment : segments) {
         if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        const auto* const start =
-            reinterpret_cast<const char*>(library->dlpi_addr + segment.p_vaddr);
+        const auto* const start = std::bit_cast<const char*>(library->dlpi_addr + segment.p_vaddr);
         *static_cast<std::string*>(text) += digest_of({start, segment.p_filesz});
       }
       return 1;

@@ -29,6 +29,7 @@ using passes::Output;
 
 // A matrix op on fewer is over before another thread would help.
 constexpr int64_t kParallelMatrixElements = 2048;
+constexpr int64_t kNestCost = 768;
 // A processor overlaps the iterations of a loop only if its body is short.
 constexpr int64_t kLongNestCost = 64;
 
@@ -49,6 +50,7 @@ class Planner {
       : machine_(machine), plan_(plan), routines_(routines) {
     std::vector<Group> groups =
         fuse_and_recompute(program, {.min_rows = std::max<int64_t>(8, 2 * machine.threads),
+                                     .nest_cost = kNestCost,
                                      .long_nest_cost = kLongNestCost,
                                      .load_cost = machine.load_cost()});
     body_.alternating = settle_carries(program, groups, is_scan);

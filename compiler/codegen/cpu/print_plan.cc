@@ -77,7 +77,7 @@ std::string describe(const Plan& plan, const Body& body) {
   std::string text = fmt::format("workspace: {} bytes\n", body.workspace_bytes);
   for (size_t k = 0; k < body.items.size(); ++k) {
     if (const auto* control = std::get_if<Control>(&body.items[k])) {
-      text += describe(plan, body, *control);
+      text += fmt::format("step{}: {}", k, describe(plan, body, *control));
       continue;
     }
     const auto& [tiling, per_block, per_tile] = std::get<Kernel>(body.items[k]);

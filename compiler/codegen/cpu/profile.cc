@@ -11,6 +11,10 @@ namespace {
 // Wide enough for a few ops' names.
 constexpr size_t kWorkWidth = 72;
 
+std::string shortened(const std::string& words) {
+  return words.size() <= kWorkWidth ? words : words.substr(0, words.rfind(' ', kWorkWidth)) + " …";
+}
+
 // For one call of the function.
 struct Row {
   double ticks = 0;
@@ -55,9 +59,9 @@ class Reader {
       row.parts.push_back(
           {.ticks = ticks(&call),
            .flops = runs(&kernel) * flops_of(routine),
-           .text = fmt::format("  {} routine{} over {}, {:.{}}",
-                               body.buffers[written].location.place(), call.routine,
-                               routine.nest.extents, describe_work(routine), kWorkWidth)});
+           .text =
+               fmt::format("  {} routine{} over {}, {}", body.buffers[written].location.place(),
+                           call.routine, routine.nest.extents, shortened(describe_work(routine)))});
       row.flops += row.parts.back().flops;
       sampled += ticks(&call);
     }
@@ -86,9 +90,9 @@ class Reader {
       } else if (ir::is_matrix_op(control->step.spec.kind)) {
         rows.push_back(row_of(body, *control));
       } else {
-        for (int64_t region : control->regions)
-          add_rows(plan_.bodies[region],
-                   fmt::format("{}{}{}.", prefix, ir::info(control->step.spec.kind).name, k), rows);
+        for (size_t i = 0; i < control->regions.size(); ++i)
+          add_rows(plan_.bodies[control->regions[i]],
+                   fmt::format("{}step{}.region{}.", prefix, k, i), rows);
       }
     }
   }

@@ -59,7 +59,8 @@ int64_t most_tiles_for_product(const Nest& nest, int64_t depth) {
   for (int64_t loop = 0; loop < depth; ++loop) {
     const int64_t alike = count_like(loop, loop);
     const int64_t repeated = product(std::span(nest.extents).subspan(loop)) / alike;
-    const int64_t fewest = repeated < 4096 ? 32 : repeated < 32768 ? 64 : 128;
+    int64_t fewest = repeated < 4096 ? 32 : 64;
+    if (repeated >= 32768) fewest = 128;
     const bool is_batch = role_of(nest, loop) == std::array{true, true, true};
     if (!is_batch && alike / fewest < nest.extents[loop])
       return tiles * std::max<int64_t>(alike / fewest, 1);

@@ -8,6 +8,8 @@ cc_library(
         "executable.cc",
         "launches.cc",
         "launches.h",
+        "matrices.cc",
+        "matrices.h",
         "pass.cc",
         "pass.h",
         "plan.cc",

@@ -28,8 +28,13 @@ class ArrayPool {
   absl::StatusOr<Array> take(const ir::Type& type) {
     Block block{type.element_count() * size_of(type.dtype), nullptr};
     if (block.bytes == 0) return Array::uninitialized(type.dtype, type.sizes());
-    if (!reuse(block))
-      TG_RETURN_IF_ERROR(status_of(runtime::cuda::allocate_managed(block.bytes, &block.memory)));
+    const auto allocate = [&] {
+      return runtime::cuda::allocate_managed(block.bytes, &block.memory);
+    };
+    if (!reuse(block) && allocate() != Outcome::kOk) {
+      shrink_to(0);
+      TG_RETURN_IF_ERROR(status_of(allocate()));
+    }
     return Array(
         type.dtype, type.sizes(),
         {static_cast<std::byte*>(block.memory), [this, block](std::byte*) { keep(block); }});
@@ -58,10 +63,17 @@ class ArrayPool {
   }
 
   void keep(const Block& block) {
+    {
+      const std::scoped_lock lock(mutex_);
+      idle_.push_back(block);
+      bytes_ += block.bytes;
+    }
+    shrink_to(kMostBytes);
+  }
+
+  void shrink_to(int64_t bytes) {
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(block);
-    for (bytes_ += block.bytes; bytes_ > kMostBytes || idle_.size() > kMostBlocks;
-         idle_.pop_front()) {
+    for (; bytes_ > bytes || idle_.size() > kMostBlocks; idle_.pop_front()) {
       bytes_ -= idle_.front().bytes;
       runtime::cuda::release_managed(idle_.front().memory);
     }

@@ -14,9 +14,10 @@ using passes::ceil_div;
 // A kernel's loop over its work takes care of any more.
 constexpr int64_t kMostBlocks = 1 << 20;
 constexpr int64_t kPlainThreads = 128;
-// These keep compile time linear, and the parameters within their limit.
+// It keeps compile time linear.
 constexpr int64_t kMostCost = 8192;
-constexpr size_t kMostMemories = 256;
+// One block takes the few pieces of a small call in turn, if they need no more threads in all.
+constexpr int64_t kSmallCall = 256;
 constexpr int64_t kCallCost = 512;
 
 void note_memories(Kernel& kernel, const std::vector<Address>& addresses) {
@@ -60,17 +61,25 @@ void Launches::append(Kernel kernel) {
 }
 
 void Launches::add(Pass pass, Allocate allocate) {
+  std::optional<Pass> rest =
+      product(pass.nest.extents) > kSmallWork ? split_totals(pass, allocate) : std::nullopt;
+  add_as_it_is(std::move(pass));
+  if (rest) add(*std::move(rest), allocate);
+}
+
+void Launches::add_zeros(const Address& address, DType dtype, int64_t count) {
+  const passes::Nest fill{.extents = {count},
+                          .nodes = {passes::Node::constant(Array::scalar(dtype, 0))},
+                          .outputs = {{0, {0, {passes::Index::counter(0, 1)}}}}};
+  add_as_it_is(schedule(fill, 0, [&](int64_t) { return View{address, {1}}; }));
+}
+
+void Launches::add_as_it_is(Pass pass) {
   if (const int64_t work = product(pass.nest.extents); work <= kSmallWork) {
     Kernel kernel{.team = Team::kBlock, .threads = threads_for(work)};
     add_pass(kernel, std::move(pass));
     return append(std::move(kernel));
   }
-  std::optional<Pass> rest = split_totals(pass, allocate);
-  add_to_grid(std::move(pass));
-  if (rest) add(*std::move(rest), allocate);
-}
-
-void Launches::add_to_grid(Pass pass) {
   vectorize(pass);
   Kernel kernel{.team = Team::kGrid, .threads = pass.reduces() ? kMostThreads : kPlainThreads};
   const int64_t width = kernel.threads / pass.spread(kernel.team, kernel.threads).lanes;
@@ -90,9 +99,10 @@ void Launches::add(Kernel kernel, std::vector<Pass> passes) {
 }
 
 void Launches::add(Call call, int64_t threads) {
-  Kernel kernel{.team = call.count == 1 ? Team::kBlock : Team::kGrid,
+  const bool is_small = call.count * threads <= kSmallCall;
+  Kernel kernel{.team = is_small ? Team::kBlock : Team::kGrid,
                 .threads = threads,
-                .blocks = std::min(call.count, kMostBlocks),
+                .blocks = is_small ? 1 : std::min(call.count, kMostBlocks),
                 .cost = kCallCost};
   note_memories(kernel, call.addresses);
   kernel.tasks.emplace_back(std::move(call));

@@ -12,6 +12,9 @@ namespace tangram::cuda {
 // One block takes no longer over so many iterations than another launch would.
 inline constexpr int64_t kSmallWork = 4096;
 
+// Of one kernel, which has a parameter for each.
+inline constexpr size_t kMostMemories = 256;
+
 // A power of two, from a warp to a full block.
 int64_t threads_for(int64_t iterations);
 
@@ -21,6 +24,7 @@ class Launches {
   using Allocate = absl::FunctionRef<Address(int64_t bytes)>;
 
   void add(Pass pass, Allocate allocate);
+  void add_zeros(const Address& address, DType dtype, int64_t count);
   void add(Call call, int64_t threads);
   void add(Check check);
   void add(Control<Item> control);
@@ -32,7 +36,7 @@ class Launches {
   std::vector<Item> take() && { return std::move(items_); }
 
  private:
-  void add_to_grid(Pass pass);
+  void add_as_it_is(Pass pass);
   void append(Kernel kernel);
 
   std::vector<Item> items_;

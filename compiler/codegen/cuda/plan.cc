@@ -3,9 +3,10 @@
 #include <absl/container/btree_map.h>
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "compiler/codegen/cuda/launches.h"
+#include "compiler/codegen/cuda/matrices.h"
 #include "compiler/codegen/cuda/products.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
@@ -13,7 +14,6 @@
 #include "compiler/passes/lower_stages.h"
 #include "compiler/passes/prepare.h"
 #include "compiler/passes/recompute.h"
-#include "runtime/cuda/matrix_scratch.h"
 
 namespace tangram::cuda {
 namespace {
@@ -23,19 +23,19 @@ using passes::Buffer;
 using passes::Group;
 using passes::Home;
 using passes::Nest;
-using passes::Node;
 using passes::round_up;
-using runtime::cuda::MatrixPhase;
 
 // Rows are worth a kernel of their own if there are enough to occupy the multiprocessors. Threads
-// hide latency, so only registers limit a loop's body.
-constexpr passes::FusionLimits kLimits{.min_rows = 64, .long_nest_cost = 384, .load_cost = 32};
+// hide latency, so only registers and parameters limit a loop's body.
+constexpr passes::FusionLimits kLimits{
+    .min_rows = 64, .nest_cost = 384, .long_nest_cost = 384, .load_cost = 32};
 // A thread takes a whole row of up to so many iterations, and a block any other.
 constexpr int64_t kShortRow = 16;
 constexpr int64_t kMostStackBytes = 512;
 constexpr int64_t kMostSharedBytes = 32 << 10;
-// A matrix that is at most so large, or one of a batch that fills the card, is left to a block.
-constexpr int64_t kSmallMatrix = 64 << 6;
+// Fewer rows than fill the card are not left to a block each if they are longer than this.
+constexpr int64_t kManyRows = 512;
+constexpr int64_t kLongRow = 16 << 10;
 
 // Where a body finds its arguments and results, inside so many scans.
 struct Frame {
@@ -138,15 +138,22 @@ class Planner {
 
   static bool keeps_to_rows(const Nest& nest, int64_t row_loops) {
     const Ints serial = nest.is_call() ? Ints{0} : serial_loops(nest);
+    const int64_t rows = product(std::span(nest.extents).first(row_loops));
     return row_loops > 0 && (serial.empty() || serial[0] >= row_loops) &&
+           (rows >= kManyRows || product(nest.extents) <= rows * kLongRow) &&
            std::ranges::none_of(nest.outputs, &passes::Output::is_scattered_total);
   }
 
   void add_group(const Group& group) {
-    const auto is_row_wise = [&](const Nest& nest) { return keeps_to_rows(nest, group.depth); };
     const auto is_large = [](const Nest& nest) { return product(nest.extents) > kSmallWork; };
     for (auto first = group.nests.begin(); first != group.nests.end();) {
-      const std::span run(first, std::find_if_not(first, group.nests.end(), is_row_wise));
+      absl::btree_set<int64_t> buffers;
+      const auto joins = [&](const Nest& nest) {
+        Nest::for_each_access(nest,
+                              [&](const Access& access, DType) { buffers.insert(access.buffer); });
+        return buffers.size() <= kMostMemories && keeps_to_rows(nest, group.depth);
+      };
+      const std::span run(first, std::find_if_not(first, group.nests.end(), joins));
       if (run.size() > 1 && std::ranges::any_of(run, is_large)) {
         add_rows(run, group.depth);
         first += std::ssize(run);
@@ -169,16 +176,10 @@ class Planner {
     for (const passes::Output& output : nest.outputs) {
       const Buffer& buffer = program_.buffers[output.access.buffer];
       if (output.is_scattered_total() && totals.insert(output.access.buffer).second)
-        add_zeros(view_of(output.access.buffer).address, buffer.dtype, product(buffer.shape));
+        launches_.add_zeros(view_of(output.access.buffer).address, buffer.dtype,
+                            product(buffer.shape));
     }
     launches_.add(schedule(nest, 0, viewer()), allocator());
-  }
-
-  void add_zeros(const Address& address, DType dtype, int64_t count) {
-    const Nest fill{.extents = {count},
-                    .nodes = {Node::constant(Array::scalar(dtype, 0))},
-                    .outputs = {{0, {0, {passes::Index::counter(0, 1)}}}}};
-    launches_.add(schedule(fill, 0, [&](int64_t) { return View{address, {1}}; }), allocator());
   }
 
   void add_sort(const Nest& nest, const passes::Sort& sort) {
@@ -188,7 +189,8 @@ class Planner {
                        {allocate(rows * sort.length * size_of(DType::i64)),
                         view_of(nest.nodes[0].access.buffer).address,
                         view_of(nest.outputs[0].access.buffer).address},
-                       rows},
+                       rows,
+                       "argsort"},
                   threads_for(sort.length));
   }
 
@@ -214,7 +216,11 @@ class Planner {
   absl::btree_map<int64_t, View> keep_in_scratch(std::span<const Nest> nests,
                                                  Kernel& kernel) const {
     absl::btree_map<int64_t, std::vector<Ints>> row_axes;
+    absl::btree_set<int64_t> updated;  // Atomics do not reach a stack.
     for (const Nest& nest : nests) {
+      for (const passes::Output& output : nest.outputs) {
+        if (output.update) updated.insert(output.access.buffer);
+      }
       Nest::for_each_access(nest, [&](const Access& access, DType) {
         row_axes[access.buffer].push_back(
             ir::each(ir::all_axes(std::ssize(kernel.rows)),
@@ -225,13 +231,8 @@ class Planner {
     absl::btree_map<int64_t, View> views;
     for (const auto& [id, all] : row_axes) {
       Buffer row = program_.buffers[id];
-      const auto updates = [&](const Nest& nest) {
-        return std::ranges::any_of(nest.outputs, [&](const passes::Output& output) {
-          return output.update && output.access.buffer == id;
-        });
-      };
       if (row.home != Home::kWorkspace || std::ranges::count(all, all[0]) != touches_[id] ||
-          row.storage || ir::contains(all[0], -1) || std::ranges::any_of(nests, updates))
+          row.storage || ir::contains(all[0], -1) || updated.contains(id))
         continue;
       for (int64_t axis : all[0]) row.shape[axis] = 1;
       if (kernel.scratch_bytes + row.byte_size() > room) continue;
@@ -263,7 +264,7 @@ class Planner {
                 frame_.scans + (kind == Scan)};
     const Address condition = address_of(step.condition);
     if (ir::is_matrix_op(kind))
-      return add_matrix_op(codegen::job_for(step), ir::join(frame.arguments, frame.results));
+      return add_matrix_op(step, ir::join(frame.arguments, frame.results), allocator(), launches_);
     if (kind == Require) {
       shared_.plan.failures.push_back(codegen::failure_of(step));
       return launches_.add(Check{
@@ -280,32 +281,6 @@ class Planner {
       control.regions.push_back(Planner(std::move(region), frame, shared_).take());
     }
     launches_.add(std::move(control));
-  }
-
-  void add_matrix_op(const runtime::MatrixJob& job, const std::vector<Address>& tensors) {
-    const Address scratch = allocate(runtime::cuda::MatrixScratch(job, 0).bytes);
-    const int64_t elements = job.rows * job.columns;
-    const auto add_phase = [&](MatrixPhase phase, int64_t blocks) {
-      const DType real = job.is_double ? DType::f64 : DType::f32;
-      launches_.add(
-          Call{fmt::format("tangram_matrix_{}", name_of(job.is_complex ? complex_of(real) : real)),
-               ir::join(Ints{static_cast<int64_t>(phase), blocks}, codegen::words_of(job)),
-               ir::join(std::vector{scratch}, tensors), job.count * blocks},
-          threads_for(elements / 4));
-    };
-    const int64_t side = job.routine == runtime::MatrixRoutine::kTriangularSolve
-                             ? std::max(job.rows, job.columns)
-                             : job.columns;
-    const int64_t work = job.rows * side;
-    if (job.has_sizes || job.routine == runtime::MatrixRoutine::kEig || work <= kSmallMatrix ||
-        work / job.count < 16 * job.count)
-      return add_phase(MatrixPhase::kWhole, 1);
-    const int64_t blocks = passes::ceil_div(work, kSmallWork);
-    add_zeros(scratch, DType::i32,
-              job.count * sizeof(runtime::cuda::MatrixStatus) / sizeof(int32_t));
-    add_phase(MatrixPhase::kLoad, blocks);
-    launches_.add(Factorization{job, scratch});
-    add_phase(MatrixPhase::kStore, blocks);
   }
 
   passes::Nests program_;

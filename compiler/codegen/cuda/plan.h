@@ -22,6 +22,7 @@ struct Call {
   Ints numbers;
   std::vector<Address> addresses;
   int64_t count;
+  std::string_view op;  // For the listing.
 };
 
 // A require.
@@ -67,6 +68,7 @@ struct Product {
 struct Factorization {
   runtime::MatrixJob job;
   Address scratch;
+  std::string_view op;
 };
 
 struct Item : std::variant<Kernel, Product, Factorization, Control<Item>> {

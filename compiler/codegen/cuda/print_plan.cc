@@ -41,8 +41,8 @@ class Printer {
     if (pass.vector > 1) text += fmt::format(", {} at a time", pass.vector);
     if (pass.reduces()) {
       const Spread spread = pass.spread(kernel_->team, kernel_->threads);
-      text += fmt::format(", {}-wise, {} threads for a total",
-                          spread.lane_step == 1 ? "row" : "column", spread.lanes * pass.splits);
+      text += fmt::format(", {}-wise, {} to a total", spread.lane_step == 1 ? "row" : "column",
+                          spread.lanes * pass.splits);
     } else if (pass.serial_count() > 1) {
       text += fmt::format(", {} in order", pass.serial_count());
     }
@@ -50,7 +50,7 @@ class Printer {
   }
 
   std::string operator()(const Call& call) const {
-    return fmt::format("{} for each of {}\n", call.function, call.count);
+    return fmt::format("{}; pieces: {}\n", call.op, call.count);
   }
   std::string operator()(const Check&) const { return "require\n"; }
 
@@ -63,9 +63,9 @@ class Printer {
   std::string operator()(const Factorization& factorization) const {
     const runtime::MatrixJob& job = factorization.job;
     return fmt::format(
-        "{}: {} of {} by {}\n",
-        job.routine == runtime::MatrixRoutine::kTriangularSolve ? "cuBLAS solve" : "cuSOLVER",
-        job.count, job.rows, job.columns);
+        "{}: {}, {} of {} by {}\n",
+        job.routine == runtime::MatrixRoutine::kTriangularSolve ? "cuBLAS" : "cuSOLVER",
+        factorization.op, job.count, job.rows, job.columns);
   }
 
   template <typename Part>

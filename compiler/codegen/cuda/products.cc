@@ -23,8 +23,13 @@ struct Roles {
       const bool is_kept =
           std::ranges::any_of(nest.outputs[0].access.indices,
                               [&](const Index& index) { return index.steps[loop] != 0; });
-      const bool is_row = !nest.varies(0, loop);
-      (!is_kept ? terms : is_row ? rows : nest.varies(1, loop) ? batch : columns).push_back(loop);
+      if (!is_kept) {
+        terms.push_back(loop);
+      } else if (!nest.varies(0, loop)) {
+        rows.push_back(loop);
+      } else {
+        (nest.varies(1, loop) ? batch : columns).push_back(loop);
+      }
     }
   }
 
@@ -68,11 +73,11 @@ class ProductPlanner {
     return loops.empty() ? if_none : index.steps[loops.back()];
   }
 
-  std::optional<Matrix> in_place(const Index& index, const Ints& down, const Ints& across,
+  std::optional<Matrix> in_place(const Index& index, const Ints& inner, const Ints& outer,
                                  bool is_transposed) const {
-    const int64_t column_step = step_of(index, across, count(down));
+    const int64_t column_step = step_of(index, outer, count(inner));
     const int64_t batch_step = step_of(index, roles_.batch, 0);
-    if (step_of(index, down, 1) != 1 || column_step < count(down) || column_step > INT32_MAX ||
+    if (step_of(index, inner, 1) != 1 || column_step < count(inner) || column_step > INT32_MAX ||
         batch_step < 0)
       return std::nullopt;
     return Matrix{is_transposed, column_step, batch_step};

@@ -35,9 +35,10 @@ Reg number_along_x() {
 LLVM::AtomicBinOp atomic_op(ir::OpKind op, DType dtype) {
   using enum LLVM::AtomicBinOp;
   const bool is_max = op == ir::OpKind::Max;
-  if (is_float(dtype)) return op == ir::OpKind::Add ? fadd : is_max ? fmaximum : fminimum;
+
   if (dtype == DType::boolean) return op == ir::OpKind::Min ? _and : _or;
-  if (op == ir::OpKind::Add) return add;
+  if (op == ir::OpKind::Add) return is_float(dtype) ? fadd : add;
+  if (is_float(dtype)) return is_max ? fmaximum : fminimum;
   if (is_unsigned(dtype)) return is_max ? umax : umin;
   return is_max ? max : min;
 }
@@ -51,6 +52,8 @@ void mark_as_kernel(int64_t threads) {
   function->setAttr(mlir::NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
   function->setAttr(mlir::NVVM::NVVMDialect::getMaxntidAttrName(),
                     builder.getDenseI32ArrayAttr({static_cast<int32_t>(threads)}));
+  // Or ptxas spills registers to fit more blocks on a multiprocessor.
+  function->setAttr(mlir::NVVM::NVVMDialect::getMinctasmAttrName(), builder.getI32IntegerAttr(1));
 }
 
 Reg thread_number() { return number_along_x<gpu::ThreadIdOp>(); }

@@ -44,7 +44,7 @@ void together(Arguments... arguments) {
 }
 
 template <typename T>
-void swap(T& a, T& b) {
+void swap(T& a, T& b) noexcept {
   const T first = a;
   a = b;
   b = first;

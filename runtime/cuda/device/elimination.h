@@ -72,18 +72,22 @@ void reflect(Matrix<T> a, int j, T weight, Matrix<T> target, int column) {
 template <typename T>
 void qr(Matrix<T> a, Matrix<T> q, T* weights) {
   for (int j = 0; j < q.columns; ++j) {
+    // Among subnormal numbers, the reflection would not keep lengths.
+    const Real<T> scale = Matrix<T>{&a(j, j), a.rows - j, 1}.normalize();
     const T head = a(j, j);
     const Real<T> tail = a.length(j, j + 1);
     const bool is_done = tail == 0 && imag(head) == 0;
     const Real<T> diagonal = -__builtin_elementwise_copysign(hypot(abs(head), tail), real(head));
     const T weight = is_done ? T(0) : (T(diagonal) - head) / diagonal;
     barrier();
-    if (thread_number() == 0) weights[j] = weight;
-    if (is_done) continue;
-    together(a.rows - j, [&](int i) {
-      a(j + i, j) = i == 0 ? T(diagonal) : a(j + i, j) / (head - T(diagonal));
+    together(1, [&](int) {
+      weights[j] = weight;
+      a(j, j) = (is_done ? head : T(diagonal)) * scale;
     });
-    together(a.columns - j - 1, [&](int k) { reflect(a, j, conj(weight), a, j + 1 + k); });
+    if (is_done) continue;
+    const int next = j + 1;
+    together(a.rows - next, [&](int i) { a(next + i, j) = a(next + i, j) / (head - T(diagonal)); });
+    together(a.columns - next, [&](int k) { reflect(a, j, conj(weight), a, next + k); });
   }
   q.set_to_identity();
   together(q.columns, [&](int column) {

@@ -28,7 +28,7 @@ class Member {
   Member(const MatrixJob& job, void* const* tensors, char* scratch, int64_t member, Team team)
       : job_(job),
         tensors_(tensors),
-        next_result_((job.routine == kTriangularSolve ? 2 : 1) * kParts + job.has_sizes),
+        next_result_((job.routine == kTriangularSolve ? 2 : 1) * kParts + (job.has_sizes ? 1 : 0)),
         layout_(job, member),
         scratch_(scratch + layout_.shift),
         status_(reinterpret_cast<MatrixStatus*>(scratch)[member]),
@@ -129,7 +129,7 @@ class Member {
                     &status_.has_rotated);
       case kEig:
         return eig(matrix<C>(), at<C>(layout_.values), square<C>(layout_.rotations),
-                   square<C>(layout_.right));
+                   square<C>(layout_.right), at<C>(layout_.scalars));
     }
     return true;
   }

@@ -89,6 +89,27 @@ Real<T> size_of(T x) {
   return abs(real(x)) + abs(imag(x));
 }
 
+// Of length 1, even where `x` is subnormal.
+template <typename T>
+T phase_of(T x) {
+  if (x == T(0)) return 1;
+  x = x / size_of(x);
+  return x / abs(x);
+}
+
+template <typename T>
+Real<T> length_of(const T* first, int count, int step) {
+  Real<T> most = 0;
+  for (int i = 0; i < count * step; i += step) most = greater(most, size_of(first[i]));
+  if (most == 0) return 0;
+  Real<T> sum = 0;
+  for (int i = 0; i < count * step; i += step) {
+    const T x = first[i] / most;
+    sum += real(x * conj(x));
+  }
+  return most * sqrt(sum);
+}
+
 // Column-major, and dense.
 template <typename T>
 struct Matrix {
@@ -102,16 +123,9 @@ struct Matrix {
 
   // Of a column, from `first_row` down. It neither overflows nor underflows on the way.
   Real<T> length(int column, int first_row = 0) const {
-    Real<T> most = 0;
-    for (int i = first_row; i < rows; ++i) most = greater(most, size_of((*this)(i, column)));
-    if (most == 0) return 0;
-    Real<T> sum = 0;
-    for (int i = first_row; i < rows; ++i) {
-      const T x = (*this)(i, column) / most;
-      sum += real(x * conj(x));
-    }
-    return most * sqrt(sum);
+    return length_of(&(*this)(first_row, column), rows - first_row, 1);
   }
+  Real<T> length_of_row(int row) const { return length_of(&(*this)(row, 0), columns, rows); }
 
   // By the whole block. Returns what it has divided by.
   Real<T> normalize() const {

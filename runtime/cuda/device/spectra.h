@@ -23,10 +23,12 @@ struct Rotation {
 
   // That of two rows which turns (f, g) into (r, 0).
   static Rotation clearing(T f, T g) {
+    const Real<T> size = greater(size_of(f), size_of(g));
+    if (size == 0) return {1, T(0)};
+    f = f / size;
+    g = g / size;
     const Real<T> length = hypot(abs(f), abs(g));
-    if (length == 0) return {1, T(0)};
-    const T phase = f == T(0) ? T(1) : f / abs(f);
-    return {abs(f) / length, -phase * conj(g) / length};
+    return {abs(f) / length, -phase_of(f) * conj(g) / length};
   }
 
   // Elements of two columns: times the rotation.
@@ -161,6 +163,35 @@ bool svd(Matrix<T> a, Matrix<T> u, Real<T>* values, Matrix<T> vh, Matrix<T> v, T
   return has_converged;
 }
 
+// By one thread: multiplies each column by a power of two, and divides that row by it, until the
+// two are about as long. The eigenvalues stay, but are no longer lost in the largest element's
+// rounding.
+template <typename C>
+void balance(Matrix<C> a, C* factors) {
+  using R = Real<C>;
+  constexpr R kMost = 1 / (kEpsilon<R> * kEpsilon<R> * kEpsilon<R> * kEpsilon<R>);
+  for (int j = 0; j < a.rows; ++j) factors[j] = 1;
+  for (bool has_changed = true; has_changed;) {
+    has_changed = false;
+    for (int j = 0; j < a.rows; ++j) {
+      const R column = a.length(j);
+      const R row = a.length_of_row(j);
+      if (column == 0 || row == 0) continue;
+      R factor = 1;
+      while (column * factor < row / factor / 2 && factors[j].re * factor < kMost) factor *= 2;
+      while (column * factor > row / factor * 2 && factors[j].re * factor > 1 / kMost) factor /= 2;
+      if (!(column * factor + row / factor < R(0.95) * (column + row))) continue;
+      has_changed = true;
+      factors[j] = factors[j] * factor;
+      for (int i = 0; i < a.rows; ++i) {
+        if (i == j) continue;
+        a(i, j) = a(i, j) * factor;
+        a(j, i) = a(j, i) / factor;
+      }
+    }
+  }
+}
+
 // By one thread: makes `a` upper triangular, with shifted QR steps, and gathers the rotations in
 // `z`.
 template <typename C>
@@ -184,7 +215,12 @@ bool schur(Matrix<C> a, Matrix<C> z) {
   }
   for (int last = n - 1, tries = 0; last > 0;) {
     int first = last;
-    while (first > 0 && size_of(a(first, first - 1)) > kEpsilon<R>) --first;
+    // Small beside its neighbours or, where those will not settle, beside the largest element.
+    const auto is_negligible = [&](int i) {
+      const R beside = tries > kMostSweeps ? 1 : size_of(a(i - 1, i - 1)) + size_of(a(i, i));
+      return size_of(a(i, i - 1)) <= kEpsilon<R> * greater(beside, kEpsilon<R>);
+    };
+    while (first > 0 && !is_negligible(first)) --first;
     if (first > 0) a(first, first - 1) = 0;
     if (first == last) {
       --last;
@@ -207,9 +243,10 @@ bool schur(Matrix<C> a, Matrix<C> z) {
 
 // Leaves the eigenvectors in `a`. Only the first thread's result counts.
 template <typename C>
-bool eig(Matrix<C> a, C* values, Matrix<C> z, Matrix<C> x) {
+bool eig(Matrix<C> a, C* values, Matrix<C> z, Matrix<C> x, C* spare) {
   using R = Real<C>;
   const int n = a.rows;
+  together(1, [&](int) { balance(a, spare); });
   const R scale = a.normalize();
   z.set_to_identity();
   bool has_converged = true;
@@ -221,7 +258,8 @@ bool eig(Matrix<C> a, C* values, Matrix<C> z, Matrix<C> x) {
       C sum = 0;
       for (int k = i + 1; k <= j; ++k) sum = sum + a(i, k) * x(k, j);
       const C gap = a(j, j) - a(i, i);
-      x(i, j) = sum / (size_of(gap) < kEpsilon<R> ? C(kEpsilon<R>) : gap);
+      const R least = kEpsilon<R> * greater(size_of(a(j, j)), kEpsilon<R>);
+      x(i, j) = sum / (size_of(gap) < least ? C(least) : gap);
       const R size = size_of(x(i, j));
       for (int k = i; size > 1 && k <= j; ++k) x(k, j) = x(k, j) / size;
     }
@@ -231,10 +269,10 @@ bool eig(Matrix<C> a, C* values, Matrix<C> z, Matrix<C> x) {
     for (int i = 0; i < n; ++i) {
       C sum = 0;
       for (int k = 0; k <= j; ++k) sum = sum + z(i, k) * x(k, j);
-      a(i, j) = sum;
-      top = abs(sum) > abs(a(top, j)) ? i : top;
+      a(i, j) = sum * spare[i].re;
+      top = abs(a(i, j)) > abs(a(top, j)) ? i : top;
     }
-    const C factor = conj(a(top, j)) / abs(a(top, j)) / a.length(j);
+    const C factor = conj(phase_of(a(top, j))) / a.length(j);
     for (int i = 0; i < n; ++i) a(i, j) = a(i, j) * factor;
     a(top, j).im = 0;
   });
