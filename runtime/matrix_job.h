@@ -19,6 +19,7 @@ struct MatrixJob {
   int64_t unit = 0;
   int64_t has_sizes = 0;  // The last operand has those of the block to factor in each matrix.
   int64_t threads = 1;
+  int64_t scratch_bytes = 0;  // What the plan has for it on the CPU.
 };
 
 }  // namespace tangram::runtime

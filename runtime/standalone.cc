@@ -11,21 +11,23 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
-#include <span>
+#include <utility>
 
 #include "runtime/lapack.h"
+#include "runtime/processor.h"
 #include "runtime/sort.h"
 #include "runtime/thread_pool.h"
 
 namespace tangram::runtime {
 
-extern "C" const Requirements tangram_requirements;
+extern "C" const FeatureSet tangram_features;  // Those that the generated code uses.
 
 namespace {
 
 constexpr int64_t kOnStack = 8192;
 
 thread_local std::array<char, 1024> last_error;
+thread_local bool lacks_scratch;
 std::atomic<bool> is_machine_suitable;  // Asking the processor is slow in a virtual machine.
 std::atomic<int64_t> processors;
 
@@ -36,16 +38,10 @@ CallStatus fail(CallStatus status, const char* format, Arguments... arguments) {
 }
 
 CallStatus check_machine(const char* name) {
-  const Requirements& needs = tangram_requirements;
-  if (const FeatureSet missing = needs.features & ~usable_features(); missing != 0) {
+  if (const FeatureSet missing = tangram_features & ~usable_features(); missing != 0) {
     return fail(CallStatus::kUnsuitableMachine,
                 "%s: this processor lacks %s; compile the library again with another --cpu", name,
                 kFeatures[std::bit_width(missing) - 1].name);
-  }
-  for (const auto& [job, planned_bytes] : std::span(needs.jobs, needs.job_count)) {
-    if (needs.scratch_bytes(job) <= planned_bytes) continue;
-    return fail(CallStatus::kUnsuitableMachine,
-                "%s: this LAPACK wants more scratch than the one it was compiled with", name);
   }
   processors = available_threads();
   is_machine_suitable = true;
@@ -93,6 +89,8 @@ CallStatus run(const ExportedFunction& function, void* const* pointers, void* wo
   Failure failure = {};
   function.entry(pointers, pointers + function.inputs, static_cast<std::byte*>(workspace) + skipped,
                  failure.data());
+  if (std::exchange(lacks_scratch, false))
+    return fail(CallStatus::kNoMemory, "%s: there is no memory for LAPACK", function.name);
   return report(function, failure);
 }
 
@@ -135,8 +133,6 @@ CallStatus tangram_call_gpu(const ExportedFunction* function, void* const* point
 
 const char* tangram_last_error() { return last_error.data(); }
 
-int64_t tangram_scratch_bytes(const MatrixJob* job) { return scratch_bytes(*job); }
-
 // The code may have been planned on a larger machine.
 void tangram_parallel_for(Task task, void* context, int64_t blocks, int64_t threads) {
   parallel_for(task, context, blocks, std::min(threads, processors.load()));
@@ -146,9 +142,15 @@ void tangram_argsort(const int64_t* keys, int64_t length, int64_t* positions, in
   argsort(keys, length, positions, count);
 }
 
+// Another build of LAPACK may want more scratch than the one that the code was planned with.
 void tangram_run_matrix_job(const MatrixJob* job, const void* const* operands, void* const* results,
                             void* scratch) {
-  run_matrix_job(job, operands, results, scratch);
+  const int64_t bytes = scratch_bytes(*job);
+  if (bytes <= job->scratch_bytes) return run_matrix_job(job, operands, results, scratch);
+  void* const larger = std::malloc(bytes);
+  if (larger) run_matrix_job(job, operands, results, larger);
+  lacks_scratch |= !larger;
+  std::free(larger);
 }
 
 }  // extern "C"

@@ -1,5 +1,5 @@
 // What stands between a compiled library's C functions and its generated code. The compiler writes
-// these structures, all of whose members have 8 bytes, into the library.
+// an ExportedFunction, all of whose members have 8 bytes, into the library for each.
 
 #ifndef RUNTIME_STANDALONE_H_
 #define RUNTIME_STANDALONE_H_
@@ -7,8 +7,6 @@
 #include <cstdint>
 
 #include "runtime/cuda/session.h"
-#include "runtime/matrix_job.h"
-#include "runtime/processor.h"
 
 namespace tangram::runtime {
 
@@ -47,21 +45,6 @@ struct ExportedFunction {
   int64_t outputs;
   const Port* ports;  // The inputs, and then the outputs.
   const Failure* failures;
-};
-
-// What a library asks of the machine that it runs on.
-struct Requirements {
-  // Another build of LAPACK might want more scratch than the workspace has for it.
-  struct Job {
-    const MatrixJob* job;
-    int64_t planned_bytes;
-  };
-
-  FeatureSet features;
-  int64_t job_count;
-  const Job* jobs;
-  // Null without jobs, so that the library is then free of LAPACK.
-  int64_t (*scratch_bytes)(const MatrixJob* job);
 };
 
 }  // namespace tangram::runtime

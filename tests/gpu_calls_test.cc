@@ -81,9 +81,9 @@ TEST(Calls, LeaveNothingBehind) {
 
 TEST(Calls, MayComeFromSeveralThreads) {
   const auto f = tg::jit(shares, kOnGpu);
-  std::vector<std::jthread> callers;
+  std::vector<std::jthread> callers(4);
   for (int seed = 0; seed < 4; ++seed) {
-    callers.emplace_back([&, seed] {
+    callers[seed] = std::jthread([&, seed] {
       const Tensor x = uniform({5000}, 1, 2, seed);
       for (int i = 0; i < 3; ++i) EXPECT_TRUE(close(f(x), shares(x)));
     });

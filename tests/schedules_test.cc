@@ -1,6 +1,8 @@
 // Programs large enough for blocking, tiling, threads, recomputation and shared memory, on every
 // vector width, against the reference evaluator.
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -71,7 +73,7 @@ int count_of(const std::string& text, const std::string& word) {
 // ---- Products
 
 TEST(Products, OfRandomAxesAndViews) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < tg::program_count(40); ++round) {
     // The labels b, m, n and k are those of the batch, the rows, the columns and the terms.
     std::map<char, int64_t> sizes;
@@ -85,7 +87,8 @@ TEST(Products, OfRandomAxesAndViews) {
     const std::string m = labels("mop", longest == 0 ? 300 : 30);
     const std::string n = labels("nqr", longest == 1 ? 300 : 70);
     const std::string k = labels("klj", longest == 2 ? 1200 : 40);
-    std::vector<std::string> terms = {b + m + k, b + n + k, b + m + n};
+    std::vector<std::string> terms = {absl::StrCat(b, m, k), absl::StrCat(b, n, k),
+                                      absl::StrCat(b, m, n)};
     std::vector<Shape> shapes;
     for (std::string& term : terms) {
       std::ranges::shuffle(term, random);
@@ -285,7 +288,8 @@ TEST(Shifts, HaveNoTangentIfTheyCancel) {
   };
   const Tensor x = uniform({9, 9}, -1, 1, 1);
   const Tensor step = uniform({9, 9}, -1, 1, 2);
-  for (const auto& [f, cancels] : cases) {
+  for (const auto& [function, cancels] : cases) {
+    const F& f = function;
     const auto loss = [&](const Tensor& at) { return tg::sum(tg::sin(f(at))); };
     EXPECT_NEAR(tg::sum(tg::grad(loss)(x) * step).item(),
                 (loss(x + 1e-6 * step) - loss(x - 1e-6 * step)).item() / 2e-6, 1e-7);

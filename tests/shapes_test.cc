@@ -343,6 +343,7 @@ TEST(TraceOnce, RunsAtAnySize) {
 
 TEST(Command, DifferentiatesOneSavedGraphAndRunsItAtThreeSizes) {
   const auto tangram = [](const std::string& arguments) {
+    // NOLINTNEXTLINE(bugprone-command-processor)
     return std::system(("tools/tangram " + arguments + " > " + scratch_file("printed")).c_str());
   };
   const std::string slope = scratch_file("slope.mlir");

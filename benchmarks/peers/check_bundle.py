@@ -53,8 +53,9 @@ def describe(array: np.ndarray) -> dict[str, Any]:
 def require_match(what: str, arrays: list[np.ndarray], stored: list[dict[str, Any]]) -> None:
     for position, (array, want) in enumerate(zip(arrays, stored, strict=True)):
         got = describe(array)
-        tolerance = 2e-4 if array.real.dtype == np.float32 else 1e-8
-        for key in ("norm", "samples"):
+        # In f32, one ReLU whose input rounds to the other side of 0 moves a gradient's elements by 1e-3.
+        tolerances = (2e-4, 5e-3) if array.real.dtype == np.float32 else (1e-8, 1e-8)
+        for key, tolerance in zip(("norm", "samples"), tolerances, strict=True):
             if not np.linalg.norm(np.subtract(got[key], want[key])) <= tolerance * np.linalg.norm(want[key]):
                 raise Failure(f"{what} {position} differs in its {key} from what the bundle has")
 

@@ -5,14 +5,11 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
-#include <cstring>
 #include <initializer_list>
 
 #include "compiler/codegen/cpu/emit_program.h"
 #include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/ir/status.h"
-#include "runtime/lapack.h"
-#include "runtime/standalone.h"
 
 namespace tangram::library {
 namespace {
@@ -39,15 +36,17 @@ class LibraryModule {
     TG_ASSIGN_OR_RETURN(llvm::Function * entry, add_code(plan, processor));
     define_wrapper(function, "tangram_call",
                    {entry, number(function.workspace_bytes), number(0), number(0)}, plan.failures);
-    note_matrix_jobs(plan);
     return absl::OkStatus();
   }
 
   void add(const Interface::Function& function, const cuda::Program& program) {
     llvm::GlobalVariable* session = table({number(0)});
     session->setConstant(false);
-    define_wrapper(function, "tangram_call_gpu",
-                   {number(0), number(0), words(program.words), session}, program.failures);
+    define_wrapper(
+        function, "tangram_call_gpu",
+        {number(0), number(0),
+         table({llvm::ConstantDataArray::get(context_, llvm::ArrayRef(program.words))}), session},
+        program.failures);
   }
 
   absl::StatusOr<std::string> finish(const Interface& interface, runtime::FeatureSet features) {
@@ -55,7 +54,9 @@ class LibraryModule {
         module_.getOrInsertFunction("tangram_last_error", builder_.getPtrTy());
     start_export(interface.last_error(), last_error.getFunctionType());
     builder_.CreateRet(builder_.CreateCall(last_error));
-    define_requirements(features);
+    llvm::GlobalVariable* needed = table({number(features)});
+    needed->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    needed->setName("tangram_features");
 
     TG_RETURN_IF_ERROR(codegen::link_bitcode(module_, kRuntimeBitcode));
     TG_RETURN_IF_ERROR(expose_only_exports());
@@ -73,10 +74,6 @@ class LibraryModule {
                                               llvm::GlobalValue::PrivateLinkage, value);
     variable->setAlignment(llvm::Align(alignof(int64_t)));
     return variable;
-  }
-
-  llvm::Constant* words(const Ints& all) {
-    return table({llvm::ConstantDataArray::get(context_, llvm::ArrayRef(all))});
   }
 
   absl::StatusOr<llvm::Function*> add_code(const cpu::Plan& plan, const Processor& processor) {
@@ -135,34 +132,6 @@ class LibraryModule {
         {describe(function, code, failures), pointers, wrapper->getArg(ports)}));
   }
 
-  void note_matrix_jobs(const cpu::Plan& plan) {
-    for (const cpu::Body& body : plan.bodies) {
-      for (const auto& item : body.items) {
-        const auto* control = std::get_if<cpu::Control>(&item);
-        if (!control || !ir::is_matrix_op(control->step.spec.kind)) continue;
-        runtime::MatrixJob job{};
-        std::memcpy(&job, plan.constants[control->job].data(), sizeof job);
-        jobs_.insert(jobs_.end(),
-                     {words(codegen::words_of(job)), number(runtime::scratch_bytes(job))});
-      }
-    }
-  }
-
-  void define_requirements(runtime::FeatureSet features) {
-    llvm::Constant* scratch_bytes = number(0);
-    if (!jobs_.empty()) {
-      scratch_bytes = llvm::cast<llvm::Constant>(module_
-                                                     .getOrInsertFunction("tangram_scratch_bytes",
-                                                                          builder_.getInt64Ty(),
-                                                                          builder_.getPtrTy())
-                                                     .getCallee());
-    }
-    llvm::GlobalVariable* requirements =
-        table({number(features), number(std::ssize(jobs_) / 2), table(jobs_), scratch_bytes});
-    requirements->setLinkage(llvm::GlobalValue::ExternalLinkage);
-    requirements->setName("tangram_requirements");
-  }
-
   absl::Status expose_only_exports() {
     for (llvm::GlobalObject& object : module_.global_objects()) {
       if (object.isDeclaration()) continue;
@@ -186,7 +155,6 @@ class LibraryModule {
   llvm::Module module_{"tangram", context_};
   llvm::IRBuilder<> builder_{context_};
   std::vector<std::pair<std::string, llvm::Function*>> exports_;
-  Constants jobs_;  // The members of each Requirements::Job.
 };
 
 absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> baseline_machine() {

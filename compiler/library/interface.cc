@@ -21,8 +21,8 @@ constexpr std::string_view kHeader = R"({mark}
  * Link with: {link_flags}
  *
  * Arrays are dense and row-major. No output may overlap another argument. `workspace` is NULL,
- * or the function's WORKSPACE_BYTES of memory that no other call is using; a call on the CPU that is
- * given one allocates nothing. Several threads may call at once. Each function returns a tangram_status.
+ * or the function's WORKSPACE_BYTES of memory that no other call is using; a call that is given one need not
+ * allocate it. Several threads may call at once. Each function returns a tangram_status.
  */
 
 #ifndef TANGRAM_LIBRARY_{guard}_H_

@@ -120,7 +120,7 @@ class Planner {
       runtime::MatrixJob job = codegen::job_for(step);
       if (job.count * job.rows * job.columns >= kParallelMatrixElements)
         job.threads = machine_.threads;
-      bytes = scratch_bytes(job);
+      bytes = job.scratch_bytes = scratch_bytes(job);
       control.job = std::ssize(plan_.constants);
       plan_.constants.push_back(Array::copy_of(DType::i64, {sizeof job / sizeof(int64_t)}, &job));
     }
