@@ -61,6 +61,7 @@ DOUBLE = {"LD_LIBRARY_PATH": "tests/cuda_double"}
 [
     sh_test(
         name = stem + "_on_double_test",
+        timeout = "long",
         srcs = [":%s_test" % stem],
         data = [
             "//docs:types.md",
@@ -72,9 +73,11 @@ DOUBLE = {"LD_LIBRARY_PATH": "tests/cuda_double"}
     )
     for stem in [
         "control",
+        "custom",
         "einsum",
         "gpu_schedules",
         "indexing",
+        "layouts",
         "linalg",
         "nn",
         "numerics",

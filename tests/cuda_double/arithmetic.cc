@@ -213,6 +213,18 @@ Operation on_integers(const Form& form, const std::string& name) {
   };
 }
 
+// Of two f16 in one register.
+Operation on_pairs(const Form& form) {
+  Form single = form;
+  std::ranges::replace(single.words, std::string("f16x2"), std::string("f16"));
+  single.type = {'f', 16};
+  const bool packs = form.words[0] == "cvt";
+  return [packs, operation = operation_for(single)](Sources x, bool& carry) {
+    if (packs) return operation({x[1]}, carry) | operation({x[0]}, carry) << 16;
+    return operation(x, carry) | operation({x[0] >> 16, x[1] >> 16, x[2] >> 16}, carry) << 16;
+  };
+}
+
 Operation funnel_shift(const Form& form) {
   return [is_left = form.has("l"), wraps = form.has("wrap")](Sources x, bool&) -> uint64_t {
     const uint64_t both = static_cast<uint32_t>(x[0]) | x[1] << 32;
@@ -236,7 +248,7 @@ Form::Form(const std::string& name) {
   bool has_type = false;
   for (const auto part : std::views::split(name, '.')) {
     const std::string& word = words.emplace_back(part.begin(), part.end());
-    if (word.ends_with("x2") || word == "bf16") refuse(*this);
+    if (word.starts_with("bf16")) refuse(*this);
     if (const std::optional<Type> named = type_named(word)) {
       from = *named;
       if (!std::exchange(has_type, true)) type = from;
@@ -246,6 +258,7 @@ Form::Form(const std::string& name) {
 
 Operation operation_for(const Form& form) {
   const std::string& name = form.words[0] == "atom" ? form.words.end()[-2] : form.words[0];
+  if (form.has("f16x2")) return on_pairs(form);
   if (name == "cvt") return conversion(form);
   if (name == "setp") return comparison(form);
   if (name == "shf") return funnel_shift(form);

@@ -36,7 +36,11 @@ class Frame {
       const Instruction& op = function_.instructions.at(next_++);
       if (op.guard >= 0 && ((slots[op.guard] & 1) != 0) == op.runs_unless) continue;
       switch (op.kind) {
-        case Kind::kCompute: slots[op.results[0]] = op.operation(sources_of(op, 0), carry_); break;
+        case Kind::kCompute:
+          slots[op.results[0]] = op.operation(sources_of(op, 0), carry_);
+          // A comparison of two pairs of f16 has two results.
+          if (op.results.size() > 1) slots[op.results[1]] = slots[op.results[0]] >> 16;
+          break;
         case Kind::kMove: move(op); break;
         case Kind::kLoad:
         case Kind::kStore:
