@@ -5,6 +5,7 @@ cc_library(
         "code.cc",
         "elementary.cc",
         "elementwise.cc",
+        "nodes.cc",
         "polynomial.cc",
         "polynomial.h",
         "special.cc",
@@ -14,11 +15,14 @@ cc_library(
     ],
     hdrs = [
         "code.h",
+        "code_builder.h",
         "elementwise.h",
+        "nodes.h",
     ],
     visibility = ["//compiler/codegen:__subpackages__"],
     deps = [
         "//compiler/ir:shape_rules",
+        "//compiler/passes:fusion",
         "@mlir",
     ],
 )

@@ -10,6 +10,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "compiler/codegen/code_builder.h"
+
 namespace tangram::codegen {
 
 namespace arith = mlir::arith;
@@ -28,9 +30,7 @@ namespace {
 
 thread_local CodeModule::State* current = nullptr;
 
-mlir::OpBuilder& builder() { return current->builder; }
-mlir::Value raw(Reg x) { return mlir::Value::getFromOpaquePointer(x.opaque()); }
-Reg reg(mlir::Value value) { return Reg(value.getAsOpaquePointer()); }
+using codegen::raw;
 
 llvm::SmallVector<mlir::Value> raw(const Regs& regs) {
   return llvm::map_to_vector(regs, [](Reg x) { return raw(x); });
@@ -40,11 +40,6 @@ Regs regs(mlir::ValueRange values) {
   Regs all;
   for (mlir::Value value : values) all.push_back(reg(value));
   return all;
-}
-
-template <typename Op, typename... Arguments>
-Op create(Arguments&&... arguments) {
-  return builder().create<Op>(builder().getUnknownLoc(), std::forward<Arguments>(arguments)...);
 }
 
 template <typename Op, typename... Arguments>
@@ -160,7 +155,7 @@ Reg table_entry(Reg table, int64_t position) {
 
 }  // namespace
 
-mlir::OpBuilder& current_builder() { return builder(); }
+mlir::OpBuilder& builder() { return current->builder; }
 
 DType Reg::dtype() const {
   const mlir::Type element = mlir::getElementTypeOrSelf(raw(*this));

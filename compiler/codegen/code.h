@@ -15,7 +15,6 @@
 #include "compiler/ir/op_spec.h"
 
 namespace mlir {
-class OpBuilder;
 class Operation;
 }  // namespace mlir
 
@@ -56,9 +55,6 @@ class CodeModule {
  private:
   std::unique_ptr<State> state_;
 };
-
-// For a target's own ops.
-mlir::OpBuilder& current_builder();
 
 // ---- Functions
 

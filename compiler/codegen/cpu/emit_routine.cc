@@ -7,7 +7,7 @@
 
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_product.h"
-#include "compiler/codegen/elementwise.h"
+#include "compiler/codegen/nodes.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
 
@@ -163,12 +163,6 @@ class RoutineEmitter {
     return ir::identity_of(output.reduction.value(), nest_.nodes[output.node].dtype);
   }
 
-  Reg combine(const Output& output, Reg a, Reg b) const {
-    const DType dtype = nest_.nodes[output.node].dtype;
-    const ir::OpKind repeated = output.update ? output.update->scatter : output.reduction.value();
-    return codegen::emit_elementwise({ir::combiner_of(repeated), dtype, dtype}, {a, b});
-  }
-
   bool sums_lanes(const Output& output) const { return lane_step(output.access.indices[0]) == 0; }
 
   Reg fold_lanes(const Output& output, Reg total) const {
@@ -176,7 +170,7 @@ class RoutineEmitter {
       const Ints lower = ir::all_axes(total.lanes() / 2);
       const Ints upper = ir::other_axes(total.lanes(), lower);
       const Reg first = shuffle(total, lower);
-      total = combine(output, first, shuffle(total, upper));
+      total = emit_combination(nest_, output, first, shuffle(total, upper));
     }
     return total;
   }
@@ -184,18 +178,17 @@ class RoutineEmitter {
   void write(const Output& output, Reg total) {
     if (sums_lanes(output)) total = fold_lanes(output, total);
     const Place place = place_of(output.access, total.dtype());
-    store(place, output.accumulates ? combine(output, load(place), total) : total);
+    store(place, output.accumulates ? emit_combination(nest_, output, load(place), total) : total);
   }
 
   Reg accumulate(const Output& output, Reg total) {
     const Node& term = nest_.nodes[output.node];
-    if (output.reduction == ir::OpKind::ReduceSum && term.op == ir::OpKind::Mul &&
-        is_float(term.dtype) && total.lanes() == lanes_) {
+    if (codegen::sums_products(nest_, output) && total.lanes() == lanes_) {
       const Reg factor = value(term.operands[0]);
       return fma(factor, value(term.operands[1]), total);
     }
     const Reg terms = splat(value(output.node), lanes_);
-    return combine(output, total, widen(terms, total.lanes(), identity_of(output)));
+    return emit_combination(nest_, output, total, widen(terms, total.lanes(), identity_of(output)));
   }
 
   // An update that does not count stores what was there, at a place that has been clamped.
@@ -203,8 +196,9 @@ class RoutineEmitter {
     const DType dtype = nest_.nodes[output.node].dtype;
     const auto apply = [&](const Place& place, Reg term, Reg condition) {
       const Reg before = load(place);
-      const Reg after =
-          update.scatter == ir::OpKind::ScatterSet ? term : combine(output, before, term);
+      const Reg after = update.scatter == ir::OpKind::ScatterSet
+                            ? term
+                            : emit_combination(nest_, output, before, term);
       store(place, condition ? select(condition, after, before) : after);
     };
     const Reg terms = value(output.node);
@@ -260,13 +254,7 @@ class RoutineEmitter {
   // ---- Values
 
   // In the first lane.
-  Reg evaluate(const Index& index) const {
-    Reg sum = integer(index.offset);
-    for (int64_t loop = 0; loop < nest_.loops(); ++loop) {
-      if (index.steps[loop] != 0) sum = sum + counters_[loop] * integer(index.steps[loop]);
-    }
-    return sum;
-  }
+  Reg evaluate(const Index& index) const { return value_of(index, counters_); }
 
   int64_t lane_step(const Index& index) const {
     return routine_.order.empty() ? 0 : index.steps[routine_.along];
@@ -357,9 +345,7 @@ class RoutineEmitter {
       }
       case Node::Kind::kOp: break;
     }
-    const codegen::ElementOp op{node.op, nest_.nodes[node.operands.back()].dtype, node.dtype,
-                                static_cast<int64_t>(node.bits)};
-    if (const Reg result = emit_elementwise(op, operands)) return result;
+    if (const Reg result = emit_op(nest_, node, operands)) return result;
     status_.Update(error("tg.{} has no lowering for the CPU", ir::info(node.op).name));
     return codegen::constant(Array::scalar(node.dtype, 0));
   }

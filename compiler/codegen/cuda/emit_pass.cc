@@ -1,6 +1,6 @@
 #include "compiler/codegen/cuda/emit_pass.h"
 
-#include "compiler/codegen/elementwise.h"
+#include "compiler/codegen/nodes.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
 
@@ -97,18 +97,13 @@ class PassEmitter {
 
   DType dtype_of(const Output& output) const { return nest_.nodes[output.node].dtype; }
 
-  Reg combine(const Output& output, Reg a, Reg b) const {
-    return codegen::emit_elementwise(
-        {ir::combiner_of(output.reduction.value()), dtype_of(output), dtype_of(output)}, {a, b});
-  }
-
   // Lanes meet by shuffles within a warp, and warps in shared memory, in a fixed order.
   void write_total(const Output& output, Reg sum, Reg is_writer, Reg split) const {
     const DType dtype = dtype_of(output);
     const int64_t span = spread_.lanes * spread_.lane_step;
     int64_t distance = spread_.lane_step;
     for (; distance < std::min(span, kWarp); distance *= 2)
-      sum = combine(output, sum, exchange(sum, distance));
+      sum = emit_combination(nest_, output, sum, exchange(sum, distance));
     const auto slot = [&](int64_t ahead) {
       return Place{advance(at_.totals, thread_ + integer(ahead), dtype), dtype};
     };
@@ -119,7 +114,7 @@ class PassEmitter {
     }
     when(is_writer, [&] {
       for (int64_t ahead = distance; ahead < span; ahead += distance)
-        sum = combine(output, sum, load(slot(ahead)));
+        sum = emit_combination(nest_, output, sum, load(slot(ahead)));
       store(place_of(output.access, dtype, split), sum);
     });
     if (spans_warps) barrier();
@@ -127,10 +122,9 @@ class PassEmitter {
 
   Reg accumulate(const Output& output, Reg sum) const {
     const Node& term = nest_.nodes[output.node];
-    if (output.reduction == ir::OpKind::ReduceSum && term.op == ir::OpKind::Mul &&
-        is_float(term.dtype))
+    if (codegen::sums_products(nest_, output))
       return fma(values_[term.operands[0]], values_[term.operands[1]], sum);
-    return combine(output, sum, values_[output.node]);
+    return emit_combination(nest_, output, sum, values_[output.node]);
   }
 
   void emit_update(const Output& output, const passes::Update& update) const {
@@ -160,13 +154,7 @@ class PassEmitter {
   // ---- Values
 
   // A total's index has no steps in the loops that are not open.
-  Reg evaluate(const Index& index) const {
-    Reg sum = integer(index.offset);
-    for (size_t loop = 0; loop < counters_.size(); ++loop) {
-      if (index.steps[loop] != 0) sum = sum + counters_[loop] * integer(index.steps[loop]);
-    }
-    return sum;
-  }
+  Reg evaluate(const Index& index) const { return value_of(index, counters_); }
 
   Place place_of(const Access& access, DType dtype, Reg offset = {}) const {
     Reg index = evaluate(access.indices[0]);
@@ -195,9 +183,7 @@ class PassEmitter {
       }
       case Node::Kind::kOp: break;
     }
-    const codegen::ElementOp op{node.op, nest_.nodes[node.operands.back()].dtype, node.dtype,
-                                static_cast<int64_t>(node.bits)};
-    if (const Reg result = emit_elementwise(op, operands)) return result;
+    if (const Reg result = emit_op(nest_, node, operands)) return result;
     status_.Update(error("tg.{} has no lowering for the GPU", ir::info(node.op).name));
     return zero();
   }

@@ -7,6 +7,7 @@
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
 
+#include "compiler/codegen/code_builder.h"
 #include "compiler/codegen/cuda/pass.h"
 #include "compiler/codegen/to_llvm.h"
 
@@ -15,27 +16,18 @@ namespace {
 
 namespace gpu = mlir::gpu;
 namespace LLVM = mlir::LLVM;
-using codegen::current_builder;
-
-mlir::Value raw(Reg x) { return mlir::Value::getFromOpaquePointer(x.opaque()); }
-Reg reg(mlir::Value value) { return Reg(value.getAsOpaquePointer()); }
-
-template <typename Op, typename... Arguments>
-Op create(Arguments&&... arguments) {
-  mlir::OpBuilder& builder = current_builder();
-  return builder.create<Op>(builder.getUnknownLoc(), std::forward<Arguments>(arguments)...);
-}
+using codegen::create;
+using codegen::reg;
 
 template <typename Op>
 Reg number_along_x() {
-  return reg(create<mlir::arith::IndexCastUIOp>(current_builder().getI64Type(),
+  return reg(create<mlir::arith::IndexCastUIOp>(codegen::builder().getI64Type(),
                                                 create<Op>(gpu::Dimension::x)));
 }
 
 LLVM::AtomicBinOp atomic_op(ir::OpKind op, DType dtype) {
   using enum LLVM::AtomicBinOp;
   const bool is_max = op == ir::OpKind::Max;
-
   if (dtype == DType::boolean) return op == ir::OpKind::Min ? _and : _or;
   if (op == ir::OpKind::Add) return is_float(dtype) ? fadd : add;
   if (is_float(dtype)) return is_max ? fmaximum : fminimum;
@@ -46,7 +38,7 @@ LLVM::AtomicBinOp atomic_op(ir::OpKind op, DType dtype) {
 }  // namespace
 
 void mark_as_kernel(int64_t threads) {
-  mlir::OpBuilder& builder = current_builder();
+  mlir::OpBuilder& builder = codegen::builder();
   builder.getContext()->loadDialect<gpu::GPUDialect, mlir::NVVM::NVVMDialect>();
   mlir::Operation* function = builder.getBlock()->getParentOp();
   function->setAttr(mlir::NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
@@ -81,7 +73,7 @@ Reg exchange(Reg x, int64_t mask) {
 }
 
 Reg shared_memory(std::string_view name, int64_t bytes) {
-  mlir::OpBuilder& builder = current_builder();
+  mlir::OpBuilder& builder = codegen::builder();
   LLVM::GlobalOp global;
   {
     const mlir::OpBuilder::InsertionGuard guard(builder);
