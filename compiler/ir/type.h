@@ -33,6 +33,7 @@ struct Type {
   // Only for a static type.
   Ints sizes() const;
   int64_t element_count() const;
+  int64_t byte_size() const { return element_count() * size_of(dtype); }
 
   Type with(DType other) const { return {other, shape}; }
   bool operator==(const Type&) const = default;

@@ -107,7 +107,7 @@ class LibraryModule {
                            const std::vector<codegen::Failure>& failures) {
     Constants ports;
     for (const auto& [name, type] : ir::join(function.inputs, function.outputs))
-      ports.insert(ports.end(), {text(name), number(type.element_count() * size_of(type.dtype))});
+      ports.insert(ports.end(), {text(name), number(type.byte_size())});
     Constants messages;
     for (const auto& [status, has_detail] : failures)
       messages.insert(messages.end(), {text(status.message()), number(has_detail)});

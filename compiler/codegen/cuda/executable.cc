@@ -26,7 +26,7 @@ class ArrayPool {
   }
 
   absl::StatusOr<Array> take(const ir::Type& type) {
-    Block block{type.element_count() * size_of(type.dtype), nullptr};
+    Block block{type.byte_size(), nullptr};
     if (block.bytes == 0) return Array::uninitialized(type.dtype, type.sizes());
     const auto allocate = [&] {
       return runtime::cuda::allocate_managed(block.bytes, &block.memory);

@@ -131,9 +131,8 @@ absl::StatusOr<Program> compile_program(ir::Function function, const Options& op
                                       .is_replayable = commands.is_replayable(),
                                       .allows_tf32 = options.allows_tf32};
   const Ints port_bytes =
-      ir::each(ir::join(function.arguments(), function.results()), [](const ir::Port& port) {
-        return port.value.type().element_count() * size_of(port.value.dtype());
-      });
+      ir::each(ir::join(function.arguments(), function.results()),
+               [](const ir::Port& port) { return port.value.type().byte_size(); });
   const std::string text = plan.image + ptx;
   Ints tail(text.size() / sizeof(int64_t) + 1, 0);
   std::memcpy(tail.data(), text.data(), text.size());
