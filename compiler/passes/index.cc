@@ -35,6 +35,9 @@ std::vector<Regrouping> regroupings(ir::Op reshape) {
   return groups;
 }
 
+// A step past the end of its axis is never taken, and at its full length could overflow an index.
+int64_t tamed(int64_t step, int64_t extent) { return std::min(step, extent); }
+
 }  // namespace
 
 Index Index::counter(int64_t loop, int64_t loops) {
@@ -56,14 +59,19 @@ Index Index::operator+(const Index& other) const {
 }
 
 std::pair<int64_t, int64_t> Index::range(const Ints& begin, const Ints& end) const {
-  std::pair<int64_t, int64_t> range(offset, offset);
+  // Under a pad, an index may run far outside its tensor.
+  using Wide = __int128;
+  constexpr Wide kFar = int64_t{1} << 62;
+  Wide least = offset;
+  Wide greatest = offset;
   for (size_t loop = 0; loop < steps.size(); ++loop) {
-    const int64_t first = steps[loop] * begin[loop];
-    const int64_t last = steps[loop] * (end[loop] - 1);
-    range.first += std::min(first, last);
-    range.second += std::max(first, last);
+    const Wide first = Wide{steps[loop]} * begin[loop];
+    const Wide last = Wide{steps[loop]} * (end[loop] - 1);
+    least += std::min(first, last);
+    greatest += std::max(first, last);
   }
-  return range;
+  return {static_cast<int64_t>(std::clamp(least, -kFar, kFar)),
+          static_cast<int64_t>(std::clamp(greatest, -kFar, kFar))};
 }
 
 Index flatten(const Indices& indices, const Ints& strides, int64_t loops) {
@@ -98,7 +106,7 @@ Indices operand_indices(ir::Op view, const Indices& indices, int64_t loops) {
   }
   if (spec.kind == Gather || ir::is_scatter(spec.kind)) {
     for (const auto& [axis, follows, step] : ir::Indexing::of(spec).walks) {
-      found[axis] = found[axis] + indices[follows].scaled(step);
+      found[axis] = found[axis] + indices[follows].scaled(tamed(step, shape[axis]));
     }
     return found;
   }
@@ -109,8 +117,8 @@ Indices operand_indices(ir::Op view, const Indices& indices, int64_t loops) {
       const bool is_reversed = ir::contains(spec.ints("axes"), axis);
       found[axis] = is_reversed ? indices[axis].scaled(-1).shifted(shape[axis] - 1) : indices[axis];
     } else if (spec.kind == Slice) {
-      found[axis] =
-          indices[axis].scaled(spec.ints("stride")[axis]).shifted(spec.ints("start")[axis]);
+      const int64_t stride = tamed(spec.ints("stride")[axis], shape[axis]);
+      found[axis] = indices[axis].scaled(stride).shifted(spec.ints("start")[axis]);
     } else if (shape[axis] != 1) {
       found[axis] = indices[spec.ints("axes")[axis]];
     }

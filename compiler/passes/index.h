@@ -23,7 +23,8 @@ struct Index {
   Index shifted(int64_t amount) const { return {offset + amount, steps}; }
   Index operator+(const Index& other) const;
   bool is_counter(int64_t loop) const { return *this == counter(loop, std::ssize(steps)); }
-  // The least and the greatest value while each counter l is in [begin[l], end[l]).
+  // The least and the greatest value while each counter l is in [begin[l], end[l]). They
+  // saturate at ±2^62.
   std::pair<int64_t, int64_t> range(const Ints& begin, const Ints& end) const;
 
   bool operator==(const Index&) const = default;
