@@ -20,6 +20,7 @@ constexpr int64_t kCheap = 4;
 // Bounds the code for one stage, and the depth to which lowering it recurses.
 constexpr int64_t kMaxExpression = 192;
 constexpr int64_t kMaxDepth = 128;
+constexpr int64_t kMaxCopies = 64;
 constexpr int64_t kMaxSelectedParts = 4;
 
 int64_t terms_of(Op reduction) {
@@ -158,6 +159,7 @@ Staging choose_stages(ir::Function function, const Carries& carries) {
   struct Expression {
     int64_t cost = 1;  // That of a stage: one load.
     int64_t depth = 0;
+    int64_t copies = 1;  // The most of any part: concatenating x and x writes x out twice.
   };
   ir::ValueMap<Expression> expressions;
   for (Op op : ops) {
@@ -181,13 +183,16 @@ Staging choose_stages(ir::Function function, const Carries& carries) {
     for (Value operand : operands) {
       expression.cost += expressions[operand].cost;
       expression.depth = std::max(expression.depth, expressions[operand].depth + 1);
+      const int64_t uses = kind == Concatenate ? std::ranges::count(op.operands(), operand) : 1;
+      expression.copies = std::max(expression.copies, uses * expressions[operand].copies);
     }
     if (ir::is_reduction(kind)) expression.cost *= terms_of(op);
 
     const bool is_shared = evaluations[value] > 1;
     if (is_shared && expression.cost > kCheap) {
       staging.stages[value] = {"used more than once"};
-    } else if (expression.cost > kMaxExpression || expression.depth > kMaxDepth) {
+    } else if (expression.cost > kMaxExpression || expression.depth > kMaxDepth ||
+               expression.copies > kMaxCopies) {
       staging.stages[value] = {"ends a long expression"};
     } else {
       expressions[value] = expression;
