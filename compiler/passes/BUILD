@@ -124,5 +124,8 @@ cc_library(
     name = "arena",
     srcs = ["arena.cc"],
     hdrs = ["arena.h"],
-    deps = ["//runtime:array"],
+    deps = [
+        "//compiler/ir:status",
+        "//runtime:array",
+    ],
 )

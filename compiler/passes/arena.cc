@@ -6,6 +6,8 @@
 #include <tuple>
 #include <vector>
 
+#include "compiler/ir/status.h"
+
 namespace tangram::passes {
 namespace {
 
@@ -79,9 +81,16 @@ Arena plan_arena(std::span<const Lifetime> lifetimes) {
       allocator.release(offsets[i], bytes);
     } else {
       offsets[i] = allocator.allocate(bytes);
+      if (allocator.end() >= kTooManyBytes) return {std::move(offsets), kTooManyBytes};
     }
   }
   return {std::move(offsets), allocator.end()};
+}
+
+absl::Status check_workspace(int64_t bytes) {
+  if (bytes < kTooManyBytes) return absl::OkStatus();
+  return error(
+      "the workspace is too large: the values that are needed at once take 2^56 bytes or more");
 }
 
 }  // namespace tangram::passes

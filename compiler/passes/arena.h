@@ -1,12 +1,17 @@
 #ifndef COMPILER_PASSES_ARENA_H_
 #define COMPILER_PASSES_ARENA_H_
 
+#include <absl/status/status.h>
+
 #include <cstdint>
 #include <span>
 
 #include "runtime/array.h"
 
 namespace tangram::passes {
+
+// More than any machine has. A sum of sizes stops here, rather than overflow.
+inline constexpr int64_t kTooManyBytes = int64_t{1} << 56;
 
 // Memory that is needed from step `first` through step `last`.
 struct Lifetime {
@@ -20,8 +25,12 @@ struct Arena {
   int64_t bytes = 0;
 };
 
-// Places each lifetime so that those that overlap in time do not in memory.
+// Places each lifetime so that those that overlap in time do not in memory. If that takes
+// kTooManyBytes or more, the arena has that size, and its offsets mean nothing.
 Arena plan_arena(std::span<const Lifetime> lifetimes);
+
+// Refuses a workspace that has reached kTooManyBytes.
+absl::Status check_workspace(int64_t bytes);
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }

@@ -112,6 +112,7 @@ class Planner {
       for (int64_t carry : body.alternating) {
         control.spares.push_back(bytes);
         bytes += passes::round_up(body.buffers[carry].byte_size(), kAlignment);
+        bytes = std::min(bytes, passes::kTooManyBytes);
       }
       control.regions.push_back(std::ssize(plan_.bodies));
       plan_.bodies.push_back(std::move(body));
@@ -160,7 +161,9 @@ class Planner {
       views[scratch[i]].pointer.per_worker = arena.bytes;
     }
     for (const Nest& nest : group.nests) add_calls(nest, views, kernel);
-    scratch_bytes_.push_back(arena.bytes * kernel.tiling.threads);
+    const int64_t threads = kernel.tiling.threads;
+    scratch_bytes_.push_back(
+        std::min(arena.bytes, passes::ceil_div(passes::kTooManyBytes, threads)) * threads);
     body_.items.emplace_back(std::move(kernel));
     for (const Group& total : totals) add_kernel(total);
   }
@@ -320,6 +323,7 @@ absl::StatusOr<Plan> make_plan(ir::Function function, const Machine& machine) {
   Plan plan;
   RoutineNumbers routines;
   Body main = Planner(passes::lower_stages(prepared.entry()), machine, plan, routines).take();
+  TG_RETURN_IF_ERROR(passes::check_workspace(main.workspace_bytes));
   plan.bodies.push_back(std::move(main));
   return plan;
 }

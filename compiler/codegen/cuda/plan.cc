@@ -306,6 +306,7 @@ absl::StatusOr<Plan> make_plan(ir::Function function) {
   plan.image.resize(kAlignment);  // It starts with the failure.
   plan.items = Planner(passes::lower_stages(prepared.entry()), frame, shared).take();
   const passes::Arena arena = plan_arena(shared.lifetimes);
+  TG_RETURN_IF_ERROR(passes::check_workspace(arena.bytes));
   plan.offsets =
       ir::each(arena.offsets, [&](int64_t offset) { return offset + std::ssize(plan.image); });
   plan.workspace_bytes = std::ssize(plan.image) + arena.bytes;
