@@ -51,7 +51,7 @@ int64_t elements_of(const Nests& program, int64_t buffer) {
 Ints largest_inputs(const Nests& program, const Nest& stage) {
   const auto size = [&](const Access& access) {
     const int64_t all = elements_of(program, access.buffer);
-    return access.indexed_from ? std::min(all, product(stage.extents)) : all;
+    return access.indexed_from ? std::min(all, stage.iterations()) : all;
   };
   int64_t most = 0;
   for (const Node& node : stage.nodes) {
@@ -175,7 +175,7 @@ class OpenGroup {
   }
 
   int64_t most_cost_beside(const Nest& stage) const {
-    return product(stage.extents) >= kLongLoop ? limits_.long_nest_cost : limits_.nest_cost;
+    return stage.iterations() >= kLongLoop ? limits_.long_nest_cost : limits_.nest_cost;
   }
 
   bool can_merge(const Nest& stage, const Member& member) const {
@@ -218,7 +218,7 @@ class Frontier {
     std::vector<Ints> writers(program.buffers.size());
     std::vector<Ints> readers(program.buffers.size());
     int64_t heaviest = 0;
-    for (const Nest& nest : program.nests) heaviest = std::max(heaviest, product(nest.extents));
+    for (const Nest& nest : program.nests) heaviest = std::max(heaviest, nest.iterations());
     for (int64_t id = 0; id < std::ssize(stages_); ++id) {
       const Nest& nest = program.nests[id];
       absl::btree_set<int64_t> inputs;
@@ -228,7 +228,7 @@ class Frontier {
       if (nest.overwrites) inputs.insert(buffer_written_by(nest));
       Entry& entry = stages_[id];
       entry.is_product = nest.product.has_value();
-      entry.is_light = !nest.is_placeholder() && product(nest.extents) < heaviest / kLightShare &&
+      entry.is_light = !nest.is_placeholder() && nest.iterations() < heaviest / kLightShare &&
                        !picks_from_rows(program, nest);
       entry.inputs.assign(inputs.begin(), inputs.end());
       // A nest that overwrites comes after the buffer's other writers, and stands for them.

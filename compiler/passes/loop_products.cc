@@ -19,9 +19,11 @@ using enum ir::OpKind;
 constexpr int64_t kMostGrowth = 4;
 constexpr int kMostTerms = 16;
 
+// It saturates, with room to grow.
 int64_t elements_in(const Values& values) {
   int64_t count = 0;
-  for (Value value : values) count += value.type().element_count();
+  for (Value value : values)
+    count = std::min(count + value.type().element_count(), INT64_MAX / kMostGrowth);
   return count;
 }
 

@@ -68,6 +68,14 @@ Nest Nest::placeholder(const Ints& read, const Ints& written) {
   return nest;
 }
 
+int64_t Nest::iterations(int64_t first) const {
+  int64_t count = 1;
+  for (int64_t extent : std::span(extents).subspan(first)) {
+    if (__builtin_mul_overflow(count, extent, &count)) return INT64_MAX;
+  }
+  return count;
+}
+
 bool Nest::varies(int64_t node, int64_t loop) const {
   std::vector<bool> varying;
   for (const Node& each : std::span(nodes).first(node + 1)) {

@@ -146,6 +146,8 @@ struct Nest {
   bool hands_over = false;
 
   int64_t loops() const { return std::ssize(extents); }
+  // Of the loops from `first` on. Those of a product may be more than 2^63, so it saturates.
+  int64_t iterations(int64_t first = 0) const;
   bool is_call() const { return product || sort; }
   bool is_placeholder() const { return step || hands_over; }
   static Nest placeholder(const Ints& read, const Ints& written);

@@ -93,8 +93,8 @@ class Recomputer {
     const absl::btree_set<int64_t> inputs = inputs_of(stage);
     if (inputs.lower_bound(std::ssize(uses_)) != inputs.end()) return false;
 
-    // In bytes of traffic, or what takes as long.
-    int64_t gain = kLoadsInAStore * buffer.byte_size();
+    // In bytes of traffic, or what takes as long. A sum over many groups may not fit in 64 bits.
+    __int128 gain = __int128{kLoadsInAStore} * buffer.byte_size();
     for (const auto& [group, readers] : uses_[id].readers) {
       if (group == own_group) continue;
       if (!std::ranges::all_of(

@@ -34,7 +34,7 @@ double flops_of(const Routine& routine) {
             node.op != ir::OpKind::Select;
   }
   for (const passes::Output& output : nest.outputs) each += output.reduction || output.update;
-  return static_cast<double>(each) * static_cast<double>(product(nest.extents));
+  return static_cast<double>(each) * static_cast<double>(nest.iterations());
 }
 
 class Reader {

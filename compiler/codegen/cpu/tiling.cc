@@ -58,7 +58,7 @@ int64_t most_tiles_for_product(const Nest& nest, int64_t depth) {
   int64_t tiles = 1;
   for (int64_t loop = 0; loop < depth; ++loop) {
     const int64_t alike = count_like(loop, loop);
-    const int64_t repeated = product(std::span(nest.extents).subspan(loop)) / alike;
+    const int64_t repeated = nest.iterations(loop) / alike;
     int64_t fewest = repeated < 4096 ? 32 : 64;
     if (repeated >= 32768) fewest = 128;
     const bool is_batch = role_of(nest, loop) == std::array{true, true, true};
@@ -86,7 +86,7 @@ int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers) {
   int64_t bytes = 0;
   int64_t elements = 0;
   for (const Nest& nest : group.nests) {
-    if (!nest.product) elements = std::max(elements, product(nest.extents));
+    if (!nest.product) elements = std::max(elements, nest.iterations());
     Nest::for_each_access(nest, [&](const passes::Access& access, DType) {
       if (seen.insert(access.buffer).second) bytes += buffers[access.buffer].byte_size();
     });
@@ -95,7 +95,7 @@ int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers) {
 }
 
 int64_t updates_in(const Nest& nest) {
-  return product(nest.extents) *
+  return nest.iterations() *
          std::ranges::count_if(nest.outputs, &passes::Output::is_scattered_total);
 }
 
@@ -114,7 +114,7 @@ int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers,
     for (const passes::Output& output : nest.outputs) {
       if (!spans_tiles(output, tiling.depth())) continue;
       const int64_t total = product(buffers[output.access.buffer].shape);
-      const int64_t terms = product(nest.extents) / total;
+      const int64_t terms = nest.iterations() / total;
       blocks = std::min(blocks, std::max(tiling.threads, terms / (nest.product ? 256 : 16)));
       // The copies should not outweigh the updates.
       if (output.is_scattered_total()) blocks = std::min(blocks, ceil_div(updates_in(nest), total));

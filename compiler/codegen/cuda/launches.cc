@@ -62,7 +62,7 @@ void Launches::append(Kernel kernel) {
 
 void Launches::add(Pass pass, Allocate allocate) {
   std::optional<Pass> rest =
-      product(pass.nest.extents) > kSmallWork ? split_totals(pass, allocate) : std::nullopt;
+      pass.nest.iterations() > kSmallWork ? split_totals(pass, allocate) : std::nullopt;
   add_as_it_is(std::move(pass));
   if (rest) add(*std::move(rest), allocate);
 }
@@ -75,7 +75,7 @@ void Launches::add_zeros(const Address& address, DType dtype, int64_t count) {
 }
 
 void Launches::add_as_it_is(Pass pass) {
-  if (const int64_t work = product(pass.nest.extents); work <= kSmallWork) {
+  if (const int64_t work = pass.nest.iterations(); work <= kSmallWork) {
     Kernel kernel{.team = Team::kBlock, .threads = threads_for(work)};
     add_pass(kernel, std::move(pass));
     return append(std::move(kernel));

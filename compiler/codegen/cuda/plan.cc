@@ -140,12 +140,12 @@ class Planner {
     const Ints serial = nest.is_call() ? Ints{0} : serial_loops(nest);
     const int64_t rows = product(std::span(nest.extents).first(row_loops));
     return row_loops > 0 && (serial.empty() || serial[0] >= row_loops) &&
-           (rows >= kManyRows || product(nest.extents) <= rows * kLongRow) &&
+           (rows >= kManyRows || nest.iterations() <= rows * kLongRow) &&
            std::ranges::none_of(nest.outputs, &passes::Output::is_scattered_total);
   }
 
   void add_group(const Group& group) {
-    const auto is_large = [](const Nest& nest) { return product(nest.extents) > kSmallWork; };
+    const auto is_large = [](const Nest& nest) { return nest.iterations() > kSmallWork; };
     for (auto first = group.nests.begin(); first != group.nests.end();) {
       absl::btree_set<int64_t> buffers;
       const auto joins = [&](const Nest& nest) {
@@ -183,7 +183,7 @@ class Planner {
   }
 
   void add_sort(const Nest& nest, const passes::Sort& sort) {
-    const int64_t rows = product(nest.extents);
+    const int64_t rows = nest.iterations();
     launches_.add(Call{"tangram_argsort",
                        {sort.length, sort.count},
                        {allocate(rows * sort.length * size_of(DType::i64)),
@@ -197,8 +197,7 @@ class Planner {
   void add_rows(std::span<const Nest> nests, int64_t row_loops) {
     const Ints rows = ir::first_of(nests[0].extents, row_loops);
     int64_t longest = 0;
-    for (const Nest& nest : nests)
-      longest = std::max(longest, product(nest.extents) / product(rows));
+    for (const Nest& nest : nests) longest = std::max(longest, nest.iterations() / product(rows));
     Kernel kernel{.team = longest <= kShortRow ? Team::kThread : Team::kBlock,
                   .rows = rows,
                   .threads = threads_for(longest / 2)};
