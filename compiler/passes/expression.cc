@@ -1,5 +1,7 @@
 #include "compiler/passes/expression.h"
 
+#include "compiler/passes/products.h"
+
 namespace tangram::passes {
 
 using ir::Op;

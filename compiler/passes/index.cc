@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/passes/products.h"
-
 namespace tangram::passes {
 namespace {
 
@@ -124,26 +122,6 @@ Indices operand_indices(ir::Op view, const Indices& indices, int64_t loops) {
     }
   }
   return found;
-}
-
-StridedView StridedView::of(ir::Value value) {
-  const int64_t rank = value.rank();
-  Indices indices;
-  for (int64_t axis = 0; axis < rank; ++axis) indices.push_back(Index::counter(axis, rank));
-  for (bool in_memory = false; !in_memory && value.producer() && is_view(value.producer()) &&
-                               !product_written_as(value.producer());) {
-    in_memory = joins_axes(value.producer());
-    indices = operand_indices(value.producer(), indices, rank);
-    value = value.producer().input();
-  }
-  return {value, flatten(indices, row_major_strides(value.type().sizes()), rank)};
-}
-
-StridedView gathered_view(ir::Op gather) {
-  const ir::Type input = gather.input().type();
-  if (gather.result().type().element_count() <= input.element_count())
-    return StridedView::of(gather.input());
-  return {gather.input(), {0, row_major_strides(input.sizes())}};
 }
 
 int64_t first_unrolled_axis(const Ints& shape) {

@@ -50,18 +50,6 @@ bool joins_axes(ir::Op op);
 // indices, it is the place relative to their starts.
 Indices operand_indices(ir::Op view, const Indices& indices, int64_t loops);
 
-// A value as strides into the row-major elements of what it is a view of, or of itself.
-struct StridedView {
-  ir::Value source;
-  Index position;  // With a loop for each of the value's axes.
-
-  static StridedView of(ir::Value value);
-};
-
-// Where a gather with indices finds its input. One that reads each element many times gets the
-// input itself, in order.
-StridedView gathered_view(ir::Op gather);
-
 // Short trailing axes (3 coordinates, a 4×4 matrix) are unrolled rather than looped over, so that
 // vectors run along a long axis.
 inline constexpr int64_t kShortExtent = 4;

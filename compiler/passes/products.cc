@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/passes/index.h"
-
 namespace tangram::passes {
 namespace {
 
@@ -129,6 +127,26 @@ Op product_written_as(Op op) {
   const bool fills_vectors =
       axes.count(axes.last_columns()) >= std::min(kFewestColumns, axes.count(axes.columns));
   return fills_vectors ? axes.dot : Op(nullptr);
+}
+
+StridedView StridedView::of(ir::Value value) {
+  const int64_t rank = value.rank();
+  Indices indices;
+  for (int64_t axis = 0; axis < rank; ++axis) indices.push_back(Index::counter(axis, rank));
+  for (bool in_memory = false; !in_memory && value.producer() && is_view(value.producer()) &&
+                               !product_written_as(value.producer());) {
+    in_memory = joins_axes(value.producer());
+    indices = operand_indices(value.producer(), indices, rank);
+    value = value.producer().input();
+  }
+  return {value, flatten(indices, row_major_strides(value.type().sizes()), rank)};
+}
+
+StridedView gathered_view(ir::Op gather) {
+  const ir::Type input = gather.input().type();
+  if (gather.result().type().element_count() <= input.element_count())
+    return StridedView::of(gather.input());
+  return {gather.input(), {0, row_major_strides(input.sizes())}};
 }
 
 Nest product_nest(Op op, const ir::ValueMap<int64_t>& buffers) {

@@ -1,9 +1,10 @@
-// How a dot_general that stays one becomes a nest.
+// How a dot_general that stays one becomes a nest, and the views that it and a gather read in
+// place.
 
 #ifndef COMPILER_PASSES_PRODUCTS_H_
 #define COMPILER_PASSES_PRODUCTS_H_
 
-#include <optional>
+#include <utility>
 
 #include "compiler/passes/index.h"
 #include "compiler/passes/nest.h"
@@ -29,7 +30,21 @@ bool is_worth_blocking(const Factor& lhs, const Factor& rhs);
 // The dot_general that `op` is, or that it transposes and is written by; or null.
 ir::Op product_written_as(ir::Op op);
 
-// The nest for such an `op`. It reads each factor from the buffer of what that is a view of.
+// A value as strides into the row-major elements of what it is a view of, or of itself. A
+// transpose that a product writes is in memory, and so counts as no view.
+struct StridedView {
+  ir::Value source;
+  Index position;  // With a loop for each of the value's axes.
+
+  static StridedView of(ir::Value value);
+};
+
+// Where a gather with indices finds its input. One that reads each element many times gets the
+// input itself, in order.
+StridedView gathered_view(ir::Op gather);
+
+// The nest for an `op` that is a product, or is written by one. It reads each factor from the
+// buffer of what that is a view of.
 Nest product_nest(ir::Op op, const ir::ValueMap<int64_t>& buffers);
 
 }  // namespace tangram::passes
