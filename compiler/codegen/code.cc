@@ -30,8 +30,6 @@ namespace {
 
 thread_local CodeModule::State* current = nullptr;
 
-using codegen::raw;
-
 llvm::SmallVector<mlir::Value> raw(const Regs& regs) {
   return llvm::map_to_vector(regs, [](Reg x) { return raw(x); });
 }
@@ -270,6 +268,11 @@ void when(Reg condition, absl::FunctionRef<void()> body) {
   const mlir::OpBuilder::InsertionGuard guard(builder());
   builder().setInsertionPointToStart(branch.thenBlock());
   body();
+}
+
+void switch_on(Reg index, size_t count, absl::FunctionRef<void(size_t)> branch) {
+  const Reg clamped = min(max(index, 0), static_cast<double>(count - 1));
+  for (size_t i = 0; i < count; ++i) when(clamped == static_cast<double>(i), [&] { branch(i); });
 }
 
 Regs if_else(Reg condition, absl::FunctionRef<Regs()> rare, const Regs& usual) {

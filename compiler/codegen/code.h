@@ -79,6 +79,8 @@ Regs for_loop(Reg begin, Reg end, int64_t step, const Regs& carried,
 void for_loop(Reg begin, Reg end, absl::FunctionRef<void(Reg counter)> body);
 void while_loop(absl::FunctionRef<Reg()> test, absl::FunctionRef<void()> body);
 void when(Reg condition, absl::FunctionRef<void()> body);
+// Runs one of `count` branches: that of `index`, or the nearest.
+void switch_on(Reg index, size_t count, absl::FunctionRef<void(size_t)> branch);
 // `rare()` if `condition`, and otherwise `usual`.
 Reg if_else(Reg condition, absl::FunctionRef<Reg()> rare, Reg usual);
 Regs if_else(Reg condition, absl::FunctionRef<Regs()> rare, const Regs& usual);

@@ -68,6 +68,12 @@ Nest Nest::placeholder(const Ints& read, const Ints& written) {
   return nest;
 }
 
+Nest Nest::fill(int64_t count, const Array& scalar) {
+  return {.extents = {count},
+          .nodes = {Node::constant(scalar)},
+          .outputs = {{0, {0, {Index::counter(0, 1)}}}}};
+}
+
 int64_t Nest::iterations(int64_t first) const {
   int64_t count = 1;
   for (int64_t extent : std::span(extents).subspan(first)) {

@@ -151,6 +151,8 @@ struct Nest {
   bool is_call() const { return product || sort; }
   bool is_placeholder() const { return step || hands_over; }
   static Nest placeholder(const Ints& read, const Ints& written);
+  // Sets the first `count` elements of buffer 0, by a flat index.
+  static Nest fill(int64_t count, const Array& scalar);
   Dependence::Order order() const {
     return dependence ? dependence->order : Dependence::Order::kAny;
   }

@@ -216,12 +216,9 @@ class BodyEmitter {
         };
         return codegen::while_loop(test, [&] { run(0, step.results); });
       }
-      case ir::OpKind::Switch: {
-        const Reg index = min(max(condition(), 0), static_cast<double>(control.regions.size() - 1));
-        for (size_t i = 0; i < control.regions.size(); ++i)
-          when(index == static_cast<double>(i), [&] { run(i, step.results); });
-        return;
-      }
+      case ir::OpKind::Switch:
+        return codegen::switch_on(condition(), control.regions.size(),
+                                  [&](size_t i) { run(i, step.results); });
       case ir::OpKind::Require: {
         const Reg is_first = load(failure) == 0;
         return when(is_first & ~condition(), [&] {

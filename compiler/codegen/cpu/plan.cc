@@ -208,9 +208,7 @@ class Planner {
   }
 
   Call start_total(const Pointer& pointer, const Buffer& buffer, ir::OpKind reduction) {
-    const Nest nest{.extents = {product(buffer.shape)},
-                    .nodes = {Node::constant(identity_of(reduction, buffer.dtype))},
-                    .outputs = {{0, {0, {Index::counter(0, 1)}}}}};
+    const Nest nest = Nest::fill(product(buffer.shape), identity_of(reduction, buffer.dtype));
     return {intern(schedule(nest, 1, Tiling(), machine_)), {pointer}};
   }
 

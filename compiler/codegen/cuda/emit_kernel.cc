@@ -95,13 +95,9 @@ class KernelEmitter {
         };
         return codegen::while_loop(test, [&] { emit_tasks(control.regions[0]); });
       }
-      case ir::OpKind::Switch: {
-        const Reg index = min(max(once_all_have(condition()), 0),
-                              static_cast<double>(control.regions.size() - 1));
-        for (size_t i = 0; i < control.regions.size(); ++i)
-          when(index == static_cast<double>(i), [&] { emit_tasks(control.regions[i]); });
-        return;
-      }
+      case ir::OpKind::Switch:
+        return codegen::switch_on(once_all_have(condition()), control.regions.size(),
+                                  [&](size_t i) { emit_tasks(control.regions[i]); });
       default: return emit_tasks(control.regions[0]);
     }
   }

@@ -68,9 +68,7 @@ void Launches::add(Pass pass, Allocate allocate) {
 }
 
 void Launches::add_zeros(const Address& address, DType dtype, int64_t count) {
-  const passes::Nest fill{.extents = {count},
-                          .nodes = {passes::Node::constant(Array::scalar(dtype, 0))},
-                          .outputs = {{0, {0, {passes::Index::counter(0, 1)}}}}};
+  const passes::Nest fill = passes::Nest::fill(count, Array::scalar(dtype, 0));
   add_as_it_is(schedule(fill, 0, [&](int64_t) { return View{address, {1}}; }));
 }
 
