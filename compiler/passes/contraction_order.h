@@ -3,7 +3,6 @@
 #ifndef COMPILER_PASSES_CONTRACTION_ORDER_H_
 #define COMPILER_PASSES_CONTRACTION_ORDER_H_
 
-#include <array>
 #include <vector>
 
 #include "runtime/array.h"

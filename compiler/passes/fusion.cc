@@ -235,9 +235,11 @@ class Frontier {
       for (int64_t buffer : inputs) {
         const Ints& earlier = writers[buffer];
         const bool is_ordered = !earlier.empty() && program.nests[earlier.back()].overwrites;
-        entry.producers = ir::join(entry.producers, is_ordered ? Ints{earlier.back()} : earlier);
+        entry.producers =
+            ir::join(std::move(entry.producers), is_ordered ? Ints{earlier.back()} : earlier);
         // Memory is handed over once all else has read it.
-        if (nest.hands_over) entry.producers = ir::join(entry.producers, readers[buffer]);
+        if (nest.hands_over)
+          entry.producers = ir::join(std::move(entry.producers), readers[buffer]);
         readers[buffer].push_back(id);
       }
       for (int64_t producer : entry.producers) {

@@ -11,7 +11,7 @@ namespace tangram::passes {
 inline constexpr int64_t kRepeatsWorthPacking = 16;
 
 // Turns a static function into the simplified form that the planner takes, in which
-// - the lowerings of lowerings.h have run, scans are merged, and invariants hoisted;
+//   - the lowerings of lowerings.h have run, scans are merged, and invariants hoisted;
 //   - a dot_general is worth blocking; small and thin ones have become multiplies and sums;
 //   - no sum adds very many terms in a row;
 //   - a transpose that feeds a broadcast may stand for a copy in a better order.
