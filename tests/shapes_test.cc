@@ -314,6 +314,9 @@ TEST(BoundedErrors, NameTheCause) {
   EXPECT_THAT(refusal([](X y) { return tg::argmax(large(-y)); }), HasSubstr("an empty axis"));
   EXPECT_THAT(refusal(tg::custom_jvp(large, [](X y, X, X dy) { return large(y + dy); })),
               HasSubstr("truncate and pad outside the function"));
+  const auto of_doubles = tg::trace_once([](X y) { return -y; }, tg::placeholder({"n"}));
+  EXPECT_THAT(refusal([&](X y) { return of_doubles(large(tg::convert(y, DType::f32))); }),
+              HasSubstr("but is f32[min("));
   EXPECT_THAT(refusal(tg::jacobian(large)), HasSubstr("a Jacobian cannot be taken of or in"));
   EXPECT_THAT(refusal([](X y) {
                 return tg::scan([](X carry, X) { return std::pair(carry / 2, large(carry)); }, y,

@@ -133,7 +133,7 @@ Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
   Tensors all = ir::join(arguments, closure.captured);
   const ir::Types wanted = types_of(values_of(function.arguments()));
   for (size_t i = 0; i < all.size(); ++i) {
-    if (wanted[i].is_bounded() && all[i].state(site).type != wanted[i])
+    if (wanted[i].is_bounded() && all[i].state(site).type.shape != wanted[i].shape)
       return call_generic(closure, arguments, site);
   }
   for (size_t i = 0; i < ports.size(); ++i) {
