@@ -34,6 +34,7 @@ TEST(Making, RangesAndIdentities) {
   EXPECT_GIVES(tg::eye(2, {.columns = 3, .offset = 1, .dtype = DType::i32}),
                tensor({{0, 1, 0}, {0, 0, 1}}));
   EXPECT_REFUSED(tg::arange(0, 1, 0), "in steps of 0");
+  EXPECT_REFUSED(tg::linspace(0, 1, INT64_MIN), "a negative extent");
 }
 
 TEST(Structure, Diagonals) {

@@ -185,6 +185,10 @@ TEST(Errors, NameTheCause) {
   EXPECT_REFUSED(tg::qr(tg::ones({3})), "qr needs a matrix");
   EXPECT_REFUSED(tg::det(tg::ones({2, 2}, DType::f16)), "det needs f32, f64, c64 or c128, not f16");
   EXPECT_REFUSED(tg::solve(tg::eye(2), tg::ones({3})), "solve needs a right side of 2 rows, not 3");
+  const auto all_pairs = [] {
+    return tg::solve(tg::ones({1 << 22, 1, 2, 2}), tg::ones({1 << 22, 2, 1}));
+  };
+  EXPECT_REFUSED(tg::jit(all_pairs)(), "more than 2^44 elements");
   EXPECT_REFUSED(tg::svd(tg::eye(2), {.eps = -1}),
                  "needs an `eps` that is finite and not negative");
   EXPECT_REFUSED(tg::hermitian_function(tg::eye(2), [](X w) { return tg::sum(w); }),

@@ -103,6 +103,10 @@ TEST(Products, BroadcastTheirLeadingAxes) {
   EXPECT_GIVES(tg::cross(tg::eye(3), tensor({1., 2., 3.})),
                tensor({{0., -3., 2.}, {3., 0., -1.}, {-2., 1., 0.}}));
   EXPECT_REFUSED(tg::cross(v, v), "last axes have size 3");
+  const auto all_pairs = [] {
+    return tg::cross(tg::zeros({1 << 23, 1, 3}), tg::zeros({1 << 23, 3}));
+  };
+  EXPECT_REFUSED(tg::jit(all_pairs)(), "more than 2^44 elements");
 }
 
 TEST(Functions, HaveTheirClosedForms) {

@@ -59,4 +59,10 @@ TEST(Random, RefusesWhatIsNoKey) {
                  "no finite range of f64 from 1 to 1");
 }
 
+TEST(Random, RefusesTooMuch) {
+  const Tensor key = tg::random::key(0);
+  EXPECT_REFUSED(tg::random::normal(key, {1L << 44}, DType::c64), "more than 2^44 elements");
+  EXPECT_REFUSED(tg::random::normal(key, tg::Shape(64, 1), DType::c64), "the limit is 64");
+}
+
 }  // namespace

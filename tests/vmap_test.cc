@@ -69,6 +69,8 @@ TEST(Vmap, SaysWhatDoesNotFit) {
   EXPECT_REFUSED(tg::vmap(tg::exp, {.out_axes = {2}})(x), "no axis 2 in the result");
   EXPECT_REFUSED(tg::build({2, 3}, [](Tensor i) { return i; }),
                  "takes 1 indices, but the shape [2, 3] has 2 axes");
+  EXPECT_REFUSED(tg::build({1L << 40, 1L << 40}, [](Tensor i, Tensor j) { return i + j; }),
+                 "more than 2^44 elements");
   EXPECT_REFUSED(tg::zip_with(tg::pow, x, tg::zeros({2})), "zip_with cannot broadcast");
 }
 

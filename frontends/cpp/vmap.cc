@@ -98,6 +98,7 @@ Tensors call_at_each_index(const Closure& closure, const Shape& shape, Site site
                shape.size()),
          site);
   }
+  check(validate(ir::Type{DType::i64, ir::shape_of(shape)}), site);
   Tensors indices;
   for (int64_t size : shape) indices.push_back(iota({size}, 0, DType::i64, site));
   Closure all = closure;

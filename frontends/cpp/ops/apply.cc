@@ -205,6 +205,11 @@ absl::Status require_inexact(DType dtype) {
                      name_of(dtype));
 }
 
+absl::Status require_possible(const ir::Type& type) {
+  const absl::Status status = validate(type);
+  return status.ok() ? status : error("cannot make its result: {}", status.message());
+}
+
 Built as_elements_of(Value x, Value written) {
   if (kind_of(written.dtype()) <= kind_of(x.dtype())) return convert(written, x.dtype());
   return error("cannot write {} into {} unless it is converted first", name_of(written.dtype()),

@@ -65,6 +65,9 @@ absl::StatusOr<ir::Shape> common_shape(ir::Shape a, ir::Shape b);
 ir::Value stretch(ir::Value x, const ir::Shape& shape);
 
 absl::Status require_inexact(DType dtype);
+// An op that the builder refuses gives a stand-in of any rank. So code that goes on to count its
+// result's axes asks this first.
+absl::Status require_possible(const ir::Type& type);
 // What is written into `x` takes its type, unless that is of a lower kind.
 Built as_elements_of(ir::Value x, ir::Value written);
 // Null for Combine::set.

@@ -99,7 +99,7 @@ Tensor linspace(const Operand& start, const Operand& stop, int64_t count,
         const Value first = stretch(convert(v[0], wide), shape);
         const Value last = stretch(convert(v[1], wide), shape);
         const Value position = ir::iota({DType::i64, shape}, 0);
-        const auto steps = static_cast<double>(std::max<int64_t>(count - 1, 1));
+        const auto steps = static_cast<double>(std::max<int64_t>(count, 2) - 1);
         const Value offset = convert(position, wide) * ((last - first) / steps);
         const Value is_last = equal(position, steps);
         return convert(select(is_last, last, first + offset), dtype.value_or(v[0].dtype()));

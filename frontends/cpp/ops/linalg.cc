@@ -47,7 +47,9 @@ Tensor with_right_side(std::string_view name, const Operand& a, const Operand& b
     TG_ASSIGN_OR_RETURN(const ir::Shape batch,
                         detail::common_shape(batch_of(v[0]), batch_of(v[1])));
     for (Value& x : v) {
-      x = detail::stretch(x, join(batch, all_after(x.shape(), x.rank() - 2)));
+      const ir::Shape shape = join(batch, all_after(x.shape(), x.rank() - 2));
+      TG_RETURN_IF_ERROR(detail::require_possible({x.dtype(), shape}));
+      x = detail::stretch(x, shape);
     }
     if (is_column && rows_of(v[0]) != rows_of(v[1]))
       return error("needs a right side of {} rows, not {}", rows_of(v[0]), rows_of(v[1]));

@@ -90,6 +90,7 @@ Tensor cross(const Operand& a, const Operand& b) {
         return error("needs operands whose last axes have size 3");
     }
     TG_ASSIGN_OR_RETURN(const ir::Shape shape, common_shape(v[0].shape(), v[1].shape()));
+    TG_RETURN_IF_ERROR(detail::require_possible({v[0].dtype(), shape}));
     const int64_t last = std::ssize(shape) - 1;
     const auto part = [&](int64_t side, int64_t i) {
       return slice_axis(stretch(v[side], shape), last, i, i + 1);

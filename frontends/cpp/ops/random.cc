@@ -137,7 +137,9 @@ Tensor normal(const Operand& key, const Shape& shape, DType dtype) {
     if (!is_inexact(dtype)) return error("makes floats or complex numbers, not {}", name_of(dtype));
     if (is_float(dtype))
       return convert(std::numbers::sqrt2 * normal_for(v, extents, accumulator_of(dtype)), dtype);
-    const Value parts = normal_for(v, join(ir::Shape{2}, extents), real_of(dtype));
+    const ir::Type both{real_of(dtype), join(ir::Shape{2}, extents)};
+    TG_RETURN_IF_ERROR(detail::require_possible(both));
+    const Value parts = normal_for(v, both.shape, both.dtype);
     return ir::apply(ir::OpKind::Complex, {reshape(slice_axis(parts, 0, 0, 1), extents),
                                            reshape(slice_axis(parts, 0, 1, 2), extents)});
   });

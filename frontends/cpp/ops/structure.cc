@@ -80,8 +80,7 @@ Built repeated(Value x, const Ints& counts, bool whole) {
     pairs.push_back(sizes[axis]);
     if (is_copied && !whole) pairs.emplace_back(counts[axis]);
   }
-  if (const absl::Status status = validate(ir::Type{x.dtype(), pairs}); !status.ok())
-    return error("cannot make its result: {}", status.message());
+  TG_RETURN_IF_ERROR(detail::require_possible({x.dtype(), pairs}));
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     TG_ASSIGN_OR_RETURN(sizes[axis], joined({sizes[axis], counts[axis]}));
   }
