@@ -68,6 +68,9 @@ TEST(Structure, Rearranging) {
   EXPECT_EQ(tg::squeeze(counting({1, 2, 1})).shape(), tg::Shape({2}));
   EXPECT_REFUSED(tg::squeeze(x, 1), "cannot drop axis 1, of size 3");
   EXPECT_REFUSED(tg::split(x, 2, 1), "size 3 into 2 equal parts");
+  EXPECT_REFUSED(tg::split(tg::zeros({0}), INT64_MAX), "separate tensors; the limit is 2^20");
+  EXPECT_REFUSED(tg::jit([] { return tg::unstack(tg::zeros({1L << 40})); })(),
+                 "separate tensors; the limit is 2^20");
 }
 
 TEST(Subscripts, IntegersAndRanges) {

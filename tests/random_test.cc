@@ -63,6 +63,7 @@ TEST(Random, RefusesTooMuch) {
   const Tensor key = tg::random::key(0);
   EXPECT_REFUSED(tg::random::normal(key, {1L << 44}, DType::c64), "more than 2^44 elements");
   EXPECT_REFUSED(tg::random::normal(key, tg::Shape(64, 1), DType::c64), "the limit is 64");
+  EXPECT_REFUSED(tg::random::split(key, 1L << 40), "separate tensors; the limit is 2^20");
 }
 
 }  // namespace

@@ -210,6 +210,16 @@ absl::Status require_possible(const ir::Type& type) {
   return status.ok() ? status : error("cannot make its result: {}", status.message());
 }
 
+absl::Status require_few_parts(int64_t count) {
+  constexpr int64_t kMostParts = 1 << 20;
+  if (count <= kMostParts) return absl::OkStatus();
+  return error(
+      "cannot make {} separate tensors; the limit is 2^20\nhelp: tangram::vmap and tangram::scan "
+      "go "
+      "through the rows of one",
+      count);
+}
+
 Built as_elements_of(Value x, Value written) {
   if (kind_of(written.dtype()) <= kind_of(x.dtype())) return convert(written, x.dtype());
   return error("cannot write {} into {} unless it is converted first", name_of(written.dtype()),

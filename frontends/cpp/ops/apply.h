@@ -68,6 +68,8 @@ absl::Status require_inexact(DType dtype);
 // An op that the builder refuses gives a stand-in of any rank. So code that goes on to count its
 // result's axes asks this first.
 absl::Status require_possible(const ir::Type& type);
+// For an op that returns a vector of `count` tensors, each of which is an op in the graph.
+absl::Status require_few_parts(int64_t count);
 // What is written into `x` takes its type, unless that is of a lower kind.
 Built as_elements_of(ir::Value x, ir::Value written);
 // Null for Combine::set.

@@ -105,9 +105,12 @@ Tensor key(uint64_t seed, Site site) {
 }
 
 std::vector<Tensor> split(const Operand& key, int64_t count) {
-  return unstack({draw("random::split", key, {count},
-                       [](Value v, const ir::Shape& shape) { return as_key(words_for(v, shape)); }),
-                  key.site});
+  const Tensor keys =
+      draw("random::split", key, {count}, [&](Value v, const ir::Shape& shape) -> Built {
+        TG_RETURN_IF_ERROR(detail::require_few_parts(count));
+        return as_key(words_for(v, shape));
+      });
+  return unstack({keys, key.site});
 }
 
 Tensor fold_in(const Operand& key, const Operand& number) {

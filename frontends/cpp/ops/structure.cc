@@ -233,6 +233,7 @@ std::vector<Tensor> unstack(const Operand& x, int64_t axis) {
   return Call("unstack", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
+    TG_RETURN_IF_ERROR(detail::require_few_parts(size));
     Values parts = cut(v[0], axis, Ints(size, 1));
     for (Value& part : parts)
       part = reshape(part, pick(v[0].shape(), ir::other_axes(v[0].rank(), Ints{axis})));
@@ -246,6 +247,7 @@ std::vector<Tensor> split(const Operand& x, int64_t parts, int64_t axis) {
     TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
     if (parts < 1 || size % parts != 0)
       return error("cannot cut an axis of size {} into {} equal parts", size, parts);
+    TG_RETURN_IF_ERROR(detail::require_few_parts(parts));
     return cut(v[0], axis, Ints(parts, size / parts));
   });
 }

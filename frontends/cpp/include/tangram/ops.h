@@ -313,7 +313,7 @@ Tensor pad(const Operand& x, const std::vector<Padding>& padding, const Operand&
 
 Tensor concatenate(const std::vector<Tensor>& parts, std::int64_t axis = 0,
                    Site site = Site::current());
-// Along a new axis, and back.
+// Along a new axis, and back. `unstack` and `split` make at most 2^20 tensors.
 Tensor stack(const std::vector<Tensor>& parts, std::int64_t axis = 0, Site site = Site::current());
 std::vector<Tensor> unstack(const Operand& x, std::int64_t axis = 0);
 // Into so many equal parts, or into parts of the given sizes, of which one may be -1.

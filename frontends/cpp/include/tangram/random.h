@@ -13,7 +13,7 @@ namespace tangram::random {
 
 // A u32[2].
 Tensor key(std::uint64_t seed, Site site = Site::current());
-// New keys that are independent of one another. Use a key once: to draw, or to split.
+// Up to 2^20 new keys, independent of one another. Use a key once: to draw, or to split.
 std::vector<Tensor> split(const Operand& key, std::int64_t count = 2);
 // The key for an integer scalar, such as a step's number.
 Tensor fold_in(const Operand& key, const Operand& number);
