@@ -31,9 +31,9 @@ using enum ir::OpKind;
 constexpr int64_t kMostTrips = 3;
 
 // The arguments are a scalar, two vectors, a matrix and an index. The first result is a scalar.
-class Generator {
+class Generator : Dice {
  public:
-  explicit Generator(int seed) : random_(seed) {}
+  explicit Generator(int seed) : Dice(seed) {}
 
   ir::Graph program(bool scalar_only) {
     ir::Graph graph;
@@ -70,13 +70,6 @@ class Generator {
   }
 
  private:
-  int64_t between(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(random_() % (high - low + 1));
-  }
-  template <typename Range>
-  Range::value_type one_of(const Range& range) {
-    return range[between(0, std::ssize(range) - 1)];
-  }
   Value recent() { return between(0, 1) == 0 ? values_.back() : one_of(values_); }
 
   // Of the type of `x`: usually the latest, but it may be any, such as another carry.
@@ -245,7 +238,6 @@ class Generator {
     values_ = join(values_, results);
   }
 
-  std::mt19937_64 random_;
   Values values_;
   Values indices_;
   int depth_ = 0;

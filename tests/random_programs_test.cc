@@ -29,9 +29,9 @@ using enum ir::OpKind;
 
 constexpr int64_t kMaxElements = 60'000;
 
-class Generator {
+class Generator : Dice {
  public:
-  explicit Generator(int seed) : random_(seed), indexes_(seed < 0) {}
+  explicit Generator(int seed) : Dice(seed), indexes_(seed < 0) {}
 
   ir::Graph program() {
     ir::Graph graph;
@@ -58,13 +58,6 @@ class Generator {
   }
 
  private:
-  int64_t between(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(random_() % (high - low + 1));
-  }
-  template <typename Range>
-  Range::value_type one_of(const Range& range) {
-    return range[between(0, std::ssize(range) - 1)];
-  }
   Value recent() { return between(0, 3) > 0 ? values_.back() : one_of(values_); }
   int64_t extent() { return one_of(std::array{1, 2, 3, 3, 4, 5, 8, 9, 16, 17, 33, 64, 130, 700}); }
   int64_t axis_of(Value x) { return between(0, x.rank() - 1); }
@@ -289,7 +282,6 @@ class Generator {
 
   static Value apply(ir::OpKind kind, Value x) { return ir::apply(kind, {x}); }
 
-  std::mt19937_64 random_;
   bool indexes_;
   ir::Values values_;
 };

@@ -5,12 +5,32 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdint>
+#include <iterator>
+#include <random>
 #include <vector>
 
 #include "compiler/codegen/cpu/executable.h"
 #include "runtime/array.h"
 
 namespace tangram {
+
+// A generator's seeded choices.
+class Dice {
+ protected:
+  explicit Dice(int seed) : random_(seed) {}
+
+  // Both ends are included.
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
+  template <typename Range>
+  Range::value_type one_of(const Range& range) {
+    return range[between(0, std::ssize(range) - 1)];
+  }
+
+  std::mt19937_64 random_;
+};
 
 // Within 1e-9 of each result's largest magnitude, or of 1.
 testing::AssertionResult agree(const std::vector<Array>& actual,
