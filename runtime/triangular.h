@@ -4,7 +4,7 @@
 #ifndef RUNTIME_TRIANGULAR_H_
 #define RUNTIME_TRIANGULAR_H_
 
-#include "runtime/lapack.h"
+#include "runtime/matrix_job.h"
 
 namespace tangram::runtime {
 

@@ -19,7 +19,6 @@ using detail::Built;
 using detail::Call;
 using detail::stretch;
 using ir::join;
-using ir::pick;
 using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
