@@ -70,14 +70,14 @@ void Accumulator::operator+=(const Cotangent& term) {
 
 void Accumulator::add_into(const ir::Type& type, std::function<Value(Value)> add) {
   type_ = type;
-  sparse_terms_.emplace_back(std::move(add), ir::Builder::current().location());
+  sparse_terms_.push_back({std::move(add), type.shape, ir::Builder::current().location()});
 }
 
 void Accumulator::pass_sparse_terms(Accumulator& other, const ir::Type& type) {
-  for (const auto& term : std::exchange(sparse_terms_, {})) {
-    other.add_into(type, [add = term.first, shape = type_.shape](Value so_far) {
-      return reshape(add(reshape(so_far, shape)), so_far.shape());
-    });
+  for (SparseTerm& term : std::exchange(sparse_terms_, {})) {
+    term.location = ir::Builder::current().location();
+    other.type_ = type;
+    other.sparse_terms_.push_back(std::move(term));
   }
 }
 
@@ -97,9 +97,9 @@ Value Accumulator::lend(const ir::Type& type) {
   Value sum = dense ? convert(dense->settled(), wide) : ir::full(type.with(wide), 0);
   ir::Builder& builder = ir::Builder::current();
   const ir::Location own = builder.location();
-  for (const auto& [add, location] : std::exchange(sparse_terms_, {})) {
-    builder.set_location(location);
-    sum = add(sum);
+  for (const SparseTerm& term : std::exchange(sparse_terms_, {})) {
+    builder.set_location(term.location);
+    sum = reshape(term.add(reshape(sum, term.shape)), type.shape);
   }
   builder.set_location(own);
   return sum;

@@ -81,8 +81,14 @@ class Accumulator {
   void restore(const ir::Type& type, ir::Value sum);
 
  private:
+  struct SparseTerm {
+    std::function<ir::Value(ir::Value)> add;
+    ir::Shape shape;  // In which `add` takes the sum.
+    ir::Location location;
+  };
+
   std::optional<Cotangent> total_;
-  std::vector<std::pair<std::function<ir::Value(ir::Value)>, ir::Location>> sparse_terms_;
+  std::vector<SparseTerm> sparse_terms_;
   ir::Type type_;
 };
 
