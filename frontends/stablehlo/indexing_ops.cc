@@ -23,7 +23,7 @@ struct Dimensions {
   Ints operand_batching;
   Ints indices_batching;
   Ints indexed;
-  int64_t index_vector;
+  int64_t index_vector = 0;
 };
 
 // `walker` is the gather's result or the scatter's updates.
@@ -65,10 +65,13 @@ absl::StatusOr<std::pair<ir::Indexing, Values>> resolve(const Dimensions& dimens
 }
 
 Built import_gather(const SourceOp& op) {
-  const Dimensions dimensions{
-      op.list({"offset_dims"}),           op.list({"collapsed_slice_dims"}),
-      op.list({"operand_batching_dims"}), op.list({"start_indices_batching_dims"}),
-      op.list({"start_index_map"}),       op.get<int64_t>({"index_vector_dim"}).value_or(0)};
+  Dimensions dimensions;
+  TG_ASSIGN_OR_RETURN(dimensions.window, op.list({"offset_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.collapsed, op.list({"collapsed_slice_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.operand_batching, op.list({"operand_batching_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.indices_batching, op.list({"start_indices_batching_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.indexed, op.list({"start_index_map"}));
+  TG_ASSIGN_OR_RETURN(dimensions.index_vector, op.get_or<int64_t>({"index_vector_dim"}, 0));
   TG_ASSIGN_OR_RETURN(const auto resolved,
                       resolve(dimensions, op.operands[0].type(), op.operands[1], op.result));
   return gather(op.operands[0], resolved.second, resolved.first, op.result.shape);
@@ -78,16 +81,19 @@ Built import_scatter(const SourceOp& op) {
   const DType dtype = op.result.dtype;
   const ir::Function body = op.regions[0].entry();
   TG_RETURN_IF_ERROR(check_region(body, {dtype, dtype}, {dtype}));
-  const Dimensions dimensions{
-      op.list({"update_window_dims"}),           op.list({"inserted_window_dims"}),
-      op.list({"input_batching_dims"}),          op.list({"scatter_indices_batching_dims"}),
-      op.list({"scatter_dims_to_operand_dims"}), op.get<int64_t>({"index_vector_dim"}).value_or(0)};
+  Dimensions dimensions;
+  TG_ASSIGN_OR_RETURN(dimensions.window, op.list({"update_window_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.collapsed, op.list({"inserted_window_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.operand_batching, op.list({"input_batching_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.indices_batching, op.list({"scatter_indices_batching_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.indexed, op.list({"scatter_dims_to_operand_dims"}));
+  TG_ASSIGN_OR_RETURN(dimensions.index_vector, op.get_or<int64_t>({"index_vector_dim"}, 0));
   const Value x = convert(op.operands[0], dtype);
   const Value updates = convert(op.operands[2], dtype);
   TG_ASSIGN_OR_RETURN(auto resolved, resolve(dimensions, x.type(), op.operands[1], updates.type()));
   auto& [indexing, indices] = resolved;
   indexing.clamps = false;
-  indexing.unique = op.get<int64_t>({"unique_indices"}).value_or(0) != 0;
+  TG_ASSIGN_OR_RETURN(indexing.unique, op.is_set("unique_indices"));
 
   const std::optional<ir::OpKind> combiner = combiner_in(body);
   if (combiner || body.results()[0].value == body.arguments()[1].value)
@@ -127,7 +133,7 @@ absl::StatusOr<Values> import_sort(const SourceOp& op) {
       return error("needs operands of one shape, not {} and {}", op.result, x.type());
     dtypes.insert(dtypes.end(), 2, x.dtype());
   }
-  int64_t axis = op.get<int64_t>({"dimension"}).value_or(-1);
+  TG_ASSIGN_OR_RETURN(int64_t axis, op.get_or<int64_t>({"dimension"}, -1));
   if (axis < 0) axis += op.result.rank();
   TG_RETURN_IF_ERROR(check_axes({axis}, op.result));
   TG_RETURN_IF_ERROR(check_region(op.regions[0].entry(), dtypes, {DType::boolean}));

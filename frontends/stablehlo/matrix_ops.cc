@@ -171,19 +171,21 @@ Built import_custom_call(const SourceOp& op) {
   return results;
 }
 
-bool is_set(const SourceOp& op, std::string_view name) {
-  return op.get<int64_t>({name}).value_or(0) != 0;
+absl::StatusOr<Value> import_cholesky(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const bool lower, op.is_set("lower"));
+  return cholesky_of_triangle(op.operands[0], lower);
 }
 
 absl::StatusOr<Value> import_triangular_solve(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const std::string operation, op.get<std::string>({"transpose_a"}));
   if (operation != "NO_TRANSPOSE" && operation != "TRANSPOSE" && operation != "ADJOINT")
     return error("has the unknown transposition {}", operation);
-  return triangular_solve(op.operands[0], op.operands[1],
-                          {{is_set(op, "lower"), is_set(op, "unit_diagonal")},
-                           is_set(op, "left_side"),
-                           operation != "NO_TRANSPOSE",
-                           operation == "ADJOINT"});
+  TG_ASSIGN_OR_RETURN(const bool lower, op.is_set("lower"));
+  TG_ASSIGN_OR_RETURN(const bool unit, op.is_set("unit_diagonal"));
+  TG_ASSIGN_OR_RETURN(const bool left, op.is_set("left_side"));
+  return triangular_solve(
+      op.operands[0], op.operands[1],
+      {{lower, unit}, left, operation != "NO_TRANSPOSE", operation == "ADJOINT"});
 }
 
 }  // namespace
@@ -196,11 +198,7 @@ absl::Status check_custom_call(std::string_view target) {
 
 Imports matrix_imports() {
   return {
-      {"stablehlo.cholesky",
-       {1,
-        [](const SourceOp& op) {
-          return cholesky_of_triangle(op.operands[0], is_set(op, "lower"));
-        }}},
+      {"stablehlo.cholesky", {1, import_cholesky}},
       {"stablehlo.custom_call", {Import::kAnyNumber, import_custom_call}},
       {"stablehlo.triangular_solve", {2, import_triangular_solve}},
   };

@@ -14,10 +14,19 @@
 
 namespace tangram::stablehlo {
 
+bool SourceOp::has(Names names) const {
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return attributes.contains(name); });
+}
+
+absl::StatusOr<bool> SourceOp::is_set(std::string_view name) const {
+  TG_ASSIGN_OR_RETURN(const int64_t flag, get_or<int64_t>({name}, 0));
+  return flag != 0;
+}
+
 absl::StatusOr<Ints> SourceOp::list(Names names, int64_t count, int64_t usual) const {
-  const auto is_given = [&](std::string_view name) { return attributes.contains(name); };
-  if (std::ranges::none_of(names, is_given)) return Ints(count, usual);
-  Ints values = list(names);
+  if (!has(names)) return Ints(count, usual);
+  Ints values = list(names).value_or(Ints());
   if (const absl::StatusOr<Array> dense = get<Array>(names); dense.ok()) {
     const bool is_splat = dense->shape().empty();
     for (int64_t i = 0; i < (is_splat ? count : dense->size()); ++i)
@@ -70,7 +79,7 @@ Built import_compare(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const auto direction,
                       op.get<std::string>({"comparison_direction", "keyword0"}));
   if (!directions->contains(direction)) return error("has the unknown direction {}", direction);
-  const std::string order = op.get<std::string>({"compare_type", "keyword1"}).value_or("");
+  TG_ASSIGN_OR_RETURN(const auto order, op.get_or<std::string>({"compare_type", "keyword1"}, ""));
   ir::Values operands = op.operands;
   for (Value& operand : operands) {
     const DType dtype = operand.dtype();
@@ -130,10 +139,13 @@ Built import_polygamma(const SourceOp& op) {
 }
 
 Built import_dot_general(const SourceOp& op) {
-  const ir::DotAxes axes{op.list({"lhs_batching_dimensions", "lhs_batching_dims"}),
-                         op.list({"rhs_batching_dimensions", "rhs_batching_dims"}),
-                         op.list({"lhs_contracting_dimensions", "lhs_contracting_dims"}),
-                         op.list({"rhs_contracting_dimensions", "rhs_contracting_dims"})};
+  ir::DotAxes axes;
+  TG_ASSIGN_OR_RETURN(axes.lhs_batch, op.list({"lhs_batching_dimensions", "lhs_batching_dims"}));
+  TG_ASSIGN_OR_RETURN(axes.rhs_batch, op.list({"rhs_batching_dimensions", "rhs_batching_dims"}));
+  TG_ASSIGN_OR_RETURN(axes.lhs_contracting,
+                      op.list({"lhs_contracting_dimensions", "lhs_contracting_dims"}));
+  TG_ASSIGN_OR_RETURN(axes.rhs_contracting,
+                      op.list({"rhs_contracting_dimensions", "rhs_contracting_dims"}));
   const DType dtype = op.result.dtype == DType::boolean ? DType::i64 : op.result.dtype;
   const Value lhs = convert(op.operands[0], dtype);
   return convert(dot_general(lhs, convert(op.operands[1], dtype), axes), op.result.dtype);
@@ -143,7 +155,8 @@ Built import_dot_general(const SourceOp& op) {
 absl::StatusOr<ir::Values> import_barrier(const SourceOp& op) { return op.operands; }
 
 Built import_reverse(const SourceOp& op) {
-  return reverse(op.operands[0], op.list({"dimensions", "dims"}));
+  TG_ASSIGN_OR_RETURN(const Ints axes, op.list({"dimensions", "dims"}));
+  return reverse(op.operands[0], axes);
 }
 
 Built import_transpose(const SourceOp& op) {

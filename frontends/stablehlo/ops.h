@@ -46,8 +46,17 @@ struct SourceOp {
     return error("lacks the attribute `{}`", *names.begin());
   }
 
-  // Either form leaves an empty list out.
-  Ints list(Names names) const { return get<Ints>(names).value_or(Ints()); }
+  // For an attribute that may be left out. One of the wrong kind is still an error.
+  template <typename T>
+  absl::StatusOr<T> get_or(Names names, T usual) const {
+    if (has(names)) return get<T>(names);
+    return usual;
+  }
+
+  bool has(Names names) const;
+  // Either form leaves an empty list out, and a flag that is false.
+  absl::StatusOr<Ints> list(Names names) const { return get_or<Ints>(names, {}); }
+  absl::StatusOr<bool> is_set(std::string_view name) const;
   // A list of `count` integers, in any spelling, that may be left out if all are `usual`.
   absl::StatusOr<Ints> list(Names names, int64_t count, int64_t usual) const;
 };

@@ -209,8 +209,8 @@ Built import_convolution(const SourceOp& op) {
   Ints reversed = ir::axes_between(2, rank);
   std::erase_if(reversed, [&](int64_t axis) { return is_reversed[axis - 2] == 0; });
 
-  const int64_t batch_groups = op.get<int64_t>({"batch_group_count"}).value_or(1);
-  const int64_t feature_groups = op.get<int64_t>({"feature_group_count"}).value_or(1);
+  TG_ASSIGN_OR_RETURN(const int64_t batch_groups, op.get_or<int64_t>({"batch_group_count"}, 1));
+  TG_ASSIGN_OR_RETURN(const int64_t feature_groups, op.get_or<int64_t>({"feature_group_count"}, 1));
   if (batch_groups != 1 && feature_groups != 1)
     return error("cannot have both batch and feature groups");
   TG_ASSIGN_OR_RETURN(

@@ -1,4 +1,4 @@
-// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
+// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter kind absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
 // RUN: not tangram dump %s 2>&1 | FileCheck %s --check-prefix=ENTRY
 // RUN: sed 's/stablehlo.divide/stablehlo.rng/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=PRETTY
 
@@ -71,6 +71,12 @@ func.func @recursive(%x: tensor<f32>) -> tensor<f32> {
 // CHECK: refused.mlir:[[@LINE+1]]:1: error: the element type f8E5M2 is not supported
 func.func @quarter(%x: tensor<f8E5M2>) -> tensor<f8E5M2> {
   return %x : tensor<f8E5M2>
+}
+
+func.func @kind(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // CHECK: error: stablehlo.reverse has an attribute `dimensions` of the wrong kind
+  %0 = "stablehlo.reverse"(%x) {dimensions = dense<0> : tensor<1xi64>} : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
 }
 
 // CHECK: error: there is no function @absent, only @unknown,
