@@ -189,7 +189,9 @@ absl::StatusOr<Ints> convolution_order(const SourceOp& op, std::string_view whic
 Built batch_groups_as_channels(Value x, int64_t groups) {
   if (groups == 1) return x;
   const Ints sizes = x.type().sizes();
-  if (groups < 1 || !x.type().is_static() || sizes[0] % groups != 0)
+  // Any number divides an empty batch.
+  const int64_t most = ir::kMaxElements / std::max<int64_t>(sizes[1], 1);
+  if (groups < 1 || groups > most || !x.type().is_static() || sizes[0] % groups != 0)
     return error("cannot split the batch of {} into {} groups", x.type(), groups);
   const ir::Shape space = ir::shape_of(std::span(sizes).subspan(2));
   x = reshape(x, ir::join(ir::Shape{groups, sizes[0] / groups, sizes[1]}, space));

@@ -1,4 +1,4 @@
-// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter kind absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
+// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter kind groups absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
 // RUN: not tangram dump %s 2>&1 | FileCheck %s --check-prefix=ENTRY
 // RUN: sed 's/stablehlo.divide/stablehlo.rng/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=PRETTY
 
@@ -77,6 +77,12 @@ func.func @kind(%x: tensor<4xf32>) -> tensor<4xf32> {
   // CHECK: error: stablehlo.reverse has an attribute `dimensions` of the wrong kind
   %0 = "stablehlo.reverse"(%x) {dimensions = dense<0> : tensor<1xi64>} : (tensor<4xf32>) -> tensor<4xf32>
   return %0 : tensor<4xf32>
+}
+
+func.func @groups(%x: tensor<0x4xf32>, %k: tensor<0x4xf32>) -> tensor<0x0xf32> {
+  // CHECK: error: stablehlo.convolution cannot split the batch of f32[0, 4] into 4611686018427387904 groups
+  %0 = stablehlo.convolution(%x, %k) dim_numbers = [b, f]x[o, i]->[b, f], window = {} {batch_group_count = 4611686018427387904 : i64} : (tensor<0x4xf32>, tensor<0x4xf32>) -> tensor<0x0xf32>
+  return %0 : tensor<0x0xf32>
 }
 
 // CHECK: error: there is no function @absent, only @unknown,
