@@ -91,8 +91,8 @@ class Fragments {
     if (std::ranges::all_of(operands, &Tangent::is_zero)) return absl::OkStatus();
     if (const auto* control = std::get_if<ControlFragment>(&step.primal))
       return add(step.source, *control, operands);
-    if (const Rules::LinearizeFactors factors = Rules::all().find_factors(step.source.kind())) {
-      const Tangents all = factors(std::get<Op>(step.primal), operands[0]);
+    if (const Rules::LinearizeFactors* factors = Rules::all().find_factors(step.source.kind())) {
+      TG_ASSIGN_OR_RETURN(const Tangents all, (*factors)(std::get<Op>(step.primal), operands[0]));
       assign(tangents_, first_of(step.source.results(), all.size()), all);
       return absl::OkStatus();
     }

@@ -33,9 +33,9 @@ const Rules::Linearize* Rules::find_linearize(OpKind kind) const {
   return found == linearize_.end() ? nullptr : &found->second;
 }
 
-Rules::LinearizeFactors Rules::find_factors(OpKind kind) const {
+const Rules::LinearizeFactors* Rules::find_factors(OpKind kind) const {
   const auto found = factors_.find(kind);
-  return found == factors_.end() ? nullptr : found->second;
+  return found == factors_.end() ? nullptr : &found->second;
 }
 
 const Rules::Linear* Rules::find_linear(OpKind kind) const {

@@ -56,7 +56,7 @@ class Rules {
   // Called only for an inexact result, and if some operand's tangent is not zero.
   using Linearize = std::function<absl::StatusOr<Tangent>(ir::Op, const Tangents&)>;
   // For a factorization: the tangents of its first results, from that of its matrix.
-  using LinearizeFactors = Tangents (*)(ir::Op, const Tangent&);
+  using LinearizeFactors = std::function<absl::StatusOr<Tangents>(ir::Op, const Tangent&)>;
   using Transpose = std::function<void(const LinearOp&, const Cotangent&)>;
   struct Linear {
     Linearity linearity;
@@ -67,7 +67,7 @@ class Rules {
 
   // Null if there is none.
   const Linearize* find_linearize(ir::OpKind kind) const;
-  LinearizeFactors find_factors(ir::OpKind kind) const;
+  const LinearizeFactors* find_factors(ir::OpKind kind) const;
   const Linear* find_linear(ir::OpKind kind) const;
   bool is_flat(ir::OpKind kind, int64_t operand) const { return flat_.contains({kind, operand}); }
 
@@ -76,7 +76,7 @@ class Rules {
   void linearize(ir::OpKind kind, Linearize rule);
   void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&));
   void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&, const Tangent&));
-  void factors(ir::OpKind kind, LinearizeFactors rule) { factors_[kind] = rule; }
+  void factors(ir::OpKind kind, LinearizeFactors rule) { factors_[kind] = std::move(rule); }
   void transpose(ir::OpKind kind, Linearity linearity, Transpose rule);
 
   // An op that is linear in all its inexact operands is its own derivative, and needs only a

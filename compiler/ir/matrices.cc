@@ -12,6 +12,13 @@ Type resized(Value a, const Extent& rows, const Extent& columns) {
   return {a.dtype(), join(first_of(a.shape(), a.rank() - 2), Shape{rows, columns})};
 }
 
+absl::Status check_square_size(Value a, const Extent& size) {
+  const Type square = resized(a, size, size);
+  if (const absl::Status status = validate(square); !status.ok())
+    return error("cannot make square factors: {}", status.message());
+  return check_matrix(square);
+}
+
 Value matmul(Value a, Value b) {
   const Ints batch = all_axes(a.rank() - 2);
   return dot_general(a, b, {batch, batch, {a.rank() - 1}, {b.rank() - 2}});

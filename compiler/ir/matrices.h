@@ -13,6 +13,8 @@ inline Extent rows_of(Value a) { return a.shape()[a.rank() - 2]; }
 inline Extent columns_of(Value a) { return a.shape().back(); }
 // The type of `a`, with matrices of another size.
 Type resized(Value a, const Extent& rows, const Extent& columns);
+// Refuses a `size` for which square matrices, in the batch of `a`, would be too large.
+absl::Status check_square_size(Value a, const Extent& size);
 
 Value matmul(Value a, Value b);
 Value transposed(Value a);

@@ -56,11 +56,18 @@ Built import_getrf(const SourceOp& op) {
   return Values{lu[0], lu[1] + 1};
 }
 
+// The square Q of a full QR.
+absl::StatusOr<Value> full_basis(Value a) {
+  const ir::Extent m = rows_of(a);
+  TG_RETURN_IF_ERROR(check_square_size(a, m));
+  return factorize(Qr, with_size(a, m, m))[0];
+}
+
 // With further orthonormal columns, whose basis is arbitrary.
-Value completed(Value u) {
+absl::StatusOr<Value> completed(Value u) {
   const ir::Extent m = rows_of(u);
   if (m == columns_of(u)) return u;
-  const Value basis = factorize(Qr, with_size(u, m, m))[0];
+  TG_ASSIGN_OR_RETURN(const Value basis, full_basis(u));
   return ir::concatenate({u, slice_axis(basis, u.rank() - 1, columns_of(u).size(), m.size())},
                          u.rank() - 1);
 }
@@ -70,7 +77,10 @@ Built import_gesdd(const SourceOp& op) {
   const Values svd = factorize(Svd, op.operands[0]);
   if (mode == 'N') return Values{unset(op, 0), svd[1], unset(op, 2), unset(op, 3)};
   if (mode == 'S') return Values{unset(op, 0), svd[1], svd[0], svd[2]};
-  return Values{unset(op, 0), svd[1], completed(svd[0]), adjoint(completed(adjoint(svd[2])))};
+  const Value unused = unset(op, 0);
+  TG_ASSIGN_OR_RETURN(const Value u, completed(svd[0]));
+  TG_ASSIGN_OR_RETURN(const Value v, completed(adjoint(svd[2])));
+  return Values{unused, svd[1], u, adjoint(v)};
 }
 
 Built import_heevd(const SourceOp& op) {
@@ -132,8 +142,8 @@ Built import_orgqr(const SourceOp& op) {
   const Value reduced = source.producer().result();
   if (q.shape.back().size() <= columns_of(reduced).size())
     return Values{with_size(reduced, rows_of(a), q.shape.back())};
-  return Values{with_size(factorize(Qr, with_size(a, rows_of(a), rows_of(a)))[0], rows_of(a),
-                          q.shape.back())};
+  TG_ASSIGN_OR_RETURN(const Value basis, full_basis(a));
+  return Values{with_size(basis, rows_of(a), q.shape.back())};
 }
 
 struct Routine {

@@ -154,10 +154,14 @@ void transpose_solve(const LinearOp& op, const Cotangent& dx) {
 }
 
 // With L and U made square by an identity, L⁻¹·P·dA·U⁻¹ has L⁻¹·dL below its diagonal, and dU·U⁻¹.
-Tangents linearize_lu(Op op, const Tangent& da) {
+absl::StatusOr<Tangents> linearize_lu(Op op, const Tangent& da) {
   const Value both = op.result();
   const ir::Extent m = rows_of(both);
   const ir::Extent n = columns_of(both);
+  for (const ir::Extent& size : {m, n}) {
+    if (const absl::Status status = check_square_size(both, size); !status.ok())
+      return error("the derivative of tg.lu {}", status.message());
+  }
   const Value l = with_size(ir::part_where_row(Gt, both), m, m) + identity(resized(both, m, m));
   const Value missing = convert(past_the_factors(op, resized(both, n, n).shape), both.dtype());
   const Value u = with_size(ir::part_where_row(Le, both), n, n) + missing;
@@ -165,7 +169,7 @@ Tangents linearize_lu(Op op, const Tangent& da) {
       {op.results()[2]}, [](Value d, const Values& c) { return rows_in_order(d, c[0]); });
   const Tangent inner = solve_right(solve_left(l, {}, permuted), u, {.lower = false});
   const Tangent dl = matmul(l, part_where_row(Gt, inner));
-  return {dl + matmul(part_where_row(Le, inner), u)};
+  return Tangents{dl + matmul(part_where_row(Le, inner), u)};
 }
 
 // For a square R. Qᴴ·dQ is skew, and dR·R⁻¹ is upper triangular with a real diagonal.
