@@ -176,9 +176,11 @@ absl::Status check_walks(const Indexing& indexing, int64_t axis, const Type& inp
   for (const Indexing::Walk& walk : walks) {
     const Extent& length = walker.shape[walk.follows];
     if (!length.is_static()) return needs_static(walk.follows, walker);
-    span += static_cast<double>(walk.step) * static_cast<double>(length.size() - 1);
+    span += static_cast<double>(walk.step) * static_cast<double>(std::abs(length.size() - 1));
   }
-  if (span <= static_cast<double>(extent.size()) || is_empty(walker.shape)) return absl::OkStatus();
+  // An empty tensor's walks may leave the axis, so long as Indexing::reach() can add them up.
+  const int64_t room = is_empty(walker.shape) ? int64_t{1} << 62 : extent.size();
+  if (span <= static_cast<double>(room)) return absl::OkStatus();
   return error("cannot fit a window of {} elements into axis {} of {}", span, axis, input);
 }
 

@@ -181,3 +181,11 @@ func.func @f(%x: tensor<4xf32>) {
   %0 = tg.bitcast %x : (tensor<4xf32>) -> tensor<4xi64>
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @+1 {{tg.gather cannot fit a window of 3.09485009821}}
+  %0 = tg.gather %x[] on [] axes [0] follow [1] by [17592186044416] {clamps = 1 : i64, unique = 0 : i64} : (tensor<4xf32>) -> tensor<0x17592186044416xf32>
+  return
+}
