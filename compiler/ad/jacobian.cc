@@ -1,5 +1,6 @@
 #include "compiler/ad/jacobian.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,7 @@ absl::StatusOr<int64_t> count_elements(const std::vector<Port>& ports) {
     const std::optional<ir::Extent> own = count_of(type.shape);
     if (type.is_bounded() || !own)
       return error("a Jacobian cannot be taken of or in {}\nhelp: pad_to_match it", type);
-    count += own->bound().value_or(ir::kMaxElements);
+    count = std::min(count + own->bound().value_or(ir::kMaxElements), int64_t{1} << 62);
   }
   return count;
 }

@@ -338,6 +338,9 @@ std::vector<Array> evaluate_matrix_op(const ir::OpSpec& spec, const std::vector<
   constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
   std::vector<Array> arrays = each(
       results, [](const ir::Type& type) { return Array::uninitialized(type.dtype, type.sizes()); });
+  // A batch of empty matrices takes no memory, however long it is.
+  if (std::ranges::all_of(arrays, [](const Array& array) { return array.size() == 0; }))
+    return arrays;
   const size_t batch_axes = operands[0].shape().size() - 2;
   const int64_t count = product(ir::first_of(operands[0].shape(), batch_axes));
   const bool has_sizes = ir::has_block_sizes(ir::each(operands, ir::type_of));
