@@ -28,7 +28,6 @@ class Batcher {
 
   absl::StatusOr<Images> run(ir::Function function, const Images& arguments) const;
 
-  const ir::Extent& size() const { return size_; }
   absl::StatusOr<ir::Type> with_batch(const ir::Type& type) const;
   // Repeated for each member, if it is not mapped.
   ir::Value mapped(const Image& image) const;

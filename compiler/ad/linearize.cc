@@ -72,7 +72,7 @@ ir::ValueSet active_values(ir::Function function, const Ints& wrt, const Ints& o
 struct Step {
   Op source;
   std::variant<Op, ControlFragment> primal;
-  ir::Value result;
+  ir::Value result;  // In the primal function: its op's number goes into the labels.
 };
 
 class Fragments {
@@ -140,9 +140,7 @@ absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
 }
 
 Ints inexact_positions(const std::vector<Port>& ports) {
-  Ints positions = ir::all_axes(std::ssize(ports));
-  std::erase_if(positions, [&](int64_t i) { return !is_inexact(ports[i].value.dtype()); });
-  return positions;
+  return positions_where(ports, [](const Port& port) { return is_inexact(port.value.dtype()); });
 }
 
 absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, const Ints& of,

@@ -13,8 +13,7 @@ Value create(const OpSpec& spec, const Values& operands) {
 
 // For the ops that are the identity whenever they keep the type of their first operand.
 Value create_if_type_changes(const OpSpec& spec, const Values& operands) {
-  std::vector<Type> types(operands.size());
-  std::ranges::transform(operands, types.begin(), &Value::type);
+  const std::vector<Type> types = types_of(operands);
   const absl::StatusOr<Type> type = infer_type(spec, types);
   return type.ok() && *type == types[0] ? operands[0] : create(spec, operands);
 }

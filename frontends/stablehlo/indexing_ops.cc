@@ -1,7 +1,5 @@
 // StableHLO's gathers, scatters, dynamic slices and sorts.
 
-#include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "compiler/ir/indexing.h"
@@ -105,8 +103,7 @@ Built import_scatter(const SourceOp& op) {
   if (!indexing.unique) {
     return error(
         "is supported only with unique indices, or with a body that is one add, subtract, "
-        "multiply, maximum "
-        "or minimum or that returns the update");
+        "multiply, maximum or minimum or that returns the update");
   }
   const Value before = gather(x, indices, indexing, updates.shape());
   return scatter_by(std::nullopt, x, map_region(body, {before, updates})[0], indices, indexing);
