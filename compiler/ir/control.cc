@@ -65,6 +65,9 @@ class ControlBuilder {
       yields.push_back(types_of(drafts_.back().results));
     }
     TG_ASSIGN_OR_RETURN(types_, infer_results(spec_, types, yields));
+    // A length of -1 would be lost with the inputs that go, and back ends read the number.
+    if (spec_.kind == Scan && length().is_static())
+      spec_.attributes = {{"length", length().size()}, {"reverse", spec_.integer("reverse")}};
     results_.resize(types_.size());
     if (is_empty_scan())
       return join(operands_.carries, each(all_after(types_, carries()),
