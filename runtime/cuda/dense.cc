@@ -8,9 +8,9 @@
 namespace tangram::runtime::cuda {
 namespace {
 
-// 1 + 0i, of which a real routine reads the first part.
-constexpr std::array<float, 2> kFloats = {1, 0};
-constexpr std::array<double, 2> kDoubles = {1, 0};
+// 1 + 0i, of which a real routine reads the first part. CUDA aligns a complex number to its size.
+alignas(8) constexpr std::array<float, 2> kFloats = {1, 0};
+alignas(16) constexpr std::array<double, 2> kDoubles = {1, 0};
 
 const void* number(bool is_double, bool is_one) {
   const int part = is_one ? 0 : 1;
