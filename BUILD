@@ -1,6 +1,6 @@
 exports_files([".clang-tidy"])
 
-# What a program depends on to use Tangram.
+# What a program in this checkout depends on to use Tangram.
 alias(
     name = "tangram",
     actual = "//frontends/cpp",
@@ -11,6 +11,7 @@ alias(
 package_group(
     name = "tools_and_above",
     packages = [
+        "//package/...",
         "//tests/...",
         "//tools/...",
     ],

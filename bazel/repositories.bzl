@@ -1,11 +1,11 @@
 """Exposes the environment that ./dev creates as external repositories."""
 
-_LIBRARY = """
-cc_library(
-    name = {name},
-    linkopts = select({{"@tangram//bazel:static": {static}, "//conditions:default": {shared}}}),
-    visibility = ["//visibility:public"],
-)
+_LIBRARIES = """
+package(default_visibility = ["//visibility:public"])
+
+cc_library(name = {name}, linkopts = {shared})
+
+exports_files({files})
 """
 
 _TOOLCHAIN = """
@@ -14,16 +14,11 @@ load("@tangram//bazel:toolchain.bzl", "clang_toolchain")
 clang_toolchain(name = "clang")
 """
 
-_LLVM_ARCHIVES = ["libLLVM*.a", "libz.so.1", "libzstd.so"]
+# What an installed Tangram has inside it. Nothing else links these, since they make programs large.
+_ARCHIVES = ["liblldELF.a", "liblldCommon.a", "libMLIR*.a", "libLLVM*.a", "libopenblas.a", "libz.a"]
 
 def _env(ctx):
     return ctx.getenv("TANGRAM_ENV") or fail("TANGRAM_ENV is not set: run Bazel through ./dev")
-
-def _toolchain_repository_impl(ctx):
-    ctx.file("env.bzl", "ENV = %r\nLINT_ENV = %r" % (_env(ctx), ctx.getenv("TANGRAM_LINT_ENV")))
-    ctx.file("BUILD", _TOOLCHAIN)
-
-_toolchain_repository = repository_rule(implementation = _toolchain_repository_impl)
 
 def _link_flags(env, patterns):
     """Links the files of the environment's lib/ that match, each pattern having at most one `*`."""
@@ -35,20 +30,31 @@ def _link_flags(env, patterns):
         flags += ["-l:" + name for name in matches]
     return flags
 
+def _toolchain_repository_impl(ctx):
+    ctx.file("env.bzl", "\n".join(["%s = %r" % pair for pair in [
+        ("ENV", _env(ctx)),
+        ("LINT_ENV", ctx.getenv("TANGRAM_LINT_ENV")),
+        ("TEST_ENV", ctx.getenv("TANGRAM_TEST_ENV")),
+        ("ARCHIVES", _link_flags(ctx.path(_env(ctx)), _ARCHIVES)),
+    ]]))
+    ctx.file("BUILD", _TOOLCHAIN)
+
+_toolchain_repository = repository_rule(implementation = _toolchain_repository_impl)
+
 def _package_impl(ctx):
     env = ctx.path(_env(ctx))
     for name, path in ctx.attr.files.items():
         ctx.symlink(env.get_child(path), name)
-    shared = _link_flags(env, ctx.attr.libs)
-    static = _link_flags(env, ctx.attr.archives) or shared
-    library = _LIBRARY.format(name = repr(ctx.name), shared = shared, static = static)
-    ctx.file("BUILD", library + "exports_files(%r)" % ctx.attr.files.keys())
+    ctx.file("BUILD", _LIBRARIES.format(
+        name = repr(ctx.name),
+        shared = _link_flags(env, ctx.attr.libs),
+        files = ctx.attr.files.keys(),
+    ))
 
 _package = repository_rule(
     doc = "Declares @name. Its headers are system headers, so only linking is left to say.",
     implementation = _package_impl,
     attrs = {
-        "archives": attr.string_list(doc = "Files of lib/ that replace `libs` in --config=static."),
         "files": attr.string_dict(doc = "Exported files: name -> path in the environment."),
         "libs": attr.string_list(doc = "Files of lib/ to link."),
     },
@@ -70,6 +76,25 @@ def _cuda_impl(ctx):
     ctx.file("BUILD", _CUDA)
 
 _cuda = repository_rule(implementation = _cuda_impl)
+
+_NEIGHBOURS = """
+cc_library(
+    name = "neighbours",
+    hdrs = glob(["include/**"]),
+    includes = ["include"],
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _neighbours_impl(ctx):
+    headers = ctx.path(ctx.getenv("TANGRAM_TEST_ENV")).get_child("include")
+    if not headers.exists:
+        fail("The tests' environment is not installed yet: run ./dev test")
+    ctx.symlink(headers.get_child("eigen3/Eigen"), "include/Eigen")
+    ctx.symlink(headers.get_child("dlpack"), "include/dlpack")
+    ctx.file("BUILD", _NEIGHBOURS)
+
+_neighbours = repository_rule(doc = "Eigen and DLPack, for tests.", implementation = _neighbours_impl)
 
 def _stub_impl(ctx):
     ctx.file(ctx.attr.bzl, "\n".join(["def %s(**_kwargs): pass" % rule for rule in ctx.attr.rules]))
@@ -103,17 +128,16 @@ def tangram_repositories():
 
     _package(
         name = "llvm",
-        archives = _LLVM_ARCHIVES,
         files = {tool: "libexec/llvm/" + tool for tool in ["FileCheck", "not"]},
         libs = ["libLLVM.so"],
     )
     _package(
         name = "mlir",
-        archives = ["libMLIR*.a"] + _LLVM_ARCHIVES,
         libs = ["libMLIR.so.21.1", "libLLVM.so"],  # The package has no libMLIR.so link.
     )
     _package(name = "lld", libs = ["liblldELF.a", "liblldCommon.a", "libz.so", "libzstd.so"])
     _cuda(name = "cuda")
+    _neighbours(name = "neighbours")
     _package(name = "abseil", libs = ["libabsl_*.so"])
     _package(name = "benchmark", libs = ["libbenchmark.so"])
     _package(name = "fmt", libs = ["libfmt.so"])

@@ -1,4 +1,31 @@
+load("@toolchain//:env.bzl", "TEST_ENV")
+
 exports_files([
     "dialect.md",
     "types.md",
 ])
+
+# Each page's snippets. Those of install.md build Tangram, so `./dev test-install` runs them.
+[
+    sh_test(
+        name = page.removesuffix(".md") + "_test",
+        srcs = ["//tests/manual:run_page.sh"],
+        args = [
+            "$(rootpath //package:tree)",
+            "$(rootpath %s)" % page,
+        ],
+        data = [
+            page,
+            "//examples:files",
+            "//package:tree",
+            "//tests/cuda_double",
+            "//tests/manual:files",
+        ],
+        env = {"TANGRAM_TEST_ENV": TEST_ENV},
+        tags = ["installed"],
+    )
+    for page in glob(
+        ["*.md"],
+        exclude = ["install.md"],
+    )
+]

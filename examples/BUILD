@@ -3,6 +3,15 @@ exports_files([
     "rosenbrock.mlir",
 ])
 
+filegroup(
+    name = "files",
+    srcs = glob([
+        "*.c",
+        "*.mlir",
+    ]),
+    visibility = ["//docs:__pkg__"],
+)
+
 cc_binary(
     name = "digits",
     srcs = ["digits.cc"],

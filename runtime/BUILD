@@ -13,6 +13,17 @@ cc_library(
 )
 
 cc_library(
+    name = "version",
+    hdrs = ["include/tangram/version.h"],
+    strip_include_prefix = "include",
+)
+
+filegroup(
+    name = "public_headers",
+    srcs = glob(["include/tangram/*.h"]),
+)
+
+cc_library(
     name = "array",
     srcs = [
         "array.cc",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -12,6 +13,18 @@
 
 namespace tangram {
 namespace {
+
+class Refusal : public std::bad_alloc {
+ public:
+  explicit Refusal(int64_t bytes) {
+    std::snprintf(text_.data(), text_.size(), "%.4g GiB in one block",
+                  static_cast<double>(bytes) / (1 << 30));
+  }
+  const char* what() const noexcept override { return text_.data(); }
+
+ private:
+  std::array<char, 48> text_;
+};
 
 // The bits of the integer of `dtype` that is nearest to `value`, towards zero.
 int64_t saturate(double value, DType dtype) {
@@ -32,7 +45,8 @@ std::shared_ptr<std::byte> allocate_bytes(int64_t count) {
   constexpr int64_t kHugePage = 2 << 20;
   const bool is_large = count >= 2 * kHugePage;
   const std::align_val_t alignment{static_cast<size_t>(is_large ? kHugePage : kAlignment)};
-  void* bytes = ::operator new(count, alignment);
+  void* bytes = ::operator new(count, alignment, std::nothrow);
+  if (!bytes) throw Refusal(count);
   if (is_large) madvise(bytes, count, MADV_HUGEPAGE);
   return {static_cast<std::byte*>(bytes),
           [alignment](std::byte* unused) { ::operator delete(unused, alignment); }};

@@ -17,7 +17,7 @@ using Ints = std::vector<int64_t>;
 // A cache line, which is also the widest vector.
 inline constexpr int64_t kAlignment = 64;
 
-// Uninitialized, and aligned to kAlignment. Throws std::bad_alloc.
+// Uninitialized, and aligned to kAlignment. Throws a std::bad_alloc that gives the size.
 std::shared_ptr<std::byte> allocate_bytes(int64_t count);
 
 int64_t product(std::span<const int64_t> values);

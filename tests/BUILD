@@ -8,6 +8,7 @@ cc_library(
         "support.h",
         "target.h",
     ],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//:tangram",
         "@gtest",
@@ -26,6 +27,14 @@ cc_library(
     )
     for name, deps in {
         "allocation_test": [],
+        "arrays_test": [],
+        "concurrency_test": [],
+        "debugging_test": [],
+        "limits_test": [],
+        "neighbours_test": [
+            "@fmt",
+            "@neighbours",
+        ],
         "control_test": [],
         "custom_test": [],
         "einsum_test": ["//compiler/passes:lowerings"],
@@ -112,17 +121,15 @@ cc_test(
     ],
 )
 
-# Links as a program outside the checkout does: against the headers and the shared library alone.
-cc_test(
-    name = "shared_library_test",
-    srcs = [
-        "shared_library_test.cc",
-        "//frontends/cpp:libtangram.so",
+sh_test(
+    name = "package_test",
+    srcs = ["package.sh"],
+    args = ["$(rootpath //package:tree)"],
+    data = [
+        "neighbour.cc",
+        "//package:tree",
     ],
-    deps = [
-        "//frontends/cpp:headers",
-        "@gtest",
-    ],
+    tags = ["installed"],
 )
 
 cc_library(

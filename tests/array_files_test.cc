@@ -64,7 +64,8 @@ TEST(Npy, ConvertsOnlyWhatDoesNotChangeButRoundsToBf16) {
   EXPECT_THAT(as("[2+1j]", DType::c64, DType::f64), HasSubstr("2+1j would change as f64"));
   EXPECT_THAT(as("[-1]", DType::i64, DType::u64), HasSubstr("-1 would change as u64"));
   EXPECT_THAT(as("[257]", DType::f32, DType::i8), HasSubstr("257 would change as i8"));
-  EXPECT_EQ(as("[257]", DType::f32, DType::bf16), "[256]");
+  EXPECT_EQ(as("[257, inf]", DType::f32, DType::bf16), "[256, inf]");
+  EXPECT_THAT(as("[1e300]", DType::f64, DType::bf16), HasSubstr("1e+300 would change as bf16"));
   EXPECT_EQ(
       text_of(parse_npy(npy(">c8", "()", std::string("\x3f\x80\0\0\xc0\0\0\0", 8))), DType::c64),
       "1-2j");
@@ -77,9 +78,9 @@ TEST(Npy, RefusesWhatIsDamaged) {
   EXPECT_THAT(text_of(parse_npy(npy("<U3", "()", "")), DType::f64),
               HasSubstr("type <U3 is not supported"));
   EXPECT_THAT(text_of(parse_npy(npy("<c32", "()", "")), DType::f64),
-              HasSubstr("32 bytes are not supported"));
+              HasSubstr("type <c32 is not supported"));
   EXPECT_THAT(text_of(parse_npy(npy("<f8", "(4294967296, 4294967296)", "")), DType::f64),
-              HasSubstr("not a possible one"));
+              HasSubstr("more than 2^44 elements"));
 }
 
 TEST(Npz, ReadsWhatItWroteAndNoticesDamage) {
@@ -95,6 +96,14 @@ TEST(Npz, ReadsWhatItWroteAndNoticesDamage) {
   EXPECT_THAT(text_of(parse_npz(contents)->at("größe"), DType::i64), HasSubstr("CRC error"));
 }
 
+TEST(Npz, RefusesEntriesThatOverlap) {
+  const Array one = Array::scalar(DType::f64, 1);
+  std::string contents = serialize_npz({{"a", one}, {"b", one}}).value();
+  constexpr int kCompressedSize = 20;  // Its place in an entry of the directory.
+  contents[contents.find("PK\1\2") + kCompressedSize + 1] = 1;
+  EXPECT_THAT(parse_npz(contents).status().message(), HasSubstr("its arrays overlap"));
+}
+
 TEST(Safetensors, ReadsEntriesInsideTheFileAlone) {
   const Archive archive =
       parse_safetensors(safetensors(R"({"a":{"dtype":"BF16","shape":[1],"data_offsets":[0,2]},)"
@@ -106,6 +115,14 @@ TEST(Safetensors, ReadsEntriesInsideTheFileAlone) {
   EXPECT_THAT(parse_safetensors(safetensors("{", "")).status().message(), HasSubstr("is not JSON"));
   EXPECT_THAT(parse_safetensors(safetensors(std::string(250, '['), "")).status().message(),
               HasSubstr("brackets nest more than 200 deep"));
+}
+
+TEST(Safetensors, RefusesEntriesThatOverlap) {
+  const std::string entry = R"({"dtype":"I8","shape":[2],"data_offsets":[0,2]})";
+  EXPECT_EQ(parse_safetensors(safetensors(R"({"a":)" + entry + R"(,"b":)" + entry + "}", "xy"))
+                .status()
+                .message(),
+            "its arrays overlap");
 }
 
 TEST(Literal, ReadsNestedLists) {

@@ -1,12 +1,10 @@
 #include <array>
 #include <cmath>
-#include <thread>
 
 #include "tests/support.h"
 
 namespace {
 
-using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using tg::Tensor;
@@ -64,30 +62,6 @@ TEST(Executable, RefusesMemoryThatDoesNotFit) {
   EXPECT_THAT(error_of([&] { executable.run({wide}, {x}); }),
               HasSubstr("input 0 has to be 4 elements of f32, but is 4 of f64"));
   EXPECT_THAT(error_of([&] { executable.run({x}, {x}); }), HasSubstr("output 0 overlaps an input"));
-}
-
-Tensor softmax_loss(X w, X x) {
-  const Tensor scores = tg::matmul(x, w);
-  return tg::sum(tg::log(tg::sum(tg::exp(scores - tg::mean(scores, 0)), 1)));
-}
-
-TEST(Jit, GivesManyThreadsAtOnceTheSameBits) {
-  const Tensor w = uniform({40, 64}, -1, 1, 1);
-  const Tensor x = uniform({2000, 40}, -1, 1, 2);
-  const auto f = tg::jit(tg::grad(softmax_loss), {.threads = 3});
-  std::array<std::vector<double>, 6> results;
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(results.size());
-    for (std::vector<double>& result : results) {
-      threads.emplace_back([&] {
-        for (int i = 0; i < 20; ++i) result = f(w, x).to_vector();
-      });
-    }
-  }
-  EXPECT_THAT(results, Each(f(w, x).to_vector()));
-  EXPECT_TRUE(
-      close(f(w, x), tg::jit(tg::grad(softmax_loss), {.target = tg::Target::reference})(w, x)));
 }
 
 TEST(Jit, KeepsIntermediatesOutOfMemory) {

@@ -1,15 +1,23 @@
 cc_binary(
     name = "tangram",
+    visibility = ["//visibility:public"],
+    deps = [":command"],
+)
+
+cc_library(
+    name = "command",
     srcs = [
         "check.cc",
         "commands.cc",
         "commands.h",
+        "dot.cc",
+        "dot.h",
         "inputs.cc",
         "inputs.h",
         "main.cc",
         "opt.cc",
     ],
-    visibility = ["//visibility:public"],
+    visibility = ["//package:__pkg__"],
     deps = [
         "//compiler/ad",
         "//compiler/codegen/cpu",
@@ -29,6 +37,7 @@ cc_binary(
         "//frontends/files:library_file",
         "//frontends/stablehlo",
         "//runtime:thread_pool",
+        "//runtime:version",
         "@mlir",
     ],
 )

@@ -24,6 +24,7 @@
 #include "frontends/files/file.h"
 #include "frontends/files/graph_file.h"
 #include "frontends/files/library_file.h"
+#include "tools/dot.h"
 #include "tools/inputs.h"
 
 namespace tangram::tools {
@@ -64,9 +65,16 @@ absl::StatusOr<std::string> text_at_stage(ir::Function function, const Request& 
     TG_ASSIGN_OR_RETURN(const ir::Graph graph,
                         stage == "traced" ? passes::rewrite(function, passes::keep_op)
                                           : passes::prepare(function, request.target != "cuda"));
-    return serialize(graph, ir::Encoding::kListing);
+    return request.format == "dot" ? print_dot(graph.entry())
+                                   : serialize(graph, ir::Encoding::kListing);
   }
   TG_ASSIGN_OR_RETURN(const Ints wrt, chosen_arguments(function, request));
+  if (request.format == "dot") {
+    // As one function, so that each residual is an edge.
+    const ad::Mode mode = stage == "linearized" ? ad::Mode::kJvp : ad::Mode::kVjp;
+    TG_ASSIGN_OR_RETURN(const ir::Graph both, ad::derive(function, mode, wrt));
+    return print_dot(both.entry());
+  }
   TG_ASSIGN_OR_RETURN(ad::Linearized parts,
                       ad::linearize(function, wrt, ad::inexact_positions(function.results())));
   if (stage == "transposed") {
@@ -158,18 +166,20 @@ absl::Status run(ir::Function function, const Request& request) {
   function = call.graph.entry();
   TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(function, request));
   TG_ASSIGN_OR_RETURN(const std::vector<Array> padded, runner(arguments));
-  const std::vector<Array> results = passes::crop_results(call.results, padded);
+  if (request.debugs_nans) TG_RETURN_IF_ERROR(reference::explain_nans(function, arguments, padded));
+  files::NamedArrays results;
+  for (const Array& result : passes::crop_results(call.results, padded))
+    results.emplace_back(fmt::format("arr_{}", results.size()), result);
+  if (!request.output.empty()) return files::write_archive(request.output, results);
+
   const std::vector<ir::Port> ports = function.results();
-  std::vector<std::pair<std::string, Array>> named;
   std::string text;
   for (size_t i = 0; i < results.size(); ++i) {
-    named.emplace_back(fmt::format("arr_{}", i), results[i]);
-    text += fmt::format("{}: {} = {}\n", ports[i].name.empty() ? named[i].first : ports[i].name,
-                        ir::type_of(results[i]), files::format_array(results[i]));
+    const auto& [key, result] = results[i];
+    const std::string& name = ports[i].name.empty() ? key : ports[i].name;
+    text += files::format_array(result, fmt::format("{}: {} =", name, ir::type_of(result))) + '\n';
   }
-  if (request.output.empty()) return files::write_file("-", text);
-  TG_ASSIGN_OR_RETURN(const std::string archive, files::serialize_npz(named));
-  return files::write_file(request.output, archive);
+  return files::write_file("-", text);
 }
 
 absl::Status bench(ir::Function function, const Request& request) {

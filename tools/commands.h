@@ -26,6 +26,7 @@ struct Request {
   std::vector<std::string> inputs;
   std::string output;
   std::string stage = "traced";
+  std::string format = "text";
   ad::Mode mode = ad::Mode::kGrad;
   std::vector<std::string> wrt;
   std::optional<int64_t> max_trips;
@@ -35,6 +36,7 @@ struct Request {
   bool allows_tf32 = false;
   int threads = 0;
   double seconds = 1;
+  bool debugs_nans = false;
   bool json = false;
   bool profile = false;
   uint64_t seed = 0;

@@ -1,7 +1,6 @@
 #include "tools/inputs.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -15,14 +14,9 @@
 #include "compiler/passes/bounded_extents.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/array_text.h"
-#include "frontends/files/file.h"
 
 namespace tangram::tools {
 namespace {
-
-bool is_archive(std::string_view input) {
-  return absl::EndsWithIgnoreCase(input, ".npz") || absl::EndsWithIgnoreCase(input, ".safetensors");
-}
 
 class Arguments {
  public:
@@ -33,10 +27,7 @@ class Arguments {
         arrays_(ports_.size()) {}
 
   absl::Status add_archive(const std::string& path) {
-    TG_ASSIGN_OR_RETURN(const std::string contents, files::read_file(path));
-    TG_ASSIGN_OR_RETURN(const files::Archive archive, absl::EndsWithIgnoreCase(path, ".npz")
-                                                          ? files::parse_npz(contents)
-                                                          : files::parse_safetensors(contents));
+    TG_ASSIGN_OR_RETURN(const files::Archive archive, files::read_archive(path));
     std::set<std::string> unused(std::views::keys(archive).begin(),
                                  std::views::keys(archive).end());
     for (size_t i = 0; i < ports_.size(); ++i) {
@@ -63,15 +54,15 @@ class Arguments {
       return error("`{}` is one input too many: the graph takes {}",
                    absl::StripAsciiWhitespace(input), describe_all(ports_));
     }
-    if (absl::EndsWithIgnoreCase(input, ".npy")) {
-      TG_ASSIGN_OR_RETURN(const std::string contents, files::read_file(input));
-      return at(input, fill(i, convert(files::parse_npy(contents), i), "the file"));
+    if (files::is_npy(input)) {
+      TG_ASSIGN_OR_RETURN(const files::StoredArray stored, files::read_npy(input));
+      return at(input, fill(i, convert(stored, i), "the file"));
     }
     const absl::StatusOr<Array> literal = files::parse_literal(input, ports_[i].value.dtype());
     if (!literal.ok() && !input.empty() && absl::ascii_isalpha(input.back())) {
       return error("`{}` is neither a literal nor a .npy, .npz or .safetensors file", input);
     }
-    return fill(i, literal, fmt::format("`{}`", absl::StripAsciiWhitespace(input)));
+    return fill(i, convert(literal, i), fmt::format("`{}`", absl::StripAsciiWhitespace(input)));
   }
 
   absl::StatusOr<Invocation> finish() const {
@@ -89,18 +80,26 @@ class Arguments {
   }
 
  private:
-  absl::StatusOr<Array> convert(const absl::StatusOr<files::StoredArray>& stored, size_t i) const {
-    return stored.ok() ? stored->as(ports_[i].value.dtype()) : stored.status();
+  // The shape is checked first, since a small file can inflate to a huge array.
+  absl::StatusOr<Array> convert(const absl::StatusOr<files::StoredArray>& stored, size_t i) {
+    TG_RETURN_IF_ERROR(stored.status());
+    TG_RETURN_IF_ERROR(take_shape(i, stored->shape));
+    return stored->as(ports_[i].value.dtype());
+  }
+
+  absl::StatusOr<Array> convert(const absl::StatusOr<Array>& literal, size_t i) {
+    if (literal.ok()) TG_RETURN_IF_ERROR(take_shape(i, literal->shape()));
+    return literal;
+  }
+
+  absl::Status take_shape(size_t i, const Ints& shape) {
+    return binding_.take(static_cast<int64_t>(i), ports_[i].value.type(), ir::shape_of(shape));
   }
 
   absl::Status fill(size_t i, const absl::StatusOr<Array>& array, std::string_view source) {
-    const ir::Type type = ports_[i].value.type();
-    const absl::Status status =
-        array.ok() ? binding_.take(static_cast<int64_t>(i), type, ir::shape_of(array->shape()))
-                   : array.status();
-    if (!status.ok())
+    if (!array.ok())
       return error("cannot use {} for {}, which is {}: {}", source, describe_argument(ports_, i),
-                   type, status.message());
+                   ports_[i].value.type(), array.status().message());
     arrays_[i] = *array;
     return absl::OkStatus();
   }
@@ -127,10 +126,10 @@ absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& req
   const std::vector<std::string>& inputs = request.inputs;
   Arguments arguments(function, passes::Binding(request.extents));
   for (const std::string& input : inputs) {
-    if (is_archive(input)) TG_RETURN_IF_ERROR(at(input, arguments.add_archive(input)));
+    if (files::is_archive(input)) TG_RETURN_IF_ERROR(at(input, arguments.add_archive(input)));
   }
   for (const std::string& input : inputs) {
-    if (!is_archive(input)) TG_RETURN_IF_ERROR(arguments.add_one(input));
+    if (!files::is_archive(input)) TG_RETURN_IF_ERROR(arguments.add_one(input));
   }
   return arguments.finish();
 }

@@ -1,15 +1,19 @@
 #include <absl/strings/numbers.h>
+#include <llvm/Support/ErrorHandling.h>
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <csignal>
 #include <map>
 #include <new>
+#include <set>
 
 #include "compiler/ir/status.h"
 #include "compiler/passes/loops.h"
+#include "frontends/files/array_files.h"
 #include "frontends/files/graph_file.h"
 #include "runtime/thread_pool.h"
+#include "tangram/version.h"
 #include "tools/commands.h"
 
 namespace tangram::tools {
@@ -21,6 +25,7 @@ class CommandLine {
  public:
   CommandLine() {
     app_.require_subcommand(0, 1);  // With none required, a misspelt one is named.
+    app_.set_version_flag("--version", "tangram " TANGRAM_VERSION);
     add_dump();
     add_diff();
 
@@ -28,10 +33,12 @@ class CommandLine {
     add_execution(command, {"cpu", "cuda", "reference"});
     command
         ->add_option("-o,--output", request_.output,
-                     "Store the results in this .npz file, as arr_0, arr_1, ...")
+                     "Store the results in this .npz or .safetensors file, as arr_0, arr_1, ...")
         ->check([](const std::string& path) {
-          return path.ends_with(".npz") ? "" : "it has to end in .npz";
+          return files::is_archive(path) ? "" : "it has to end in .npz or .safetensors";
         });
+    command->add_flag("--debug-nans", request_.debugs_nans,
+                      "If a result has a NaN, fail and name the op that made it");
 
     command =
         add("bench", "Time a graph's compiled call; inputs are random if none are given", bench);
@@ -179,7 +186,14 @@ class CommandLine {
         ->check(CLI::IsMember({"traced", "linearized", "transposed", "optimized", "fused",
                                "kernels", "llvm", "asm", "nvvm", "ptx"}))
         ->capture_default_str();
-    app->add_option("--format", "The form of the output")->check(CLI::IsMember({"text"}));
+    app->add_option("--format", request_.format, "The form of the output; dot is for Graphviz")
+        ->check(CLI::IsMember({"text", "dot"}))
+        ->capture_default_str();
+    app->parse_complete_callback([this] {
+      const std::set<std::string> graphs = {"traced", "linearized", "transposed", "optimized"};
+      if (request_.format == "dot" && !graphs.contains(request_.stage))
+        throw CLI::ValidationError("--format", "dot draws the stages up to optimized");
+    });
     add_derivative_options(app);
     add_target(app, {"cpu", "cuda"});
   }
@@ -215,11 +229,17 @@ int main(int argc, char** argv) {
   // A closed pipe or a file at its size limit is then an error like any other.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) {
+    std::fputs("tangram: error: there is not enough memory for the graph\n", stderr);
+    std::_Exit(tools::kFailure);
+  });
   try {
     if (argc > 1 && std::string_view(argv[1]) == "opt") return tools::opt(argc - 1, argv + 1);
     return tools::CommandLine().main(argc, argv);
-  } catch (const std::bad_alloc&) {
-    std::fputs("tangram: error: there is not enough memory for the graph's tensors\n", stderr);
+  } catch (const std::bad_alloc& refusal) {
+    std::fprintf(stderr,
+                 "tangram: error: there is not enough memory for the graph's tensors (%s)\n",
+                 refusal.what());
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "tangram: error: %s\n", failure.what());
   }

@@ -137,7 +137,7 @@ class TransformPass : public mlir::PassWrapper<TransformPass, mlir::OperationPas
 
 absl::Status run_passes(const std::string& input, const std::string& output,
                         mlir::DialectRegistry& registry) {
-  TG_ASSIGN_OR_RETURN(std::string contents, files::read_file(input));
+  TG_ASSIGN_OR_RETURN(std::string contents, files::read_graph_file(input));
   if (files::is_stablehlo(contents) && llvm::StringRef(contents).contains("hlo.")) {
     TG_ASSIGN_OR_RETURN(const ir::Graph graph, stablehlo::read(contents, input, ""));
     contents = serialize(graph, ir::Encoding::kText);
@@ -146,11 +146,13 @@ absl::Status run_passes(const std::string& input, const std::string& output,
   if (!ir::is_bytecode(contents)) TG_RETURN_IF_ERROR(at(input, ir::check_nesting(contents)));
   std::string text;
   llvm::raw_string_ostream stream(text);
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldEmitBytecode()) config.setEmitBytecodeVersion(ir::kBytecodeVersion);
   if (failed(mlir::MlirOptMain(stream, llvm::MemoryBuffer::getMemBufferCopy(contents, input),
-                               registry, mlir::MlirOptMainConfig::createFromCLOptions()))) {
+                               registry, config))) {
     return at(input, error("the passes did not finish"));
   }
-  return files::write_file(output, text);
+  return files::write_file(output, ir::is_bytecode(text) ? ir::with_checksum(text) : text);
 }
 
 }  // namespace

@@ -161,10 +161,7 @@ Op Builder::insert(mlir::OperationState& state, const std::vector<Function>& reg
 }
 
 absl::Status Builder::finish(const std::vector<Port>& results) {
-  if (failure_) {
-    return at(failure_->location.place(),
-              error("tg.{} {}", info(failure_->kind).name, failure_->cause.message()));
-  }
+  if (failure_) return failure_->status();
   auto function = mlir::cast<mlir::func::FuncOp>(function_.mlir());
   auto builder = mlir::OpBuilder::atBlockEnd(&function_.block());
   llvm::SmallVector<mlir::Value> values;

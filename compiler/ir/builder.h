@@ -64,6 +64,11 @@ class Builder {
     OpKind kind;
     absl::Status cause;
     Location location;
+
+    // With the op's name and place.
+    absl::Status status() const {
+      return at(location.place(), error("tg.{} {}", info(kind).name, cause.message()));
+    }
   };
   std::optional<Failure> take_failure() { return std::exchange(failure_, std::nullopt); }
 

@@ -9,8 +9,8 @@ namespace tangram::ir {
 
 inline constexpr int kMaxNesting = 200;
 
-// Refuses MLIR or JSON whose brackets nest so deep that a recursive parser would overflow the
-// stack.
+// Refuses MLIR or JSON that would overflow the stack of a recursive parser or printer, or whose
+// aliases stand for far more text than it has.
 absl::Status check_nesting(std::string_view text);
 
 }  // namespace tangram::ir

@@ -23,6 +23,10 @@ using mlir::func::FuncOp;
 // Nested calls can multiply a small file's ops.
 constexpr int64_t kMaxOps = 10'000'000;
 
+absl::Status too_many_ops() {
+  return error("with its calls inlined, the graph has more than {} ops", kMaxOps);
+}
+
 absl::StatusOr<FuncOp> find_entry(mlir::ModuleOp module, std::string_view name) {
   std::vector<FuncOp> public_functions;
   std::vector<std::string> names;
@@ -44,6 +48,11 @@ absl::Status check_body(FuncOp function) {
     return absl::OkStatus();
   }
   return error("@{} needs a body of one block that ends in a return", function.getName().str());
+}
+
+// MLIR knows no terminator of a dialect whose ops are not registered.
+bool is_return(mlir::Operation& op) {
+  return op.hasTrait<mlir::OpTrait::IsTerminator>() || Op(&op).name() == "stablehlo.return";
 }
 
 // Every symbolic name gets its size from an argument.
@@ -81,6 +90,23 @@ class Inliner {
     const absl::StatusOr<Values> results = inline_block(function.front(), arguments, images);
     stack_.pop_back();
     return results;
+  }
+
+  // Without inlining anything. It stops counting past the limit, and skips calls that call()
+  // refuses.
+  int64_t count_ops(FuncOp function, int depth = 0) {
+    if (depth > kMaxNesting || !counts_.try_emplace(function, 0).second)
+      return counts_.lookup(function);
+    int64_t count = 0;
+    std::vector<FuncOp> callees;
+    function.walk([&](mlir::Operation* op) {
+      count += op != function && !op->hasTrait<mlir::OpTrait::IsTerminator>();
+      auto invocation = mlir::dyn_cast<mlir::func::CallOp>(op);
+      if (auto callee = invocation ? symbols_.lookup<FuncOp>(invocation.getCallee()) : nullptr)
+        callees.push_back(callee);
+    });
+    for (FuncOp callee : callees) count += count_ops(callee, depth + 1);
+    return counts_[function] = std::min(count, kMaxOps + 1);
   }
 
  private:
@@ -123,7 +149,7 @@ class Inliner {
 
   absl::StatusOr<Values> inline_region(mlir::Region& region, const Values& arguments,
                                        ValueImages& images, bool is_closed) {
-    if (!region.hasOneBlock() || region.front().empty())
+    if (!region.hasOneBlock() || region.front().empty() || !is_return(region.front().back()))
       return error("a region needs one block that ends in a return");
     const auto matches = [](mlir::Type written, Value given) {
       const absl::StatusOr<Type> type = from_mlir(written);
@@ -156,7 +182,7 @@ class Inliner {
 
   absl::StatusOr<Values> translate(mlir::Operation& op, const Values& operands,
                                    ValueImages& images) {
-    if (++op_count_ > kMaxOps) return error("the graph has more than {} ops", kMaxOps);
+    if (++op_count_ > kMaxOps) return too_many_ops();
     if (auto invocation = mlir::dyn_cast<mlir::func::CallOp>(op)) {
       // MLIR checks no call that is inside an op which it does not know.
       auto callee = symbols_.lookup<FuncOp>(invocation.getCallee());
@@ -181,6 +207,7 @@ class Inliner {
 
   mlir::SymbolTable symbols_;
   const Translator& translator_;
+  llvm::DenseMap<mlir::Operation*, int64_t> counts_;
   std::vector<FuncOp> stack_;
   int open_regions_ = 0;
   int64_t op_count_ = 0;
@@ -191,7 +218,6 @@ class Inliner {
 absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view contents,
                                                                std::string_view file_name,
                                                                mlir::MLIRContext& context) {
-  if (contents.starts_with("\xEF\xBB\xBF")) contents.remove_prefix(3);  // A byte-order mark.
   auto buffer = llvm::MemoryBuffer::getMemBufferCopy(contents, file_name);
   if (!mlir::isBytecode(*buffer)) TG_RETURN_IF_ERROR(at(file_name, check_nesting(contents)));
   llvm::SourceMgr sources;
@@ -226,7 +252,9 @@ absl::StatusOr<Graph> read_entry(mlir::ModuleOp module, std::string_view entry,
                         at(location.place(), from_mlir(to_mlir(argument.value).getType())));
     values.push_back(builder.add_argument(type, argument.name, argument.linear));
   }
-  TG_ASSIGN_OR_RETURN(values, Inliner(module, translator).call(source, values));
+  Inliner inliner(module, translator);
+  if (inliner.count_ops(source) > kMaxOps) return too_many_ops();
+  TG_ASSIGN_OR_RETURN(values, inliner.call(source, values));
   TG_RETURN_IF_ERROR(builder.finish(with_values(results, values)));
   TG_RETURN_IF_ERROR(check_extents(graph.entry()));
   return graph;

@@ -17,23 +17,16 @@
 namespace tangram::ir {
 namespace {
 
-// MLIR's last before properties, whose layout may change with any of its releases.
-constexpr int kBytecodeVersion = 4;
-
-// MLIR's reader can crash on damaged bytecode, so a file has a checksum of all that follows it.
-constexpr std::string_view kChecksumLabel = ", crc32 = ";
-constexpr size_t kChecksumDigits = 8;
-
-std::string checksum_of(std::string_view bytes) {
-  return fmt::format("{:08x}", llvm::crc32(llvm::arrayRefFromStringRef(bytes)));
+// MLIR's reader can crash on damaged bytecode. So the name of a file's producer, which follows the
+// magic number and MLIR's version, ends in a checksum of all that follows it.
+std::string head_of(int version, std::string_view rest) {
+  return fmt::format("ML\xEFR{}{} = {}, crc32 = {:08x}",
+                     static_cast<char>(2 * kBytecodeVersion + 1), kVersionAttribute.data(), version,
+                     llvm::crc32(llvm::arrayRefFromStringRef(rest)));
 }
 
-bool is_damaged(std::string_view contents) {
-  const size_t label = contents.substr(0, 64).find(kChecksumLabel);
-  if (!is_bytecode(contents) || label == std::string_view::npos) return false;
-  const std::string_view rest = contents.substr(label + kChecksumLabel.size());
-  return rest.size() < kChecksumDigits ||
-         !rest.starts_with(checksum_of(rest.substr(kChecksumDigits)));
+std::string_view after_head(std::string_view bytecode) {
+  return bytecode.substr(std::min(bytecode.find('\0'), bytecode.size()));
 }
 
 absl::Status check_version(std::optional<int64_t> version) {
@@ -70,6 +63,10 @@ std::string with_origins(llvm::StringRef text, const mlir::AsmState::LocationMap
 
 }  // namespace
 
+std::string with_checksum(std::string_view bytecode) {
+  return head_of(kFormatVersion, after_head(bytecode)).append(after_head(bytecode));
+}
+
 std::string serialize(const Graph& graph, Encoding encoding) {
   const mlir::OwningOpRef<mlir::Operation*> module = graph.mlir()->clone();
   const auto i32 = mlir::IntegerType::get(module.get()->getContext(), 32);
@@ -78,17 +75,11 @@ std::string serialize(const Graph& graph, Encoding encoding) {
   std::string contents;
   llvm::raw_string_ostream stream(contents);
   if (encoding == Encoding::kBytecode) {
-    // The producer's name is plain text at the head of the file.
-    const std::string producer = fmt::format("{} = {}{}{}", kVersionAttribute.data(),
-                                             kFormatVersion, kChecksumLabel, checksum_of(""));
-    mlir::BytecodeWriterConfig config(producer);
+    mlir::BytecodeWriterConfig config;
     config.setDesiredBytecodeVersion(kBytecodeVersion);
     // Fails only for a version of the bytecode format that MLIR does not have.
     std::ignore = mlir::writeBytecodeToFile(module.get(), stream, config);
-    const size_t start = contents.find(kChecksumLabel) + kChecksumLabel.size();
-    contents.replace(start, kChecksumDigits,
-                     checksum_of(std::string_view(contents).substr(start + kChecksumDigits)));
-    return contents;
+    return with_checksum(contents);
   }
   mlir::OpPrintingFlags flags;
   flags.assumeVerified().enableDebugInfo(encoding == Encoding::kText);
@@ -110,8 +101,11 @@ std::optional<int> declared_version(std::string_view contents) {
 }
 
 absl::Status check_readable(std::string_view contents) {
-  if (is_damaged(contents)) return error("the file is damaged: its checksum does not match");
-  return check_version(declared_version(contents).value_or(kFormatVersion));
+  const int version = declared_version(contents).value_or(kFormatVersion);
+  TG_RETURN_IF_ERROR(check_version(version));
+  if (!is_bytecode(contents) || contents.starts_with(head_of(version, after_head(contents))))
+    return absl::OkStatus();
+  return error("the file is damaged, or another program wrote it: its checksum does not match");
 }
 
 absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view file_name,

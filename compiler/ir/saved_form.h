@@ -14,6 +14,9 @@ namespace tangram::ir {
 // Raise this, and migrate in parse_saved(), whenever a saved graph would otherwise change meaning.
 inline constexpr int kFormatVersion = 1;
 
+// MLIR's last before properties, whose layout may change with any of its releases.
+inline constexpr int kBytecodeVersion = 4;
+
 enum class Encoding {
   kText,
   kBytecode,
@@ -22,6 +25,9 @@ enum class Encoding {
 
 // The graph, with the format version.
 std::string serialize(const Graph& graph, Encoding encoding);
+
+// What MLIR wrote in kBytecodeVersion, as check_readable() accepts it.
+std::string with_checksum(std::string_view bytecode);
 
 // The format version that text or bytecode declares, found without parsing it.
 std::optional<int> declared_version(std::string_view contents);

@@ -131,12 +131,7 @@ absl::StatusOr<ir::Graph> Binding::apply(ir::Function function,
     }
     return ir::Builder::current().create(spec, operands);
   };
-  return rewrite(function, bind_op, {enter}, [](ir::Control op, CopyRegion copy) {
-    if (op.spec.kind == ir::OpKind::Scan && op.length().is_static())
-      op.spec.attributes = {{"length", op.length().size()},
-                            {"reverse", op.spec.integer("reverse")}};
-    return keep_control(op, copy);
-  });
+  return rewrite(function, bind_op, {enter});
 }
 
 absl::StatusOr<ir::Graph> with_counts_renumbered(ir::Function function) {

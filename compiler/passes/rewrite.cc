@@ -13,19 +13,17 @@ absl::StatusOr<Values> copy_ops(ir::Function function, const Values& arguments, 
     return copy_ops(region, given, replace, replace_control, replace_matrix_op);
   };
   ir::Builder& builder = ir::Builder::current();
-  return interpret(
-      function, arguments, [&](ir::Op op, const Values& operands) -> absl::StatusOr<Values> {
-        builder.set_location(op.location());
-        if (ir::is_control(op.kind()))
-          return replace_control(ir::Control(op, operands), copy_region);
-        if (ir::is_matrix_op(op.kind())) return replace_matrix_op(op, operands);
-        TG_ASSIGN_OR_RETURN(const ir::Value replacement, replace(op, operands));
-        // The ops after it could not rely on the shapes of their operands.
-        if (const auto failure = builder.take_failure())
-          return at(failure->location.place(),
-                    error("tg.{} {}", ir::info(failure->kind).name, failure->cause.message()));
-        return replacement ? Values{replacement} : builder.clone(op, operands);
-      });
+  return interpret(function, arguments,
+                   [&](ir::Op op, const Values& operands) -> absl::StatusOr<Values> {
+                     builder.set_location(op.location());
+                     if (ir::is_control(op.kind()))
+                       return replace_control(ir::Control(op, operands), copy_region);
+                     if (ir::is_matrix_op(op.kind())) return replace_matrix_op(op, operands);
+                     TG_ASSIGN_OR_RETURN(const ir::Value replacement, replace(op, operands));
+                     // The ops after it could not rely on the shapes of their operands.
+                     if (const auto failure = builder.take_failure()) return failure->status();
+                     return replacement ? Values{replacement} : builder.clone(op, operands);
+                   });
 }
 
 }  // namespace

@@ -5,6 +5,8 @@ cc_library(
         "functions.cc",
         "matrices.cc",
         "matrices.h",
+        "nans.cc",
+        "nans.h",
         "scalar.cc",
         "scalar.h",
     ],

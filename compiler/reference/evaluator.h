@@ -21,6 +21,11 @@ Array evaluate(const ir::OpSpec& spec, std::span<const Array> operands);
 absl::StatusOr<std::vector<Array>> evaluate(ir::Function function,
                                             std::span<const Array> arguments);
 
+// Fails if `results`, which any target gave for these arguments, have a NaN, and names the op or
+// the argument that it comes from. NaNs that the function discards count for nothing.
+absl::Status explain_nans(ir::Function function, std::span<const Array> arguments,
+                          std::span<const Array> results);
+
 }  // namespace tangram::reference
 
 #endif  // COMPILER_REFERENCE_EVALUATOR_H_

@@ -8,48 +8,18 @@
 #include "compiler/ir/control.h"
 #include "compiler/reference/evaluator.h"
 #include "compiler/reference/matrices.h"
+#include "compiler/reference/nans.h"
 
 namespace tangram::reference {
 namespace {
 
+using ir::each;
 using ir::join;
 using Arrays = std::vector<Array>;
+using Values = std::vector<Evaluated>;
 using enum ir::OpKind;
 
-absl::StatusOr<Arrays> scan(const ir::Control& loop, ir::Roles<Array> operands) {
-  const size_t carries = operands.carries.size();
-  const int64_t length = loop.length().size();
-  const Arrays stacks = each(all_after(loop.op.results(), carries), [](ir::Value stack) {
-    return Array::uninitialized(stack.dtype(), stack.type().sizes());
-  });
-  for (int64_t step = 0; step < length; ++step) {
-    const int64_t row = loop.is_reversed() ? length - 1 - step : step;
-    const auto start_in = [&](const Array& stack) {
-      return stack.data() + row * (stack.byte_size() / length);
-    };
-    const Arrays rows = ir::each(operands.inputs, [&](const Array& stack) {
-      return Array::copy_of(stack.dtype(), ir::all_after(stack.shape(), 1), start_in(stack));
-    });
-    TG_ASSIGN_OR_RETURN(
-        const Arrays results,
-        evaluate(loop.regions[0], join(operands.invariants, operands.carries, rows)));
-    operands.carries = ir::first_of(results, carries);
-    for (size_t i = 0; i < stacks.size(); ++i)
-      std::copy_n(results[carries + i].data(), results[carries + i].byte_size(),
-                  start_in(stacks[i]));
-  }
-  return join(operands.carries, stacks);
-}
-
-absl::StatusOr<Arrays> repeat(const ir::Control& loop, ir::Roles<Array> operands) {
-  for (;;) {
-    TG_ASSIGN_OR_RETURN(const Arrays goes_on, evaluate(loop.regions[1], operands.all()));
-    if (goes_on[0].integer(0) == 0) return operands.carries;
-    TG_ASSIGN_OR_RETURN(operands.carries, evaluate(loop.regions[0], operands.all()));
-  }
-}
-
-absl::StatusOr<Arrays> run(ir::Op op, const Arrays& operands) {
+absl::StatusOr<Arrays> compute(ir::Op op, const Arrays& operands) {
   if (op.kind() == Constant) return Arrays{op.elements()};
   if (op.kind() == Require) {
     if (operands[1].integer(0) != 0) return Arrays{operands[0]};
@@ -59,45 +29,134 @@ absl::StatusOr<Arrays> run(ir::Op op, const Arrays& operands) {
   }
   if (ir::is_matrix_op(op.kind()))
     return evaluate_matrix_op(op.spec(), operands, types_of(op.results()));
-  if (!ir::is_control(op.kind())) return Arrays{evaluate(op.spec(), operands)};
-
-  const ir::Control control(op);
-  const ir::Roles<Array> roles = control.cut(operands);
-  if (op.kind() == Scan) return scan(control, roles);
-  if (op.kind() == While) return repeat(control, roles);
-  if (op.kind() != Switch) return evaluate(control.regions[0], operands);
-  const int64_t branch =
-      std::clamp<int64_t>(roles.inputs[0].integer(0), 0, std::ssize(control.regions) - 1);
-  return evaluate(control.regions[branch], roles.invariants);
+  return Arrays{evaluate(op.spec(), operands)};
 }
+
+std::byte* start_of_row(const Array& stack, int64_t row) {
+  return stack.data() + row * (stack.byte_size() / stack.shape()[0]);
+}
+
+Array row_of(const Array& stack, int64_t row) {
+  return Array::copy_of(stack.dtype(), ir::all_after(stack.shape(), 1), start_of_row(stack, row));
+}
+
+void set_row(const Array& stack, int64_t row, const Array& elements) {
+  std::copy_n(elements.data(), elements.byte_size(), start_of_row(stack, row));
+}
+
+class Evaluation {
+ public:
+  explicit Evaluation(NanCauses* nans = nullptr) : nans_(nans) {}
+
+  absl::StatusOr<Values> call(ir::Function function, const Values& arguments) const {
+    const ir::Values results = ir::values_of(function.results());
+    ir::ValueMap<int64_t> uses_left;
+    for (ir::Value result : results) ++uses_left[result];
+    // The ops that the results need, from last to first.
+    std::vector<ir::Op> needed;
+    const std::vector<ir::Op> ops = function.ops();
+    for (ir::Op op : std::views::reverse(ops)) {
+      if (std::ranges::none_of(op.results(), [&](ir::Value x) { return uses_left.contains(x); }))
+        continue;
+      needed.push_back(op);
+      for (ir::Value operand : op.operands()) ++uses_left[operand];
+    }
+
+    ir::ValueMap<Evaluated> values;
+    assign(values, values_of(function.arguments()), arguments);
+    for (ir::Op op : std::views::reverse(needed)) {
+      const ir::Values operands = op.operands();
+      TG_ASSIGN_OR_RETURN(const Values computed, run(op, ir::lookup(values, operands)));
+      assign(values, op.results(), computed);
+      for (ir::Value operand : operands) {
+        if (--uses_left[operand] == 0) values.erase(operand);
+      }
+    }
+    return ir::lookup(values, results);
+  }
+
+ private:
+  absl::StatusOr<Values> run(ir::Op op, const Values& operands) const {
+    if (!ir::is_control(op.kind())) {
+      TG_ASSIGN_OR_RETURN(const Arrays results, compute(op, each(operands, &Evaluated::array)));
+      return each(results, [&](const Array& result) {
+        return nans_ ? nans_->of_result(op, operands, result) : Evaluated{result};
+      });
+    }
+    const ir::Control control(op);
+    const ir::Roles<Evaluated> roles = control.cut(operands);
+    if (op.kind() == Scan) return scan(control, roles);
+    if (op.kind() == While) return repeat(control, roles);
+    if (op.kind() != Switch) return call(control.regions[0], operands);
+    const int64_t branch =
+        std::clamp<int64_t>(roles.inputs[0].array.integer(0), 0, std::ssize(control.regions) - 1);
+    return call(control.regions[branch], roles.invariants);
+  }
+
+  absl::StatusOr<Values> scan(const ir::Control& loop, ir::Roles<Evaluated> operands) const {
+    const size_t carries = operands.carries.size();
+    const int64_t length = loop.length().size();
+    const Values stacks = each(all_after(loop.op.results(), carries), [&](ir::Value stack) {
+      const Ints shape = stack.type().sizes();
+      return Evaluated{Array::uninitialized(stack.dtype(), shape),
+                       nans_ ? Array::uninitialized(DType::i64, shape) : Array()};
+    });
+    for (int64_t step = 0; step < length; ++step) {
+      const int64_t row = loop.is_reversed() ? length - 1 - step : step;
+      const Values rows = each(operands.inputs, [&](const Evaluated& stack) {
+        return Evaluated{row_of(stack.array, row), nans_ ? row_of(stack.causes, row) : Array()};
+      });
+      TG_ASSIGN_OR_RETURN(const Values results,
+                          call(loop.regions[0], join(operands.invariants, operands.carries, rows)));
+      operands.carries = ir::first_of(results, carries);
+      for (size_t i = 0; i < stacks.size(); ++i) {
+        set_row(stacks[i].array, row, results[carries + i].array);
+        if (nans_) set_row(stacks[i].causes, row, results[carries + i].causes);
+      }
+    }
+    return join(operands.carries, stacks);
+  }
+
+  absl::StatusOr<Values> repeat(const ir::Control& loop, ir::Roles<Evaluated> operands) const {
+    for (;;) {
+      TG_ASSIGN_OR_RETURN(const Values goes_on, call(loop.regions[1], operands.all()));
+      if (goes_on[0].array.integer(0) == 0) return operands.carries;
+      TG_ASSIGN_OR_RETURN(operands.carries, call(loop.regions[0], operands.all()));
+    }
+  }
+
+  NanCauses* nans_;  // Null unless NaNs are followed.
+};
 
 }  // namespace
 
 absl::StatusOr<Arrays> evaluate(ir::Function function, std::span<const Array> arguments) {
-  const ir::Values results = ir::values_of(function.results());
-  ir::ValueMap<int64_t> uses_left;
-  for (ir::Value result : results) ++uses_left[result];
-  // The ops that the results need, from last to first.
-  std::vector<ir::Op> needed;
-  const std::vector<ir::Op> ops = function.ops();
-  for (ir::Op op : std::views::reverse(ops)) {
-    if (std::ranges::none_of(op.results(), [&](ir::Value x) { return uses_left.contains(x); }))
-      continue;
-    needed.push_back(op);
-    for (ir::Value operand : op.operands()) ++uses_left[operand];
-  }
+  Values values;
+  for (const Array& argument : arguments) values.push_back({argument});
+  TG_ASSIGN_OR_RETURN(values, Evaluation().call(function, values));
+  return each(values, &Evaluated::array);
+}
 
-  ir::ValueMap<Array> arrays;
-  assign(arrays, values_of(function.arguments()), Arrays(arguments.begin(), arguments.end()));
-  for (ir::Op op : std::views::reverse(needed)) {
-    const ir::Values operands = op.operands();
-    TG_ASSIGN_OR_RETURN(const Arrays computed, run(op, ir::lookup(arrays, operands)));
-    assign(arrays, op.results(), computed);
-    for (ir::Value operand : operands) {
-      if (--uses_left[operand] == 0) arrays.erase(operand);
-    }
-  }
-  return ir::lookup(arrays, results);
+absl::Status explain_nans(ir::Function function, std::span<const Array> arguments,
+                          std::span<const Array> results) {
+  const auto has_nan = [](const Array& array) { return first_nan(array).has_value(); };
+  const size_t spoilt = std::ranges::find_if(results, has_nan) - results.begin();
+  if (spoilt == results.size()) return absl::OkStatus();
+
+  const std::vector<ir::Port> ports = function.arguments();
+  NanCauses nans;
+  Values values;
+  for (const Array& argument : arguments)
+    values.push_back(nans.of_argument(argument, describe_argument(ports, std::ssize(values))));
+  TG_ASSIGN_OR_RETURN(values, Evaluation(&nans).call(function, values));
+  absl::Status origin = nans.explain(values[spoilt]);
+  origin.Update(
+      error("the compiled code makes a NaN that the reference evaluator does not; a sum may "
+            "overflow or round in one and not in the other"));
+  const std::string name = function.results()[spoilt].name;
+  return absl::Status(origin.code(),
+                      fmt::format("{}\nnote: the NaN reaches result {}{}", origin.message(), spoilt,
+                                  name.empty() ? "" : fmt::format(" ({})", name)));
 }
 
 }  // namespace tangram::reference

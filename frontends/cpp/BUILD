@@ -2,13 +2,22 @@ cc_library(
     name = "headers",
     hdrs = glob(["include/tangram/*.h"]),
     strip_include_prefix = "include",
-    visibility = ["//tests:__pkg__"],
-    deps = ["//runtime:dtype"],
+    deps = [
+        "//runtime:dtype",
+        "//runtime:version",
+    ],
+)
+
+filegroup(
+    name = "public_headers",
+    srcs = glob(["include/tangram/*.h"]) + ["//runtime:public_headers"],
+    visibility = ["//package:__pkg__"],
 )
 
 cc_library(
     name = "cpp",
     srcs = [
+        "arrays.cc",
         "closure.cc",
         "control.cc",
         "custom.cc",
@@ -35,6 +44,7 @@ cc_library(
         "//compiler/passes:layouts",
         "//compiler/passes:loops",
         "//compiler/reference",
+        "//frontends/files:array_files",
         "//frontends/files:array_text",
         "//frontends/files:graph_file",
         "//frontends/files:library_file",
@@ -42,12 +52,4 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [":headers"],
     alwayslink = True,
-)
-
-cc_binary(
-    name = "libtangram.so",
-    linkopts = ["-Wl,--no-undefined"],
-    linkshared = True,
-    visibility = ["//tests:__pkg__"],
-    deps = [":cpp"],
 )

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <new>
+
 #include <numeric>
 #include <typeindex>
 
@@ -30,7 +30,7 @@ struct Executable::State {
   };
 
   std::shared_ptr<const detail::Program> program;  // With the layouts applied, and padded results.
-  Layout results;
+  JitOptions options;
   ir::Types bounded_results;  // All the results, unless they are static.
   std::vector<Array> captured;
   std::vector<Slot> inputs;
@@ -41,6 +41,7 @@ struct Executable::State {
 namespace {
 
 using detail::fail;
+using detail::guard_memory;
 using detail::Tensors;
 using Arrays = std::vector<Array>;
 using Slots = std::vector<Executable::State::Slot>;
@@ -63,15 +64,6 @@ passes::Layouts layouts_of(const Tensors& arguments, Layout results, Site site) 
   return layouts;
 }
 
-template <typename Run>
-auto guard_memory(Site site, Run run) {
-  try {
-    return run();
-  } catch (const std::bad_alloc&) {
-    fail(error("there is not enough memory for the function's tensors"), site);
-  }
-}
-
 // What passes::crop_results() needs, or nothing if the function is static.
 ir::Types bounded_results_of(ir::Function function) {
   return passes::has_bounded_extents(function) ? types_of(values_of(function.results()))
@@ -80,10 +72,12 @@ ir::Types bounded_results_of(ir::Function function) {
 
 // With the reference evaluator if `native` is null.
 Tensors run_on(ir::Function function, const codegen::Executable* native, const Arrays& arguments,
-               Layout layout, const ir::Types& bounded_results, Site site) {
+               const JitOptions& options, const ir::Types& bounded_results, Site site) {
   return guard_memory(site, [&] {
     Arrays results = detail::unwrap(
         native ? native->run(arguments) : reference::evaluate(function, arguments), site);
+    if (options.debug_nans)
+      detail::check(reference::explain_nans(function, arguments, results), site);
     if (!bounded_results.empty()) results = passes::crop_results(bounded_results, results);
     Tensors tensors;
     for (Array& result : results) {
@@ -91,7 +85,7 @@ Tensors run_on(ir::Function function, const codegen::Executable* native, const A
       if (!native && std::ranges::count(arguments, result.data(), &Array::data) > 0) {
         result = Array::copy_of(result.dtype(), result.shape(), result.data());
       }
-      if (layout == Layout::row_major) {
+      if (options.results == Layout::row_major) {
         tensors.push_back(detail::tensor_of(std::move(result)));
       } else {
         const Shape shape(result.shape().rbegin(), result.shape().rend());
@@ -205,7 +199,7 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples, 
   detail::check(require_static(function), site);
   auto state = std::make_shared<State>(State{
       .program = program,
-      .results = options.results,
+      .options = options,
       .bounded_results = bounded_results,
       .captured = memories_of(closure.captured, site),
       .inputs = slots_of(detail::explicit_arguments({program, closure.captured})),
@@ -250,18 +244,21 @@ void Executable::run(std::span<const Input> inputs, std::span<const Output> outp
     }
     results.push_back(output.data());
   }
-  if (state_->native)
+  if (state_->native && !state_->options.debug_nans)
     return guard_memory(
         site, [&] { detail::check(state_->native->run(arguments.data(), results.data()), site); });
 
   const ir::Function function = state_->program->function;
   Arrays copies;
   for (const ir::Port& port : function.arguments()) {
-    copies.push_back(
-        Array::copy_of(port.value.dtype(), port.value.type().sizes(), arguments[copies.size()]));
+    copies.push_back(guard_memory(site, [&] {
+      return Array::copy_of(port.value.dtype(), port.value.type().sizes(),
+                            arguments[copies.size()]);
+    }));
   }
-  const Arrays values =
-      memories_of(run_on(function, nullptr, copies, Layout::row_major, {}, site), site);
+  const Arrays values = memories_of(run_on(function, state_->native.get(), copies,
+                                           {.debug_nans = state_->options.debug_nans}, {}, site),
+                                    site);
   for (size_t i = 0; i < values.size(); ++i) {
     std::copy_n(values[i].data(), values[i].byte_size(), static_cast<std::byte*>(results[i]));
   }
@@ -272,7 +269,7 @@ namespace detail {
 Tensors call(const Executable& executable, const Tensors& arguments, Site site) {
   const Executable::State& state = executable.state();
   return run_on(state.program->function, state.native.get(),
-                ir::join(memories_of(arguments, site), state.captured), state.results,
+                ir::join(memories_of(arguments, site), state.captured), state.options,
                 state.bounded_results, site);
 }
 
@@ -289,7 +286,7 @@ Tensors compute_now(ir::Function function, const Tensors& arguments, Site site) 
     function = padded.emplace(unwrap(passes::with_padded_results(function), site)).entry();
   const auto native =
       work_of(function) < kWorthCompiling ? nullptr : compile_cached(function, site);
-  return run_on(function, native.get(), arrays, Layout::row_major, bounded_results, site);
+  return run_on(function, native.get(), arrays, {}, bounded_results, site);
 }
 
 struct Specializations::Table {

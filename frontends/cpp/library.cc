@@ -10,7 +10,7 @@ Library& Library::add_closure(const Name& name, const detail::Closure& closure) 
   ir::Graph graph = detail::with_captured_inside(closure, name.site);
   if (passes::has_bounded_extents(graph.entry()))
     graph = detail::unwrap(passes::with_padded_results(graph.entry()), name.site);
-  functions_.emplace_back(name.text, detail::program_of(std::move(graph)));
+  functions_.emplace_back(name.value, detail::program_of(std::move(graph)));
   return *this;
 }
 

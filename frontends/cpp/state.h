@@ -6,6 +6,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include <new>
 #include <optional>
 #include <string>
 
@@ -90,6 +91,16 @@ template <typename T>
 T unwrap(absl::StatusOr<T> outcome, Site site) {
   check(outcome.status(), site);
   return *std::move(outcome);
+}
+
+// The result of `run`, with an Error in place of std::bad_alloc.
+template <typename Run>
+auto guard_memory(Site site, Run run) {
+  try {
+    return run();
+  } catch (const std::bad_alloc& refusal) {
+    fail(error("there is not enough memory for the tensors ({})", refusal.what()), site);
+  }
 }
 
 // `axis` of a tensor, counted from the first.

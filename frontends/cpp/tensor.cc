@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ostream>
+#include <sstream>
 
 #include "compiler/ir/status.h"
 #include "compiler/passes/layouts.h"
@@ -14,9 +15,28 @@
 namespace tangram {
 namespace {
 
-Array borrow(DType dtype, Shape shape, const void* elements) {
+Array borrow(DType dtype, Shape shape, const void* elements,
+             const std::shared_ptr<const void>& owner = nullptr) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(elements));
-  return Array(dtype, std::move(shape), {std::shared_ptr<void>(), bytes});
+  return Array(dtype, std::move(shape), {owner, bytes});
+}
+
+// The strides of a view that has elements, with 0 for an axis of one. Fails unless each axis alone
+// stays within `reach` elements, so that sums over the axes cannot overflow.
+std::optional<Ints> steps_within(int64_t reach, const Shape& shape, Ints strides) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) strides[axis] = 0;
+    const int64_t most = reach / std::max<int64_t>(shape[axis] - 1, 1);
+    if (strides[axis] < -most || strides[axis] > most) return std::nullopt;
+  }
+  return strides;
+}
+
+void check_view(DType dtype, const Shape& shape, const Ints& strides, Site site) {
+  detail::check(validate(ir::Type{dtype, ir::shape_of(shape)}), site);
+  if (strides.size() != shape.size())
+    detail::fail(error("a view of shape {} needs a stride for each axis, not {}", shape, strides),
+                 site);
 }
 
 // Where the element at a row-major position lies in the tensor's memory.
@@ -77,36 +97,29 @@ Tensor laid_out(const Tensor& memory, const Shape& shape, Layout layout, Site si
 Tensor strided(const Tensor& memory, const Shape& shape, const Ints& strides, int64_t first,
                Site site) {
   const Array& all = memory_of(memory, site);
-  check(validate(ir::Type{all.dtype(), ir::shape_of(shape)}), site);
-  if (strides.size() != shape.size())
-    fail(error("a view of shape {} needs a stride for each axis, not {}", shape, strides), site);
+  check_view(all.dtype(), shape, strides, site);
   if (product(shape) == 0) return tensor_of(all.reshaped(shape));
 
-  bool fits = first >= 0 && first < all.size();
-  Ints steps = strides;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) steps[axis] = 0;
-    const int64_t most = all.size() / std::max<int64_t>(shape[axis] - 1, 1);
-    fits = fits && steps[axis] >= -most && steps[axis] <= most;
-  }
-  const int64_t lowest = fits ? first - passes::origin_of(shape, steps) : -1;
-  if (lowest < 0 || lowest + passes::span_of(shape, steps) > all.size()) {
+  const std::optional<Ints> steps = steps_within(all.size(), shape, strides);
+  const int64_t lowest =
+      steps && first >= 0 && first < all.size() ? first - passes::origin_of(shape, *steps) : -1;
+  if (!steps || lowest < 0 || lowest + passes::span_of(shape, *steps) > all.size()) {
     fail(
         error(
             "a view of shape {} with strides {}, from element {}, leaves its memory of {} elements",
             shape, strides, first, all.size()),
         site);
   }
-  return tensor_of(borrow(all.dtype(), {passes::span_of(shape, steps)},
-                          all.data() + lowest * size_of(all.dtype())),
-                   shape, steps);
+  return strided_view({all.dtype(), all.data() + first * size_of(all.dtype()), shape, *steps},
+                      nullptr, site);
 }
 
 Array array_of(const Tensor& tensor, Site site) {
   const Array& memory = memory_of(tensor, site);
   const Tensor::State& state = tensor.state(site);
   if (state.strides.empty()) return memory;
-  Array copy = Array::uninitialized(memory.dtype(), state.shape);
+  Array copy =
+      guard_memory(site, [&] { return Array::uninitialized(memory.dtype(), state.shape); });
   for (int64_t i = 0, size = copy.size(); i < size; ++i)
     copy.set_from(i, memory, place_in_memory(state, i));
   return copy;
@@ -155,8 +168,8 @@ absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count) {
 Tensor make_tensor(DType dtype, const void* elements, std::size_t count, const Shape& shape,
                    Storage storage, Site site) {
   const Shape sizes = unwrap(resolve_shape(shape, static_cast<int64_t>(count)), site);
-  return tensor_of(storage == Storage::copied ? Array::copy_of(dtype, sizes, elements)
-                                              : borrow(dtype, sizes, elements));
+  if (storage == Storage::borrowed) return tensor_of(borrow(dtype, sizes, elements));
+  return guard_memory(site, [&] { return tensor_of(Array::copy_of(dtype, sizes, elements)); });
 }
 
 }  // namespace detail
@@ -247,15 +260,52 @@ std::span<const std::byte> Tensor::memory(DType dtype, Site site) const {
                site);
 }
 
-std::string to_string(const Tensor& tensor) {
+Tensor strided_view(const StridedMemory& memory, const std::shared_ptr<const void>& owner,
+                    Site site) {
+  const auto& [dtype, origin, shape, given] = memory;
+  check_view(dtype, shape, given.empty() ? shape : given, site);
+  if (product(shape) == 0) return detail::tensor_of(Array::uninitialized(dtype, shape));
+  const std::optional<Ints> steps =
+      steps_within(ir::kMaxElements, shape, given.empty() ? row_major_strides(shape) : given);
+  if (!steps || passes::span_of(shape, *steps) > ir::kMaxElements)
+    detail::fail(
+        error("a view of shape {} with strides {} spans more than 2^44 elements", shape, given),
+        site);
+  if (!origin || reinterpret_cast<uintptr_t>(origin) % size_of(real_of(dtype)) != 0)
+    detail::fail(
+        error("a view of {} needs memory that is aligned for it, not {}", name_of(dtype), origin),
+        site);
+  const std::byte* const lowest =
+      static_cast<const std::byte*>(origin) - passes::origin_of(shape, *steps) * size_of(dtype);
+  return detail::tensor_of(borrow(dtype, {passes::span_of(shape, *steps)}, lowest, owner), shape,
+                           *steps);
+}
+
+StridedMemory strided_memory(const Tensor& tensor, Site site) {
+  const Array& memory = detail::memory_of(tensor, site);
+  return {memory.dtype(),
+          memory.data() + place_in_memory(tensor.state(site), 0) * size_of(memory.dtype()),
+          tensor.shape(site), tensor.strides(site)};
+}
+
+std::string to_string(const Tensor& tensor, const std::function<std::string(double)>& spell) {
+  if (!tensor.has_state()) return "(empty)";
   const Tensor::State& state = tensor.state(Site());
-  return fmt::format(
-      "{} {}", state.type,
-      state.array ? files::format_array(detail::array_of(tensor, Site())) : "(traced)");
+  if (!state.array) return fmt::format("{} (traced)", state.type);
+  return files::format_array(detail::array_of(tensor, Site()), format_as(state.type), spell);
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
-  return stream << to_string(tensor);
+  constexpr int kDefaultPrecision = 6;
+  if (stream.precision() == kDefaultPrecision && (stream.flags() & std::ios::floatfield) == 0)
+    return stream << to_string(tensor);
+  return stream << to_string(tensor, [&](double x) {
+           std::ostringstream text;
+           text.flags(stream.flags());
+           text.precision(stream.precision());
+           text << x;
+           return text.str();
+         });
 }
 
 }  // namespace tangram

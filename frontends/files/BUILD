@@ -4,10 +4,7 @@ cc_library(
     name = "file",
     srcs = ["file.cc"],
     hdrs = ["file.h"],
-    deps = [
-        "//compiler/ir:status",
-        "@llvm",
-    ],
+    deps = ["//compiler/ir:status"],
 )
 
 cc_library(
@@ -15,6 +12,7 @@ cc_library(
     srcs = ["graph_file.cc"],
     hdrs = ["graph_file.h"],
     deps = [
+        ":array_files",
         ":file",
         "//compiler/ir",
         "//compiler/passes:bounded_extents",
@@ -32,6 +30,7 @@ cc_library(
 cc_library(
     name = "array_files",
     srcs = [
+        "array_files.cc",
         "npy.cc",
         "npz.cc",
         "safetensors.cc",
@@ -43,6 +42,7 @@ cc_library(
     ],
     deps = [
         ":array_text",
+        ":file",
         "//compiler/ir:nesting",
         "//compiler/ir:shape_rules",
         "@libzip",

@@ -5,6 +5,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <optional>
@@ -18,6 +19,7 @@ namespace {
 
 constexpr int64_t kLargeArray = 1000;
 constexpr int64_t kShownAtEachEnd = 3;
+constexpr size_t kShortLine = 80;
 
 bool consume(std::string_view& text, std::string_view token) {
   text = absl::StripLeadingAsciiWhitespace(text);
@@ -98,24 +100,52 @@ std::string format_float(double value, DType dtype) {
   return dtype == DType::f32 ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
 }
 
-void format_item(const Array& array, size_t axis, int64_t position, std::string& text) {
-  if (axis == array.shape().size()) {
-    text += format_element(array, position);
-    return;
+class Printer {
+ public:
+  Printer(const Array& array, const FloatFormat& format) : array_(array), format_(format) {}
+
+  // The first call finds how wide the columns have to be.
+  std::string print(bool in_rows) {
+    in_rows_ = in_rows;
+    text_.clear();
+    print_item(0, 0);
+    return text_;
   }
-  const int64_t size = array.shape()[axis];
-  const bool is_abridged = size > 2 * kShownAtEachEnd && array.size() > kLargeArray;
-  text += '[';
-  for (int64_t i = 0; i < size; ++i) {
-    if (is_abridged && i == kShownAtEachEnd) {
-      text += ", ...";
-      i = size - kShownAtEachEnd;
+
+ private:
+  void print_item(size_t axis, int64_t position) {
+    const size_t rank = array_.shape().size();
+    if (axis == rank) {
+      const std::string element = format_element(array_, position, format_);
+      widest_ = std::max(widest_, element.size());
+      text_.append(in_rows_ ? widest_ - element.size() : 0, ' ').append(element);
+      return;
     }
-    if (i > 0) text += ", ";
-    format_item(array, axis + 1, position * size + i, text);
+    const int64_t size = array_.shape()[axis];
+    const bool is_abridged = size > 2 * kShownAtEachEnd && array_.size() > kLargeArray;
+    // Matrices have an empty line between them.
+    const std::string separator =
+        in_rows_ && axis + 1 < rank
+            ? fmt::format(",\n{}{:{}}", axis + 2 < rank ? "\n" : "", "", axis + 1)
+            : ", ";
+    text_ += '[';
+    for (int64_t i = 0; i < size; ++i) {
+      if (is_abridged && i == kShownAtEachEnd) {
+        text_ += separator + "...";
+        i = size - kShownAtEachEnd;
+      }
+      if (i > 0) text_ += separator;
+      print_item(axis + 1, position * size + i);
+    }
+    text_ += ']';
   }
-  text += ']';
-}
+
+  const Array& array_;
+  const FloatFormat& format_;
+  bool in_rows_ = false;
+  size_t widest_ = 0;
+  std::string text_;
+};
 
 }  // namespace
 
@@ -129,22 +159,24 @@ absl::StatusOr<Array> parse_literal(std::string_view text, DType dtype) {
   return array;
 }
 
-std::string format_element(const Array& array, int64_t position) {
+std::string format_element(const Array& array, int64_t position, const FloatFormat& format) {
   const DType dtype = array.dtype();
   if (dtype == DType::boolean) return array.integer(position) ? "true" : "false";
   if (dtype == DType::u64) return fmt::to_string(static_cast<uint64_t>(array.integer(position)));
   if (is_integer(dtype)) return fmt::to_string(array.integer(position));
-  std::string real = format_float(array.real(position), real_of(dtype));
+  const auto spell = [&](double x) { return format ? format(x) : format_float(x, real_of(dtype)); };
+  std::string real = spell(array.real(position));
   if (is_float(dtype)) return real;
-  const std::string imag = format_float(array.complex(position).imag(), real_of(dtype));
-  return fmt::format("{}{}{}j", real, imag.starts_with('-') ? "" : "+", imag);
+  const std::string imag(absl::StripAsciiWhitespace(spell(array.complex(position).imag())));
+  return fmt::format("{}{}{}j", real, imag.find_first_of("+-") == 0 ? "" : "+", imag);
 }
 
-std::string format_array(const Array& array) {
-  if (array.size() == 0) return "[]";
-  std::string text;
-  format_item(array, 0, 0, text);
-  return text;
+std::string format_array(const Array& array, std::string_view head, const FloatFormat& format) {
+  Printer printer(array, format);
+  std::string text = array.size() == 0 ? "[]" : printer.print(/*in_rows=*/false);
+  const bool in_rows = array.shape().size() > 1 && text.size() > kShortLine;
+  if (in_rows) text = printer.print(in_rows);
+  return head.empty() ? text : fmt::format("{}{}{}", head, in_rows ? '\n' : ' ', text);
 }
 
 }  // namespace tangram::files

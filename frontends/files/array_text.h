@@ -5,6 +5,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,10 +16,16 @@ namespace tangram::files {
 // Numbers round to a float type, but have to fit an integer one.
 absl::StatusOr<Array> parse_literal(std::string_view text, DType dtype);
 
-// With the fewest digits that read back the same. The middle of a large array is left out.
-std::string format_array(const Array& array);
+// Writes a float, or a part of a complex number. If empty: the fewest digits that read back the
+// same.
+using FloatFormat = std::function<std::string(double)>;
 
-std::string format_element(const Array& array, int64_t position);
+std::string format_element(const Array& array, int64_t position, const FloatFormat& format = {});
+
+// `head`, and then the elements: on that line if they are few or have one axis, and otherwise below
+// it, in aligned rows. The middle of a large array is left out.
+std::string format_array(const Array& array, std::string_view head = "",
+                         const FloatFormat& format = {});
 
 }  // namespace tangram::files
 

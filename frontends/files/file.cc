@@ -1,54 +1,117 @@
 #include "frontends/files/file.h"
 
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/FileUtilities.h>
-#include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/raw_ostream.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <deque>
+#include <filesystem>
+#include <memory>
+#include <random>
+#include <system_error>
 
 #include "compiler/ir/status.h"
 
 namespace tangram::files {
 namespace {
 
-namespace fs = llvm::sys::fs;
+namespace fs = std::filesystem;
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-std::error_code write_all(llvm::raw_fd_ostream&& stream, std::string_view contents) {
-  stream << contents;
-  stream.flush();
-  const std::error_code failure = stream.error();
-  stream.clear_error();  // Or the stream's destructor ends the process.
-  return failure;
+File open_file(const std::string& path, const char* mode) {
+  if (path == "-") return {*mode == 'r' ? stdin : stdout, [](std::FILE*) { return 0; }};
+  return {std::fopen(path.c_str(), mode), std::fclose};
 }
 
-// llvm::writeToOutput would end the process on a full disk, and rename a file over a device.
-std::error_code write_or_replace(std::string_view path, std::string_view contents) {
-  std::error_code failure;
-  if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path))) {
-    llvm::raw_fd_ostream stream(path, failure);
-    return failure ? failure : write_all(std::move(stream), contents);
+absl::Status failed_to(std::string_view verb, std::string_view path) {
+  const std::string cause = std::generic_category().message(errno);
+  if (path == "-") path = verb == "read" ? "<stdin>" : "<stdout>";
+  if (path.empty()) return error("cannot {} a file whose name is empty", verb);
+  return at(path, error("cannot {} the file: {}", verb, cause));
+}
+
+bool write_all(const File& file, std::string_view contents) {
+  return file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+         std::fflush(file.get()) == 0;
+}
+
+// A file's new contents, which wait beside it. Its functions leave the cause of a failure in errno.
+class Replacement {
+ public:
+  Replacement() = default;
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement() {
+    if (!temporary_.empty()) std::remove(temporary_.c_str());
   }
-  int descriptor = -1;
-  llvm::SmallString<256> temporary;
-  failure = fs::createUniqueFile(llvm::Twine(path) + ".%%%%%%", descriptor, temporary);
-  if (failure) return failure;
-  llvm::FileRemover remover(temporary);
-  failure = write_all(llvm::raw_fd_ostream(descriptor, /*shouldClose=*/true), contents);
-  return failure ? failure : fs::rename(temporary, path);
-}
+
+  bool prepare(const NewFile& next) {
+    if (next.path == "-") return write_all(open_file(next.path, "we"), next.contents);
+    struct stat old = {};
+    const bool exists = stat(next.path.c_str(), &old) == 0;
+    if (exists ? access(next.path.c_str(), W_OK) != 0 : errno != ENOENT) return false;
+    std::error_code ignored;
+    for (target_ = next.path; fs::is_symlink(target_, ignored);)
+      target_ = target_.parent_path() / fs::read_symlink(target_, ignored);
+    // A device or a pipe cannot be replaced, nor an open file that has lost its name.
+    if (exists && !(S_ISREG(old.st_mode) && fs::exists(target_, ignored)))
+      return write_all(open_file(next.path, "we"), next.contents);
+
+    const std::string temporary =
+        target_.parent_path() / fmt::format(".tangram-{:08x}", std::random_device()());
+    const File file = open_file(temporary, "wxe");
+    if (!file) return false;
+    temporary_ = temporary;
+    if (exists) fchmod(fileno(file.get()), old.st_mode & 0777);
+    // Some file systems report a full disk only when they are made to write.
+    return write_all(file, next.contents) && fsync(fileno(file.get())) == 0;
+  }
+
+  bool commit() {
+    if (!temporary_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) return false;
+    temporary_.clear();
+    return true;
+  }
+
+ private:
+  fs::path target_;  // Where any links lead.
+  std::string temporary_;
+};
 
 }  // namespace
 
-absl::StatusOr<std::string> read_file(std::string_view path) {
-  const auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!buffer) return at(path, error("cannot read the file: {}", buffer.getError().message()));
-  return (*buffer)->getBuffer().str();
+absl::StatusOr<std::string> read_file(std::string_view path, int64_t max_bytes) {
+  const File file = open_file(std::string(path), "re");
+  struct stat facts = {};
+  if (!file || fstat(fileno(file.get()), &facts) != 0) return failed_to("read", path);
+  const auto too_large = [&] {
+    return at(path == "-" ? "<stdin>" : path,
+              error("the file is larger than the limit of {} GiB", max_bytes >> 30));
+  };
+  if (facts.st_size > max_bytes) return too_large();
+
+  std::string contents;
+  contents.reserve(facts.st_size);
+  std::string piece(1 << 16, '\0');
+  while (!std::feof(file.get())) {
+    const size_t count = std::fread(piece.data(), 1, piece.size(), file.get());
+    if (std::ferror(file.get())) return failed_to("read", path);
+    if (std::cmp_greater(contents.size() + count, max_bytes)) return too_large();
+    contents.append(piece, 0, count);
+  }
+  return contents;
 }
 
-absl::Status write_file(std::string_view path, std::string_view contents) {
-  const std::error_code failure = write_or_replace(path, contents);
-  if (failure)
-    return at(path == "-" ? "<stdout>" : path,
-              error("cannot write the file: {}", failure.message()));
+absl::Status write_files(std::span<const NewFile> files) {
+  std::deque<Replacement> replacements;
+  for (const NewFile& file : files) {
+    if (!replacements.emplace_back().prepare(file)) return failed_to("write", file.path);
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!replacements[i].commit()) return failed_to("write", files[i].path);
+  }
   return absl::OkStatus();
 }
 

@@ -3,16 +3,27 @@
 
 #include <absl/status/statusor.h>
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
 namespace tangram::files {
 
-// "-" is standard input.
-absl::StatusOr<std::string> read_file(std::string_view path);
+// "-" is standard input. A file of more than `max_bytes` is refused.
+absl::StatusOr<std::string> read_file(std::string_view path, int64_t max_bytes);
 
-// Replaces the file whole or not at all. "-" is standard output.
-absl::Status write_file(std::string_view path, std::string_view contents);
+struct NewFile {
+  std::string path;
+  std::string_view contents;
+};
+
+// Replaces each file whole, and none until all have been written. "-" is standard output.
+absl::Status write_files(std::span<const NewFile> files);
+
+inline absl::Status write_file(std::string_view path, std::string_view contents) {
+  return write_files({{{std::string(path), contents}}});
+}
 
 }  // namespace tangram::files
 

@@ -1,14 +1,40 @@
 #include "frontends/files/graph_file.h"
 
 #include <absl/strings/match.h>
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/ConvertUTF.h>
 
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/bounded_extents.h"
+#include "frontends/files/array_files.h"
 #include "frontends/files/file.h"
 #include "frontends/stablehlo/reader.h"
 
 namespace tangram::files {
+
+namespace {
+
+constexpr int64_t kMaxGraphBytes = int64_t{2} << 30;
+
+absl::Status require_graph_name(std::string_view path) {
+  if (!is_npy(path) && !is_archive(path)) return absl::OkStatus();
+  return at(path, error("this is the name of a file of arrays, where a graph's is expected"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> read_graph_file(std::string_view path) {
+  TG_RETURN_IF_ERROR(require_graph_name(path));
+  TG_ASSIGN_OR_RETURN(std::string contents, read_file(path, kMaxGraphBytes));
+  // Windows PowerShell saves text as UTF-16.
+  const llvm::ArrayRef bytes(contents.data(), contents.size());
+  if (std::string text;
+      llvm::hasUTF16ByteOrderMark(bytes) && llvm::convertUTF16ToUTF8String(bytes, text))
+    return text;
+  if (contents.starts_with("\xEF\xBB\xBF")) contents.erase(0, 3);
+  return contents;
+}
 
 bool is_stablehlo(std::string_view contents) {
   if (ir::is_bytecode(contents)) return !absl::StrContains(contents, "tg.version");
@@ -16,11 +42,12 @@ bool is_stablehlo(std::string_view contents) {
 }
 
 absl::StatusOr<ir::Graph> load_graph(std::string_view path, std::string_view entry) {
-  if (path.ends_with(".npy") || path.ends_with(".npz") || path.ends_with(".safetensors")) {
-    return at(path, error("this is a file of arrays, where a graph is expected"));
-  }
-  TG_ASSIGN_OR_RETURN(const std::string contents, read_file(path));
-  const std::string_view name = path == "-" ? "<stdin>" : path;
+  TG_ASSIGN_OR_RETURN(const std::string contents, read_graph_file(path));
+  return parse_graph(contents, path == "-" ? "<stdin>" : path, entry);
+}
+
+absl::StatusOr<ir::Graph> parse_graph(std::string_view contents, std::string_view name,
+                                      std::string_view entry) {
   if (!is_stablehlo(contents)) {
     TG_ASSIGN_OR_RETURN(ir::Graph graph, ir::parse_saved(contents, name, entry));
     if (!passes::has_bounded_extents(graph.entry())) return graph;
@@ -34,7 +61,9 @@ absl::StatusOr<ir::Graph> load_graph(std::string_view path, std::string_view ent
 }
 
 absl::Status save_graph(const ir::Graph& graph, std::string_view path) {
-  const auto encoding = path.ends_with(".mlirbc") ? ir::Encoding::kBytecode : ir::Encoding::kText;
+  TG_RETURN_IF_ERROR(require_graph_name(path));
+  const auto encoding =
+      absl::EndsWithIgnoreCase(path, ".mlirbc") ? ir::Encoding::kBytecode : ir::Encoding::kText;
   return write_file(path, serialize(graph, encoding));
 }
 

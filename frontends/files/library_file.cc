@@ -19,15 +19,14 @@ absl::Status save_library(std::span<const library::Member> members,
     return at(path.string(), error("a library's file has to end in .so, .a or .o"));
   const std::string name(absl::StripPrefix(path.stem().string(), "lib"));
   const std::string header = path.parent_path() / (name + ".h");
-  if (const absl::StatusOr<std::string> old = read_file(header);
+  if (const absl::StatusOr<std::string> old = read_file(header, int64_t{1} << 30);
       old.ok() && !old->starts_with(library::kHeaderMark))
     return at(
         header,
         error("Tangram did not write this file, and will not replace it; choose another name"));
   TG_ASSIGN_OR_RETURN(const library::Library compiled,
                       library::compile(members, {name, path.filename(), form->second, target}));
-  TG_RETURN_IF_ERROR(write_file(path.string(), compiled.binary));
-  return write_file(header, compiled.header);
+  return write_files({{{path.string(), compiled.binary}, {header, compiled.header}}});
 }
 
 }  // namespace tangram::files

@@ -5,13 +5,13 @@
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/Regex.h>
 
+#include <memory>
+
 #include "compiler/ir/status.h"
 #include "frontends/files/array_files.h"
 
 namespace tangram::files {
 namespace {
-
-using Kind = StoredArray::Kind;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 
@@ -25,47 +25,54 @@ absl::StatusOr<std::string_view> field(std::string_view header, std::string_view
   return error("the .npy header has no plain `{}`", key);
 }
 
-absl::Status read_element_type(std::string_view text, StoredArray& array) {
-  static const std::map<char, Kind> kinds = {{'b', Kind::kBool},
-                                             {'i', Kind::kSigned},
-                                             {'u', Kind::kUnsigned},
-                                             {'f', Kind::kFloat},
-                                             {'c', Kind::kComplex}};
-  if (text.size() < 3 || !kinds.contains(text[1]) ||
-      !absl::SimpleAtoi(text.substr(2), &array.element_bytes)) {
-    return error("the NumPy type {} is not supported; save bools or numbers, and bf16 as float32",
-                 text);
+// NumPy's, without the byte order: "f8".
+std::string code_of(DType dtype) { return fmt::format("{}{}", name_of(dtype)[0], size_of(dtype)); }
+
+absl::StatusOr<DType> dtype_described_by(std::string_view text) {
+  for (const DType dtype : all_dtypes) {
+    if (dtype != DType::bf16 && text.find_first_of("<>|=") == 0 && text.substr(1) == code_of(dtype))
+      return dtype;
   }
-  array.kind = kinds.at(text[1]);
-  array.big_endian = text[0] == '>';
-  return absl::OkStatus();
+  return error("the NumPy type {} is not supported; save bools or numbers, and bf16 as float32",
+               text);
 }
 
 }  // namespace
 
-absl::StatusOr<StoredArray> parse_npy(std::string_view contents) {
-  if (contents.size() < 12 || !contents.starts_with(kMagic))
-    return error("this is not a .npy file");
-  const int version = static_cast<unsigned char>(contents[6]);
+absl::StatusOr<NpyHeader> parse_npy_header(std::string_view start, int64_t file_bytes) {
+  if (start.starts_with("PK")) return error("this is a zip file, such as a .npz, and no .npy file");
+  if (start.size() < 12 || !start.starts_with(kMagic)) return error("this is not a .npy file");
+  const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3) return error("version {} of .npy is not supported", version);
-  const size_t start = version == 1 ? 10 : 12;
-  const size_t length = version == 1 ? llvm::support::endian::read16le(&contents[8])
-                                     : llvm::support::endian::read32le(&contents[8]);
-  if (length > contents.size() - start) return error("the .npy file ends inside its header");
-  const std::string_view header = contents.substr(start, length);
+  const int64_t first = version == 1 ? 10 : 12;
+  const int64_t length = version == 1 ? llvm::support::endian::read16le(&start[8])
+                                      : llvm::support::endian::read32le(&start[8]);
+  if (first + length > kMaxNpyHeaderBytes)
+    return error("the .npy header is longer than the limit of {} bytes", kMaxNpyHeaderBytes);
+  if (first + length > std::ssize(start)) return error("the .npy file ends inside its header");
+  const std::string_view header = start.substr(first, length);
 
-  StoredArray array{.bytes = std::string(contents.substr(start + length))};
   TG_ASSIGN_OR_RETURN(const auto type, field(header, "descr", "['\"]([^'\"]*)"));
-  TG_RETURN_IF_ERROR(read_element_type(type, array));
+  TG_ASSIGN_OR_RETURN(const DType dtype, dtype_described_by(type));
   TG_ASSIGN_OR_RETURN(const auto order, field(header, "fortran_order", "(True|False)"));
-  array.column_major = order == "True";
+  StoredArray array{.dtype = dtype, .big_endian = type[0] == '>', .column_major = order == "True"};
   TG_ASSIGN_OR_RETURN(const auto shape, field(header, "shape", "\\(([0-9L, ]*)\\)"));
   for (std::string_view size : absl::StrSplit(shape, absl::ByAnyChar("L, "), absl::SkipEmpty())) {
     if (!absl::SimpleAtoi(size, &array.shape.emplace_back()))
       return error("the extent {} is too large", size);
   }
-  TG_RETURN_IF_ERROR(array.validate());
-  return array;
+  TG_RETURN_IF_ERROR(array.validate(file_bytes - first - length));
+  return NpyHeader{std::move(array), first + length};
+}
+
+absl::StatusOr<StoredArray> parse_npy(std::string contents) {
+  TG_ASSIGN_OR_RETURN(NpyHeader header, parse_npy_header(contents, std::ssize(contents)));
+  header.array.read = [file = std::make_shared<std::string>(std::move(contents)),
+                       first = header.bytes](std::byte* elements) {
+    file->copy(reinterpret_cast<char*>(elements), std::string::npos, first);
+    return absl::OkStatus();
+  };
+  return header.array;
 }
 
 std::string serialize_npy(const Array& array) {
@@ -75,9 +82,8 @@ std::string serialize_npy(const Array& array) {
     for (int64_t i = 0, size = wide.size(); i < size; ++i) wide.set_from(i, array, i);
     return serialize_npy(wide);
   }
-  const std::string type =
-      fmt::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<', name_of(dtype)[0], size_of(dtype));
-  std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': (", type);
+  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': (",
+                                   size_of(dtype) == 1 ? '|' : '<', code_of(dtype));
   for (int64_t size : array.shape()) header += fmt::format("{},", size);
   header += ")}";
   // The elements start at a multiple of 64.

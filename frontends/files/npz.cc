@@ -1,6 +1,7 @@
 #include <absl/strings/strip.h>
 #include <zip.h>
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 
@@ -29,45 +30,69 @@ absl::StatusOr<Zip> open(const Source& source, int flags) {
   return status;
 }
 
-// Reads to the end, where the checksum is tested, and trusts no size that the archive states.
-template <typename Read>
-std::optional<std::string> read_all(Read read) {
-  std::string contents;
-  std::string piece(1 << 16, '\0');
-  for (;;) {
-    const zip_int64_t count = read(piece.data(), piece.size());
-    if (count <= 0) return count == 0 ? std::optional(std::move(contents)) : std::nullopt;
-    contents.append(piece, 0, count);
-  }
-}
+// No stream of deflate's grows more when it is inflated.
+constexpr int64_t kMaxInflation = 1032;
 
-absl::StatusOr<StoredArray> read_entry(zip_t* zip, zip_int64_t index) {
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip, index, 0),
-                                                                zip_fclose);
-  if (!file) return error("cannot open it: {}", zip_strerror(zip));
-  const auto contents =
-      read_all([&](char* data, size_t size) { return zip_fread(file.get(), data, size); });
-  if (!contents) return error("cannot read it: {}", zip_file_strerror(file.get()));
-  return parse_npy(*contents);
+// An archive that its entries keep open.
+struct OpenZip {
+  std::string contents;
+  Zip zip = {nullptr, zip_discard};
+
+  // Reads `count` bytes of an entry, after its first `skipped`. A read that reaches the end tests
+  // the checksum.
+  absl::Status read(zip_int64_t index, int64_t skipped, void* target, int64_t count) const {
+    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
+        zip_fopen_index(zip.get(), index, 0), zip_fclose);
+    if (!file) return error("cannot open it: {}", zip_strerror(zip.get()));
+    std::string unused(skipped + 1, '\0');
+    if (zip_fread(file.get(), unused.data(), skipped) == skipped &&
+        zip_fread(file.get(), target, count) == count &&
+        zip_fread(file.get(), unused.data(), 1) >= 0)
+      return absl::OkStatus();
+    const bool has_cause = zip_error_code_zip(zip_file_get_error(file.get())) != ZIP_ER_OK;
+    return error("cannot read it: {}", has_cause ? zip_file_strerror(file.get()) : "it ends early");
+  }
+};
+
+absl::StatusOr<StoredArray> read_entry(const std::shared_ptr<const OpenZip>& archive,
+                                       const zip_stat_t& entry) {
+  if (entry.size / kMaxInflation > entry.comp_size)
+    return error("it claims {} bytes, which a file of this size cannot hold", entry.size);
+  const auto bytes = static_cast<int64_t>(entry.size);
+  const auto index = static_cast<zip_int64_t>(entry.index);
+  std::string start(std::min(bytes, kMaxNpyHeaderBytes), '\0');
+  TG_RETURN_IF_ERROR(archive->read(index, 0, start.data(), std::ssize(start)));
+  TG_ASSIGN_OR_RETURN(NpyHeader header, parse_npy_header(start, bytes));
+  header.array.read = [=, first = header.bytes](std::byte* elements) {
+    return archive->read(index, first, elements, bytes - first);
+  };
+  return header.array;
 }
 
 }  // namespace
 
-absl::StatusOr<Archive> parse_npz(std::string_view contents) {
-  const Source source = source_of(contents);
+absl::StatusOr<Archive> parse_npz(std::string contents) {
   if (contents.empty()) return error("the file is empty");
-  TG_ASSIGN_OR_RETURN(const Zip zip, open(source, ZIP_RDONLY));
+  const auto opened = std::make_shared<OpenZip>(std::move(contents));
+  TG_ASSIGN_OR_RETURN(opened->zip, open(source_of(opened->contents), ZIP_RDONLY));
+  zip_t* const zip = opened->zip.get();
+  size_t unclaimed = opened->contents.size();
   Archive archive;
-  for (zip_int64_t i = 0; i < zip_get_num_entries(zip.get(), 0); ++i) {
-    const char* name = zip_get_name(zip.get(), i, 0);
-    if (!name) return error("cannot list the .npz file: {}", zip_strerror(zip.get()));
-    archive[std::string(absl::StripSuffix(name, ".npy"))] = read_entry(zip.get(), i);
+  for (zip_int64_t i = 0; i < zip_get_num_entries(zip, 0); ++i) {
+    zip_stat_t entry;
+    if (zip_stat_index(zip, i, 0, &entry) != 0)
+      return error("cannot list the .npz file: {}", zip_strerror(zip));
+    if (entry.comp_size > unclaimed) return error("its arrays overlap, or lie outside the file");
+    unclaimed -= entry.comp_size;
+    std::string_view name = entry.name;
+    // A zip tool adds folders, and macOS its own records.
+    if (name.ends_with('/') || name.starts_with("__MACOSX/")) continue;
+    archive[std::string(absl::StripSuffix(name, ".npy"))] = read_entry(opened, entry);
   }
   return archive;
 }
 
-absl::StatusOr<std::string> serialize_npz(
-    const std::vector<std::pair<std::string, Array>>& arrays) {
+absl::StatusOr<std::string> serialize_npz(const NamedArrays& arrays) {
   const Source target = source_of({});
   std::deque<std::string> entries;  // They are read when the archive is closed.
   TG_ASSIGN_OR_RETURN(Zip zip, open(target, ZIP_TRUNCATE));
@@ -84,12 +109,14 @@ absl::StatusOr<std::string> serialize_npz(
   if (zip_close(zip.get()) != 0) return fail();
   std::ignore = zip.release();
 
-  zip_source_open(target.get());
-  auto contents =
-      read_all([&](char* data, size_t size) { return zip_source_read(target.get(), data, size); });
-  zip_source_close(target.get());
-  if (!contents) return error("cannot make the .npz file");
-  return *std::move(contents);
+  zip_stat_t written;
+  if (zip_source_stat(target.get(), &written) == 0 && zip_source_open(target.get()) == 0) {
+    std::string contents(written.size, '\0');
+    const zip_int64_t count = zip_source_read(target.get(), contents.data(), contents.size());
+    zip_source_close(target.get());
+    if (count == std::ssize(contents)) return contents;
+  }
+  return error("cannot make the .npz file: {}", zip_error_strerror(zip_source_error(target.get())));
 }
 
 }  // namespace tangram::files

@@ -3,29 +3,28 @@
 
 #include <absl/status/statusor.h>
 
+#include <functional>
 #include <string>
 
 #include "runtime/array.h"
 
 namespace tangram::files {
 
-// An array as a file holds it.
+// An array as a file holds it. Its elements are not read, or inflated, until they are wanted.
 struct StoredArray {
-  enum class Kind { kBool, kSigned, kUnsigned, kFloat, kBrainFloat, kComplex };
-
-  Kind kind = Kind::kFloat;
-  int64_t element_bytes = 8;
+  DType dtype = DType::f64;
   Ints shape = {};
   bool big_endian = false;
   bool column_major = false;
-  std::string bytes = {};
+  // Fills memory that has room for the elements.
+  std::function<absl::Status(std::byte*)> read = {};
 
   // Such as "f16[2, 3]".
   std::string describe() const;
-  // Whether the type is a possible one, and `bytes` as long as the shape needs.
-  absl::Status validate() const;
+  // Whether the shape is a possible one, and takes as many bytes as the file has for it.
+  absl::Status validate(int64_t bytes) const;
   // Fails if any value would change, but for rounding to bf16, which NumPy cannot store.
-  absl::StatusOr<Array> as(DType dtype) const;
+  absl::StatusOr<Array> as(DType wanted) const;
 };
 
 }  // namespace tangram::files

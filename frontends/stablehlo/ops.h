@@ -22,7 +22,8 @@ namespace tangram::stablehlo {
 // A parsed op, the same from either form. Each getter takes the attribute's names in both.
 struct SourceOp {
   using Names = std::initializer_list<std::string_view>;
-  using Attribute = std::variant<int64_t, Ints, std::string, Array>;
+  // The first is for a kind that no import takes.
+  using Attribute = std::variant<std::monostate, int64_t, Ints, std::string, Array>;
 
   ir::Values operands;
   ir::Type result;  // The first.

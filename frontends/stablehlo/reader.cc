@@ -29,7 +29,6 @@ void append_flat(mlir::Attribute item, Ints& integers) {
   }
 }
 
-// Attributes that no import can use are left out.
 void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
   const auto entries = mlir::dyn_cast_if_present<mlir::DictionaryAttr>(dictionary);
   if (!entries) return;
@@ -48,9 +47,11 @@ void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
       Ints integers;
       append_flat(value, integers);
       op.attributes[name] = integers;
-    } else if (const auto elements = mlir::dyn_cast<mlir::DenseIntOrFPElementsAttr>(value)) {
-      if (ir::from_mlir(elements.getType()).ok()) op.attributes[name] = ir::from_mlir(elements);
+    } else if (const auto elements = mlir::dyn_cast<mlir::DenseIntOrFPElementsAttr>(value);
+               elements && ir::from_mlir(elements.getType()).ok()) {
+      op.attributes[name] = ir::from_mlir(elements);
     } else {
+      op.attributes[name] = std::monostate();
       add_attributes(value, op);
     }
   }

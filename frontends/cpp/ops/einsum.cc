@@ -150,9 +150,9 @@ Built contract(Values operands, std::string_view equation) {
 }  // namespace
 
 Tensor einsum(const detail::TextAtSite& equation, const std::vector<Tensor>& operands) {
-  const std::string name = fmt::format("einsum \"{}\"", equation.text);
+  const std::string name = fmt::format("einsum \"{}\"", equation.value);
   return Call(name, operands, equation.site).one([&](const Values& values) {
-    return contract(values, equation.text);
+    return contract(values, equation.value);
   });
 }
 

@@ -26,6 +26,7 @@ struct JitOptions {
   int threads = 0;  // 0: one for each processor.
   Layout results = Layout::row_major;
   bool allow_tf32 = false;  // On a GPU, large f32 products may round their factors to 11 bits.
+  bool debug_nans = false;  // A NaN in a result is an error, which names the op that made it.
 };
 
 // A copy of `tensor` in the GPU's memory, where a function for Target::cuda reads it in place. Such

@@ -1,7 +1,6 @@
 #ifndef TANGRAM_LIBRARY_H_
 #define TANGRAM_LIBRARY_H_
 
-#include <concepts>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -23,14 +22,7 @@ struct LibraryOptions {
 // Functions to compile ahead of time, for C programs that have no Tangram. See docs/libraries.md.
 class Library {
  public:
-  // A name, and the line that passed it: a variadic call has no room for a default argument.
-  struct Name {
-    template <std::convertible_to<std::string> From>
-    Name(const From& text, Site site = Site::current()) : text(text), site(site) {}
-
-    std::string text;
-    Site site;
-  };
+  using Name = detail::AtSite<std::string>;
 
   // Traces `f` on arguments like `examples`. The tensors that it captures are stored as they are
   // now.

@@ -256,14 +256,7 @@ struct DotAxes {
 Tensor dot_general(const Operand& lhs, const Operand& rhs, const DotAxes& axes);
 
 namespace detail {
-// Text, and the line that passed it: a variadic call has no room for a default argument.
-struct TextAtSite {
-  template <std::convertible_to<std::string_view> Text>
-  TextAtSite(const Text& text, Site site = Site::current()) : text(text), site(site) {}
-
-  std::string_view text;
-  Site site;
-};
+using TextAtSite = AtSite<std::string_view>;
 }  // namespace detail
 
 // As NumPy's: "ij,jk->ik", with `...`, repeated indices and an implicit result.

@@ -20,14 +20,7 @@ struct LoadOptions {
 
 namespace detail {
 
-// A path, and the line that passed it: a variadic call has no room for a default argument.
-struct PathAtSite {
-  template <std::convertible_to<std::filesystem::path> From>
-  PathAtSite(const From& path, Site site = Site::current()) : path(path), site(site) {}
-
-  std::filesystem::path path;
-  Site site;
-};
+using PathAtSite = AtSite<std::filesystem::path>;
 
 void save_closure(const Closure& closure, const PathAtSite& file);
 Closure load_closure(const std::filesystem::path& path, const LoadOptions& options, Site site);

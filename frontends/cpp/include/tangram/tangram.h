@@ -1,7 +1,12 @@
 #ifndef TANGRAM_TANGRAM_H_
 #define TANGRAM_TANGRAM_H_
 
+#if __cplusplus < 202002L
+#error "Tangram needs C++20: pass -std=c++20"
+#endif
+
 // IWYU pragma: begin_exports
+#include "tangram/arrays.h"
 #include "tangram/control.h"
 #include "tangram/custom.h"
 #include "tangram/fields.h"
@@ -17,6 +22,7 @@
 #include "tangram/shapes.h"
 #include "tangram/tensor.h"
 #include "tangram/transforms.h"
+#include "tangram/version.h"
 #include "tangram/vmap.h"
 // IWYU pragma: end_exports
 

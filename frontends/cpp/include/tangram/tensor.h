@@ -2,9 +2,11 @@
 #define TANGRAM_TENSOR_H_
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <iosfwd>
 #include <memory>
+#include <new>
 #include <ranges>
 #include <source_location>
 #include <span>
@@ -31,6 +33,10 @@ using Site = std::source_location;
 enum class Layout : std::uint8_t { row_major, column_major };
 
 struct Subscripts;
+
+namespace detail {
+[[noreturn]] void fail(const std::string& cause, Site site);
+}
 
 // An immutable array, cheap to copy. Inside a traced function it has a type but no values yet.
 class Tensor {
@@ -80,9 +86,13 @@ class Tensor {
   template <Element T = double>
   std::vector<T> to_vector(Site site = Site::current()) const {
     // std::vector<bool> has no data(), so bools go through bytes.
-    std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values(size(site));
-    read(dtype_of<T>(), values.data(), 0, std::ssize(values), site);
-    return {values.begin(), values.end()};
+    try {
+      std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values(size(site));
+      read(dtype_of<T>(), values.data(), 0, std::ssize(values), site);
+      return {values.begin(), values.end()};
+    } catch (const std::bad_alloc&) {
+      detail::fail("there is not enough memory for a vector of the tensor's elements", site);
+    }
   }
   // The memory itself, from its lowest address, for as long as this tensor lives. It is in
   // row-major order unless strides() says otherwise. T is the element type.
@@ -99,6 +109,7 @@ class Tensor {
   struct State;
   explicit Tensor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   const State& state(Site site) const;
+  bool has_state() const { return state_ != nullptr; }
 
  private:
   std::int64_t only_position(Site site) const;
@@ -109,8 +120,10 @@ class Tensor {
   std::shared_ptr<const State> state_;
 };
 
-// Such as "f32[2] [1, 2.5]".
-std::string to_string(const Tensor& tensor);
+// Such as "f32[2] [1, 2.5]"; a matrix that is long for one line has aligned rows. Floats have the
+// fewest digits that read back the same, unless `spell` writes them.
+std::string to_string(const Tensor& tensor, const std::function<std::string(double)>& spell = {});
+// Floats follow std::fixed, std::scientific and a precision other than the default.
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
 // A std::vector, std::array, std::span or C array of elements.
@@ -135,7 +148,15 @@ Tensor laid_out(const Tensor& memory, const Shape& shape, Layout layout, Site si
 Tensor strided(const Tensor& memory, const Shape& shape, const std::vector<std::int64_t>& strides,
                std::int64_t first, Site site);
 
-[[noreturn]] void fail(const std::string& cause, Site site);
+// An argument, and the line that passed it: a variadic call has no room for a default argument.
+template <typename T>
+struct AtSite {
+  template <std::convertible_to<T> From>
+  AtSite(const From& value, Site site = Site::current()) : value(value), site(site) {}
+
+  T value;
+  Site site;
+};
 
 }  // namespace detail
 
@@ -187,6 +208,21 @@ Tensor strided_view(Range&& values, const Shape& shape, const std::vector<std::i
                     std::int64_t first = 0, Site site = Site::current()) {
   return detail::strided(view(values, {-1}, site), shape, strides, first, site);
 }
+
+// Elements as another library holds them: (i, j, …) is origin[i · strides[0] + j · strides[1] + …].
+struct StridedMemory {
+  DType dtype;
+  const void* origin;
+  Shape shape;
+  std::vector<std::int64_t> strides;  // In elements. None stands for row-major order.
+};
+
+// A tensor on that memory, which keeps `owner` alive. Without one, the memory has to outlive it.
+Tensor strided_view(const StridedMemory& memory, const std::shared_ptr<const void>& owner = nullptr,
+                    Site site = Site::current());
+// The tensor's own memory, for as long as it or a copy of it lives.
+StridedMemory strided_memory(const Tensor& tensor, Site site = Site::current());
+void strided_memory(const Tensor&& temporary) = delete;
 
 }  // namespace tangram
 

@@ -1,0 +1,52 @@
+load(":package.bzl", "installed_tree", "self_contained")
+
+# What `./dev install` copies and `./dev package` packs.
+installed_tree(
+    name = "tree",
+    files = {
+        ":tangram": "bin",
+        ":libtangram.so": "lib",
+        "//frontends/cpp:public_headers": "include/tangram",
+        "TangramConfig.cmake": "lib/cmake/Tangram",
+        "TangramConfigVersion.cmake": "lib/cmake/Tangram",
+        "tangram.pc": "lib/pkgconfig",
+        "NOTICE": "share/doc/tangram",
+    },
+    visibility = [
+        "//docs:__pkg__",
+        "//tests:__pkg__",
+    ],
+)
+
+cc_library(
+    name = "stand_ins",
+    srcs = [
+        "older_libstdcxx.cc",
+        "unused_targets.cc",
+    ],
+    linkstatic = True,
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "tangram",
+    linkopts = self_contained("../lib/tangram"),
+    deps = [
+        ":stand_ins",
+        "//tools:command",
+    ],
+)
+
+cc_binary(
+    name = "libtangram.so",
+    linkopts = self_contained("tangram") + [
+        "-Wl,--no-undefined,-soname=libtangram.so,-znodelete",
+        "-Wl,--version-script=$(location exports.lds)",
+    ],
+    linkshared = True,
+    deps = [
+        "exports.lds",
+        ":stand_ins",
+        "//frontends/cpp",
+    ],
+)

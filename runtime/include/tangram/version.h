@@ -1,0 +1,6 @@
+#ifndef TANGRAM_VERSION_H_
+#define TANGRAM_VERSION_H_
+
+#define TANGRAM_VERSION "0.1.0"
+
+#endif  // TANGRAM_VERSION_H_
