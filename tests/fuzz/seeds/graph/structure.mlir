@@ -1,0 +1,137 @@
+module attributes {tg.version = 1 : i32} {
+  func.func @main(%arg0: tensor<2x3xf64> {tg.name = "x"}, %arg1: tensor<2x3xf64> {tg.name = "y"}) -> (tensor<f64> {tg.name = "result[0]"}, tensor<3x2xf64> {tg.name = "result[1]"}, tensor<3x2xf64> {tg.name = "result[2]"}, tensor<2x2x3xf64> {tg.name = "result[3]"}, tensor<2x3xf64> {tg.name = "result[4]"}, tensor<2x2xf64> {tg.name = "result[5]"}, tensor<4x4xf64> {tg.name = "result[6]"}, tensor<2x6xf64> {tg.name = "result[7]"}, tensor<2x3xf64> {tg.name = "result[8]"}, tensor<4x3xf64> {tg.name = "result[9]"}, tensor<4x3xf64> {tg.name = "result[10]"}, tensor<2xf64> {tg.name = "result[11]"}, tensor<2x3xi64> {tg.name = "result[12]"}, tensor<2x3xf64> {tg.name = "result[13]"}, tensor<2x3xf64> {tg.name = "result[14]"}, tensor<2x3xf64> {tg.name = "result[15]"}, tensor<2x3xf64> {tg.name = "result[16]"}, tensor<3xf64> {tg.name = "result[17]"}, tensor<2xf64> {tg.name = "result[18]"}, tensor<f64> {tg.name = "result[19]"}, tensor<2xf64> {tg.name = "result[20]"}, tensor<2x3xf64> {tg.name = "result[21]"}, tensor<2x3xf64> {tg.name = "result[22]"}, tensor<2x3xf64> {tg.name = "result[23]"}, tensor<2x3xf64> {tg.name = "result[24]"}, tensor<2x2xf64> {tg.name = "result[25]"}, tensor<3x2xf64> {tg.name = "result[26]"}) {
+    %0 = tg.constant dense<[1, 0, 1, 7]> : tensor<4xi32>
+    %1 = tg.constant dense<0.000000e+00> : tensor<f64>
+    %2 = tg.transpose %arg0 [1, 0] : (tensor<2x3xf64>) -> tensor<3x2xf64>
+    %3 = tg.reshape %arg0 : (tensor<2x3xf64>) -> tensor<3x2xf64>
+    %4 = tg.broadcast_in_dim %arg0 [1, 2] : (tensor<2x3xf64>) -> tensor<2x2x3xf64>
+    %5 = tg.reverse %arg0 along [1] : (tensor<2x3xf64>) -> tensor<2x3xf64>
+    %6 = tg.slice %arg0 from [0, 0] to [2, 3] by [1, 2] : (tensor<2x3xf64>) -> tensor<2x2xf64>
+    %7 = tg.constant dense<5.000000e+00> : tensor<f64>
+    %8 = tg.pad %arg0, %7 low [1, -1] high [0, 2] interior [1, 0] : (tensor<2x3xf64>, tensor<f64>) -> tensor<4x4xf64>
+    %9 = tg.concatenate %arg0, %arg1 along 1 : (tensor<2x3xf64>, tensor<2x3xf64>) -> tensor<2x6xf64>
+    %10 = tg.iota along 1 : tensor<2x3xi64>
+    %11 = tg.convert %10 : (tensor<2x3xi64>) -> tensor<2x3xf64>
+    %12 = tg.mul %arg0, %11 : tensor<2x3xf64>
+    %13 = tg.constant dense<0> : tensor<i32>
+    %14 = tg.broadcast_in_dim %13 [] : (tensor<i32>) -> tensor<4xi32>
+    %15 = tg.lt %0, %14 : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi1>
+    %16 = tg.constant dense<2> : tensor<i32>
+    %17 = tg.broadcast_in_dim %16 [] : (tensor<i32>) -> tensor<4xi32>
+    %18 = tg.add %0, %17 : tensor<4xi32>
+    %19 = tg.select %15, %18, %0 : (tensor<4xi1>, tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+    %20 = tg.broadcast_in_dim %19 [0] : (tensor<4xi32>) -> tensor<4x3xi32>
+    %21 = tg.gather %arg0[%20] on [0] axes [1] follow [1] by [1] {clamps = 1 : i64, unique = 0 : i64} : (tensor<2x3xf64>, tensor<4x3xi32>) -> tensor<4x3xf64>
+    %22 = tg.gather %arg0[%20] on [0] axes [1] follow [1] by [1] {clamps = 0 : i64, unique = 0 : i64} : (tensor<2x3xf64>, tensor<4x3xi32>) -> tensor<4x3xf64>
+    %23 = tg.slice %arg0 from [0, 0] to [2, 2] by [1, 1] : (tensor<2x3xf64>) -> tensor<2x2xf64>
+    %24 = tg.gather %23[] on [] axes [0, 1] follow [0, 0] by [1, 1] {clamps = 1 : i64, unique = 1 : i64} : (tensor<2x2xf64>) -> tensor<2xf64>
+    %25 = tg.broadcast_in_dim %1 [] : (tensor<f64>) -> tensor<2x3xf64>
+    %26 = tg.eq %arg1, %25 : (tensor<2x3xf64>, tensor<2x3xf64>) -> tensor<2x3xi1>
+    %27 = tg.select %26, %25, %arg1 : (tensor<2x3xi1>, tensor<2x3xf64>, tensor<2x3xf64>) -> tensor<2x3xf64>
+    %28 = tg.bitcast %27 : (tensor<2x3xf64>) -> tensor<2x3xi64>
+    %29 = tg.constant dense<9223372036854775807> : tensor<i64>
+    %30 = tg.broadcast_in_dim %29 [] : (tensor<i64>) -> tensor<2x3xi64>
+    %31 = tg.xor %28, %30 : tensor<2x3xi64>
+    %32 = tg.constant dense<0> : tensor<i64>
+    %33 = tg.broadcast_in_dim %32 [] : (tensor<i64>) -> tensor<2x3xi64>
+    %34 = tg.lt %28, %33 : (tensor<2x3xi64>, tensor<2x3xi64>) -> tensor<2x3xi1>
+    %35 = tg.select %34, %31, %28 : (tensor<2x3xi1>, tensor<2x3xi64>, tensor<2x3xi64>) -> tensor<2x3xi64>
+    %36 = tg.ne %arg1, %arg1 : (tensor<2x3xf64>, tensor<2x3xf64>) -> tensor<2x3xi1>
+    %37 = tg.select %36, %30, %35 : (tensor<2x3xi1>, tensor<2x3xi64>, tensor<2x3xi64>) -> tensor<2x3xi64>
+    %38 = tg.argsort %37 first 3 : (tensor<2x3xi64>) -> tensor<2x3xi64>
+    %39 = tg.slice %arg1 from [0, 0] to [1, 3] by [1, 1] : (tensor<2x3xf64>) -> tensor<1x3xf64>
+    %40 = tg.reshape %39 : (tensor<1x3xf64>) -> tensor<3xf64>
+    %41 = tg.broadcast_in_dim %40 [1] : (tensor<3xf64>) -> tensor<4x3xf64>
+    %42 = tg.scatter_set %arg0, %41[%20] on [0] axes [1] follow [1] by [1] {clamps = 0 : i64, unique = 0 : i64} : (tensor<2x3xf64>, tensor<4x3xf64>, tensor<4x3xi32>) -> tensor<2x3xf64>
+    %43 = tg.scatter_add %arg0, %41[%20] on [0] axes [1] follow [1] by [1] {clamps = 0 : i64, unique = 0 : i64} : (tensor<2x3xf64>, tensor<4x3xf64>, tensor<4x3xi32>) -> tensor<2x3xf64>
+    %44 = tg.scatter_max %arg0, %41[%20] on [0] axes [1] follow [1] by [1] {clamps = 0 : i64, unique = 0 : i64} : (tensor<2x3xf64>, tensor<4x3xf64>, tensor<4x3xi32>) -> tensor<2x3xf64>
+    %45 = tg.scatter_min %arg0, %41[%20] on [0] axes [1] follow [1] by [1] {clamps = 0 : i64, unique = 0 : i64} : (tensor<2x3xf64>, tensor<4x3xf64>, tensor<4x3xi32>) -> tensor<2x3xf64>
+    %46 = tg.reduce_sum %arg0 over [0] : (tensor<2x3xf64>) -> tensor<3xf64>
+    %47 = tg.reduce_prod %arg0 over [1] : (tensor<2x3xf64>) -> tensor<2xf64>
+    %48 = tg.reduce_max %arg1 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %49 = tg.reduce_min %arg1 over [1] : (tensor<2x3xf64>) -> tensor<2xf64>
+    %50 = tg.cumsum %arg0 along 1 : tensor<2x3xf64>
+    %51 = tg.cumprod %arg0 along 1 : tensor<2x3xf64>
+    %52 = tg.cummax %arg1 along 1 : tensor<2x3xf64>
+    %53 = tg.cummin %arg1 along 0 : tensor<2x3xf64>
+    %54 = tg.transpose %arg1 [1, 0] : (tensor<2x3xf64>) -> tensor<3x2xf64>
+    %55 = tg.dot_general %arg0, %54 batch [] x [] contract [1] x [0] : (tensor<2x3xf64>, tensor<3x2xf64>) -> tensor<2x2xf64>
+    %56 = tg.einsum %arg0, %arg1, %arg0 labels [105, 106, 107, 106, 107, 108, 108, 105] ranks [2, 2, 2, 2] output 3 : (tensor<2x3xf64>, tensor<2x3xf64>, tensor<2x3xf64>) -> tensor<3x2xf64>
+    %57 = tg.sin %2 : tensor<3x2xf64>
+    %58 = tg.reduce_sum %57 over [0, 1] : (tensor<3x2xf64>) -> tensor<f64>
+    %59 = tg.add %1, %58 : tensor<f64>
+    %60 = tg.sin %3 : tensor<3x2xf64>
+    %61 = tg.reduce_sum %60 over [0, 1] : (tensor<3x2xf64>) -> tensor<f64>
+    %62 = tg.add %59, %61 : tensor<f64>
+    %63 = tg.sin %4 : tensor<2x2x3xf64>
+    %64 = tg.reduce_sum %63 over [0, 1, 2] : (tensor<2x2x3xf64>) -> tensor<f64>
+    %65 = tg.add %62, %64 : tensor<f64>
+    %66 = tg.sin %5 : tensor<2x3xf64>
+    %67 = tg.reduce_sum %66 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %68 = tg.add %65, %67 : tensor<f64>
+    %69 = tg.sin %6 : tensor<2x2xf64>
+    %70 = tg.reduce_sum %69 over [0, 1] : (tensor<2x2xf64>) -> tensor<f64>
+    %71 = tg.add %68, %70 : tensor<f64>
+    %72 = tg.sin %8 : tensor<4x4xf64>
+    %73 = tg.reduce_sum %72 over [0, 1] : (tensor<4x4xf64>) -> tensor<f64>
+    %74 = tg.add %71, %73 : tensor<f64>
+    %75 = tg.sin %9 : tensor<2x6xf64>
+    %76 = tg.reduce_sum %75 over [0, 1] : (tensor<2x6xf64>) -> tensor<f64>
+    %77 = tg.add %74, %76 : tensor<f64>
+    %78 = tg.sin %12 : tensor<2x3xf64>
+    %79 = tg.reduce_sum %78 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %80 = tg.add %77, %79 : tensor<f64>
+    %81 = tg.sin %21 : tensor<4x3xf64>
+    %82 = tg.reduce_sum %81 over [0, 1] : (tensor<4x3xf64>) -> tensor<f64>
+    %83 = tg.add %80, %82 : tensor<f64>
+    %84 = tg.sin %22 : tensor<4x3xf64>
+    %85 = tg.reduce_sum %84 over [0, 1] : (tensor<4x3xf64>) -> tensor<f64>
+    %86 = tg.add %83, %85 : tensor<f64>
+    %87 = tg.sin %24 : tensor<2xf64>
+    %88 = tg.reduce_sum %87 over [0] : (tensor<2xf64>) -> tensor<f64>
+    %89 = tg.add %86, %88 : tensor<f64>
+    %90 = tg.sin %42 : tensor<2x3xf64>
+    %91 = tg.reduce_sum %90 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %92 = tg.add %89, %91 : tensor<f64>
+    %93 = tg.sin %43 : tensor<2x3xf64>
+    %94 = tg.reduce_sum %93 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %95 = tg.add %92, %94 : tensor<f64>
+    %96 = tg.sin %44 : tensor<2x3xf64>
+    %97 = tg.reduce_sum %96 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %98 = tg.add %95, %97 : tensor<f64>
+    %99 = tg.sin %45 : tensor<2x3xf64>
+    %100 = tg.reduce_sum %99 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %101 = tg.add %98, %100 : tensor<f64>
+    %102 = tg.sin %46 : tensor<3xf64>
+    %103 = tg.reduce_sum %102 over [0] : (tensor<3xf64>) -> tensor<f64>
+    %104 = tg.add %101, %103 : tensor<f64>
+    %105 = tg.sin %47 : tensor<2xf64>
+    %106 = tg.reduce_sum %105 over [0] : (tensor<2xf64>) -> tensor<f64>
+    %107 = tg.add %104, %106 : tensor<f64>
+    %108 = tg.sin %48 : tensor<f64>
+    %109 = tg.add %107, %108 : tensor<f64>
+    %110 = tg.sin %49 : tensor<2xf64>
+    %111 = tg.reduce_sum %110 over [0] : (tensor<2xf64>) -> tensor<f64>
+    %112 = tg.add %109, %111 : tensor<f64>
+    %113 = tg.sin %50 : tensor<2x3xf64>
+    %114 = tg.reduce_sum %113 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %115 = tg.add %112, %114 : tensor<f64>
+    %116 = tg.sin %51 : tensor<2x3xf64>
+    %117 = tg.reduce_sum %116 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %118 = tg.add %115, %117 : tensor<f64>
+    %119 = tg.sin %52 : tensor<2x3xf64>
+    %120 = tg.reduce_sum %119 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %121 = tg.add %118, %120 : tensor<f64>
+    %122 = tg.sin %53 : tensor<2x3xf64>
+    %123 = tg.reduce_sum %122 over [0, 1] : (tensor<2x3xf64>) -> tensor<f64>
+    %124 = tg.add %121, %123 : tensor<f64>
+    %125 = tg.sin %55 : tensor<2x2xf64>
+    %126 = tg.reduce_sum %125 over [0, 1] : (tensor<2x2xf64>) -> tensor<f64>
+    %127 = tg.add %124, %126 : tensor<f64>
+    %128 = tg.sin %56 : tensor<3x2xf64>
+    %129 = tg.reduce_sum %128 over [0, 1] : (tensor<3x2xf64>) -> tensor<f64>
+    %130 = tg.add %127, %129 : tensor<f64>
+    return %130, %2, %3, %4, %5, %6, %8, %9, %12, %21, %22, %24, %38, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %55, %56 : tensor<f64>, tensor<3x2xf64>, tensor<3x2xf64>, tensor<2x2x3xf64>, tensor<2x3xf64>, tensor<2x2xf64>, tensor<4x4xf64>, tensor<2x6xf64>, tensor<2x3xf64>, tensor<4x3xf64>, tensor<4x3xf64>, tensor<2xf64>, tensor<2x3xi64>, tensor<2x3xf64>, tensor<2x3xf64>, tensor<2x3xf64>, tensor<2x3xf64>, tensor<3xf64>, tensor<2xf64>, tensor<f64>, tensor<2xf64>, tensor<2x3xf64>, tensor<2x3xf64>, tensor<2x3xf64>, tensor<2x3xf64>, tensor<2x2xf64>, tensor<3x2xf64>
+  }
+}
+
