@@ -1,5 +1,5 @@
 // LLD registers every target that LLVM has. These stand in for those that Tangram never compiles
-// for, which keeps 70 MB of code out of each binary.
+// for, which keeps their code out of each binary.
 
 #define LEAVE_OUT(name)                                 \
   extern "C" void LLVMInitialize##name##Target() {}     \

@@ -92,8 +92,7 @@ class Inliner {
     return results;
   }
 
-  // Without inlining anything. It stops counting past the limit, and skips calls that call()
-  // refuses.
+  // Inlines nothing. It stops past the limit, and skips the calls that call() refuses.
   int64_t count_ops(FuncOp function, int depth = 0) {
     if (depth > kMaxNesting || !counts_.try_emplace(function, 0).second)
       return counts_.lookup(function);

@@ -17,8 +17,7 @@ namespace tangram::reference {
 // A value during an evaluation.
 struct Evaluated {
   Array array;
-  // While NaNs are followed, an i64 for each element: the number of its cause, or 0 if it is no
-  // NaN.
+  // While NaNs are followed, an i64 for each element: the number of its cause, or 0 for no NaN.
   Array causes = {};
 };
 

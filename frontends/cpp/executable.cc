@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-
 #include <numeric>
 #include <typeindex>
 

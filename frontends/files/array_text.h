@@ -16,8 +16,7 @@ namespace tangram::files {
 // Numbers round to a float type, but have to fit an integer one.
 absl::StatusOr<Array> parse_literal(std::string_view text, DType dtype);
 
-// Writes a float, or a part of a complex number. If empty: the fewest digits that read back the
-// same.
+// Writes a float, or a part of a complex number. If empty, the shortest exact digits are used.
 using FloatFormat = std::function<std::string(double)>;
 
 std::string format_element(const Array& array, int64_t position, const FloatFormat& format = {});

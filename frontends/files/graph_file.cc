@@ -12,7 +12,6 @@
 #include "frontends/stablehlo/reader.h"
 
 namespace tangram::files {
-
 namespace {
 
 constexpr int64_t kMaxGraphBytes = int64_t{2} << 30;
@@ -27,13 +26,12 @@ absl::Status require_graph_name(std::string_view path) {
 absl::StatusOr<std::string> read_graph_file(std::string_view path) {
   TG_RETURN_IF_ERROR(require_graph_name(path));
   TG_ASSIGN_OR_RETURN(std::string contents, read_file(path, kMaxGraphBytes));
-  // Windows PowerShell saves text as UTF-16.
-  const llvm::ArrayRef bytes(contents.data(), contents.size());
-  if (std::string text;
-      llvm::hasUTF16ByteOrderMark(bytes) && llvm::convertUTF16ToUTF8String(bytes, text))
-    return text;
   if (contents.starts_with("\xEF\xBB\xBF")) contents.erase(0, 3);
-  return contents;
+  const llvm::ArrayRef bytes(contents.data(), contents.size());
+  if (!llvm::hasUTF16ByteOrderMark(bytes)) return contents;
+  // As Windows PowerShell saves text.
+  if (std::string text; llvm::convertUTF16ToUTF8String(bytes, text)) return text;
+  return at(path, error("the file is marked as UTF-16, but is damaged or cut short"));
 }
 
 bool is_stablehlo(std::string_view contents) {

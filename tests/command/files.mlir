@@ -5,6 +5,8 @@
 // RUN: tangram run %s "$TEST_TMPDIR/é 100%/r.safetensors" | FileCheck %s
 // CHECK: Wurzel ö: f64[2] = [1, 2]
 
+// RUN: printf '\xff\xfem' | not tangram dump - 2>&1 | grep "marked as UTF-16, but is damaged"
+
 // RUN: not tangram run %s '[1, -4]' --debug-nans 2>&1 | FileCheck %s --check-prefix=NAN
 // NAN: files.mlir:[[@LINE+13]]:10: error: tg.sqrt makes a NaN from -4, in f64[2] at [1]
 // NAN-NEXT: note: the NaN reaches result 0 (Wurzel ö)

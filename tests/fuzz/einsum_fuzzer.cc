@@ -5,8 +5,7 @@
 
 namespace tg = tangram;
 
-// The equation, then a newline, and then the operands' shapes: a digit for each extent, and commas
-// between.
+// The equation, a newline, and the operands' shapes between commas, with a digit for each extent.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   const std::string_view equation = text.substr(0, text.find('\n'));

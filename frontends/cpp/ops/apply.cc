@@ -214,9 +214,8 @@ absl::Status require_few_parts(int64_t count) {
   constexpr int64_t kMostParts = 1 << 20;
   if (count <= kMostParts) return absl::OkStatus();
   return error(
-      "cannot make {} separate tensors; the limit is 2^20\nhelp: tangram::vmap and tangram::scan "
-      "go "
-      "through the rows of one",
+      "cannot make {} separate tensors; the limit is 2^20\n"
+      "help: tangram::vmap and tangram::scan go through the rows of one",
       count);
 }
 
