@@ -34,8 +34,9 @@ Tensors arithmetic(X x, X y) {
           reduce_precision(x, 5, 3),
           x == y,
           x != y,
-          x<y, x <= y, x>
-              y,
+          (x < y),
+          x <= y,
+          x > y,
           x >= y,
           is_finite(x / 0),
           select(x < y, x, y),

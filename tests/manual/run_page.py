@@ -80,8 +80,8 @@ class Reader:
         body = "".join("{" + statement for statement in self.statements) + "}" * len(self.statements)
         Path("snippets.cc").write_text(f'#include "{HERE}/prelude.h"\n{self.declarations}int main() {{{body}}}\n')
         printed = self.shell(
-            f"g++ -std=c++20 -Wall -Werror -DFMT_HEADER_ONLY -idirafter {TOOLS}/include -isystem {TOOLS}/include/eigen3 "
-            "snippets.cc $(pkg-config --cflags --libs tangram) -o snippets; ./snippets"
+            f"g++ -std=c++20 -Wall -Werror -DFMT_HEADER_ONLY -idirafter {TOOLS}/include "
+            f"-isystem {TOOLS}/include/eigen3 snippets.cc $(pkg-config --cflags --libs tangram) -o snippets; ./snippets"
         )
         require_equal(printed, self.output)
         self.statements, self.output = [], ""
