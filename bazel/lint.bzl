@@ -13,6 +13,29 @@ _FLAGS = WARNINGS + [
     "-isystem" + ENV + "/include",
 ]
 
+# Parsing these again for every file would be half of clang-tidy's time.
+_COMMON_HEADERS = [
+    "absl/container/btree_set.h",
+    "absl/container/flat_hash_map.h",
+    "absl/container/flat_hash_set.h",
+    "absl/functional/function_ref.h",
+    "absl/status/statusor.h",
+    "bits/stdc++.h",
+    "fmt/ranges.h",
+    "gmock/gmock.h",
+]
+
+def precompiled_headers(name):
+    """Precompiles the libraries' headers that most files include, for clang-tidy alone."""
+    flags = _FLAGS + ["-include " + header for header in _COMMON_HEADERS]
+    native.genrule(
+        name = name,
+        outs = [name + ".pch"],
+        cmd = "%s/bin/clang-22 %s -fpch-instantiate-templates -Xclang -fno-pch-timestamp -xc++-header /dev/null -o $@" % (LINT_ENV, " ".join(flags)),
+        tags = ["manual"],
+        visibility = ["//visibility:public"],
+    )
+
 def _flags(context):
     return (
         _FLAGS +
@@ -37,8 +60,8 @@ def _lint_impl(target, ctx):
         report = ctx.actions.declare_file(stem + ".tidy")
         ctx.actions.run_shell(
             command = '"${@:2}" >"$1" 2>&1 || { cat "$1"; exit 1; }',
-            arguments = [report.path, LINT_ENV + "/bin/clang-tidy", "--quiet", source.path, "--"] + flags,
-            inputs = depset(ctx.rule.files.srcs + [ctx.file._config], transitive = [context.headers]),
+            arguments = [report.path, LINT_ENV + "/bin/clang-tidy", "--quiet", source.path, "--", "-include-pch", ctx.file._pch.path] + flags,
+            inputs = depset(ctx.rule.files.srcs + [ctx.file._config, ctx.file._pch], transitive = [context.headers]),
             outputs = [report],
             mnemonic = "ClangTidy",
             progress_message = "Linting " + source.short_path,
@@ -56,5 +79,8 @@ def _lint_impl(target, ctx):
 
 lint = aspect(
     implementation = _lint_impl,
-    attrs = {"_config": attr.label(default = "//:.clang-tidy", allow_single_file = True)},
+    attrs = {
+        "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
+        "_pch": attr.label(default = "//bazel:lint_headers", allow_single_file = True),
+    },
 )

@@ -9,4 +9,4 @@ template void std::string::_M_replace_cold(char*, std::size_t, const char*, std:
 
 // Only ever named, to demand a libstdc++ that sets up its own streams. This does that instead.
 extern "C" void _ZSt21ios_base_library_initv() {}  // NOLINT(bugprone-reserved-identifier)
-const std::ios_base::Init kStreams;
+const std::ios_base::Init kStreams;  // NOLINT(bugprone-throwing-static-initialization)
