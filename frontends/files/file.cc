@@ -56,7 +56,7 @@ class Replacement {
     for (target_ = next.path; fs::is_symlink(target_, ignored);)
       target_ = target_.parent_path() / fs::read_symlink(target_, ignored);
     // A device or a pipe cannot be replaced, nor an open file that has lost its name.
-    if (exists && !(S_ISREG(old.st_mode) && fs::exists(target_, ignored)))
+    if (exists && (!S_ISREG(old.st_mode) || !fs::exists(target_, ignored)))
       return write_all(open_file(next.path, "we"), next.contents);
 
     const std::string temporary =

@@ -69,7 +69,7 @@ absl::StatusOr<StoredArray> parse_npy(std::string contents) {
   TG_ASSIGN_OR_RETURN(NpyHeader header, parse_npy_header(contents, std::ssize(contents)));
   header.array.read = [file = std::make_shared<std::string>(std::move(contents)),
                        first = header.bytes](std::byte* elements) {
-    file->copy(reinterpret_cast<char*>(elements), std::string::npos, first);
+    file->copy(reinterpret_cast<char*>(elements), file->size() - first, first);
     return absl::OkStatus();
   };
   return header.array;
