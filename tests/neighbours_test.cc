@@ -69,7 +69,7 @@ TEST(Dlpack, SharesMemoryBothWays) {
     EXPECT_TRUE(close(back, x, 0));
     EXPECT_EQ(strided_memory(back).origin, strided_memory(x).origin);
   }
-  DLManagedTensor* const old = tg::to_dlpack<DLManagedTensor>(tg::zeros({2, 3}, tg::DType::bf16));
+  auto* const old = tg::to_dlpack<DLManagedTensor>(tg::zeros({2, 3}, tg::DType::bf16));
   EXPECT_EQ(old->dl_tensor.dtype.code, kDLBfloat);
   EXPECT_THAT(std::span(old->dl_tensor.strides, 2), ElementsAre(3, 1));
   old->deleter(old);

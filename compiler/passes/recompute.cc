@@ -104,7 +104,7 @@ class Recomputer {
               buffer.byte_size() / std::ssize(stage.outputs) / load_cost_ * stage.cost();
       for (int64_t input : inputs) {
         if (!uses_[input].readers.contains(group))
-          gain -= program_.buffers[input].byte_size() *
+          gain -= __int128{program_.buffers[input].byte_size()} *
                   (uses_[input].is_in_memory() ? 1 : 1 + kLoadsInAStore);
       }
     }

@@ -71,8 +71,8 @@ std::string mutated(std::string_view text, std::minstd_rand& random) {
     case 2: any_like(absl::ascii_isalpha) = any_like(absl::ascii_isalpha); break;
     case 3: any_like(is_value) = any_like(is_value); break;
     default:  // Everywhere, so that the types still agree.
-      const std::string old = any_like(absl::ascii_isdigit);
-      std::ranges::replace(tokens, old, std::string(any(kNumbers)));
+      std::ranges::replace(tokens, std::string(any_like(absl::ascii_isdigit)),
+                           std::string(any(kNumbers)));
   }
   return absl::StrJoin(tokens, "");
 }

@@ -87,6 +87,7 @@ Managed* to_dlpack(const Tensor& tensor, Site site = Site::current()) {
     StridedMemory memory;
     Managed managed;
   };
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set below.
   auto* holder = new Holder{tensor, strided_memory(tensor, site), {}};
   StridedMemory& memory = holder->memory;
   Managed& managed = holder->managed;

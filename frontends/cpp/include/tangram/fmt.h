@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -28,7 +27,7 @@ struct fmt::formatter<tangram::Tensor> {
     const auto spell = [&](double x) { return fmt::format(fmt::runtime(pattern), x); };
     const std::string text =
         specification_.empty() ? tangram::to_string(tensor) : tangram::to_string(tensor, spell);
-    return std::copy(text.begin(), text.end(), context.out());
+    return fmt::format_to(context.out(), "{}", text);
   }
 
  private:
