@@ -39,8 +39,9 @@ TEST(Npy, ReadsAnyOrderAndByteOrder) {
 
 TEST(Npy, ConvertsOnlyIfNoValueChanges) {
   const std::string tenth = serialize_npy(Array::scalar(DType::f64, 0.1));
-  EXPECT_EQ(text_of(parse_npy(tenth), DType::f32),
-            "it is f64[], and its value 0.1 would change as f32; save it as f32");
+  EXPECT_EQ(
+      text_of(parse_npy(tenth), DType::f32),
+      "it is f64[], and its value 0.1 would change as f32; convert it first if that is meant");
   EXPECT_THAT(text_of(parse_npy(npy("<u8", "()", std::string(8, '\xff'))), DType::i64),
               HasSubstr("would change as i64"));
   EXPECT_THAT(text_of(parse_npy(npy("|u1", "()", "\2")), DType::boolean),
@@ -74,7 +75,7 @@ TEST(Npy, ConvertsOnlyWhatDoesNotChangeButRoundsToBf16) {
 TEST(Npy, RefusesWhatIsDamaged) {
   EXPECT_EQ(text_of(parse_npy("1,2,3\n4,5,6\n7,8,9"), DType::f64), "this is not a .npy file");
   EXPECT_EQ(text_of(parse_npy(npy("<f8", "(2,)", "short")), DType::f64),
-            "f64[2] takes 16 bytes, but there are 5");
+            "the file is damaged or cut short: f64[2] takes 16 bytes, but there are 5");
   EXPECT_THAT(text_of(parse_npy(npy("<U3", "()", "")), DType::f64),
               HasSubstr("type <U3 is not supported"));
   EXPECT_THAT(text_of(parse_npy(npy("<c32", "()", "")), DType::f64),

@@ -61,6 +61,15 @@ absl::StatusOr<ir::Graph> widen(ir::Function function) {
                          }});
 }
 
+// A bitcast rounds its operand even in the widened function. The short steps would vanish there,
+// and a slope that is lost in the bits would agree with a difference of zero.
+std::span<const double> steps_for(ir::Function function) {
+  const bool rounds = std::ranges::any_of(function.nested_ops(), [](ir::Op op) {
+    return op.kind() == ir::OpKind::Bitcast && widened(op.input().dtype()) != op.input().dtype();
+  });
+  return std::span(kSteps).first(rounds ? 1 : kSteps.size());
+}
+
 // Those of the coarsest type that the function uses.
 Tolerances tolerances_for(ir::Function function) {
   const ir::Values values = function.values();
@@ -153,9 +162,8 @@ class Checker {
     if (all_passed_) return absl::OkStatus();
     return error(
         "the derivatives do not check out at these inputs\n"
-        "note: a NaN or an infinity, a kink such as abs at 0, a stop_gradient, a custom rule, or "
-        "cancellation in "
-        "f16 or bf16 has that effect");
+        "note: a NaN or an infinity, a kink such as abs at 0, a stop_gradient, a custom rule, "
+        "arithmetic on a float's bits, or cancellation in f16 or bf16 has that effect");
   }
 
  private:
@@ -185,7 +193,7 @@ class Checker {
     std::vector<double> errors(of_.size(), std::numeric_limits<double>::quiet_NaN());
     TG_ASSIGN_OR_RETURN(const Arrays center, evaluate(0));
     std::vector<double> sizes;
-    for (double step : kSteps) {
+    for (double step : steps_for(function_)) {
       TG_ASSIGN_OR_RETURN(const Arrays above, evaluate(step));
       TG_ASSIGN_OR_RETURN(const Arrays below, evaluate(-step));
       for (size_t k = 0; k < of_.size(); ++k) {

@@ -28,6 +28,10 @@ class Arguments {
 
   absl::Status add_archive(const std::string& path) {
     TG_ASSIGN_OR_RETURN(const files::Archive archive, files::read_archive(path));
+    // Other extras are harmless, but this one means that the positions are off.
+    if (const std::string key = fmt::format("arr_{}", ports_.size());
+        archive.contains(key) && std::ranges::count(ports_, key, &ir::Port::name) == 0)
+      return error("`{}` is one input too many: the graph takes {}", key, describe_all(ports_));
     std::set<std::string> unused(std::views::keys(archive).begin(),
                                  std::views::keys(archive).end());
     for (size_t i = 0; i < ports_.size(); ++i) {

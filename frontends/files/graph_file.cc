@@ -51,10 +51,14 @@ absl::StatusOr<ir::Graph> parse_graph(std::string_view contents, std::string_vie
     if (!passes::has_bounded_extents(graph.entry())) return graph;
     return at(name, passes::pad_to_bounds(graph.entry()));
   }
-  if (ir::is_bytecode(contents)) {
-    return at(name, error("this bytecode is not a Tangram graph; StableHLO is read as text, which "
-                          "jax.jit(f).lower(...).as_text() gives"));
-  }
+  const auto refuse = [&](std::string_view cause) {
+    return at(
+        name,
+        error("{}; StableHLO is read as text, which jax.jit(f).lower(...).as_text() gives", cause));
+  };
+  if (ir::is_bytecode(contents)) return refuse("this bytecode is not a Tangram graph");
+  if (contents.starts_with("HloModule")) return refuse("this is XLA's HLO");
+  if (contents.starts_with("{ lambda")) return refuse("this is a jaxpr");
   return stablehlo::read(contents, name, entry);
 }
 

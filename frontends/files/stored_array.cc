@@ -49,7 +49,8 @@ absl::Status StoredArray::validate(int64_t bytes) const {
   const ir::Type type{dtype, ir::shape_of(shape)};
   TG_RETURN_IF_ERROR(ir::validate(type));
   if (bytes == type.byte_size()) return absl::OkStatus();
-  return error("{} takes {} bytes, but there are {}", type, type.byte_size(), bytes);
+  return error("the file is damaged or cut short: {} takes {} bytes, but there are {}", type,
+               type.byte_size(), bytes);
 }
 
 absl::StatusOr<Array> StoredArray::as(DType wanted) const {
@@ -69,8 +70,8 @@ absl::StatusOr<Array> StoredArray::as(DType wanted) const {
     const bool is_rounded =
         wanted == DType::bf16 && is_float(dtype) && std::isfinite(array.real(i));
     if (is_rounded || is_same(exact(array, i), exact(source, from))) continue;
-    return error("it is {}, and its value {} would change as {}; save it as {}", describe(),
-                 format_element(source, from), name_of(wanted), name_of(wanted));
+    return error("it is {}, and its value {} would change as {}; convert it first if that is meant",
+                 describe(), format_element(source, from), name_of(wanted));
   }
   return array;
 }

@@ -121,7 +121,8 @@ ir::Location locate(mlir::Location location) {
 std::pair<std::vector<ir::Port>, std::vector<ir::Port>> describe(ir::Function function) {
   std::vector<ir::Port> arguments = function.arguments();
   for (ir::Port& argument : arguments) {
-    argument.name = ir::from_mlir(ir::to_mlir(argument.value).getLoc()).label();
+    if (argument.name.empty())
+      argument.name = ir::from_mlir(ir::to_mlir(argument.value).getLoc()).label();
   }
   std::vector<ir::Port> results = function.results();
   for (size_t i = 0; i < results.size(); ++i) {
@@ -138,7 +139,7 @@ absl::StatusOr<ir::Graph> read(std::string_view text, std::string_view file_name
                                std::string_view entry) {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   context.loadDialect<mlir::func::FuncDialect>();
-  context.allowUnregisteredDialects();  // For annotations, such as shardings.
+  context.allowUnregisteredDialects();  // For other tools' annotations.
   context.printOpOnDiagnostic(false);
   load_syntax(context);
   TG_ASSIGN_OR_RETURN(const auto module, ir::parse_module(text, file_name, context));

@@ -278,8 +278,24 @@ ParseResult parse_barrier(OpAsmParser& parser, OperationState& state) {
   return success();
 }
 
+// `@name = <["axis" = size, …], fields> {attributes}`, which says only where tensors are kept.
+ParseResult parse_mesh(OpAsmParser& parser, OperationState& state) {
+  const auto parse_axis = [&]() -> ParseResult {
+    std::string axis;
+    int64_t size = 0;
+    return failure(parser.parseString(&axis) || parser.parseEqual() || parser.parseInteger(size));
+  };
+  mlir::StringAttr name;
+  return failure(parser.parseSymbolName(name) || parser.parseEqual() || parser.parseLess() ||
+                 parser.parseCommaSeparatedList(Delimiter::Square, parse_axis) ||
+                 (succeeded(parser.parseOptionalComma()) &&
+                  parse_fields(parser, state.attributes, Delimiter::None)) ||
+                 parser.parseGreater() || parser.parseOptionalAttrDict(state.attributes));
+}
+
 ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
   const llvm::StringRef name = state.name.getStringRef();
+  if (name == "sdy.mesh") return parse_mesh(parser, state);
   if (name == "stablehlo.return") return parse_return(parser, state);
   if (name == "stablehlo.custom_call") return parse_custom_call(parser, state);
   if (const auto import = find_import(name); !import.ok()) {
@@ -294,7 +310,9 @@ ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
   return parse_regular(parser, state);
 }
 
-template <bool kIsChlo>
+constexpr std::array kNamespaces = {"stablehlo", "chlo", "sdy"};
+
+template <size_t kIndex>
 class Syntax : public mlir::Dialect {
  public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Syntax)
@@ -305,14 +323,14 @@ class Syntax : public mlir::Dialect {
     allowUnknownTypes();
   }
 
-  static llvm::StringRef getDialectNamespace() { return kIsChlo ? "chlo" : "stablehlo"; }
+  static llvm::StringRef getDialectNamespace() { return kNamespaces[kIndex]; }
 
   std::optional<ParseOpHook> getParseOperationHook(llvm::StringRef) const override {
     return ParseOpHook(parse_op);
   }
 
   // `#stablehlo<kind KEYWORD>` becomes a string, and dimension numbers a dictionary. The
-  // rest belong to ops that are refused by name later, so they need only be skipped.
+  // rest are shardings, or belong to ops that are refused by name later, so they are skipped.
   mlir::Attribute parseAttribute(mlir::DialectAsmParser& parser, mlir::Type) const override {
     llvm::StringRef kind;
     llvm::StringRef keyword;
@@ -333,6 +351,8 @@ class Syntax : public mlir::Dialect {
 
 }  // namespace
 
-void load_syntax(mlir::MLIRContext& context) { context.loadDialect<Syntax<false>, Syntax<true>>(); }
+void load_syntax(mlir::MLIRContext& context) {
+  context.loadDialect<Syntax<0>, Syntax<1>, Syntax<2>>();
+}
 
 }  // namespace tangram::stablehlo

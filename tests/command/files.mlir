@@ -5,6 +5,14 @@
 // RUN: tangram run %s "$TEST_TMPDIR/é 100%/r.safetensors" | FileCheck %s
 // CHECK: Wurzel ö: f64[2] = [1, 2]
 
+// An array too many means that the others are not where the graph expects them.
+// RUN: echo 'func.func @main(%x: tensor<2xf64> {tg.name = "x"}) -> (tensor<2xf64>, tensor<2xf64>) { return %x, %x : tensor<2xf64>, tensor<2xf64> }' >"$TEST_TMPDIR/twice.mlir"
+// RUN: tangram run "$TEST_TMPDIR/twice.mlir" '[1, 4]' -o "$TEST_TMPDIR/two.npz"
+// RUN: not tangram run "$TEST_TMPDIR/twice.mlir" "$TEST_TMPDIR/two.npz" 2>&1 | FileCheck %s --check-prefix=SURPLUS
+// SURPLUS: two.npz: error: `arr_1` is one input too many: the graph takes (x: f64[2])
+
+// RUN: echo 'HloModule jit_f' | not tangram dump - 2>&1 | grep "this is XLA's HLO; StableHLO is read"
+// RUN: echo '{ lambda ; a:f32[]. let in (a,) }' | not tangram dump - 2>&1 | grep "this is a jaxpr"
 // RUN: printf '\xff\xfem' | not tangram dump - 2>&1 | grep "marked as UTF-16, but is damaged"
 
 // RUN: not tangram run %s '[1, -4]' --debug-nans 2>&1 | FileCheck %s --check-prefix=NAN
