@@ -64,7 +64,10 @@ cc_library(
     }.items()
 ]
 
-DOUBLE = {"LD_LIBRARY_PATH": "tests/cuda_double"}
+DOUBLE = {
+    "LD_LIBRARY_PATH": "tests/cuda_double",
+    "LSAN_OPTIONS": "suppressions=tests/cuda_double/kept.supp",
+}
 
 # The same tests, of the GPU's code, which the driver's double interprets.
 [

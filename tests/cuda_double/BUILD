@@ -59,5 +59,8 @@ LIBRARIES = [
 
 filegroup(
     name = "cuda_double",
-    srcs = ["libcuda.so.1"] + LIBRARIES,
+    srcs = [
+        "kept.supp",
+        "libcuda.so.1",
+    ] + LIBRARIES,
 )

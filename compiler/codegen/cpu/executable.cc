@@ -1,6 +1,7 @@
 #include "compiler/codegen/cpu/executable.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "compiler/codegen/code.h"
@@ -46,6 +47,12 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function fun
   executable->entry_ = program.entry;
   executable->code_ = std::move(program.memory);
   return executable;
+}
+
+absl::Status Executable::run(const void* const* arguments, void* const* results) const {
+  std::array<int64_t, 2> failure = {};
+  workspaces_.lend([&](void* workspace) { entry_(arguments, results, workspace, failure.data()); });
+  return failure[0] == 0 ? absl::OkStatus() : describe_failure(failure[0], failure[1]);
 }
 
 absl::StatusOr<std::string> profile(ir::Function function, const Options& options,

@@ -3,7 +3,6 @@
 
 #include <absl/status/statusor.h>
 
-#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,12 +25,7 @@ class Executable final : public codegen::Executable {
 
   using codegen::Executable::run;
   // Allocates nothing, but for a workspace when all earlier ones are in use.
-  absl::Status run(const void* const* arguments, void* const* results) const override {
-    std::array<int64_t, 2> failure = {};
-    workspaces_.lend(
-        [&](void* workspace) { entry_(arguments, results, workspace, failure.data()); });
-    return failure[0] == 0 ? absl::OkStatus() : describe_failure(failure[0], failure[1]);
-  }
+  absl::Status run(const void* const* arguments, void* const* results) const override;
 
   int64_t workspace_bytes() const override { return workspaces_.bytes(); }
 
