@@ -5,6 +5,12 @@
 
 #include "tests/support.h"
 
+// MLIR publishes a new table by an atomic exchange, which TSan cannot see in a prebuilt library.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:mlir::StorageUniquer::getParametricStorageTypeImpl";
+}
+
 namespace {
 
 using testing::Each;
