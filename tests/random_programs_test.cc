@@ -262,6 +262,7 @@ class Generator : Dice {
 
   // Fresh numbers have no near ties, which rounding could break differently on the two targets.
   Value indexing_step(Value x) {
+    if (x.type().element_count() == 0) return step(x);  // There is no index to choose.
     const int64_t axis = axis_of(x);
     const int64_t size = x.shape()[axis].size();
     switch (between(0, 9)) {
