@@ -1,6 +1,8 @@
 cc_library(
     name = "ad",
     srcs = [
+        "activity.cc",
+        "activity.h",
         "batch.cc",
         "batch_control.cc",
         "batcher.h",
@@ -15,7 +17,7 @@ cc_library(
         "rules.cc",
         "tangent.cc",
         "transpose.cc",
-    ] + glob(["rules/*.cc"]),
+    ] + glob(["rules/*"]),
     hdrs = [
         "batch.h",
         "cotangent.h",

@@ -22,6 +22,7 @@ const Rules& Rules::all() {
     add_indexing_rules(*created);
     add_matrix_rules(*created);
     add_reduction_rules(*created);
+    add_spectral_rules(*created);
     add_structure_rules(*created);
     return created;
   }();

@@ -99,6 +99,7 @@ void add_contraction_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_matrix_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
+void add_spectral_rules(Rules& rules);
 void add_structure_rules(Rules& rules);
 
 // ---- Ops with regions, whose rules call the passes again

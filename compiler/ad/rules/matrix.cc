@@ -1,8 +1,9 @@
-// Factorizations and solves. docs/linalg.md says what holds at their singular points.
+// Triangular factorizations and solves. docs/linalg.md says what holds at their singular points.
 
 #include <algorithm>
 
 #include "compiler/ad/rules.h"
+#include "compiler/ad/rules/matrix_algebra.h"
 #include "compiler/ir/matrix_functions.h"
 #include "compiler/ir/matrix_rules.h"
 
@@ -14,58 +15,6 @@ using ir::Triangle;
 using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
-
-// ---- Matrix algebra on tangents
-
-Tangent matmul(Value a, const Tangent& b) {
-  return b.through({a}, [](Value d, const Values& c) { return ir::matmul(c[0], d); });
-}
-Tangent matmul(const Tangent& a, Value b) {
-  return a.through({b}, [](Value d, const Values& c) { return ir::matmul(d, c[0]); });
-}
-Tangent solve_left(Value a, Triangle triangle, const Tangent& b) {
-  return b.through({a},
-                   [&](Value d, const Values& c) { return ir::solve_left(c[0], triangle, d); });
-}
-Tangent solve_right(const Tangent& b, Value a, Triangle triangle) {
-  return b.through({a},
-                   [&](Value d, const Values& c) { return ir::solve_right(d, c[0], triangle); });
-}
-Tangent mapped(const Tangent& a, absl::FunctionRef<Value(Value)> map) {
-  return a.through({}, [&](Value d, const Values&) { return map(d); });
-}
-Tangent adjoint(const Tangent& a) { return mapped(a, ir::adjoint); }
-Tangent part_where_row(ir::OpKind comparison, const Tangent& a) {
-  return mapped(a, [&](Value d) { return ir::part_where_row(comparison, d); });
-}
-Tangent real_diagonal(const Tangent& a) {
-  return mapped(a, [](Value d) { return real(diagonal_of(d)); });
-}
-
-// ---- Sizes. No rule is chosen by whether a matrix is tall or wide, unless its type says so.
-
-bool has_block_sizes(Op op) { return ir::has_block_sizes(types_of(op.operands())); }
-
-// The numbers of rows and of columns that a factorization works on, as an i64 for each matrix.
-std::pair<Value, Value> sizes_in(Op op) {
-  const Value a = op.input();
-  const ir::Shape batch = first_of(a.shape(), a.rank() - 2);
-  const auto size = [&](int64_t which) {
-    if (has_block_sizes(op))
-      return reshape(slice_axis(op.rhs(), a.rank() - 2, which, which + 1), batch);
-    return broadcast_in_dim(extent_value(a.shape()[a.rank() - 2 + which], DType::i64), batch, {});
-  };
-  const Value rows = size(0);
-  return {rows, size(1)};
-}
-
-// The part of a diagonal that lies past the factors'.
-Value past_the_factors(Op op, const ir::Shape& shape) {
-  const auto [rows, columns] = sizes_in(op);
-  const Value row = ir::iota({DType::i64, shape}, rows.rank());
-  const Value is_past = ir::apply(Ge, {row, for_each_matrix(minimum(rows, columns), shape)});
-  return ir::where_row(Eq, shape) & is_past;
-}
 
 // Weights that keep the lower triangle, and half the diagonal.
 Value lower_half(const ir::Type& type) {
@@ -90,32 +39,6 @@ Value lower_product(Value a, Value b) {
                               Array::scalar(a.dtype(), 0), rows, first, 0));
   }
   return concatenate(strips, rows + 1);
-}
-
-// ---- Spectra
-
-// What rounding leaves of a zero beside the last axis of `sizes`.
-Value noise_beside(Value sizes, Op op) {
-  const auto [rows, columns] = sizes_in(op);
-  const Value order =
-      convert(maximum(rows, columns), sizes.dtype()) * (4 * ir::epsilon_of(sizes.dtype()));
-  const Value largest = reduce(ReduceMax, stop_gradient(sizes), {sizes.rank() - 1});
-  return largest * for_each_matrix(order, largest.shape());
-}
-
-// 1/x, or 0 where x is lost in `noise`, which has one number for each matrix.
-Value inverse_or_zero(Value x, Value noise) {
-  const Value is_lost = ir::apply(Le, {abs(x), for_each_matrix(noise, x.shape())});
-  return select(is_lost, 0, 1 / select(is_lost, 1, x));
-}
-
-// 1/(wⱼ − wᵢ), damped by the op's `eps` if it has one.
-Value inverse_gaps(Op op, Value w, Value noise, const ir::Shape& shape) {
-  const Value gap = by_column(w, shape) - by_row(w, shape);
-  const double eps = op.spec().number("eps");
-  if (Array::scalar(w.dtype(), eps).real(0) == 0) return inverse_or_zero(gap, noise);
-  const Value length = hypot(gap, eps);
-  return gap / length / length;
 }
 
 // ---- Rules
@@ -196,80 +119,6 @@ Tangents linearize_qr(Op op, const Tangent& da) {
   return {dq, part_where_row(Le, matmul(ir::adjoint(q), da - matmul(dq, r)))};
 }
 
-// The Hermitian part of Uᴴ·dA·V turns U and V alike, and its skew part turns them apart.
-Tangents linearize_svd(Op op, const Tangent& da) {
-  const Value u = op.results()[0];
-  const Value s = op.results()[1];
-  const Value v = ir::adjoint(op.results()[2]);
-  const Tangent da_v = matmul(da, v);
-  const Tangent inner = matmul(ir::adjoint(u), da_v);
-  const ir::Shape square = inner.type().shape;
-  const Value noise = noise_beside(s, op);
-  const Tangent even = mapped(inner, ir::hermitian_part);
-  const Tangent alike = convert(inverse_gaps(op, s, noise, square), u.dtype()) * even;
-  const Tangent apart =
-      convert(inverse_or_zero(by_row(s, square) + by_column(s, square), noise), u.dtype()) *
-      (inner - even);
-  Tangent du = matmul(u, alike + apart);
-  Tangent dv = matmul(v, alike - apart);
-  // The longer factor also leaves its own span.
-  const Value inverse = convert(inverse_or_zero(s, noise), u.dtype());
-  const auto weights = [&](ir::OpKind comparison, const ir::Shape& shape) {
-    const auto [rows, columns] = sizes_in(op);
-    const Value is_longer = for_each_matrix(ir::apply(comparison, {rows, columns}), s.shape());
-    return by_column(select(is_longer, inverse, 0), shape);
-  };
-  if (rows_of(u) != columns_of(u) || has_block_sizes(op))
-    du = du + weights(Gt, u.shape()) * (da_v - matmul(u, inner));
-  if (rows_of(v) != columns_of(v) || has_block_sizes(op)) {
-    const Tangent pulled = matmul(adjoint(da), u);
-    dv = dv + weights(Lt, v.shape()) * (pulled - matmul(v, adjoint(inner)));
-  }
-  return {du, real_diagonal(inner), adjoint(dv)};
-}
-
-Tangents linearize_eigh(Op op, const Tangent& da) {
-  const Value w = op.results()[0];
-  const Value v = op.results()[1];
-  const Tangent inner = matmul(ir::adjoint(v), matmul(mapped(da, ir::hermitian_part), v));
-  return {real_diagonal(inner),
-          matmul(v, convert(inverse_gaps(op, w, noise_beside(abs(w), op), v.shape()), v.dtype()) *
-                        inner)};
-}
-
-// In each column, 1 over the element that is kept real, and zeros.
-Value inverse_anchors(Value v) {
-  const Ints down = {v.rank() - 2};
-  const Value size = select(equal(imag(v), 0), abs(real(v)), -1);
-  const Value is_largest = equal(size, by_column(reduce(ReduceMax, size, down), v.shape()));
-  const Value rows = ir::iota(v.type().with(DType::i64), down[0]);
-  const Value is_anchor = equal(
-      rows,
-      by_column(reduce(ReduceMin, select(is_largest, rows, ir::kMaxElements), down), v.shape()));
-  return select(is_anchor, 1 / select(is_anchor, real(v), 1), 0);
-}
-
-// Each vector also moves along itself, by what keeps its length 1 and its largest element real.
-Tangents linearize_eig(Op op, const Tangent& da) {
-  const Value w = op.results()[0];
-  const Value is_padding = past_the_factors(op, op.input().shape());
-  const Value v = select(is_padding, 1, op.results()[1]);
-  const Tangent inner = matmul(convert(da, v.dtype()), v)
-                            .through(ir::factorize(Lu, v), [](Value d, const Values& lu) {
-                              return solve_with_lu(lu, d);
-                            });
-  const Value is_spare = diagonal_of(is_padding);
-  const Value has_no_gap =
-      ir::where_row(Eq, v.shape()) | by_row(is_spare, v.shape()) | by_column(is_spare, v.shape());
-  const Value gap = by_column(w, v.shape()) - by_row(w, v.shape());
-  const Tangent free = matmul(v, select(has_no_gap, 0, 1 / select(has_no_gap, 1, gap)) * inner);
-  const Tangent along = free.through({conj(v), inverse_anchors(v)}, [](Value d, const Values& c) {
-    const Value stretch = real(c[0] * d);
-    return by_column(sum(complex(stretch, c[1] * imag(d)), {d.rank() - 2}), d.shape());
-  });
-  return {mapped(inner, ir::diagonal_of), free - v * along};
-}
-
 }  // namespace
 
 void add_matrix_rules(Rules& rules) {
@@ -278,9 +127,6 @@ void add_matrix_rules(Rules& rules) {
   rules.factors(Cholesky, linearize_cholesky);
   rules.factors(Lu, linearize_lu);
   rules.factors(Qr, linearize_qr);
-  rules.factors(Svd, linearize_svd);
-  rules.factors(Eigh, linearize_eigh);
-  rules.factors(Eig, linearize_eig);
 }
 
 }  // namespace tangram::ad
