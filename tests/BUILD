@@ -42,7 +42,10 @@ cc_library(
         "indexing_test": [],
         "jit_test": [],
         "layouts_test": [],
+        "kinks_test": [],
         "library_test": [],
+        "masks_test": [],
+        "spectra_test": [],
         "linalg_test": [],
         "nn_test": [],
         "random_test": [],
@@ -89,7 +92,9 @@ DOUBLE = {
         "einsum",
         "gpu_schedules",
         "indexing",
+        "kinks",
         "layouts",
+        "masks",
         "linalg",
         "nn",
         "numerics",
@@ -166,6 +171,7 @@ cc_library(
     )
     for name in [
         "random_control_test",
+        "random_derivatives_test",
         "random_programs_test",
     ]
 ]

@@ -19,12 +19,15 @@ tg::Tensor uniform(const tg::Shape& shape, double low, double high, uint64_t see
     for (std::complex<double>& value : values) value.imag(distribution(random));
   }
   // Through i64, negative numbers wrap into an unsigned type.
-  const tg::Tensor drawn = tg::tensor(values, shape);
+  tg::Tensor drawn = tg::tensor(values, shape);
+  if (!is_complex(dtype)) drawn = tg::real(drawn);
   return tg::convert(is_unsigned(dtype) ? tg::convert(drawn, tg::DType::i64) : drawn, dtype);
 }
 
-testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expected,
-                               double tolerance) {
+namespace {
+
+testing::AssertionResult within(const tg::Tensor& actual, const tg::Tensor& expected,
+                                double tolerance, bool of_largest) {
   const auto differ = [&] {
     return testing::AssertionFailure() << actual << " is not " << expected;
   };
@@ -33,24 +36,37 @@ testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expec
     if (actual.to_vector<int64_t>() != expected.to_vector<int64_t>()) return differ();
     return testing::AssertionSuccess();
   }
-  const auto parts_of = [](const tg::Tensor& x) {
-    std::vector<double> parts;
-    for (const std::complex<double> z : x.to_vector<std::complex<double>>()) {
-      parts.push_back(z.real());
-      if (is_complex(x.dtype())) parts.push_back(z.imag());
-    }
-    return parts;
+  using Number = std::complex<double>;
+  const auto size_of = [](Number z) {
+    const auto finite = [](double x) { return std::isfinite(x) ? std::abs(x) : 0; };
+    return std::max(finite(z.real()), finite(z.imag()));
   };
-  const std::vector<double> got = parts_of(actual);
-  const std::vector<double> want = parts_of(expected);
-  double scale = 0;
-  for (double value : want) scale = std::isfinite(value) ? std::max(scale, std::abs(value)) : scale;
+  const std::vector<Number> got = actual.to_vector<Number>();
+  const std::vector<Number> want = expected.to_vector<Number>();
+  double largest = 0;
+  for (const Number value : want) largest = std::max(largest, size_of(value));
   for (size_t i = 0; i < want.size(); ++i) {
-    if (got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i]))) continue;
-    if (std::abs(got[i] - want[i]) <= tolerance * scale) continue;
-    return differ() << ": element " << i << " is " << got[i] << ", not " << want[i];
+    const double bound = tolerance * (of_largest || want[i] == 0. ? largest : size_of(want[i]));
+    const auto agree = [&](double a, double b) {
+      return a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= bound;
+    };
+    if (agree(got[i].real(), want[i].real()) && agree(got[i].imag(), want[i].imag())) continue;
+    return differ() << ": element " << i << " is " << got[i] << ", not " << want[i] << ", by "
+                    << std::abs(got[i] - want[i]) << " beside " << largest;
   }
   return testing::AssertionSuccess();
+}
+
+}  // namespace
+
+testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expected,
+                               double tolerance) {
+  return within(actual, expected, tolerance, /*of_largest=*/false);
+}
+
+testing::AssertionResult close_in_norm(const tg::Tensor& actual, const tg::Tensor& expected,
+                                       double tolerance) {
+  return within(actual, expected, tolerance, /*of_largest=*/true);
 }
 
 tg::Tensor adjoint(const tg::Tensor& a) { return tg::conj(tg::einsum("...ij->...ji", a)); }

@@ -27,10 +27,14 @@ auto compiled(F f) {
 tg::Tensor uniform(const tg::Shape& shape, double low, double high, uint64_t seed,
                    tg::DType dtype = tg::DType::f64);
 
-// The same type, NaN and infinities in the same places, and the rest within `tolerance` of the
-// largest expected magnitude.
+// The same type, NaN and infinities in the same places, and each other element within `tolerance`
+// of its own expected magnitude. An exact zero has none, and is held against the largest.
 testing::AssertionResult close(const tg::Tensor& actual, const tg::Tensor& expected,
                                double tolerance = 1e-12);
+// Every element is held against the largest. This is only for sums that cancel, such as products of
+// random matrices, whose rounding follows the terms and not the result.
+testing::AssertionResult close_in_norm(const tg::Tensor& actual, const tg::Tensor& expected,
+                                       double tolerance = 1e-12);
 
 // Of the matrices in the last two axes.
 tg::Tensor adjoint(const tg::Tensor& a);

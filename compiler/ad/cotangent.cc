@@ -1,5 +1,6 @@
 #include "compiler/ad/cotangent.h"
 
+#include "compiler/ir/marks.h"
 #include "runtime/float_format.h"
 
 namespace tangram::ad {
@@ -11,25 +12,29 @@ Value Cotangent::settled() const {
 }
 
 Cotangent Cotangent::where(Value condition) const {
-  return {value_, mask_ && mask_ != condition ? mask_ & condition : condition, State::kPending};
+  const Value tested = condition.is(ir::OpKind::Not) ? condition.producer().input() : condition;
+  return {value_, mask_ && mask_ != condition ? mask_ & condition : condition, State::kPending,
+          discards_ || !has_role(tested, ir::Role::kChoice)};
 }
 
 Cotangent Cotangent::moved(absl::FunctionRef<Value(Value)> move) const {
-  return {move(value_), mask_ ? move(mask_) : Value(), state_};
+  return {move(value_), mask_ ? move(mask_) : Value(), state_, discards_};
 }
 
 Cotangent Cotangent::scaled(Value value) const {
-  return {value, mask_, state_ == State::kSettled ? State::kPending : state_};
+  return {value, mask_, state_ == State::kSettled ? State::kPending : state_, discards_};
 }
 
 Cotangent operator+(const Cotangent& a, const Cotangent& b) {
-  if (a.mask_ == b.mask_) return {a.value_ + b.value_, a.mask_, std::max(a.state_, b.state_)};
+  const bool discards = a.discards_ || b.discards_;
+  if (a.mask_ == b.mask_)
+    return {a.value_ + b.value_, a.mask_, std::max(a.state_, b.state_), discards};
   const Value first = a.settled();
   return {first + b.settled(), a.mask_ && b.mask_ ? a.mask_ | b.mask_ : Value(),
-          std::max(a.once_settled(), b.once_settled())};
+          std::max(a.once_settled(), b.once_settled()), discards};
 }
 
-Cotangent operator-(const Cotangent& a) { return {-a.value_, a.mask_, a.state_}; }
+Cotangent operator-(const Cotangent& a) { return {-a.value_, a.mask_, a.state_, a.discards_}; }
 Cotangent operator*(const Cotangent& a, Value coefficient) {
   return a.scaled(a.value_ * coefficient);
 }
@@ -38,13 +43,13 @@ Cotangent operator/(const Cotangent& a, Value coefficient) {
 }
 
 Cotangent convert(const Cotangent& a, DType dtype) {
-  return {convert(a.value_, dtype), a.mask_, a.state_};
+  return {convert(a.value_, dtype), a.mask_, a.state_, a.discards_};
 }
 
 Cotangent sum(const Cotangent& a, const Ints& axes) {
   if (axes.empty()) return a;
   const Value any_kept = a.mask_ ? reduce(ir::OpKind::ReduceMax, a.mask_, axes) : Value();
-  return {sum(a.settled(), axes), any_kept, a.once_settled()};
+  return {sum(a.settled(), axes), any_kept, a.once_settled(), a.discards_};
 }
 
 Cotangent pad_with_zeros(const Cotangent& a, const Ints& low, const Ints& high,
@@ -54,8 +59,7 @@ Cotangent pad_with_zeros(const Cotangent& a, const Ints& low, const Ints& high,
   };
   const Value value = padded(a.value_);
   if (value == a.value_) return a;
-  return {value, padded(a.mask_ ? a.mask_ : ir::full(a.value_.type().with(DType::boolean), 1)),
-          a.state_};
+  return {value, padded(a.mask()), a.state_, a.discards_};
 }
 
 void Accumulator::operator+=(const Cotangent& term) {
@@ -68,9 +72,9 @@ void Accumulator::operator+=(const Cotangent& term) {
   total_ = so_far + convert(term, accumulator_of(type_.dtype));
 }
 
-void Accumulator::add_into(const ir::Type& type, std::function<Value(Value)> add) {
+void Accumulator::add_into(const ir::Type& type, Sparse term) {
   type_ = type;
-  sparse_terms_.push_back({std::move(add), type.shape, ir::Builder::current().location()});
+  sparse_terms_.push_back({std::move(term), type.shape, ir::Builder::current().location()});
 }
 
 void Accumulator::pass_sparse_terms(Accumulator& other, const ir::Type& type) {
@@ -82,7 +86,7 @@ void Accumulator::pass_sparse_terms(Accumulator& other, const ir::Type& type) {
 }
 
 std::optional<Cotangent> Accumulator::total() {
-  if (!sparse_terms_.empty()) total_ = Cotangent(lend(type_));
+  if (!sparse_terms_.empty()) total_ = lend(type_);
   return total_ ? std::optional(convert(*total_, type_.dtype)) : std::nullopt;
 }
 
@@ -91,24 +95,31 @@ Value Accumulator::settled(const ir::Type& type) {
   return sum ? sum->settled() : ir::full(type, 0);
 }
 
-Value Accumulator::lend(const ir::Type& type) {
+Cotangent Accumulator::lend(const ir::Type& type) {
   const DType wide = accumulator_of(type.dtype);
   const std::optional<Cotangent> dense = std::exchange(total_, std::nullopt);
   Value sum = dense ? convert(dense->settled(), wide) : ir::full(type.with(wide), 0);
+  const bool is_masked =
+      (!dense || dense->mask_) &&
+      ((dense && dense->discards_) || std::ranges::any_of(sparse_terms_, &SparseTerm::discards));
+  Value mask = dense ? dense->mask_ : Value();
   ir::Builder& builder = ir::Builder::current();
   const ir::Location own = builder.location();
   for (const SparseTerm& term : std::exchange(sparse_terms_, {})) {
     builder.set_location(term.location);
     sum = reshape(term.add(reshape(sum, term.shape)), type.shape);
+    if (!is_masked) continue;
+    const Value reached = reshape(term.mask(), type.shape);
+    mask = mask ? mask | reached : reached;
   }
   builder.set_location(own);
-  return sum;
+  return is_masked ? Cotangent::zero_outside(sum, mask) : Cotangent(sum);
 }
 
-void Accumulator::restore(const ir::Type& type, Value sum) {
+void Accumulator::restore(const ir::Type& type, const Cotangent& sum) {
   type_ = type;
-  if (is_splat(sum, 0)) return;
-  total_ = total_ ? convert(*total_, sum.dtype()) + Cotangent(sum) : Cotangent(sum);
+  if (is_splat(sum.value_, 0)) return;
+  total_ = total_ ? convert(*total_, sum.type().dtype) + sum : sum;
 }
 
 }  // namespace tangram::ad

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/ad/limits/limits.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/control.h"
@@ -25,8 +26,11 @@ Values seeds_of(const Bound& rule, size_t count) {
                    arguments.size() - rule.captured.size() - count);
 }
 
-absl::StatusOr<Values> by_transposing(const Bound& pullback, const Values& x, const Values& y,
+absl::StatusOr<Values> by_transposing(Bound pullback, const Values& x, const Values& y,
                                       const Values& dx) {
+  TG_ASSIGN_OR_RETURN(const ir::Graph plain,
+                      without_limits(pullback.function, seeds_of(pullback, y.size())));
+  pullback.function = plain.entry();
   TG_RETURN_IF_ERROR(verify_linear_in(pullback.function, seeds_of(pullback, y.size())).status());
   std::vector<LinearOp::Operand> arguments =
       each(join(x, y, each(y, ir::zeros_like), pullback.captured),
@@ -53,8 +57,11 @@ Values failing_tangents(const Values& y) {
 }  // namespace
 
 absl::StatusOr<Values> custom_jvp(const Values& x, const Bound& f, const Bound& rule) {
-  TG_RETURN_IF_ERROR(check_rule(rule.function, seeds_of(rule, x.size())));
-  return with_rule(ir::OpKind::CustomJvp, x, f, rule);
+  TG_ASSIGN_OR_RETURN(const ir::Graph plain,
+                      without_limits(rule.function, seeds_of(rule, x.size())));
+  const Bound linear{plain.entry(), rule.captured};
+  TG_RETURN_IF_ERROR(check_rule(linear.function, seeds_of(linear, x.size())));
+  return with_rule(ir::OpKind::CustomJvp, x, f, linear);
 }
 
 absl::StatusOr<Values> custom_vjp(const Values& x, const Bound& f, const Bound& pullback) {

@@ -6,6 +6,8 @@
 
 #include "compiler/ad/custom.h"
 #include "compiler/ad/jacobian.h"
+#include "compiler/ad/limits/limits.h"
+#include "compiler/ad/limits/marking.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/status.h"
@@ -57,7 +59,8 @@ absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Compos
   TG_RETURN_IF_ERROR(check_wrt(function.arguments(), wrt));
   if (how.seed_with_one) TG_RETURN_IF_ERROR(require_scalar_result(results));
   const Ints of = how.seed_with_one ? Ints{0} : inexact_positions(results);
-  TG_ASSIGN_OR_RETURN(Linearized parts, linearize(function, wrt, of));
+  TG_ASSIGN_OR_RETURN(const Marked marked, Marked::create(function, wrt, of));
+  TG_ASSIGN_OR_RETURN(Linearized parts, linearize(marked.function(), wrt, of));
   if (how.reverse) {
     TG_ASSIGN_OR_RETURN(parts.linear, transpose(parts.linear, parts.graph, "transposed"));
   }
@@ -84,7 +87,7 @@ absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Compos
   results = how.keep_value ? with_values(results, outputs) : Ports();
   TG_RETURN_IF_ERROR(builder.finish(extend(results, derivatives, how.reverse ? "grad_" : "d_")));
   derivative.erase_unused_ops();
-  return graph;
+  return with_limits(std::move(graph), results.size());
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ std::optional<Dependence> dependence_of(Op op, Dependence a, const Dependence& b
     case Div: return combined(a, b, -1, true);
     case Exp:
     case Log: a.is_factor = !a.is_factor; return only_if(a.is_factor == (op.kind() == Exp));
+    case Mark: return a;
     case Abs: return only_if(a.is_factor);
     case Sign: a.count = 0; return only_if(a.is_factor);
     case Convert: return only_if(is_float(op.result().dtype()));

@@ -6,6 +6,8 @@
 
 #include "compiler/ad/batch.h"
 #include "compiler/ad/custom.h"
+#include "compiler/ad/limits/limits.h"
+#include "compiler/ad/limits/marking.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/status.h"
@@ -81,6 +83,7 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
     }
   }
   const bool reverse = sweep == Sweep::kReverse;
+  TG_ASSIGN_OR_RETURN(const Marked marked, Marked::create(function, wrt, of));
 
   ir::Graph graph = ir::Graph::beside(function);
   ir::Builder builder(graph.add_function("main", function.location()));
@@ -89,7 +92,7 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
   std::vector<Values> sweeps;
   for (int64_t seeded : reverse ? of : wrt) {
     TG_ASSIGN_OR_RETURN(sweeps.emplace_back(),
-                        sweep_basis(function, arguments, reverse ? wrt : Ints{seeded},
+                        sweep_basis(marked.function(), arguments, reverse ? wrt : Ints{seeded},
                                     reverse ? Ints{seeded} : of, reverse));
   }
 
@@ -107,7 +110,7 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
   }
   TG_RETURN_IF_ERROR(builder.finish(blocks));
   graph.entry().erase_unused_ops();
-  return graph;
+  return with_limits(std::move(graph));
 }
 
 }  // namespace tangram::ad

@@ -32,7 +32,7 @@ struct LinearOp {
     ir::Value coefficient;
     // For one that is.
     Accumulator* accumulator = nullptr;
-    // Whether its cotangent goes straight to memory, so that no mask could spare it a NaN.
+    // Whether its cotangent goes straight to memory, so that a part of it is best added in place.
     bool is_stored = false;
 
     bool is_linear() const { return accumulator != nullptr; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/marks.h"
+
 namespace tangram::ad {
 
 using ir::OpKind;
@@ -30,6 +32,14 @@ ir::Values operands_of(Value value) {
   return value.producer() ? value.producer().operands() : ir::Values();
 }
 
+// Overlapping windows, as a convolution has, are larger than what they view.
+bool are_windows(Value value) {
+  if (!value.is(OpKind::Gather) || value.producer().operands().size() > 1) return false;
+  const ir::Type viewed = value.producer().input().type();
+  return value.type().is_static() && viewed.is_static() &&
+         value.type().element_count() > viewed.element_count();
+}
+
 }  // namespace
 
 LinearFunction::LinearFunction(ir::Function function, const ir::Values& steady)
@@ -51,6 +61,7 @@ bool LinearFunction::is_remade(Value primal) {
   if (!primal.producer()) return false;
   if (primal.is(OpKind::BroadcastInDim) || primal.is(OpKind::Constant) || primal.is(OpKind::Iota))
     return true;
+  if (are_windows(primal) || has_role(primal, ir::Role::kChoice)) return true;
   return is_steady(primal.is(OpKind::Gather) ? primal.producer().input() : primal);
 }
 

@@ -38,6 +38,11 @@ def Tg_HypotOp : Tg_BinaryOp<"hypot", Tg_Float, "sqrt(lhs² + rhs²), without ov
 def Tg_Atan2Op : Tg_BinaryOp<"atan2", Tg_Float, "The angle of the point (rhs, lhs)">;
 def Tg_NextAfterOp : Tg_BinaryOp<"next_after", Tg_Float, "The neighbour of lhs towards rhs">;
 def Tg_WithTangentOp : Tg_BinaryOp<"with_tangent", Tg_Any, "lhs, with the derivative of rhs">;
+// Only derivatives read rhs and the attributes, which marks.h explains.
+def Tg_MarkOp : Tg_BinaryOp<"mark", Tg_Any, "lhs, with a note for derivatives"> {
+  let arguments = (ins AnyRankedTensor:$lhs, AnyRankedTensor:$rhs, StrAttr:$role, I64Attr:$order,
+                       I64Attr:$seed);
+}
 
 def Tg_NegOp : Tg_UnaryOp<"neg", Tg_Number, "Negation">;
 def Tg_AbsOp : Tg_UnaryOp<"abs", Tg_Real, "Absolute value">;

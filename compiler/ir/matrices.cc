@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/marks.h"
 
 namespace tangram::ir {
 
@@ -31,6 +32,10 @@ Value transposed(Value a) {
 Value where_row(OpKind comparison, const Shape& shape) {
   const Type type{DType::i32, shape};
   return apply(comparison, {iota(type, type.rank() - 2), iota(type, type.rank() - 1)});
+}
+
+Value part_where_row(OpKind comparison, Value a) {
+  return choose(where_row(comparison, a.shape()), a, zeros_like(a));
 }
 
 Value diagonal_of(Value a) {

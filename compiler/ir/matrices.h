@@ -27,9 +27,7 @@ inline Value identity(const Type& type) {
   return convert(where_row(OpKind::Eq, type.shape), type.dtype);
 }
 // `a` where that holds, and zero elsewhere, even if `a` has NaN there.
-inline Value part_where_row(OpKind comparison, Value a) {
-  return select(where_row(comparison, a.shape()), a, 0);
-}
+Value part_where_row(OpKind comparison, Value a);
 Value diagonal_of(Value a);
 // Matrices of `shape`, whose element (i, j) is v[i], or v[j].
 Value by_row(Value v, const Shape& shape);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/marks.h"
 #include "compiler/ir/ordering.h"
 #include "compiler/ir/shape_rules.h"
 #include "compiler/ir/status.h"
@@ -136,8 +137,9 @@ absl::StatusOr<Value> reduce_window(OpKind reduction, Value x, const Window& win
   const Value windows = sliding.windows(x, constant(identity_of(reduction, x.dtype())));
   const Value total = reduce(reduction, windows, axes);
   if (reduction == ReduceSum || reduction == ReduceProd || !is_inexact(x.dtype())) return total;
-  return with_tangent(
-      total, sum(select(is_first_extremum(reduction, x, windows, sliding), windows, 0), axes));
+  return with_tangent(total, sum(choose(is_first_extremum(reduction, x, windows, sliding), windows,
+                                        zeros_like(windows)),
+                                 axes));
 }
 
 absl::StatusOr<Value> select_and_scatter(OpKind extremum, Value x, Value source,

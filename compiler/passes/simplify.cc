@@ -229,6 +229,17 @@ Value simplify_elementwise(const OpSpec& spec, const Values& operands) {
   return ir::Builder::current().create(spec, operands);
 }
 
+// An extremum of a broadcast is taken only along the axes on which that varies.
+Value extremum_of_broadcast(const OpSpec& spec, Op broadcast) {
+  const Ints& axes = spec.ints("axes");
+  const Ints images = broadcast.ints("axes");
+  const Ints reduced =
+      ir::positions_where(images, [&](int64_t axis) { return ir::contains(axes, axis); });
+  const Ints kept = pick(images, ir::other_axes(std::ssize(images), reduced));
+  return merged_broadcast(reduce(spec.kind, broadcast.input(), reduced), spec.result.shape,
+                          positions_in(ir::other_axes(broadcast.result().rank(), axes), kept));
+}
+
 Value simplify_op(Op op, const Values& operands) {
   const OpSpec spec = op.spec();
   const ir::Type& type = spec.result;
@@ -245,7 +256,11 @@ Value simplify_op(Op op, const Values& operands) {
   if (spec.kind == ReduceSum && type.dtype == DType::i64 && is_splat(x, 1) && x.type().is_static())
     return ir::full(type, static_cast<double>(product(pick(x.type().sizes(), spec.ints("axes")))));
   if (ir::is_reduction(spec.kind)) {
-    return reads_nothing ? ir::full(type.shape, identity_of(spec.kind, type.dtype)) : Value();
+    if (reads_nothing) return ir::full(type.shape, identity_of(spec.kind, type.dtype));
+    const bool is_extremum = spec.kind == ReduceMax || spec.kind == ReduceMin;
+    return is_extremum && x.is(BroadcastInDim) && x.type().is_static()
+               ? extremum_of_broadcast(spec, x.producer())
+               : Value();
   }
   if (ir::is_cumulative(spec.kind)) return type.shape[spec.integer("axis")] == 1 ? x : Value();
   if (ir::is_scatter(spec.kind))
@@ -307,7 +322,9 @@ absl::StatusOr<ir::Graph> simplify(ir::Function function) {
 
 absl::StatusOr<ir::Graph> drop_derivative_markers(ir::Function function) {
   const auto unmarked = [](Op op, const Values& operands) {
-    return op.kind() == StopGradient || op.kind() == WithTangent ? operands[0] : Value();
+    const bool is_marker =
+        op.kind() == StopGradient || op.kind() == WithTangent || op.kind() == Mark;
+    return is_marker ? operands[0] : Value();
   };
   return rewrite(function, unmarked, {}, [](const ir::Control& op, CopyRegion copy) {
     const bool is_marker = ir::has_rule(op.spec.kind) ||

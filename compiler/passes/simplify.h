@@ -12,8 +12,8 @@ namespace tangram::passes {
 // No value changes, and no derivative: `x + 0` stays, since it turns -0 into +0.
 absl::StatusOr<ir::Graph> simplify(ir::Function function);
 
-// Drops stop_gradient, with_tangent, custom rules and the checkpoints that are not yet part of a
-// derivative, for a graph that will not be differentiated again.
+// Drops stop_gradient, with_tangent, marks, custom rules and the checkpoints that are not yet part
+// of a derivative, for a graph that will not be differentiated again.
 absl::StatusOr<ir::Graph> drop_derivative_markers(ir::Function function);
 
 }  // namespace tangram::passes

@@ -259,7 +259,8 @@ uint64_t on_integers(OpKind kind, Integer a, Integer b, uint64_t width) {
 
 void apply(const OpSpec& spec, Scalar a, Scalar b, Array& result, int64_t position) {
   const DType dtype = a.array.dtype();
-  if (spec.kind == Convert || spec.kind == StopGradient || spec.kind == WithTangent) {
+  if (spec.kind == Convert || spec.kind == StopGradient || spec.kind == WithTangent ||
+      spec.kind == Mark) {
     result.set_from(position, a.array, a.position);
   } else if (spec.kind == Bitcast) {
     const int64_t bytes = size_of(dtype);

@@ -7,8 +7,9 @@
 
 #include "compiler/ad/derive.h"
 #include "compiler/ad/jacobian.h"
+#include "compiler/ad/limits/limits.h"
 #include "compiler/ad/linearize.h"
-#include "compiler/ad/transpose.h"
+#include "compiler/ir/control_rules.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
 #include "compiler/passes/binding.h"
@@ -191,8 +192,9 @@ Linearization linearize_at(const Closure& closure, const Tensors& arguments, Sit
   const ir::Function function = closure.program->function;
   const std::vector<Port> inputs = explicit_arguments(closure);
   const std::vector<Port> outputs = function.results();
-  ad::Linearized parts = unwrap(
-      ad::linearize(function, ad::inexact_positions(inputs), ad::inexact_positions(outputs)), site);
+  ad::Linearized parts = unwrap(ad::linearize_with_limits(function, ad::inexact_positions(inputs),
+                                                          ad::inexact_positions(outputs)),
+                                site);
   const Closure primal{std::make_shared<Program>(std::move(parts.graph), parts.primal),
                        closure.captured};
   Tensors results = call(primal, arguments, site);
@@ -225,8 +227,8 @@ Closure transposed(const Closure& linear, Site site) {
       with_values(function.results(), builder.inline_call(function, arguments));
   check(builder.finish(ir::pick(outputs, ad::inexact_positions(outputs))), site);
   marked.erase_unused_ops();
-  const ir::Function adjoint = unwrap(ad::transpose(marked, graph, "transposed"), site);
-  return over_all_types(adjoint, function.results(), inputs, linear.captured, site);
+  const ir::Graph adjoint = unwrap(ad::transpose_with_limits(marked), site);
+  return over_all_types(adjoint.entry(), function.results(), inputs, linear.captured, site);
 }
 
 }  // namespace tangram::detail

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/ad/masks.h"
 #include "compiler/ad/rules.h"
 
 namespace tangram::ad {
@@ -65,11 +66,60 @@ Value transpose_einsum(const LinearOp& op, int64_t position, Value dy) {
   return einsum(terms, network, op.operands[position].type.shape);
 }
 
+// For each axis of the result, the operand's axis that it follows, or -1.
+Ints axes_in_operand(const LinearOp& op, int64_t position) {
+  if (op.spec.kind == Einsum) {
+    const ir::Network network = ir::Network::of(op.spec);
+    const Ints& labels = network.terms[network.term_of(position)];
+    return ir::each(network.terms[network.output], [&](int64_t label) {
+      return ir::contains(labels, label) ? ir::positions_in(labels, {label})[0] : -1;
+    });
+  }
+  const DotAxes axes = DotAxes::of(op.spec);
+  const Ints left = axes.lhs_free(op.operands[0].type.rank());
+  const Ints right = axes.rhs_free(op.operands[1].type.rank());
+  return position == 0 ? join(axes.lhs_batch, left, Ints(right.size(), -1))
+                       : join(axes.rhs_batch, Ints(left.size(), -1), right);
+}
+
+// Which of an operand's elements feed a result that is kept.
+Value kept_in_operand(const LinearOp& op, int64_t position, Value kept) {
+  Ints axes = axes_in_operand(op, position);
+  const Value any =
+      reduce(ReduceMax, kept, ir::positions_where(axes, [](int64_t axis) { return axis < 0; }));
+  std::erase(axes, -1);
+  return broadcast_in_dim(any, op.operands[position].type.shape, axes);
+}
+
+// The cotangent at `position` sums over the result's axes that it lacks. A row of a coefficient
+// that is discarded there would add 0 · NaN.
+LinearOp without_discarded_rows(LinearOp op, int64_t position, Value kept) {
+  if (kept.rank() == 0) return op;
+  const Ints own = axes_in_operand(op, position);
+  for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
+    const Ints axes = axes_in_operand(op, i);
+    const auto is_summed_with_mask = [&](int64_t axis) {
+      return own[axis] < 0 && axes[axis] >= 0 && may_vary_along(kept, axis);
+    };
+    Value& coefficient = op.operands[i].coefficient;
+    if (std::ranges::any_of(ir::all_axes(kept.rank()), is_summed_with_mask))
+      coefficient = cleared(coefficient, kept_in_operand(op, i, kept));
+  }
+  return op;
+}
+
 // Conjugating around the product, and not its factors, lets it share work with the primal.
 template <Value (*kTranspose)(const LinearOp&, int64_t, Value)>
 void adjoint(const LinearOp& op, const Cotangent& dy) {
   for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
-    op.send(i, [&] { return Cotangent(conj(kTranspose(op, i, conj(dy.settled())))); });
+    const auto of = [&](const LinearOp& product) {
+      return conj(kTranspose(product, i, conj(dy.settled())));
+    };
+    op.send(i, [&] {
+      if (!dy.discards()) return Cotangent(of(op));
+      const Value cotangent = of(without_discarded_rows(op, i, dy.mask()));
+      return Cotangent::masked(cotangent, kept_in_operand(op, i, dy.mask()));
+    });
   }
 }
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/ad/masks.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/marks.h"
 #include "compiler/ir/status.h"
 #include "runtime/float_format.h"
 
@@ -18,15 +20,27 @@ using enum ir::OpKind;
 // An indexed read becomes an indexed add, and not an add of whole tensors.
 void transpose_gather(const LinearOp& op, const Cotangent& dy) {
   const LinearOp::Operand& input = op.operands[0];
-  input.accumulator->add_into(input.type, [op, updates = dy.settled()](Value so_far) {
-    return scatter(ScatterAdd, so_far, convert(updates, so_far.dtype()), op.coefficients_from(1),
-                   Indexing::of(op.spec));
-  });
+  const Values indices = op.coefficients_from(1);
+  const Indexing indexing = Indexing::of(op.spec);
+  const auto add = [=, updates = dy.settled()](Value so_far) {
+    return scatter(ScatterAdd, so_far, convert(updates, so_far.dtype()), indices, indexing);
+  };
+  const auto mask = [=, shape = input.type.shape] {
+    return gathered_from(dy.mask(), indices, indexing, shape);
+  };
+  input.accumulator->add_into(input.type, {add, mask, dy.discards()});
+}
+
+// `move` rearranges, repeats or zeroes elements.
+Cotangent indexed(const Cotangent& dy, absl::FunctionRef<Value(Value)> move) {
+  const Value moved = move(dy.settled());
+  return dy.discards() ? Cotangent::zero_outside(moved, move(dy.mask())) : Cotangent(moved);
 }
 
 Cotangent gathered(const LinearOp& op, const Cotangent& dy) {
-  return Cotangent(gather(dy.settled(), op.coefficients_from(2), Indexing::of(op.spec),
-                          op.operands[1].type.shape));
+  return indexed(dy, [&](Value y) {
+    return gather(y, op.coefficients_from(2), Indexing::of(op.spec), op.operands[1].type.shape);
+  });
 }
 
 void transpose_scatter_add(const LinearOp& op, const Cotangent& dy) {
@@ -71,12 +85,14 @@ void transpose_scatter_set(const LinearOp& op, const Cotangent& dy) {
   const Values indices = op.coefficients_from(2);
   const ir::Type& updates = op.operands[1].type;
   op.send(0, [&] {
-    const Value kept = dy.settled();
-    return Cotangent(scatter(ScatterSet, kept, ir::full(updates, 0), indices, indexing));
+    return indexed(dy, [&](Value y) {
+      return scatter(ScatterSet, y, ir::full(updates.with(y.dtype()), 0), indices, indexing);
+    });
   });
   op.send(1, [&] {
     if (indexing.unique || are_all_apart(indexing, updates)) return gathered(op, dy);
-    return gathered(op, dy).where(winners(op.spec.result, updates, indices, indexing));
+    const Value wins = winners(op.spec.result, updates, indices, indexing);
+    return gathered(op, dy).where(mark(wins, {ir::Role::kChoice}));
   });
 }
 

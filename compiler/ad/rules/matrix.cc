@@ -72,7 +72,10 @@ void transpose_solve(const LinearOp& op, const Cotangent& dx) {
   const Triangle triangle = triangle_of(op.spec);
   const Value a = ir::adjoint(op.operands[1].coefficient);
   op.send(0, [&] {
-    return Cotangent(ir::solve_left(a, {!triangle.lower, triangle.unit}, dx.settled()));
+    const Value db = ir::solve_left(a, {!triangle.lower, triangle.unit}, dx.settled());
+    if (!dx.discards()) return Cotangent(db);
+    const Value is_kept = reduce(ReduceMax, dx.mask(), {db.rank() - 2});
+    return Cotangent::masked(db, by_column(is_kept, db.shape()));
   });
 }
 

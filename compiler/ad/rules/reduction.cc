@@ -115,7 +115,12 @@ void add_reduction_rules(Rules& rules) {
 
   rules.linear(Cumsum, [](const ir::OpSpec& spec, const ir::Type&, const Cotangent& dy) {
     const int64_t axis = spec.integer("axis");
-    return Cotangent(reverse(cumulative(Cumsum, reverse(dy.settled(), {axis}), axis), {axis}));
+    const auto from_end = [&](ir::OpKind kind, Value y) {
+      return reverse(cumulative(kind, reverse(y, {axis}), axis), {axis});
+    };
+    const Value total = from_end(Cumsum, dy.settled());
+    return dy.discards() ? Cotangent::zero_outside(total, from_end(Cummax, dy.mask()))
+                         : Cotangent(total);
   });
   rules.linearize(Cumprod, linearize_cumprod);
   rules.linearize(Cummax, linearize_running_extremum);

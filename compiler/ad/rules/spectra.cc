@@ -1,7 +1,11 @@
-// Eigenvalues and singular values, with their vectors.
+// Eigenvalues and singular values, with their vectors. Within a cluster these rules are right only
+// for a function of its subspace; limits/limits.h mends the rest.
+
+#include <limits>
 
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/matrix_algebra.h"
+#include "compiler/ir/marks.h"
 
 namespace tangram::ad {
 namespace {
@@ -13,7 +17,8 @@ using enum ir::OpKind;
 
 // 1/x, or 0 where x is lost in `noise`, which has one number for each matrix.
 Value inverse_or_zero(Value x, Value noise) {
-  const Value is_lost = ir::apply(Le, {abs(x), for_each_matrix(noise, x.shape())});
+  const Value is_lost =
+      ir::apply(Le, {mark(abs(x), {ir::Role::kGap}), for_each_matrix(noise, x.shape())});
   return select(is_lost, 0, 1 / select(is_lost, 1, x));
 }
 
@@ -92,7 +97,10 @@ Tangents linearize_eig(Op op, const Tangent& da) {
   const Value has_no_gap =
       ir::where_row(Eq, v.shape()) | by_row(is_spare, v.shape()) | by_column(is_spare, v.shape());
   const Value gap = by_column(w, v.shape()) - by_row(w, v.shape());
-  const Tangent free = matmul(v, select(has_no_gap, 0, 1 / select(has_no_gap, 1, gap)) * inner);
+  // A gap that is all rounding would give a finite number of no meaning.
+  const Value is_lost = less(abs(gap), for_each_matrix(noise_beside(abs(w), op), v.shape()));
+  const Value divisor = select(is_lost, std::numeric_limits<double>::quiet_NaN(), gap);
+  const Tangent free = matmul(v, select(has_no_gap, 0, 1 / select(has_no_gap, 1, divisor)) * inner);
   const Tangent along = free.through({conj(v), inverse_anchors(v)}, [](Value d, const Values& c) {
     const Value stretch = real(c[0] * d);
     return by_column(sum(complex(stretch, c[1] * imag(d)), {d.rank() - 2}), d.shape());

@@ -42,7 +42,7 @@ Cotangent padded_back(const OpSpec& spec, const Type& input, const Cotangent& dy
 }
 
 // A small part of a large tensor is added in place, as a gather's cotangent is. Otherwise a pad is
-// better: it fuses, and keeps the mask.
+// better, since it fuses.
 void transpose_slice(const LinearOp& op, const Cotangent& dy) {
   constexpr int64_t kSmallPart = 64;
   const LinearOp::Operand& input = op.operands[0];
@@ -50,7 +50,7 @@ void transpose_slice(const LinearOp& op, const Cotangent& dy) {
       op.spec.result.element_count() > input.type.element_count() / kSmallPart) {
     return op.send(0, [&] { return padded_back(op.spec, input.type, dy); });
   }
-  input.accumulator->add_into(input.type, [spec = op.spec, part = dy.settled()](Value so_far) {
+  const auto add = [spec = op.spec, part = dy.settled()](Value so_far) {
     ir::Indexing indexing{.indexed = ir::all_axes(part.rank()), .unique = true};
     for (int64_t axis : indexing.indexed)
       indexing.walks.push_back({axis, axis, spec.ints("stride")[axis]});
@@ -58,7 +58,9 @@ void transpose_slice(const LinearOp& op, const Cotangent& dy) {
       return ir::full(part.type().with(DType::i64), static_cast<double>(start));
     });
     return scatter(ScatterAdd, so_far, convert(part, so_far.dtype()), starts, indexing);
-  });
+  };
+  const auto mask = [op, dy] { return padded_back(op.spec, op.operands[0].type, dy).mask(); };
+  input.accumulator->add_into(input.type, {add, mask, dy.discards()});
 }
 
 // Reads each of the input's elements back from where it was put; those cropped away get zero.
@@ -126,6 +128,8 @@ void add_structure_rules(Rules& rules) {
   rules.linear(Reverse, [](const OpSpec& spec, const Type&, const Cotangent& dy) {
     return dy.moved([&](Value y) { return reverse(y, spec.ints("axes")); });
   });
+  rules.linearize(Mark, [](ir::Op, const Tangents& d) { return d[0]; });
+  rules.flat(Mark, 1);
   rules.linear(BroadcastInDim, transpose_broadcast);
   rules.linear(Slice, transpose_slice);
   rules.linear(Pad, transpose_pad);

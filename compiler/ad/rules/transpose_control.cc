@@ -38,13 +38,21 @@ ValueSet reached(ir::Op op, const Cotangents& results, const ValueSet& linear) {
 
 // The sums of some operands' cotangents, which a region carries on with. An indexed read in the
 // region then costs an indexed add, however large the operand.
-Values lend(const Operands& operands) {
+using Sums = std::vector<Cotangent>;
+
+Sums lend(const Operands& operands) {
   return ir::each(operands, [](const Operand& x) { return x.accumulator->lend(x.type); });
 }
 
-void restore(const Operands& operands, const Values& sums) {
+void restore(const Operands& operands, const Sums& sums) {
   for (size_t i = 0; i < operands.size(); ++i)
     operands[i].accumulator->restore(operands[i].type, sums[i]);
+}
+
+// A loop carries no masks.
+Values lend_values(const Operands& operands) { return each(lend(operands), &Cotangent::settled); }
+Sums unmasked(const Values& sums) {
+  return each(sums, [](Value sum) { return Cotangent(sum); });
 }
 
 // A region's arguments, with accumulators of their own for the linear ones.
@@ -94,18 +102,19 @@ absl::Status transpose_scan(const Control& loop, const Operands& operands,
     Values rows = coefficients;
     for (int64_t i : known) rows[i] = *next++;
     const Arguments inner(body, rows, linear);
-    restore(ir::pick(inner.all, summed), own);
+    restore(ir::pick(inner.all, summed), unmasked(own));
     TG_RETURN_IF_ERROR(pull_back(body, inner.all, cotangents));
-    const Values sums = lend(ir::pick(inner.all, summed));
+    const Values sums = lend_values(ir::pick(inner.all, summed));
     return join(sums, ir::each(ir::pick(inner.all, ir::join(carried, stacked)),
                                [](const Operand& x) { return x.accumulator->settled(x.type); }));
   };
-  TG_ASSIGN_OR_RETURN(const Values all,
-                      scan(join(lend(ir::pick(operands, summed)), first_of(seeds, carried.size())),
-                           join(all_after(seeds, carried.size()), pick(coefficients, known)),
-                           loop.length(), !loop.is_reversed(), step));
+  TG_ASSIGN_OR_RETURN(
+      const Values all,
+      scan(join(lend_values(ir::pick(operands, summed)), first_of(seeds, carried.size())),
+           join(all_after(seeds, carried.size()), pick(coefficients, known)), loop.length(),
+           !loop.is_reversed(), step));
 
-  restore(ir::pick(operands, summed), all);
+  restore(ir::pick(operands, summed), unmasked(all));
   auto next = all.begin() + std::ssize(summed);
   for (int64_t i : ir::join(carried, stacked)) send(operands[i], *next++);
   return absl::OkStatus();
@@ -157,30 +166,32 @@ Value takes_any(Value index, const Ints& branches, int64_t count) {
 absl::Status transpose_in_place(const Control& op, const Operands& operands,
                                 const Cotangents& results, const ValueSet& linear) {
   const Ints summed = positions_among(op.invariants, reached(op.op, results, linear));
-  const Values sums = lend(ir::pick(operands, summed));
+  const Sums sums = lend(ir::pick(operands, summed));
   const Values coefficients = ir::each(operands, &Operand::coefficient);
   std::vector<Ints> adding(summed.size());  // The regions that leave each sum other than zero.
   const auto transposed = [&](int64_t region, const Values&) -> absl::StatusOr<Values> {
     const Arguments inner(op.regions[region], coefficients, linear);
     restore(ir::pick(inner.all, summed), sums);
     TG_RETURN_IF_ERROR(pull_back(op.regions[region], inner.all, results));
-    Values totals = lend(ir::pick(inner.all, summed));
-    for (int64_t i : positions_where(totals, [](Value total) { return !is_splat(total, 0); }))
+    const Sums totals = lend(ir::pick(inner.all, summed));
+    const Values values = each(totals, &Cotangent::settled);
+    for (int64_t i : positions_where(values, [](Value total) { return !is_splat(total, 0); }))
       adding[i].push_back(region);
-    return totals;
+    return join(values, each(totals, &Cotangent::mask));
   };
   const Control known(op.op, at_zero(operands));
   TG_ASSIGN_OR_RETURN(const Values all, known.with_regions(transposed));
-  for (size_t i = 0; i < all.size(); ++i) {
+  for (size_t i = 0; i < summed.size(); ++i) {
     const Operand& operand = operands[summed[i]];
-    if (operand.is_stored || adding[i].empty() || adding[i].size() == op.regions.size()) {
-      operand.accumulator->restore(operand.type, all[i]);
-      continue;
-    }
+    Value mask = all[summed.size() + i];
     // What feeds only the branches that are not taken is discarded, as by a select.
-    const Value is_used = takes_any(known.inputs[0], adding[i], std::ssize(op.regions));
-    *operand.accumulator += Cotangent(convert(all[i], operand.type.dtype))
-                                .where(broadcast_in_dim(is_used, operand.type.shape, {}));
+    if (!adding[i].empty() && adding[i].size() < op.regions.size()) {
+      const Value is_used = takes_any(known.inputs[0], adding[i], std::ssize(op.regions));
+      mask = mask & broadcast_in_dim(is_used, operand.type.shape, {});
+    }
+    operand.accumulator->restore(operand.type, is_splat(mask, 1)
+                                                   ? Cotangent(all[i])
+                                                   : Cotangent::zero_outside(all[i], mask));
   }
   return absl::OkStatus();
 }

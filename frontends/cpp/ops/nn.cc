@@ -7,6 +7,7 @@
 #include <numbers>
 #include <string_view>
 
+#include "compiler/ir/marks.h"
 #include "compiler/ir/windows.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
@@ -130,7 +131,7 @@ Tensor relu(const Operand& x) {
   return apply("relu", x, [](Value v) -> Built {
     if (is_complex(v.dtype())) return error("needs real elements, not {}", name_of(v.dtype()));
     // In this form NaN passes.
-    return select(ir::apply(Le, {v, full_like(v, 0)}), 0, v);
+    return choose(ir::apply(Le, {v, full_like(v, 0)}), zeros_like(v), v);
   });
 }
 

@@ -1,0 +1,122 @@
+#include "compiler/ad/limits/clusters.h"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "compiler/ad/rules/matrix_algebra.h"
+#include "compiler/ir/matrix_functions.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A plain derivative may lose this share of its digits before a gap counts as a cluster.
+constexpr double kDigitsLost = 0.35;
+// A function need not vary on the scale of a small value, so a gap is also held against these
+// shares of the largest value and of 1.
+constexpr double kShareOfLargest = 0x1p-5;
+constexpr double kShareOfOne = 0x1p-7;
+
+Value everywhere(Value scalar, Value model) {
+  return broadcast_in_dim(convert(scalar, model.dtype()), model.shape(), {});
+}
+
+Value at_most(Value a, Value b) { return ir::apply(Le, {a, b}); }
+
+// What turns each column of `vectors` to the sign or phase of its like in `model`, if it has one.
+Value phases_towards(Value model, Value vectors) {
+  const Value overlap = sum(model * conj(vectors), {model.rank() - 2});
+  return select(greater(abs(overlap), 0.5), sign(overlap), 1);
+}
+
+}  // namespace
+
+Clusters::Clusters(ir::Op factorization, const ir::Note& note)
+    : op_(factorization),
+      note_(note),
+      is_svd_(op_.kind() == Svd),
+      values_(op_.results()[is_svd_ ? 1 : 0]) {
+  const ir::Shape shape = values_.shape();
+  const Ints along = {values_.rank() - 1};
+  largest_ = unreduce(reduce(ReduceMax, abs(values_), along), shape, along);
+  const Value scale = maximum(maximum(abs(values_), largest_ * kShareOfLargest), kShareOfOne);
+  if (has_block_sizes(op_)) {
+    const Value is_padding = past_the_factors(op_, join(shape, ir::Shape{shape.back()}));
+    values_ = select(diagonal_of(is_padding), kNaN, values_);
+  }
+  // Each order divides by the gap again. In a large matrix, one pair is a small part of the whole.
+  const auto order = static_cast<double>(note_.order);
+  const double share = std::pow(ir::epsilon_of(values_.dtype()), kDigitsLost / order);
+  radius_ = scale * (2 * share) / everywhere(extent_value(shape.back(), values_.dtype()), scale);
+}
+
+// To the value before. A singular value also meets its own negative at zero.
+Value Clusters::nearest_gaps() const {
+  const Value gaps =
+      abs(values_ - shifted(values_, Array::scalar(values_.dtype(), kNaN), values_.rank() - 1, 1));
+  return is_svd_ ? select(less(gaps, values_), gaps, values_) : gaps;
+}
+
+Value Clusters::doubt() const {
+  const Value gaps = nearest_gaps();
+  const Value ratios = select(at_most(gaps, radius_), maximum(largest_, 1) / gaps, 0);
+  const Value worst = convert(reduce(ReduceMax, ratios, ir::all_axes(gaps.rank())), DType::f64);
+  const auto order = static_cast<double>(note_.order);
+  return minimum(pow(maximum(worst, 0), order) * ir::epsilon_of(gaps.dtype()), 1);
+}
+
+Value Clusters::any_is_small() const {
+  return any_of(at_most(nearest_gaps(), radius_) & less(abs(values_), maximum(largest_, 1) / 16));
+}
+
+Value Clusters::shifts(const Offset& offset) const {
+  const ir::Shape pairs = join(values_.shape(), ir::Shape{values_.shape().back()});
+  const Ints others = {values_.rank()};
+  const auto count = [&](Value flags) { return sum(convert(flags, values_.dtype()), others); };
+  const Value gaps = abs(by_row(values_, pairs) - by_column(values_, pairs));
+  const Value radii = maximum(by_row(radius_, pairs), by_column(radius_, pairs));
+  const Value is_near = at_most(gaps, radii);
+  const Value members = count(is_near);
+  Value is_clustered = greater(members, 1);
+  if (is_svd_) is_clustered = is_clustered | at_most(values_, radius_);
+  const Value place = count(is_near & ir::where_row(is_svd_ ? Le : Ge, pairs)) / members;
+
+  // A scale that is only a guess must not carry a value past its neighbours.
+  const Value room = reduce(ReduceMin, select(greater(gaps, radii), gaps, kInfinity), others);
+  const Value most = room / (4 * offset.longest_step);
+  const Value is_zero = at_most(abs(values_), largest_ * std::sqrt(ir::epsilon_of(room.dtype())));
+  const Value narrow =
+      select(is_zero, minimum(select(equal(largest_, 0), 1, largest_), most), abs(values_));
+  const Value scale = select(broadcast_in_dim(offset.is_wide, values_.shape(), {}),
+                             minimum(maximum(largest_, 1), most), narrow);
+
+  // With equal spreads, a function such as 1/λ between two factorizations would close the gaps.
+  const double turn = static_cast<double>(note_.seed) * std::numbers::phi;
+  const double spread = 1 - 0.5 * (turn - std::floor(turn));
+  return select(is_clustered, place * scale * everywhere(offset.step * spread, scale), 0);
+}
+
+// The change is fixed by the true run, so that all that follows is smooth in the step.
+Values Clusters::spread(ir::Op factorization, Values operands, const Offset& offset) const {
+  const Values truth = op_.results();
+  const Value left = truth[is_svd_ ? 0 : 1];
+  const Value right = is_svd_ ? truth[2] : ir::adjoint(left);
+  const Value weights = by_column(convert(shifts(offset), left.dtype()), left.shape());
+  operands[0] = operands[0] + ir::matmul(left * weights, right);
+
+  Values factors = ir::Builder::current().clone(factorization, operands);
+  Value& vectors = factors[is_svd_ ? 0 : 1];
+  const Value phases = phases_towards(left, vectors);
+  vectors = vectors * by_column(phases, left.shape());
+  if (is_svd_) factors[2] = factors[2] * by_row(conj(phases), right.shape());
+  return factors;
+}
+
+}  // namespace tangram::ad

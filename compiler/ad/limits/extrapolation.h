@@ -1,0 +1,24 @@
+#ifndef COMPILER_AD_LIMITS_EXTRAPOLATION_H_
+#define COMPILER_AD_LIMITS_EXTRAPOLATION_H_
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include "compiler/ad/limits/clusters.h"
+#include "compiler/ad/limits/sightings.h"
+
+namespace tangram::ad {
+
+using Nearby = absl::FunctionRef<absl::StatusOr<ir::Values>(const Offset&)>;
+
+// What `nearby` tends to as its step shrinks, element by element, by Richardson's extrapolation of
+// the mean of both sides. `precision` is that of the values that the step moves.
+//
+// An element keeps its `plain` value if that is as good, or if there is no limit, as at a real kink
+// or for one vector of a cluster. It is NaN if rounding hides the limit and spoils the plain value.
+absl::StatusOr<ir::Values> extrapolate(const ir::Values& plain, const Sightings& seen,
+                                       double precision, Nearby nearby);
+
+}  // namespace tangram::ad
+
+#endif  // COMPILER_AD_LIMITS_EXTRAPOLATION_H_

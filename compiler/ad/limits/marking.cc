@@ -1,0 +1,170 @@
+#include "compiler/ad/limits/marking.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "compiler/ad/activity.h"
+#include "compiler/ir/control.h"
+#include "compiler/ir/flow.h"
+#include "compiler/ir/marks.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::Op;
+using ir::Role;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+// The middle of a corner's slopes is right for one derivative. It fails where two slopes multiply.
+constexpr int64_t kSuspectOrder = 2;
+
+int64_t order_of(Value x, Role role) { return has_role(x, role) ? note_of(x).order : 0; }
+
+bool is_nonzero_constant(Value x) { return splat_of(x) && !is_splat(x, 0); }
+
+class Marker {
+ public:
+  Marker(ir::Function function, const Ints& wrt, const Ints& of)
+      : function_(function), wrt_(wrt), active_(active_values(function, wrt, of)) {}
+
+  bool changes(Op op) {
+    if (positions_among(op.results(), active_).empty()) return false;
+    switch (op.kind()) {
+      case Abs:
+      case Max:
+      case Min: return is_float(op.result().dtype());
+      case Hypot:
+        return !has_role(op.lhs(), Role::kCone) &&
+               std::ranges::none_of(op.operands(), is_nonzero_constant);
+      case Mul: return is_signed_by(op.lhs()) || is_signed_by(op.rhs());
+      case Mark: return has_role(op.result(), Role::kCone) || has_role(op.result(), Role::kLimit);
+      case Eigh: return op.spec().number("eps") == 0 && active_.contains(op.results()[1]);
+      case Svd:
+        return op.spec().number("eps") == 0 &&
+               (active_.contains(op.results()[0]) || active_.contains(op.results()[2]));
+      default: break;
+    }
+    return ir::is_control(op.kind()) && !ir::has_rule(op.kind()) &&
+           std::ranges::any_of(op.regions(), [&](ir::Function region) { return changes(region); });
+  }
+
+  bool changes(ir::Function function) {
+    return std::ranges::any_of(function.ops(), [&](Op op) { return changes(op); });
+  }
+
+  // Whether a corner will be suspect after this derivative.
+  bool repeats_a_corner() {
+    return std::ranges::any_of(function_.nested_ops(), [&](Op op) {
+      if (ir::is_control(op.kind()) || !changes(op)) return false;
+      return op.kind() == Mul || order_of(op.result(), Role::kCone) > 0 ||
+             order_of(op.operands().front(), Role::kKink) > 0;
+    });
+  }
+
+  absl::StatusOr<Values> copy(ir::Function function, const Values& arguments) {
+    ir::Builder& builder = ir::Builder::current();
+    return interpret(function, arguments, [&](Op op, const Values& x) -> absl::StatusOr<Values> {
+      if (!changes(op)) return builder.clone(op, x);
+      builder.set_location(op.location());
+      if (op.kind() == Mark) {
+        ir::Note note = note_of(op.result());
+        ++note.order;
+        return Values{mark(x[0], x[1], note)};
+      }
+      if (!ir::is_control(op.kind())) return builder.clone(op, marked_operands(op, x));
+      const ir::Control control(op, x);
+      return control.with_regions([&](int64_t region, const Values& own) {
+        return copy(control.regions[region], join(control.invariants, own));
+      });
+    });
+  }
+
+ private:
+  // Whether `factor` is the sign of a value that moves, and not the slope of an abs.
+  bool is_signed_by(Value factor) {
+    if (!factor.is(Sign) || factor.producer().input().is(Mark)) return false;
+    if (!moving_)
+      moving_ = ir::Flow(function_.ops()).downstream(pick(values_of(function_.arguments()), wrt_));
+    return moving_->contains(factor);
+  }
+
+  Values marked_operands(Op op, Values x) {
+    const auto next = [&](Role role) { return order_of(op.input(), role) + 1; };
+    switch (op.kind()) {
+      case Abs: return {mark(x[0], zeros_like(x[0]), {Role::kKink, next(Role::kKink)})};
+      case Max:
+      case Min: return {mark(x[0], x[1], {Role::kKink, next(Role::kKink)}), x[1]};
+      case Hypot: {
+        const auto cone = [](Value own, Value other) {
+          return mark(own, zero_where_zero(other), {Role::kCone, 1});
+        };
+        return {cone(x[0], x[1]), cone(x[1], x[0])};
+      }
+      case Mul: {
+        // A sign is a slope already. Its jump is hidden only where the other factor is zero.
+        const int64_t i = is_signed_by(op.lhs()) ? 0 : 1;
+        x[i] = sign(
+            mark(x[i].producer().input(), zero_where_zero(x[1 - i]), {Role::kKink, kSuspectOrder}));
+        return x;
+      }
+      default: {
+        // Copies of one factorization, which a checkpoint makes, have to keep one seed.
+        const bool is_marked = has_role(op.input(), Role::kSpectrum);
+        const int64_t seed = is_marked ? note_of(op.input()).seed : spectra_++;
+        x[0] = mark(x[0], {Role::kSpectrum, next(Role::kSpectrum), seed});
+        return x;
+      }
+    }
+  }
+
+  static Value zero_where_zero(Value x) {
+    return select(equal(x, 0), 0, full_like(x, std::numeric_limits<double>::quiet_NaN()));
+  }
+
+  ir::Function function_;
+  Ints wrt_;
+  ir::ValueSet active_;
+  std::optional<ir::ValueSet> moving_;
+  int64_t spectra_ = 0;
+};
+
+bool may_be_marked(Op op) {
+  return std::ranges::count(std::array{Abs, Sign, Max, Min, Hypot, Mark, Eigh, Svd}, op.kind()) > 0;
+}
+
+}  // namespace
+
+absl::StatusOr<Marked> Marked::create(ir::Function function, const Ints& wrt, const Ints& of) {
+  Marked marked(function);
+  if (std::ranges::none_of(function.nested_ops(), may_be_marked)) return marked;
+  Marker marker(function, wrt, of);
+  if (!marker.changes(function)) return marked;
+
+  ir::Graph graph = ir::Graph::beside(function);
+  ir::Builder builder(graph.add_function(function.name(), function.location()));
+  const ir::Builder::Scope scope(builder);
+  Values arguments = builder.add_arguments(function.arguments());
+  for (int64_t i : marker.repeats_a_corner() ? wrt : Ints())
+    arguments[i] = mark(arguments[i], {.role = Role::kSource, .seed = i});
+  TG_ASSIGN_OR_RETURN(const Values results, marker.copy(function, arguments));
+  TG_RETURN_IF_ERROR(builder.finish(with_values(function.results(), results)));
+  marked.copy_ = std::move(graph);
+  return marked;
+}
+
+bool is_suspect(Op op) {
+  if (op.kind() == Eigh || op.kind() == Svd) return order_of(op.input(), Role::kSpectrum) > 0;
+  return op.kind() == Mark && std::max(order_of(op.result(), Role::kKink),
+                                       order_of(op.result(), Role::kCone)) >= kSuspectOrder;
+}
+
+bool has_suspects(ir::Function function) {
+  return std::ranges::any_of(function.nested_ops(), is_suspect);
+}
+
+bool is_limit(Op op) { return op.kind() == WithTangent && has_role(op.rhs(), Role::kLimit); }
+
+}  // namespace tangram::ad

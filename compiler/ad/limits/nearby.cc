@@ -1,0 +1,202 @@
+#include "compiler/ad/limits/nearby.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/ad/limits/marking.h"
+#include "compiler/ir/control.h"
+#include "compiler/ir/flow.h"
+#include "compiler/ir/indexing.h"
+#include "compiler/ir/marks.h"
+#include "compiler/ir/matrix_functions.h"
+#include "runtime/float_format.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::Op;
+using ir::Role;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+// A value in three runs. What two of them share is built once.
+struct Runs {
+  Value truth;
+  // From sources that have moved a little. Corners that one argument reaches by different ways, as
+  // max(z, 0) and abs(z), have to be left on the same side, and this run shows which that is.
+  Value probe;
+  Value nearby;
+};
+
+Runs in_all(Value x) { return {x, x, x}; }
+
+Values flattened(const std::vector<Runs>& all) {
+  Values flat;
+  for (const Runs& x : all) flat.insert(flat.end(), {x.truth, x.probe, x.nearby});
+  return flat;
+}
+
+std::vector<Runs> in_threes(const Values& flat) {
+  std::vector<Runs> all;
+  for (size_t i = 0; i < flat.size(); i += 3) all.push_back({flat[i], flat[i + 1], flat[i + 2]});
+  return all;
+}
+
+double least_normal(DType dtype) {
+  if (dtype == DType::f16) return 0x1p-14;
+  return dtype == DType::f64 ? std::numeric_limits<double>::min()
+                             : std::numeric_limits<float>::min();
+}
+
+// The probe's step, as a share of each source's size.
+double probe_step(DType dtype) { return std::cbrt(precision_of(dtype)); }
+
+// Numbers of size ½ to 1½ and either sign, with no linear relation among them.
+Value scattered_numbers(const ir::Type& type, int64_t seed) {
+  Value bits = flat_positions(type.with(DType::u64), ir::all_axes(type.rank()));
+  bits = bits + integer_like(bits, (seed + 1) << 30);
+  for (int round = 0; round < 2; ++round) {
+    bits = bits * integer_like(bits, 0x2545F4914F6CDD1D);
+    bits = bits ^ (bits >> 29);
+  }
+  const Value uniform = convert(convert(bits >> 40, DType::i32), DType::f32) * 0x1p-23 - 1;
+  return convert(uniform + select(less(uniform, 0), -0.5, full_like(uniform, 0.5)), type.dtype);
+}
+
+class NearbyRun {
+ public:
+  NearbyRun(ir::Function function, const Offset& offset) : offset_(offset) {
+    Values spectra;
+    for (Op op : function.nested_ops()) {
+      if (ir::is_matrix_op(op.kind()) && is_suspect(op)) spectra = join(spectra, op.results());
+      has_sources_ = has_sources_ || has_role(op.result(), Role::kSource);
+    }
+    if (!spectra.empty()) after_spectra_ = ir::Flow(function.ops()).downstream(spectra);
+  }
+
+  absl::StatusOr<std::vector<Runs>> run(ir::Function function,
+                                        const std::vector<Runs>& arguments) const {
+    return interpret(function, arguments,
+                     [&](Op op, const std::vector<Runs>& x) { return step(op, x); });
+  }
+
+ private:
+  using Results = absl::StatusOr<std::vector<Runs>>;
+
+  Results step(Op op, const std::vector<Runs>& x) const {
+    ir::Builder& builder = ir::Builder::current();
+    builder.set_location(op.location());
+    if (ir::has_rule(op.kind())) return run(op.regions()[0], x);
+    if (ir::is_control(op.kind())) return run_control(op, x);
+    // The plain run has made the checks.
+    if (op.kind() == Require) return std::vector{x[0]};
+    if (op.kind() == Mark) return std::vector{past_mark(op.result(), x[0], x[1])};
+    // An inner limit that has been differentiated is taken anew here, with the outer one.
+    if (is_limit(op)) {
+      return std::vector{note_of(op.rhs()).order > 0 ? Runs{x[0].truth, x[1].probe, x[1].nearby}
+                                                     : in_all(x[0].truth)};
+    }
+    if (ir::is_matrix_op(op.kind()) && is_suspect(op)) return spread(op, x);
+
+    const auto in = [&](Value Runs::* which) { return builder.clone(op, ir::each(x, which)); };
+    const Values truth = in(&Runs::truth);
+    return zipped(truth, in(&Runs::probe), decides_on_spectrum(op) ? truth : in(&Runs::nearby));
+  }
+
+  static std::vector<Runs> zipped(const Values& truth, const Values& probe, const Values& nearby) {
+    return ir::each(ir::all_axes(std::ssize(truth)),
+                    [&](int64_t i) { return Runs{truth[i], probe[i], nearby[i]}; });
+  }
+
+  // As a test for rank does. The tests in the rules themselves are on marks.
+  bool decides_on_spectrum(Op op) const {
+    const bool decides = info(op.kind()).form == ir::Form::Compare ||
+                         (op.kind() == Convert && !is_inexact(op.result().dtype()));
+    return decides && is_inexact(op.input().dtype()) && after_spectra_.contains(op.result()) &&
+           std::ranges::none_of(op.operands(), [](Value x) { return x.is(Mark); });
+  }
+
+  Results spread(Op op, const std::vector<Runs>& x) const {
+    ir::Builder& builder = ir::Builder::current();
+    const Values truth = builder.clone(op, ir::each(x, &Runs::truth));
+    const Clusters clusters(truth[0].producer(), note_of(op.input()));
+    const Values probe = builder.clone(op, ir::each(x, &Runs::probe));
+    return zipped(truth, probe, clusters.spread(op, ir::each(x, &Runs::nearby), offset_));
+  }
+
+  Results run_control(Op op, const std::vector<Runs>& operands) const {
+    const ir::Control source(op);
+    const ir::Roles<Runs> x = source.cut(operands);
+    const auto body = [&](int64_t region, const Values& own) -> absl::StatusOr<Values> {
+      TG_ASSIGN_OR_RETURN(const std::vector<Runs> results,
+                          run(source.regions[region], ir::join(x.invariants, in_threes(own))));
+      return op.kind() == While && region == 1 ? Values{results[0].truth} : flattened(results);
+    };
+    const Values inputs = op.kind() == Switch ? Values{x.inputs[0].truth} : flattened(x.inputs);
+    TG_ASSIGN_OR_RETURN(const Values results, control(source.spec, flattened(x.carries), inputs,
+                                                      std::ssize(source.regions), body));
+    return in_threes(results);
+  }
+
+  Runs past_mark(Value mark, Runs x, const Runs& corner) const {
+    if (has_role(mark, Role::kSource)) x.probe = probed(x.probe, note_of(mark).seed);
+    const bool is_cone = has_role(mark, Role::kCone);
+    if (has_sources_ && (is_cone || has_role(mark, Role::kKink)) && is_float(mark.dtype()))
+      x.nearby = off_corner(x, corner, is_cone);
+    return x;
+  }
+
+  Value probed(Value x, int64_t seed) const {
+    const ir::Type type = x.type().with(accumulator_of(real_of(x.dtype())));
+    const Ints axes = ir::all_axes(x.rank());
+    const Value own = convert(abs(x), type.dtype);
+    const Value largest = reduce(ReduceMax, select(is_finite(own), own, 0), axes);
+    const Value step = convert(sign(offset_.step) * probe_step(x.dtype()), type.dtype) *
+                       select(greater(largest, 0), largest, 1);
+    const auto part = [&](int64_t which) {
+      return scattered_numbers(type, 2 * seed + which) * unreduce(step, type.shape, axes);
+    };
+    const Value along_reals = part(0);
+    return x +
+           convert(is_complex(x.dtype()) ? complex(along_reals, part(1)) : along_reals, x.dtype());
+  }
+
+  // A kink is straight on either side, so any step will do, and the least changes nothing else. A
+  // cone's curvature is a difference over the step, which so must not be lost in rounding.
+  Value off_corner(const Runs& x, const Runs& corner, bool is_cone) const {
+    const DType dtype = x.nearby.dtype();
+    const DType wide = accumulator_of(dtype);
+    const Value way =
+        convert(x.probe - select(is_nan(corner.probe), corner.nearby, corner.probe), wide);
+    const double share = is_cone ? std::pow(precision_of(dtype), 0.2) / probe_step(dtype)
+                                 : std::pow(least_normal(dtype), 0.25);
+    const Value step = broadcast_in_dim(convert(abs(offset_.step) * share, wide), way.shape(), {});
+    const Value start = convert(x.nearby, wide);
+    const Value least = maximum(abs(start) * precision_of(dtype), least_normal(dtype));
+    const Value moved = start + sign(way) * maximum(abs(way) * step, least);
+    return select(equal(x.nearby, corner.nearby) & is_finite(moved), convert(moved, dtype),
+                  x.nearby);
+  }
+
+  Offset offset_;
+  ir::ValueSet after_spectra_;
+  bool has_sources_ = false;
+};
+
+}  // namespace
+
+double precision_of(DType dtype) {
+  if (!is_half(dtype)) return ir::epsilon_of(dtype);
+  return dtype == DType::f16 ? 0x1p-10 : 0x1p-7;
+}
+
+absl::StatusOr<Values> run_nearby(ir::Function function, const Values& arguments,
+                                  const Offset& offset) {
+  TG_ASSIGN_OR_RETURN(const std::vector<Runs> results,
+                      NearbyRun(function, offset).run(function, each(arguments, in_all)));
+  return ir::each(results, &Runs::nearby);
+}
+
+}  // namespace tangram::ad

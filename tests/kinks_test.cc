@@ -1,0 +1,99 @@
+// Smooth functions that are spelled with kinks, on those kinks.
+
+#include <cmath>
+
+#include "tests/support.h"
+
+namespace {
+
+using tg::DType;
+using tg::Tensor;
+
+Tensor softplus(const Tensor& z) { return tg::maximum(z, 0) + tg::log1p(tg::exp(-tg::abs(z))); }
+
+TEST(Kinks, SoftplusHasItsCurvatureInEveryTypeAndNesting) {
+  for (const DType dtype : {DType::f64, DType::f32, DType::f16, DType::bf16}) {
+    const Tensor zero = tg::zeros({}, dtype);
+    EXPECT_TRUE(
+        close(compiled(tg::hessian(softplus))(zero), zero + 0.25, is_half(dtype) ? 1e-2 : 1e-7));
+  }
+  const Tensor zero = tg::tensor(0.);
+  EXPECT_TRUE(close(compiled(tg::grad(tg::grad(softplus)))(zero), zero + 0.25));
+  EXPECT_TRUE(close(compiled(tg::jacfwd(tg::jacfwd(softplus)))(zero), zero + 0.25));
+  const auto [slope, curvature] = tg::jvp(tg::grad(softplus), zero, zero + 2);
+  EXPECT_TRUE(close(slope, zero + 0.5));
+  EXPECT_TRUE(close(curvature, zero + 0.5));
+  EXPECT_TRUE(close(compiled(tg::hessian(tg::hessian(softplus)))(zero), zero - 0.125));
+}
+
+TEST(Kinks, LogisticRegressionAtZeroWeights) {
+  const Tensor x = uniform({20, 3}, -1, 1, 1);
+  const auto loss = [&](const Tensor& w) { return tg::sum(softplus(tg::matmul(x, w))); };
+  const Tensor right = tg::matmul(tg::transpose(x), x) / 4;
+  EXPECT_TRUE(close(compiled(tg::hessian(loss))(tg::zeros({3})), right));
+
+  const auto row_by_row = [&](const Tensor& w) {
+    const auto add = [&](const Tensor& i, const Tensor& sum) {
+      return sum + softplus(tg::dot(x[i], w));
+    };
+    return tg::for_loop(0, 20, add, tg::zeros({}));
+  };
+  EXPECT_TRUE(close(compiled(tg::hessian(row_by_row))(tg::zeros({3})), right));
+}
+
+TEST(Kinks, CornersThatCancelAreLeftOnOneSide) {
+  const auto log_add_exp = [](const Tensor& x) {
+    const Tensor larger = tg::maximum(x[0], x[1]);
+    return larger + tg::log1p(tg::exp(tg::minimum(x[1], x[0]) - larger));
+  };
+  EXPECT_TRUE(close(compiled(tg::hessian(log_add_exp))(tg::tensor({1e6, 1e6})),
+                    tg::eye(2) / 2 - 0.25, 1e-9));
+  const auto in_halves = [](const Tensor& x) {
+    return tg::square(tg::maximum(x, 0)) + tg::square(tg::maximum(-x, 0));
+  };
+  EXPECT_TRUE(close(compiled(tg::hessian(in_halves))(tg::tensor(0.)), tg::tensor(2.)));
+  const auto clamped_square = [](const Tensor& x) { return tg::maximum(x * x, 0); };
+  EXPECT_TRUE(close(compiled(tg::hessian(clamped_square))(tg::tensor(0.)), tg::tensor(2.)));
+}
+
+TEST(Kinks, FunctionsOfALength) {
+  const Tensor zero = tg::zeros({2});
+  const auto holds = [&](const auto& f, double curvature, double tolerance = 1e-9) {
+    return close(compiled(tg::hessian(f))(zero), tg::eye(2) * curvature, tolerance);
+  };
+  EXPECT_TRUE(holds([](const Tensor& x) { return tg::square(tg::norm(x)); }, 2));
+  EXPECT_TRUE(holds([](const Tensor& x) { return tg::cos(tg::hypot(x[0], x[1])); }, -1));
+  EXPECT_TRUE(
+      holds([](const Tensor& x) { return tg::square(tg::abs(tg::complex(x[0], x[1]))); }, 2));
+  EXPECT_TRUE(
+      holds([](const Tensor& x) { return tg::sqrt(tg::square(tg::norm(x)) + 1e-18); }, 1e9));
+  // Matérn's kernel, whose slope is a difference that cancels.
+  EXPECT_TRUE(
+      holds([](const Tensor& x) { return (1 + tg::norm(x)) * tg::exp(-tg::norm(x)); }, -1, 1e-6));
+}
+
+TEST(Kinks, AnOddFunctionSpelledWithASign) {
+  const auto signed_log = [](const Tensor& x) { return tg::sign(x) * tg::log1p(tg::abs(x)); };
+  EXPECT_TRUE(close(compiled(tg::vmap(tg::grad(signed_log)))(tg::tensor({0., -1.})),
+                    tg::tensor({1., 0.5})));
+  // A jump that shows keeps the sign's value.
+  const auto jumps = [](const Tensor& x) { return tg::square(tg::sign(x[0]) * x[1]); };
+  EXPECT_TRUE(close(compiled(tg::grad(jumps))(tg::tensor({0., 3.})), tg::zeros({2})));
+}
+
+TEST(Kinks, ARealOneStaysFiniteAndSpoilsNothing) {
+  const auto f = [](const Tensor& x) {
+    return tg::hypot(x[0], x[1]) + tg::abs(x[2]) + softplus(x[3]);
+  };
+  const Tensor hessian = compiled(tg::hessian(f))(tg::zeros({4}));
+  EXPECT_LE(tg::max(tg::abs(hessian)).item(), 1);
+  EXPECT_TRUE(close(hessian[3], tg::tensor({0., 0., 0., 0.25})));
+}
+
+TEST(Kinks, ASavedGradientKeepsWhatItsDerivativeNeeds) {
+  const std::string path = scratch_file("slope.mlir");
+  tg::save(path, tg::grad(softplus), tg::tensor(0.));
+  EXPECT_TRUE(close(tg::grad(tg::load(path))(tg::tensor(0.)), tg::tensor(0.25)));
+}
+
+}  // namespace

@@ -1,0 +1,206 @@
+// Smooth functions through eigh and svd, at repeated values and near them. Each is held against the
+// same function written without a factorization.
+
+#include <cmath>
+#include <functional>
+
+#include "tests/support.h"
+
+namespace {
+
+using tg::DType;
+using tg::Tensor;
+using Function = std::function<Tensor(Tensor)>;
+
+Tensor diagonal(const std::vector<double>& values) {
+  return tg::embed_diag(tg::tensor(values, {-1}));
+}
+
+// With these eigenvalues, in a basis that has no zeros.
+Tensor rotated(const std::vector<double>& values, DType dtype = DType::f64) {
+  const auto n = std::ssize(values);
+  const Tensor q = tg::qr(uniform({n, n}, -1, 1, 1, dtype)).q;
+  return tg::matmul(tg::matmul(q, tg::convert(diagonal(values), dtype)), adjoint(q));
+}
+
+Tensor symmetric(const Tensor& a) { return (a + adjoint(a)) / 2; }
+
+Tensor through_eigh(const Tensor& a, const Function& f) {
+  const auto [w, v] = tg::eigh(a);
+  return tg::einsum("...ik,...k,...jk->...ij", v, tg::convert(f(w), v.dtype()), tg::conj(v));
+}
+
+Tensor exp_by_eigh(const Tensor& a) {
+  return through_eigh(a, [](const Tensor& w) { return tg::exp(w); });
+}
+Tensor exp_by_series(const Tensor& a) { return tg::expm(symmetric(a)); }
+
+// A number that depends on every element of `f`.
+Function weighed(const Function& f) {
+  return [f](const Tensor& a) {
+    const Tensor y = f(a);
+    return tg::sum(tg::real(y * uniform(y.shape(), -1, 1, 2, y.dtype())));
+  };
+}
+
+TEST(Spectra, FirstDerivativesAtAndNearClusters) {
+  const auto reverse = compiled(tg::grad(weighed(exp_by_eigh)));
+  const auto forward = compiled(tg::jacfwd(weighed(exp_by_eigh)));
+  const auto right = tg::jit(tg::grad(weighed(exp_by_series)));
+  std::vector<Tensor> inputs = {tg::eye(3), tg::zeros({3, 3}), diagonal({2, 2, -1}),
+                                rotated({0, 0, 1}), rotated({30, 30, 30})};
+  for (const double gap : {0., 1e-15, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5}) {
+    inputs.push_back(rotated({1, 1 + gap, 3}));
+    inputs.push_back(rotated({gap, 2 * gap, 1}));
+    inputs.push_back(rotated({-gap, gap / 3, gap}));
+  }
+  for (const Tensor& a : inputs) {
+    EXPECT_TRUE(close_in_norm(reverse(a), right(a), 2e-9)) << a;
+    EXPECT_TRUE(close_in_norm(forward(a), right(a), 2e-9)) << a;
+  }
+}
+
+TEST(Spectra, SecondDerivativesInEveryNesting) {
+  const Function f = weighed(exp_by_eigh);
+  const auto right = tg::jit(tg::hessian(weighed(exp_by_series)));
+  const auto hessian = compiled(tg::hessian(f));
+  const auto twice_reverse = compiled(tg::jacrev(tg::grad(f)));
+  const auto twice_forward = compiled(tg::jacfwd(tg::jacfwd(f)));
+  for (const Tensor& a : {tg::eye(3), tg::zeros({3, 3}), rotated({1, 1, 2}),
+                          rotated({1, 1 + 1e-9, 2}), rotated({1, 1 + 1e-5, 1.01})}) {
+    EXPECT_TRUE(close_in_norm(hessian(a), right(a), 1e-6)) << a;
+    EXPECT_TRUE(close_in_norm(twice_reverse(a), right(a), 1e-6)) << a;
+    EXPECT_TRUE(close_in_norm(twice_forward(a), right(a), 1e-6)) << a;
+  }
+}
+
+TEST(Spectra, OtherElementTypes) {
+  for (const auto& [dtype, tolerance] :
+       {std::pair(DType::f32, 1e-3), std::pair(DType::c128, 2e-9)}) {
+    const auto slope = compiled(tg::grad(weighed(exp_by_eigh)));
+    const auto right = tg::jit(tg::grad(weighed(exp_by_series)));
+    for (const double gap : {0., 1e-7, 1e-5, 1e-3}) {
+      const Tensor a = rotated({1, 1 + gap, 1 - gap, 2}, dtype);
+      EXPECT_TRUE(close_in_norm(slope(a), right(a), tolerance)) << a;
+    }
+  }
+}
+
+TEST(Spectra, FunctionsOnTheScaleOfTheirValues) {
+  const auto slope = compiled(tg::grad(weighed(
+      [](const Tensor& a) { return through_eigh(a, [](const Tensor& w) { return 1 / w; }); })));
+  const auto right =
+      tg::jit(tg::grad(weighed([](const Tensor& a) { return tg::inverse(symmetric(a)); })));
+  for (const Tensor& a : {rotated({1, 1, 2}) * 1e-30, rotated({1, 1, 2}) * 1e-8,
+                          rotated({1, 1, 2}) * 1e30, diagonal({1e-6, 1e-6, 1})})
+    EXPECT_TRUE(close_in_norm(slope(a), right(a), 1e-8)) << a;
+}
+
+TEST(Spectra, OneFactorizationAfterAnother) {
+  // The second undoes the first, and reverses the order of the values.
+  const auto twice = [](const Tensor& a) {
+    const auto invert = [](const Tensor& w) { return 1 / w; };
+    return through_eigh(through_eigh(a, invert), invert);
+  };
+  EXPECT_TRUE(close(compiled(tg::grad(weighed(twice)))(tg::eye(3)),
+                    tg::grad(weighed(symmetric))(tg::eye(3)), 1e-7));
+}
+
+TEST(Spectra, InLoopsBranchesAndCheckpoints) {
+  const auto steps = [](const Function& exponential) {
+    return weighed([=](const Tensor& a) {
+      const auto step = [&](const Tensor&, const Tensor& b) {
+        return tg::cond(
+            tg::sum(b) > 0, [&] { return tg::checkpoint(exponential)(b / 4); }, [&] { return b; });
+      };
+      return tg::for_loop(0, 3, step, a);
+    });
+  };
+  EXPECT_TRUE(close_in_norm(compiled(tg::grad(steps(exp_by_eigh)))(tg::eye(2)),
+                            tg::grad(steps(exp_by_series))(tg::eye(2)), 1e-8));
+}
+
+TEST(Spectra, EachMatrixOfABatchOnItsOwn) {
+  const Tensor a = tg::stack({tg::eye(2), rotated({1, 2}), tg::eye(2) * NAN, tg::zeros({2, 2})});
+  const auto right = tg::vmap(tg::grad(weighed(exp_by_series)))(a);
+  EXPECT_TRUE(close_in_norm(compiled(tg::vmap(tg::grad(weighed(exp_by_eigh))))(a), right, 2e-9));
+  const auto total = [](const Tensor& b) { return tg::sum(tg::vmap(weighed(exp_by_eigh))(b)); };
+  EXPECT_TRUE(close_in_norm(compiled(tg::grad(total))(a), right, 2e-9));
+}
+
+TEST(Spectra, LinearizeAndPullBackLater) {
+  const Tensor a = rotated({1, 1, 2});
+  const Tensor v = uniform({3, 3}, -1, 1, 3);
+  const auto pushforward = tg::linearize(exp_by_eigh, a).second;
+  EXPECT_TRUE(close_in_norm(pushforward(v), tg::jvp(exp_by_series, a, v).second, 2e-9));
+  const Tensor pulled = tg::vjp(exp_by_series, a).second(v);
+  EXPECT_TRUE(close_in_norm(tg::vjp(exp_by_eigh, a).second(v), pulled, 2e-9));
+  EXPECT_TRUE(close_in_norm(tg::linear_transpose(pushforward, a)(v), pulled, 2e-9));
+
+  const auto by_rule =
+      tg::custom_jvp(exp_by_series, [](const Tensor& x, const Tensor&, const Tensor& dx) {
+        return tg::jvp(exp_by_eigh, x, dx).second;
+      });
+  EXPECT_TRUE(close_in_norm(tg::vjp(by_rule, a).second(v), pulled, 2e-9));
+}
+
+TEST(Spectra, ElasticEnergyAtRest) {
+  // |F − R|² is the square of the symmetric part of F − I, to second order.
+  const auto by_values = [](const Tensor& f) { return tg::sum(tg::square(tg::svd(f).s - 1)); };
+  const auto by_rotation = [](const Tensor& f) {
+    const auto [u, s, vh] = tg::svd(f);
+    return tg::sum(tg::square(f - tg::matmul(u, vh)));
+  };
+  const Tensor right =
+      tg::hessian([](const Tensor& f) { return tg::sum(tg::square(symmetric(f))); })(tg::eye(3));
+  EXPECT_TRUE(close(compiled(tg::hessian(by_values))(tg::eye(3)), right, 1e-8));
+  EXPECT_TRUE(close(compiled(tg::hessian(by_rotation))(tg::eye(3)), right, 1e-6));
+  EXPECT_TRUE(close(compiled(tg::hessian(by_values))(tg::convert(tg::eye(3), DType::f32)),
+                    tg::convert(right, DType::f32), 1e-3));
+}
+
+TEST(Spectra, SingularValuesThatRepeatOrVanish) {
+  const auto cubed = compiled(tg::grad(weighed([](const Tensor& a) {
+    const auto [u, s, vh] = tg::svd(a);
+    return tg::matmul(u * (s + s * s * s), vh);
+  })));
+  const auto right = tg::jit(tg::grad(
+      weighed([](const Tensor& a) { return a + tg::matmul(a, tg::matmul(adjoint(a), a)); })));
+  const Tensor tall = tg::qr(uniform({5, 3}, -1, 1, 4)).q;
+  for (const Tensor& s : {tg::eye(3), diagonal({2, 1, 0}), diagonal({2, 0, 0}), tg::zeros({3, 3})})
+    EXPECT_TRUE(close_in_norm(cubed(tg::matmul(tall, s)), right(tg::matmul(tall, s)), 1e-8)) << s;
+}
+
+TEST(Spectra, ATestForRankKeepsItsAnswer) {
+  // At rank 2, this is the projection onto the matrices of that rank.
+  const auto truncated = [](const Tensor& a) {
+    return through_eigh(a, [](const Tensor& w) { return tg::select(w > 1e-12, w, 0); });
+  };
+  const Tensor kept = 1 - tg::outer(tg::tensor({0., 0., 1., 1.}), tg::tensor({0., 0., 1., 1.}));
+  EXPECT_TRUE(close(compiled(tg::grad(weighed(truncated)))(diagonal({2, 2, 0, 0})),
+                    kept * tg::grad(weighed(symmetric))(tg::eye(4)), 1e-7));
+}
+
+TEST(Spectra, OneVectorBesideASmallGapKeepsItsSteepSlope) {
+  const auto slope = compiled(tg::grad([](const Tensor& a) {
+    const Tensor v = tg::eigh(a).vectors;
+    return v[{0, 1}] * v[{1, 1}];
+  }));
+  for (const double gap : {0x1p-24, 0x1p-34})
+    EXPECT_TRUE(close(slope(diagonal({1, 1 + gap})), (1 - tg::eye(2)) / (2 * gap), 1e-9));
+}
+
+TEST(Spectra, ValuesComeFromTheMatrixItself) {
+  const Function f = weighed(exp_by_eigh);
+  EXPECT_TRUE(close(compiled(tg::value_and_grad(f))(tg::eye(3)).first, f(tg::eye(3)), 1e-14));
+}
+
+TEST(Spectra, AGeneralMatrixGivesNanWhereAGapIsAllRounding) {
+  const auto rebuilt = [](const Tensor& a) {
+    const auto [w, v] = tg::eig(a);
+    return tg::real(tg::matmul(v * tg::exp(w), tg::inverse(v))[{0, 1}]);
+  };
+  EXPECT_TRUE(std::isnan(compiled(tg::grad(rebuilt))(diagonal({1, 1 + 0x1p-52}))[{0, 1}].item()));
+}
+
+}  // namespace
