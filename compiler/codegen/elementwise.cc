@@ -106,6 +106,7 @@ Reg on_integers(ir::OpKind kind, Reg a, Reg b, bool has_sign) {
 // While the quotient has fewer digits than the type, it is off by at most one and the fused
 // multiply-add is exact. The rest is left to the C library.
 Reg remainder(Reg a, Reg b) {
+  a = splat(a, b.lanes());
   const Reg x = abs(a);
   const Reg y = abs(b);
   const Reg quotient = trunc(x / y);

@@ -41,6 +41,14 @@ Value is_huge(const Parts& z) {
   return greater(abs(z.re), limit) | greater(abs(z.im), limit);
 }
 
+Value taxicab_size(const Parts& z) { return abs(z.re) + abs(z.im); }
+
+// Whether the parts are subnormal, so that work on them would lose digits. 2^kLift cures that.
+Value is_tiny(const Parts& z) {
+  return less(taxicab_size(z), std::ldexp(1.0, 1 - FloatFormat::of(z.re.dtype()).bias()));
+}
+constexpr int kLift = 56;
+
 Value either(Value condition, double on_true, double on_false, const Parts& model) {
   return select(condition, on_true, full_like(model.re, on_false));
 }
@@ -52,7 +60,9 @@ Parts multiply(const Parts& a, const Parts& b) {
 // Smith's method, which squares nothing.
 Parts divide(const Parts& a, const Parts& b) {
   const Value is_flat = greater(abs(b.re), abs(b.im)) | equal(b.im, 0);
-  const Value scale = either(is_huge(a) | is_huge(b), 0.5, 1, a);
+  const Value is_lifted = (is_tiny(a) | is_tiny(b)) & less(taxicab_size(a) + taxicab_size(b), 1);
+  const Value scale =
+      select(is_huge(a) | is_huge(b), 0.5, either(is_lifted, std::ldexp(1.0, kLift), 1, a));
   const Parts top = choose(is_flat, a, {a.im, -a.re}) * scale;
   const Parts bottom = choose(is_flat, b, {b.im, -b.re}) * scale;
   const Value slope = select(equal(bottom.im, 0), 0, bottom.im / bottom.re);
@@ -76,8 +86,9 @@ Parts expm1(const Parts& z) {
 
 // log|z|, given |z|² - 1 in a form that is accurate where it is small.
 Value log_of_size(const Parts& z, Value excess) {
-  const Parts tame = z * either(is_huge(z), 0.5, 1, z);
-  const Value far = log(hypot(tame.re, tame.im)) + either(is_huge(z), std::numbers::ln2, 0, z);
+  const Parts tame = z * select(is_huge(z), 0.5, either(is_tiny(z), std::ldexp(1.0, kLift), 1, z));
+  const Value exponent = select(is_huge(z), 1, either(is_tiny(z), -kLift, 0, z));
+  const Value far = log(hypot(tame.re, tame.im)) + exponent * std::numbers::ln2;
   return select(less(abs(excess), 0.75), 0.5 * log1p(excess), far);
 }
 
@@ -93,7 +104,7 @@ Parts log1p(const Parts& z) {
 
 Parts sqrt(const Parts& z) {
   // Scaled by an even power of two, away from whichever end of the range is nearer.
-  const Value is_big = greater(abs(z.re) + abs(z.im), 1);
+  const Value is_big = greater(taxicab_size(z), 1);
   const Parts tame = z * either(is_big, 0x1p-2, 0x1p56, z);
   const Value large =
       sqrt(0.5 * (abs(tame.re) + hypot(tame.re, tame.im))) * either(is_big, 2, 0x1p-28, z);
@@ -145,8 +156,11 @@ Parts acosh(const Parts& z) {
 Parts atanh(const Parts& z) {
   const Value x = abs(z.re);
   const Value distance = hypot(1 - x, z.im);
-  return {copysign(0.25 * log1p(4 * (x / distance) / distance), z.re),
-          0.5 * atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im)};
+  // Beside the pole, the quotient would overflow.
+  const Value is_near = less(distance, 1e-10);
+  const Value size = select(is_near, 0.5 * log(hypot(1 + x, z.im)) - 0.5 * log(distance),
+                            0.25 * log1p(4 * (x / distance) / distance));
+  return {copysign(size, z.re), 0.5 * atan2(z.im, 0.5 * ((1 - x) * (1 + x) - z.im * z.im))};
 }
 
 Parts extremum(ir::OpKind comparison, const Parts& a, const Parts& b) {
