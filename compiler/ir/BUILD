@@ -93,6 +93,7 @@ cc_library(
         "graph.cc",
         "reading.cc",
         "saved_form.cc",
+        "scaling.cc",
         "vocabulary.cc",
     ],
     hdrs = [
@@ -103,6 +104,7 @@ cc_library(
         "graph.h",
         "reading.h",
         "saved_form.h",
+        "scaling.h",
         "vocabulary.h",
     ],
     deps = [

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/scaling.h"
 #include "compiler/ir/shape_rules.h"
 
 namespace tangram::ir {
@@ -89,10 +90,11 @@ Value abs(Value x) {
 
 Value sign(Value x) {
   if (!is_complex(x.dtype())) return apply(OpKind::Sign, {x});
-  const Value size = abs(x);
-  const Value real_part = real(x) / size;
-  const Value direction = complex(real_part, imag(x) / size);
-  return select(equal(size, 0), 0, direction);
+  const Value real_part = real(x);
+  const ScaledPoint point(real_part, imag(x));
+  const auto [cosine, sine] = point.direction();
+  const Value direction = complex(cosine, sine);
+  return select(equal(point.square, 0), 0, direction);
 }
 
 Value is_finite(Value x) {

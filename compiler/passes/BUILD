@@ -61,6 +61,7 @@ cc_library(
         "contraction_order.cc",
         "expand_ops.cc",
         "lower_einsums.cc",
+        "scale_products.cc",
         "split_complex.cc",
         "widen_halves.cc",
     ],

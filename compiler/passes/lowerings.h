@@ -18,6 +18,10 @@ absl::StatusOr<ir::Graph> widen_halves(ir::Function function);
 // derivatives are, share their partial products, and a sum of them is contracted as one.
 absl::StatusOr<ir::Graph> lower_einsums(ir::Function function);
 
+// A product is taken of mantissas, with the exponents added apart, so that it leaves the range only
+// if its result does, in whatever order its factors meet. A real running product is kept in f64.
+absl::StatusOr<ir::Graph> scale_products(ir::Function function);
+
 // Each complex value becomes two real ones. A complex argument or result becomes the real one that
 // is the same in memory: it gains a last axis of 2.
 absl::StatusOr<ir::Graph> split_complex(ir::Function function);

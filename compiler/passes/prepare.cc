@@ -156,9 +156,10 @@ struct Lowering {
   bool (*is_needed_for)(Value);
 };
 
-constexpr std::array<Lowering, 4> kLowerings = {{
+constexpr std::array<Lowering, 5> kLowerings = {{
     {widen_halves, [](Value x) { return is_half(x.dtype()); }},
     {lower_einsums, [](Value x) { return x.is(Einsum); }},
+    {scale_products, [](Value x) { return x.is(ReduceProd) || x.is(Cumprod); }},
     {split_complex, [](Value x) { return is_complex(x.dtype()); }},
     {expand_ops,
      [](Value x) {

@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <type_traits>
 
 #include "compiler/ir/builder.h"
 #include "compiler/reference/scalar.h"
@@ -74,6 +75,26 @@ class Sum {
   std::complex<long double> complex_ = 0;
 };
 
+// A product whose exponent is kept apart, so that no partial product leaves the range.
+template <typename Number>
+Number product_of(const Array& input, int64_t start, const Ints& terms) {
+  Number total = 1;
+  int64_t exponent = 0;
+  for (int64_t term : terms) {
+    if constexpr (std::is_floating_point_v<Number>) {
+      total *= input.real(start + term);
+    } else {
+      total *= Number(input.complex(start + term));
+    }
+    if (!std::isnormal(std::abs(total))) continue;
+    const int excess = std::ilogb(std::abs(total));
+    total *= std::ldexp(1.0L, -excess);
+    exponent += excess;
+  }
+  constexpr int64_t kFarOutOfRange = 4096;
+  return total * std::scalbln(1.0L, std::clamp(exponent, -kFarOutOfRange, kFarOutOfRange));
+}
+
 // Calls `visit(position, index)` for each element of `shape`, in row-major order.
 template <typename Visit>
 void for_each_index(const Ints& shape, Visit visit) {
@@ -119,6 +140,13 @@ void reduce(const OpSpec& spec, const Array& input, Array& result) {
       Sum sum(input.dtype());
       for (int64_t term : terms) sum.add({{{input, start + term}}});
       sum.store(result, position++);
+      continue;
+    }
+    if (spec.kind == OpKind::ReduceProd && is_inexact(input.dtype())) {
+      const std::complex<long double> all =
+          is_float(input.dtype()) ? product_of<long double>(input, start, terms)
+                                  : product_of<std::complex<long double>>(input, start, terms);
+      result.set_complex(position++, std::complex<double>(all));
       continue;
     }
     total.set_from(0, identity, 0);
