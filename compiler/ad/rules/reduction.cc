@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler/ad/rules.h"
+#include "compiler/ad/rules/widening.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/indexing.h"
+#include "compiler/ir/scaling.h"
 #include "compiler/ir/status.h"
 #include "runtime/float_format.h"
 
@@ -11,6 +14,7 @@ namespace {
 
 using ir::Op;
 using ir::pick;
+using ir::Scaled;
 using ir::Value;
 using enum ir::OpKind;
 
@@ -26,69 +30,117 @@ Tangent linearize_extremum(Op op, const Tangent& dx) {
   return convert(total / sum(attains, axes), x.dtype());
 }
 
-// The tangents of the product along an axis and of its running products, one factor after another.
-// It is for an extent that is not static, which no tree can be built over.
-Tangent step_through_product(Value x, const Tangent& dx, int64_t axis, bool is_running) {
-  const Value earlier = shifted(cumulative(Cumprod, x, axis), Array::scalar(x.dtype(), 1), axis, 1);
-  const Ints order = ir::with_first(axis, x.rank());
-  return (earlier * dx).through({x}, [&](Value terms, const ir::Values& factors) {
-    const ir::Values stacks = {transpose(factors[0], order), transpose(terms, order)};
-    const Value start = ir::full({x.dtype(), all_after(stacks[0].shape(), 1)}, 0);
-    const auto step = [](const ir::Values& own) { return ir::Values(2, own[0] * own[1] + own[2]); };
-    const ir::Values results =
-        ir::scan({start}, stacks, x.shape()[axis], /*reverse=*/false, step).value();
-    return is_running ? transpose(results[1], ir::inverse_permutation(order)) : results[0];
+Scaled ones_like(const Scaled& x) {
+  return x.moved([](Value part, double one) { return full_like(part, one); });
+}
+
+// The product along an axis, and for each element that of those before it, or after it.
+std::pair<Scaled, Scaled> step_through(const Scaled& x, int64_t axis, bool reverse) {
+  const Ints order = ir::with_first(axis, x.mantissa.rank());
+  const Scaled rows = x.moved([&](Value part, double) { return transpose(part, order); });
+  const Scaled start = rows.moved([](Value part, double one) {
+    return ir::full({part.dtype(), all_after(part.shape(), 1)}, one);
   });
+  const auto step = [](const ir::Values& own) {
+    const Scaled next = (Scaled{own[0], own[1]} * Scaled{own[2], own[3]}).normalized();
+    return ir::Values{next.mantissa, next.exponent, own[0], own[1]};
+  };
+  const ir::Values all = ir::scan({start.mantissa, start.exponent}, {rows.mantissa, rows.exponent},
+                                  x.mantissa.shape()[axis], reverse, step)
+                             .value();
+  return {{all[0], all[1]}, Scaled{all[2], all[3]}.moved([&](Value part, double) {
+            return transpose(part, ir::inverse_permutation(order));
+          })};
 }
 
-// The product rule on a balanced tree of pairs. It never divides, so it holds with zeros among the
-// factors, at every order.
-Tangent linearize_prod(Op op, const Tangent& given) {
-  Value x = op.input();
-  Tangent dx = given;
-  for (int64_t axis : op.ints("axes")) {
-    if (!x.shape()[axis].is_static()) {
-      ir::Shape shape = x.shape();
-      shape[axis] = 1;
-      dx = reshape(step_through_product(x, dx, axis, /*is_running=*/false), shape);
-      x = reshape(reduce(ReduceProd, x, {axis}), shape);
-      continue;
-    }
-    const int64_t count = x.shape()[axis].size();
-    if (count == 0) return dx.zero(op.result().type());
-    for (int64_t size = count; size > 1; size = (size + 1) / 2) {
-      const int64_t half = size / 2;
-      const Value a = slice_axis(x, axis, 0, half);
-      const Value b = slice_axis(x, axis, half, 2 * half);
-      const Tangent from_a = b * slice_axis(dx, axis, 0, half);
-      const Tangent paired = from_a + a * slice_axis(dx, axis, half, 2 * half);
-      if (size % 2 == 0) {
-        x = a * b;
-        dx = paired;
-      } else {
-        x = ir::concatenate({a * b, slice_axis(x, axis, size - 1, size)}, axis);
-        dx = apply_linear({Concatenate, {{"axis", axis}}},
-                          {paired, slice_axis(dx, axis, size - 1, size)});
-      }
-    }
+// For each element, the product of the others along `axes`, which ascend. It never divides, so it
+// holds with zeros among the factors, at every order.
+Scaled product_of_others(const Scaled& x, Ints axes) {
+  const ir::Shape shape = x.mantissa.shape();
+  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  if (axes.empty()) return ones_like(x);
+  const int64_t axis = axes.back();
+
+  if (!shape[axis].is_static()) {
+    axes.pop_back();
+    const auto [total, before] = step_through(x, axis, /*reverse=*/false);
+    const Scaled along = before * step_through(x, axis, /*reverse=*/true).second;
+    return along * product_of_others(total, axes).moved([&](Value part, double) {
+      return unreduce(part, shape, {axis});
+    });
   }
-  return reshape(dx, op.result().shape());
+
+  // Up a balanced tree of pairs, and down again.
+  const auto part_of = [&](const Scaled& whole, int64_t start, int64_t limit) {
+    return whole.moved([&](Value part, double) { return slice_axis(part, axis, start, limit); });
+  };
+  const int64_t size = shape[axis].size();
+  const int64_t half = (size + 1) / 2;
+  const Scaled a = part_of(x, 0, half);
+  const Scaled b = padded_with_ones(part_of(x, half, size), axis, half);
+  const Scaled other_pairs = product_of_others((a * b).normalized(), axes);
+  const Scaled for_a = other_pairs * b;
+  const Scaled for_b = part_of(other_pairs * a, 0, size - half);
+  return {ir::concatenate({for_a.mantissa, for_b.mantissa}, axis),
+          ir::concatenate({for_a.exponent, for_b.exponent}, axis)};
 }
 
-// The product rule on runs of doubling length, which never divides either.
-Tangent linearize_cumprod(Op op, const Tangent& given) {
-  Value x = op.input();
-  Tangent dx = given;
-  const int64_t axis = op.spec().integer("axis");
-  if (!x.shape()[axis].is_static()) return step_through_product(x, dx, axis, /*is_running=*/true);
+Tangent linearize_prod(Op op, const Tangents& d) {
+  const Ints axes = op.ints("axes");
+  if (is_empty(op.input().shape())) return d[0].zero(op.result().type());
+  const auto [first, second] =
+      product_of_others(Scaled::of(op.input()), axes).normalized().factors();
+  return sum(first * (convert(second, first.dtype()) * d[0]), axes);
+}
+
+// The product rule on runs of doubling length, which never divides either. An extent that is not
+// static is stepped through, one factor after another.
+Tangent running_product_rule(Value x, Tangent dx, int64_t axis) {
+  const Array one = Array::scalar(x.dtype(), 1);
+  if (!x.shape()[axis].is_static()) {
+    const Value earlier = shifted(cumulative(Cumprod, x, axis), one, axis, 1);
+    const Ints order = ir::with_first(axis, x.rank());
+    return (earlier * dx).through({x}, [&](Value terms, const ir::Values& factors) {
+      const ir::Values stacks = {transpose(factors[0], order), transpose(terms, order)};
+      const Value start = ir::full({x.dtype(), all_after(stacks[0].shape(), 1)}, 0);
+      const auto step = [](const ir::Values& own) {
+        return ir::Values(2, own[0] * own[1] + own[2]);
+      };
+      return transpose(ir::scan({start}, stacks, x.shape()[axis], /*reverse=*/false, step)->back(),
+                       ir::inverse_permutation(order));
+    });
+  }
   const int64_t size = x.shape()[axis].size();
   for (int64_t distance = 1; distance < size; distance *= 2) {
-    const Value earlier = shifted(x, Array::scalar(x.dtype(), 1), axis, distance);
+    const Value earlier = shifted(x, one, axis, distance);
     const Tangent from_own = earlier * dx;
     dx = from_own + x * apply_linear(earlier.producer().spec(), {dx, dx.zero({x.dtype(), {}})});
     x = x * earlier;
   }
   return dx;
+}
+
+// The product of a run is a quotient of two results, which may be out of range though they are not.
+Tangent linearize_cumprod(Op op, const Tangents& d) {
+  const Value x = op.input();
+  const int64_t axis = op.spec().integer("axis");
+  const DType wide = is_complex(x.dtype()) ? DType::c128 : DType::f64;
+  if (x.dtype() != wide) {
+    return linearize_in(wide, op, d, [&](Op twin, const Tangents& dx) {
+      return running_product_rule(twin.input(), dx[0], axis);
+    });
+  }
+  // There is no wider type, so such a row gets the rule on its factors divided by themselves.
+  const Value units = stop_gradient(select(is_normal(x), x, 1));
+  const Value totals = cumulative(Cumprod, units, axis);
+  const Value least = reduce(ReduceMin, largest_part(totals), {axis});
+  const Value most = reduce(ReduceMax, largest_part(totals), {axis});
+  const Value is_spread = logical_not(is_normal(least / most));
+  const Value is_divided =
+      unreduce(is_spread & is_normal(least) & is_finite(most), x.shape(), {axis});
+  const Value divisors = select(is_divided, units, 1);
+  const Tangent relative = running_product_rule(x / divisors, d[0] / divisors, axis);
+  return select(is_divided, totals, 1) * relative;
 }
 
 // The tangent of the element that last set a record.
@@ -109,7 +161,9 @@ void add_reduction_rules(Rules& rules) {
   rules.linear(ReduceSum, [](const ir::OpSpec& spec, const ir::Type& input, const Cotangent& dy) {
     return dy.moved([&](Value y) { return unreduce(y, input.shape, spec.ints("axes")); });
   });
-  rules.linearize(ReduceProd, linearize_prod);
+  rules.linearize(ReduceProd, [](Op op, const Tangents& d) {
+    return linearize_in(accumulator_of(op.result().dtype()), op, d, linearize_prod);
+  });
   rules.linearize(ReduceMax, linearize_extremum);
   rules.linearize(ReduceMin, linearize_extremum);
 
