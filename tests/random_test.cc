@@ -46,6 +46,22 @@ TEST(Random, UniformStaysBelowItsEnd) {
   EXPECT_EQ(tg::max(x).item(), 100.5);
 }
 
+TEST(Random, UniformHalvesHaveRareValuesAndTheirMean) {
+  for (const DType dtype : {DType::bf16, DType::f16}) {
+    const Tensor x = tg::random::uniform(tg::random::key(1), {1 << 18}, {.dtype = dtype});
+    // Four standard deviations.
+    EXPECT_NEAR(tg::sum(x < 0x1p-12).item(), 64, 32);
+    EXPECT_NEAR(tg::mean(tg::convert(x, DType::f64)).item(), 0.5, 2.3e-3);
+  }
+}
+
+TEST(Random, UniformHalvesStayBetweenEndsThatTheyCannotHold) {
+  const Tensor x = tg::random::uniform(tg::random::key(3), {5000},
+                                       {.low = 100.1, .high = 101.1, .dtype = DType::bf16});
+  EXPECT_EQ(tg::min(x).item(), 100.5);
+  EXPECT_EQ(tg::max(x).item(), 101);
+}
+
 TEST(Random, APermutationHasEachIndexOnce) {
   const Tensor order = on_both_targets([](Tensor key) { return tg::random::permutation(key, 50); },
                                        tg::random::key(4));

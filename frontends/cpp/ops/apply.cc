@@ -9,6 +9,7 @@
 
 #include "frontends/cpp/tracer.h"
 #include "frontends/files/array_text.h"
+#include "runtime/float_format.h"
 
 namespace tangram {
 namespace {
@@ -50,6 +51,14 @@ DType own_dtype(const Operand& operand) {
 bool gives_way(const Operand& operand) {
   const auto* tensor = std::get_if<Tensor>(&operand.value);
   return !tensor || tensor->state(operand.site).is_weak;
+}
+
+// Whether `dtype`, which is f16 or bf16, could not hold the operand.
+bool would_round(const Operand& operand, DType dtype) {
+  if (std::holds_alternative<Tensor>(operand.value))
+    return own_dtype(operand) != dtype && size_of(own_dtype(operand)) > 1;
+  const double number = array_of(as_tensor(operand, DType::f64), operand.site).real(0);
+  return Array::scalar(dtype, number).real(0) != number;
 }
 
 std::string list_operands(const Tensors& operands, bool are_peers, Site site) {
@@ -114,21 +123,32 @@ void Call::promote(const std::vector<Operand>& peers) {
   if (kind_of(weak) > kind_of(strong)) dtype_ = is_float(strong) ? complex_of(strong) : weak;
   is_weak_ = is_inexact(dtype_) && !is_inexact(strong);
 
+  is_widened_ = is_half(dtype_) && std::ranges::any_of(peers, [&](const Operand& peer) {
+                  return would_round(peer, dtype_);
+                });
+
   peers_ = peers.size();
-  for (const Operand& peer : peers) operands_.push_back(as_tensor(peer, dtype_));
+  for (const Operand& peer : peers) operands_.push_back(as_tensor(peer, working_dtype()));
 }
+
+DType Call::working_dtype() const { return is_widened_ ? accumulator_of(dtype_) : dtype_; }
 
 Call&& Call::typed() && {
   is_weak_ = false;
+  is_widened_ = false;
   return std::move(*this);
 }
 
 Tensors Call::all(absl::FunctionRef<absl::StatusOr<Values>(const Values&)> build) const {
   Tensors results = record(operands_, site_, [&](Values values) {
-    for (Value& value : std::span(values).first(peers_)) value = convert(value, dtype_);
+    for (Value& value : std::span(values).first(peers_)) value = convert(value, working_dtype());
     absl::StatusOr<Values> built = build(values);
     if (const auto failure = ir::Builder::current().take_failure()) built = failure->cause;
-    if (built.ok()) return *built;
+    if (built.ok()) {
+      return each(*built, [&](Value result) {
+        return is_widened_ && is_float(result.dtype()) ? convert(result, dtype_) : result;
+      });
+    }
     fail(error("{} {}{}", name_, built.status().message(),
                list_operands(operands_, peers_ == 2, site_)),
          site_);

@@ -26,8 +26,12 @@ struct Call {
        const std::vector<Operand>& others = {});
   Call(std::string_view name, const Tensors& peers, Site site);
 
-  // For an op that chooses its result's type, which is then never weak.
+  // For an op that chooses its result's type, which is then never weak. Its peers are rounded to
+  // their common type, f16 and bf16 too.
   Call&& typed() &&;
+
+  // The peers' common type.
+  DType dtype() const { return dtype_; }
 
   // `build` fails, as shape rules do, with words that read on from the op's name.
   Tensors all(absl::FunctionRef<absl::StatusOr<ir::Values>(const ir::Values&)> build) const;
@@ -37,6 +41,7 @@ struct Call {
 
  private:
   void promote(const std::vector<Operand>& peers);
+  DType working_dtype() const;
 
   std::string_view name_;
   Site site_;
@@ -44,6 +49,8 @@ struct Call {
   size_t peers_ = 0;
   DType dtype_ = DType::f64;
   bool is_weak_ = false;
+  // A peer would be rounded to f16 or bf16, so the op works in f32 and rounds its results instead.
+  bool is_widened_ = false;
 };
 
 // An op of one operand.

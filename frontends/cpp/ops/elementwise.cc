@@ -122,7 +122,16 @@ Tensor shift_right(const Operand& x, const Operand& amount) {
 Tensor atan2(const Operand& y, const Operand& x) { return elementwise("atan2", Atan2, {y, x}); }
 
 Tensor next_after(const Operand& from, const Operand& to) {
-  return elementwise("next_after", NextAfter, {from, to});
+  const Call call("next_after", {from, to});
+  // The step is one of the result's type, in a direction that is found before `to` is rounded.
+  return call.elementwise([&](const Values& v) {
+    if (v[0].dtype() == call.dtype()) return ir::apply(NextAfter, v);
+    const Value start = convert(v[0], call.dtype());
+    const Value is_up = greater(v[1], convert(start, v[1].dtype()));
+    const Value is_down = less(v[1], convert(start, v[1].dtype()));
+    const Value end = select(is_up, HUGE_VAL, select(is_down, -HUGE_VAL, v[1]));
+    return ir::apply(NextAfter, {start, convert(end, call.dtype())});
+  });
 }
 
 Tensor with_tangent(const Operand& value, const Operand& other) {

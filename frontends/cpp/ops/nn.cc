@@ -145,7 +145,11 @@ Tensor gelu(const Operand& x, GeluOptions options) {
         options.approximate
             ? ir::apply(Logistic, {(2 * slope + 2 * slope * 0.044715 * (v * v)) * v})
             : 0.5 * ir::apply(Erfc, {v * -(std::numbers::sqrt2 / 2)});
-    return convert(share * v, input.dtype());
+    // Out there the share is 0 or 1, and the terms of its slope could be 0 · ∞.
+    constexpr double kFlat = 40;
+    const Value is_flat = greater(v * v, kFlat * kFlat);
+    const Value ramp = select(less(v, 0), 0, v);
+    return convert(select(is_flat, ramp, share * v), input.dtype());
   });
 }
 

@@ -66,14 +66,11 @@ Value bits_for(Value key, const ir::Shape& shape, int64_t bytes) {
   return high | convert(words[1], DType::u64);
 }
 
-// Multiples in [0, 1) of the gap above 1 in `dtype`, as its accumulator type.
+// Multiples in [0, 1) of the gap above 1 in `dtype`, which is f32 or f64.
 Value unit_interval(Value key, const ir::Shape& shape, DType dtype) {
-  const DType wide = accumulator_of(dtype);
-  const int kept = FloatFormat::of(dtype).fraction_bits;
-  const Value bits = bits_for(key, shape, size_of(wide));
-  const Value fraction = (bits >> static_cast<double>(8 * size_of(wide) - kept))
-                         << (FloatFormat::of(wide).fraction_bits - kept);
-  return bitcast(fraction | bitcast(ir::full({wide, shape}, 1), bits.dtype()), wide) - 1;
+  const Value bits = bits_for(key, shape, size_of(dtype));
+  const Value fraction = bits >> (FloatFormat::of(dtype).exponent_bits + 1);
+  return bitcast(fraction | bitcast(ir::full({dtype, shape}, 1), bits.dtype()), dtype) - 1;
 }
 
 // Symmetric about 0, and never at either end.
@@ -129,9 +126,15 @@ Tensor uniform(const Operand& key, const Shape& shape, const UniformOptions& opt
     const auto rounded = [&](double value) { return Array::scalar(dtype, value).real(0); };
     if (!(rounded(low) < rounded(high)) || !std::isfinite(rounded(high - low)))
       return error("finds no finite range of {} from {} to {}", name_of(dtype), low, high);
-    const Value x = convert(unit_interval(v, extents, dtype) * (high - low) + low, dtype);
-    // Rounding may reach the upper end.
-    return minimum(x, ir::apply(ir::OpKind::NextAfter, {full_like(x, high), full_like(x, low)}));
+    const DType wide = accumulator_of(dtype);
+    const Value x = convert(unit_interval(v, extents, wide) * (high - low) + low, dtype);
+    // Rounding may reach the upper end and, in f16 or bf16, pass either.
+    const auto beside = [&](double end, double other) {
+      return ir::apply(ir::OpKind::NextAfter, {full_like(x, end), full_like(x, other)});
+    };
+    const auto falls = [&](double end) { return rounded(end) < Array::scalar(wide, end).real(0); };
+    const Value raised = falls(low) ? maximum(x, beside(low, high)) : x;
+    return falls(high) ? raised : minimum(raised, beside(high, low));
   });
 }
 

@@ -2,7 +2,9 @@
 #include <limits>
 #include <string_view>
 
+#include "compiler/ir/control.h"
 #include "compiler/ir/ordering.h"
+#include "compiler/ir/scaling.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
 #include "tangram/nn.h"
@@ -38,10 +40,11 @@ Tensor reduction(std::string_view name, const Operand& x, const Axes& axes, bool
 
 // For f16 and bf16, all of `reduce` is computed in f32.
 Tensor inexact_reduction(std::string_view name, const Operand& x, const Axes& axes, bool keep_dims,
-                         absl::FunctionRef<Value(Value, const Ints&)> reduce) {
+                         Reduce reduce) {
   return reduction(name, x, axes, keep_dims, [&](Value input, const Ints& list) -> Built {
     TG_RETURN_IF_ERROR(detail::require_inexact(input.dtype()));
-    const Value result = reduce(convert(input, accumulator_of(input.dtype())), list);
+    TG_ASSIGN_OR_RETURN(const Value result,
+                        reduce(convert(input, accumulator_of(input.dtype())), list));
     return is_half(input.dtype()) ? convert(result, input.dtype()) : result;
   });
 }
@@ -57,13 +60,57 @@ Value mean_of(Value x, const Ints& axes, int64_t correction = 0) {
   return total / stretch(count, total.shape());
 }
 
-Value squared_size(Value x) { return real(x * conj(x)); }
+// The real part, and the imaginary one if there is one.
+ir::Values parts_of(Value x) {
+  return is_complex(x.dtype()) ? ir::Values{real(x), imag(x)} : ir::Values{x};
+}
 
-// The selects keep the infinite slopes at 0 out of the derivatives.
-Value norm_of(Value x, const Ints& axes) {
-  const Value total = sum(squared_size(x), axes);
-  const Value is_zero = equal(total, 0);
-  return select(is_zero, 0, sqrt(total));
+// Re(conj(a) · b), by the parts.
+Value real_product(const ir::Values& a, const ir::Values& b) {
+  const Value first = a[0] * b[0];
+  return a.size() == 1 ? first : first + a[1] * b[1];
+}
+
+// A vector times `scale`, such that `square`, its squared length, is in range.
+struct ScaledVector {
+  ScaledVector(Value x, const Ints& axes)
+      : scale(unit_scale(reduce(ReduceMax, largest_part(x), axes))),
+        parts(
+            each(parts_of(x), [&](Value part) { return part * unreduce(scale, x.shape(), axes); })),
+        square(sum(real_product(parts, parts), axes)) {}
+
+  Value scale;
+  ir::Values parts;
+  Value square;
+};
+
+// It has a rule of its own, x / norm, since the scale could take a tangent out of range.
+Built norm_of(Value x, const Ints& axes) {
+  const auto length = [&](const ir::Values& own) {
+    const ScaledVector vector(own[0], axes);
+    return ir::Values{sqrt(vector.square) / vector.scale};
+  };
+  const auto rule = [&](const ir::Values& own) {
+    const ScaledVector vector(own[0], axes);
+    const Value divisor =
+        unreduce(sqrt(select(equal(vector.square, 0), 1, vector.square)), x.shape(), axes);
+    const ir::Values direction = each(vector.parts, [&](Value part) { return part / divisor; });
+    return ir::Values{sum(real_product(direction, parts_of(own[2])), axes)};
+  };
+  TG_ASSIGN_OR_RETURN(const ir::Values results, with_rule(CustomJvp, {x}, length, rule));
+  return results[0];
+}
+
+// x less its mean, for real x. A mean is only as accurate as the elements are large, so that of the
+// differences is subtracted too. The first is kept between the extremes, to be exact for a
+// constant.
+Value centred(Value x, const Ints& axes) {
+  const Value frozen = stop_gradient(x);
+  const Value mean = mean_of(frozen, axes);
+  const Value raised = maximum(mean, reduce(ReduceMin, frozen, axes));
+  const Value rough = minimum(raised, reduce(ReduceMax, frozen, axes));
+  const Value rest = x - unreduce(rough, x.shape(), axes);
+  return rest - unreduce(mean_of(rest, axes), x.shape(), axes);
 }
 
 // What to subtract so that no exponential overflows. The results do not depend on it.
@@ -76,10 +123,17 @@ Value shifted_down(Value x, const Ints& axes) {
   return x - unreduce(exponent_shift(x, axes), x.shape(), axes);
 }
 
+// Σ exp(x) - 1. The 1 is taken from a largest term, beside which the others would be lost.
+Value excess_of_exponentials(Value shifted, const Ints& axes) {
+  const Value ones = convert(equal(shifted, 0), shifted.dtype());
+  const Value others = sum(exp(shifted) - ones, axes);
+  return others + (sum(ones, axes) - 1);
+}
+
 Value logsumexp_of(Value x, const Ints& axes) {
-  const Value total = sum(exp(shifted_down(x, axes)), axes);
-  const Value is_zero = equal(total, 0);
-  const Value logarithm = log(total);
+  const Value excess = excess_of_exponentials(shifted_down(x, axes), axes);
+  const Value is_zero = equal(excess, -1);
+  const Value logarithm = log1p(excess);
   return select(is_zero, -kInfinity, logarithm + exponent_shift(x, axes));
 }
 
@@ -137,8 +191,8 @@ TANGRAM_CUMULATIVE(cummin, Cummin)
 
 Tensor variance(const Operand& x, const Axes& axes, VarianceOptions options) {
   return inexact_reduction("variance", x, axes, options.keep_dims, [&](Value v, const Ints& list) {
-    return mean_of(squared_size(v - unreduce(mean_of(v, list), v.shape(), list)), list,
-                   options.correction);
+    const ir::Values parts = each(parts_of(v), [&](Value part) { return centred(part, list); });
+    return mean_of(real_product(parts, parts), list, options.correction);
   });
 }
 
@@ -152,7 +206,7 @@ Tensor softmax(const Operand& x, const Axes& axes) {
 Tensor log_softmax(const Operand& x, const Axes& axes) {
   return inexact_reduction("log_softmax", x, axes, false, [](Value v, const Ints& list) {
     const Value logits = shifted_down(v, list);
-    return logits - unreduce(log(sum(exp(logits), list)), v.shape(), list);
+    return logits - unreduce(log1p(excess_of_exponentials(logits, list)), v.shape(), list);
   });
 }
 
