@@ -18,6 +18,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "runtime/by_division.h"
 #include "runtime/thread_pool.h"
 #include "runtime/triangular.h"
 
@@ -105,7 +106,13 @@ class Batch {
     T wanted = 0;
     routine(&wanted, -1);
     // As a float, the size may have been rounded down.
-    const auto size = static_cast<lapack_int>(std::real(wanted) * 1.001 + 1 + spare);
+    return with_work_of(routine, static_cast<int64_t>(std::real(wanted) * 1.001) + 1 + spare);
+  }
+
+  template <typename Routine>
+  auto with_work_of(Routine routine, int64_t wanted) {
+    const auto size = static_cast<lapack_int>(
+        std::clamp<int64_t>(wanted, 1, std::numeric_limits<lapack_int>::max()));
     return [routine, size, work = take(size)] { return routine(work, size); };
   }
 
@@ -227,8 +234,12 @@ void triangular_solve(Batch<T>& batch) {
   while (batch.next()) {
     batch.read(0, {m}, {n}, b);
     batch.read(1, {m}, {m}, a);
-    trsm(CblasColMajor, CblasLeft, batch.job().lower ? CblasLower : CblasUpper, CblasNoTrans,
-         batch.job().unit ? CblasUnit : CblasNonUnit, m, n, &one, a, m, b, m);
+    if (!batch.job().unit && by_division::is_needed_for_solve(a, m)) {
+      by_division::solve<T>({a, 1, m}, batch.job().lower, {b, 1, m}, m, n);
+    } else {
+      trsm(CblasColMajor, CblasLeft, batch.job().lower ? CblasLower : CblasUpper, CblasNoTrans,
+           batch.job().unit ? CblasUnit : CblasNonUnit, m, n, &one, a, m, b, m);
+    }
     batch.write_stored({m}, {n}, b);
   }
 }
@@ -245,6 +256,11 @@ void lu(Batch<T>& batch) {
     // A zero pivot is no failure.
     batch.fail_unless(batch.read(0, m, n, a) &&
                       getrf(kLayout, m.used, n.used, a, m.step(), pivots) >= 0);
+    const by_division::Strided<T> factors{a, 1, m.used};
+    if (!batch.has_failed() && by_division::is_needed_for_lu(factors, m.used, k.used)) {
+      batch.read(0, m, n, a);
+      by_division::lu(factors, m.used, n.used, pivots);
+    }
     std::iota(order, order + m.used, 0);
     for (lapack_int i = 0; i < k.used; ++i) {
       pivots[i] = batch.has_failed() ? i : pivots[i] - 1;
@@ -266,11 +282,14 @@ void qr(Batch<T>& batch) {
   T* const a = batch.take(m.stored * n.stored);
   T* const q = batch.take(m.stored * k.stored);
   T* const tau = batch.take(k.stored);
-  const auto reflect = batch.with_work(
+  // geqrf asks for a whole block of rows even where it has too few to use one, and counts those
+  // elements in 32 bits.
+  const int64_t block = std::clamp<int64_t>(k.stored / 4, 1, 32);
+  const auto reflect = batch.with_work_of(
       [&](T* work, lapack_int size) {
         return geqrf(kLayout, m.used, n.used, a, m.step(), tau, work, size);
       },
-      n.stored);
+      block * n.stored);
   const auto form_q = batch.with_work([&](T* work, lapack_int size) {
     return orgqr(kLayout, m.used, k.used, k.used, q, m.step(), tau, work, size);
   });

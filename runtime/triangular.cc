@@ -9,6 +9,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "runtime/by_division.h"
 #include "runtime/thread_pool.h"
 
 namespace tangram::runtime {
@@ -110,6 +111,9 @@ void solve(const MatrixJob& job, const T* rights, const T* matrices, T* solution
     for (int64_t i = 0; i < m; ++i)
       std::copy_n(rights + corner + i * n, columns, solutions + corner + i * n);
     const T* const a = matrices + task / pieces * m * m;
+    if (job.unit == 0 && by_division::is_needed_for_solve(a, m))
+      return by_division::solve<T>({a, m, 1}, job.lower != 0, {solutions + corner, n, 1}, m,
+                                   columns);
     if (n == 1)
       return for_type<T>(cblas_strsv, cblas_dtrsv)(CblasRowMajor, triangle, CblasNoTrans, diagonal,
                                                    m, a, m, solutions + corner, 1);

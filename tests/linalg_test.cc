@@ -262,10 +262,24 @@ TEST(Singular, WholeFunctionsAreRightAtRepeatedValues) {
 TEST(Singular, RoundingDoesNotHideASingularPoint) {
   const Tensor curvature = on_both_targets(tg::hessian([](X a) { return tg::det(a); }),
                                            tensor({{0.1, 0.3}, {0.7, 2.1}}));
-  EXPECT_TRUE(std::isnan(curvature.at({0, 0, 1, 1})));
+  EXPECT_EQ(curvature.at({0, 0, 1, 1}), 1);
   expect_gradient(
       [](X a) { return tg::hermitian_function(a, [](X w) { return tg::sqrt(w) - 1; })[{0, 0}]; },
       tensor({{1.0, 2e-16}, {2e-16, 1.0}}), diagonal_matrix({0.5, 0}));
+}
+
+TEST(Singular, SemidefiniteMatrixHasARoot) {
+  for (DType dtype : {DType::f32, DType::f64, DType::c128}) {
+    const Tensor v = uniform({20, 3, 1}, 1, 2, 1, dtype);
+    const Tensor a = tg::matmul(v, adjoint(v));
+    const Tensor expected = a / tg::reshape(tg::norm(v, 1), {20, 1, 1});
+    for (tg::Target target : {compiled_target(), tg::Target::reference}) {
+      const Tensor root = tg::jit([](X x) { return tg::hermitian_sqrt(x); }, {.target = target})(a);
+      // The root of a rounding error.
+      EXPECT_LT(tg::max(tg::abs(root - expected)).item(), dtype == DType::f32 ? 3e-3 : 2e-7);
+    }
+  }
+  EXPECT_TRUE(std::isnan(tg::hermitian_sqrt(diagonal_matrix({-1e-9, 1})).at({0, 0})));
 }
 
 TEST(IllConditioned, LeastSquaresHasTheGradientOfSolve) {

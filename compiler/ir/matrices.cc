@@ -41,6 +41,18 @@ Value diagonal_of(Value a) {
 Value by_row(Value v, const Shape& shape) { return unreduce(v, shape, {v.rank()}); }
 Value by_column(Value v, const Shape& shape) { return unreduce(v, shape, {v.rank() - 1}); }
 
+Value times_each(Value a, Value scalars) {
+  return a * for_each_matrix(convert(scalars, a.dtype()), a.shape());
+}
+
+Value scaled_columns(Value a, Value factors) {
+  return a * by_column(convert(factors, a.dtype()), a.shape());
+}
+
+Value largest_size(Value a) {
+  return maximum(reduce(ReduceMax, abs(stop_gradient(a)), {a.rank() - 2, a.rank() - 1}), 0);
+}
+
 Value rows_in_order(Value a, Value order) {
   return take_along_axis(a, by_row(order, a.shape()), a.rank() - 2);
 }

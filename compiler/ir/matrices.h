@@ -11,6 +11,7 @@ namespace tangram::ir {
 
 inline Extent rows_of(Value a) { return a.shape()[a.rank() - 2]; }
 inline Extent columns_of(Value a) { return a.shape().back(); }
+inline DType widest_of(DType dtype) { return is_complex(dtype) ? DType::c128 : DType::f64; }
 // The type of `a`, with matrices of another size.
 Type resized(Value a, const Extent& rows, const Extent& columns);
 // Refuses a `size` for which square matrices, in the batch of `a`, would be too large.
@@ -38,6 +39,11 @@ Value by_column(Value v, const Shape& shape);
 inline Value for_each_matrix(Value scalars, const Shape& shape) {
   return broadcast_in_dim(scalars, shape, all_axes(scalars.rank()));
 }
+// Each matrix times its own scalar, and each column times its own factor. Those may be real.
+Value times_each(Value a, Value scalars);
+Value scaled_columns(Value a, Value factors);
+// That of each matrix's elements, without a derivative.
+Value largest_size(Value a);
 // Row i of the result is row order[i] of `a`.
 Value rows_in_order(Value a, Value order);
 // The first rows and columns of `a`, or it with zeros after them.

@@ -13,6 +13,8 @@ namespace tangram::reference {
 namespace {
 
 using Number = std::complex<double>;
+// For sums along a side, so that their error does not grow with its length.
+using Total = std::complex<long double>;
 using enum ir::OpKind;
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
@@ -47,15 +49,15 @@ class Matrix {
   }
   Matrix operator*(const Matrix& other) const {
     return of(rows_, other.columns_, [&](int64_t i, int64_t j) {
-      Number total = 0;
+      Total total = 0;
       for (int64_t k = 0; k < columns_; ++k) total += (*this)(i, k) * other(k, j);
-      return total;
+      return Number(total);
     });
   }
   double column_norm(int64_t j, int64_t first_row = 0) const {
-    double norm = 0;
-    for (int64_t i = first_row; i < rows_; ++i) norm = std::hypot(norm, std::abs((*this)(i, j)));
-    return norm;
+    long double squares = 0;
+    for (int64_t i = first_row; i < rows_; ++i) squares += std::norm(Total((*this)(i, j)));
+    return static_cast<double>(std::sqrt(squares));
   }
   double largest() const {
     double most = 0;
@@ -147,9 +149,9 @@ Factors lu(Matrix a) {
 // a ← (I − tau·v·vᴴ)·a
 void reflect(Matrix& a, const std::vector<Number>& v, Number tau) {
   for (int64_t j = 0; j < a.columns(); ++j) {
-    Number along = 0;
+    Total along = 0;
     for (int64_t i = 0; i < a.rows(); ++i) along += std::conj(v[i]) * a(i, j);
-    for (int64_t i = 0; i < a.rows(); ++i) a(i, j) -= tau * along * v[i];
+    for (int64_t i = 0; i < a.rows(); ++i) a(i, j) -= tau * Number(along) * v[i];
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "compiler/ir/matrix_functions.h"
+#include "compiler/ir/reflectors.h"
 #include "frontends/stablehlo/ops.h"
 
 namespace tangram::stablehlo {
@@ -56,20 +57,20 @@ Built import_getrf(const SourceOp& op) {
   return Values{lu[0], lu[1] + 1};
 }
 
-// The square Q of a full QR.
-absl::StatusOr<Value> full_basis(Value a) {
-  const ir::Extent m = rows_of(a);
-  TG_RETURN_IF_ERROR(check_square_size(a, m));
-  return factorize(Qr, with_size(a, m, m))[0];
+// `u`, with further orthonormal columns: those of the full Q that `q` begins, which has its span.
+absl::StatusOr<Value> extended(Value u, Value q, const ir::Extent& columns) {
+  if (columns == columns_of(u)) return u;
+  TG_RETURN_IF_ERROR(check_matrix(resized(u, rows_of(u), columns)));
+  TG_ASSIGN_OR_RETURN(const auto reflectors, ir::RecoveredReflectors::of(q));
+  const int64_t last = u.rank() - 1;
+  return ir::concatenate(
+      {u, slice_axis(reflectors.all.product(columns), last, columns_of(u).size(), columns.size())},
+      last);
 }
 
-// With further orthonormal columns, whose basis is arbitrary.
 absl::StatusOr<Value> completed(Value u) {
-  const ir::Extent m = rows_of(u);
-  if (m == columns_of(u)) return u;
-  TG_ASSIGN_OR_RETURN(const Value basis, full_basis(u));
-  return ir::concatenate({u, slice_axis(basis, u.rank() - 1, columns_of(u).size(), m.size())},
-                         u.rank() - 1);
+  TG_RETURN_IF_ERROR(check_square_size(u, rows_of(u)));
+  return extended(u, factorize(Qr, u)[0], rows_of(u));
 }
 
 Built import_gesdd(const SourceOp& op) {
@@ -115,35 +116,80 @@ Built import_trsm(const SourceOp& op) {
   return Values{x};
 }
 
-// A qr keeps no reflectors, so they are NaN. Their scales lead orgqr back to the qr, and fail
-// a run that needs them for anything else.
-Values reflectors_of(Value a) {
-  const Value r = factorize(Qr, a)[1];
-  const Value packed =
-      select(ir::where_row(Le, a.shape()), with_size(r, rows_of(a), columns_of(a)), kNaN);
-  return {
-      packed,
-      require(sum(r, {r.rank() - 1}), ir::full({DType::boolean, {}}, 0),
-              "the reflectors of a geqrf are supported only as the operands of orgqr or ungqr")};
+// A qr keeps no reflectors, so they are recovered from its Q. Most graphs read only R, and give the
+// rest to orgqr. The functions below find their way back to the qr, and that work then has no use.
+Built geqrf_of(Value a) {
+  const Values qr = factorize(Qr, a);
+  TG_ASSIGN_OR_RETURN(const auto recovered, ir::RecoveredReflectors::of(qr[0]));
+  const ir::Reflectors reflectors = recovered.as_in_lapack();
+  const auto padded = [&](Value part) { return with_size(part, rows_of(a), columns_of(a)); };
+  const Value r = padded(qr[1]);
+  return Values{select(ir::where_row(Le, a.shape()), r, padded(reflectors.vectors)),
+                reflectors.scales};
 }
 
-Built import_geqrf(const SourceOp& op) { return reflectors_of(op.operands[0]); }
+Built import_geqrf(const SourceOp& op) { return geqrf_of(op.operands[0]); }
+
+// What `a` was cut or padded from, if that has moved no element. Otherwise `a`.
+Value before_resizing(Value a) {
+  const auto is_all = [&](std::string_view name, int64_t number) {
+    return a.producer().ints(name) == Ints(a.rank(), number);
+  };
+  const bool is_in_place = (a.is(Slice) && is_all("start", 0) && is_all("stride", 1)) ||
+                           (a.is(Pad) && is_all("low", 0) && is_all("interior", 0));
+  return is_in_place ? a.producer().input() : a;
+}
+
+// The R of a qr, padded, if `packed` has that above something else. Otherwise null.
+Value upper_part_of(Value packed) {
+  if (!packed.is(Select) || packed.producer().input() != ir::where_row(Le, packed.shape()))
+    return {};
+  const Value r = packed.producer().operand(1);
+  return before_resizing(r).is(Qr) ? r : Value();
+}
 
 Built import_orgqr(const SourceOp& op) {
-  Value source = op.operands[1];
-  for (ir::OpKind kind : {Require, ReduceSum})
-    source = source.is(kind) ? source.producer().input() : op.operands[1];
-  Value packed = op.operands[0];
-  while (packed.is(Slice) || packed.is(Pad)) packed = packed.producer().input();
-  const ir::Type& q = op.result;
-  const Value a = source.is(Qr) ? source.producer().input() : Value();
-  if (!a || packed != reflectors_of(a)[0] || q.rank() != a.rank() || !q.is_static())
-    return error("is supported only on the results of a geqrf");
-  const Value reduced = source.producer().result();
-  if (q.shape.back().size() <= columns_of(reduced).size())
-    return Values{with_size(reduced, rows_of(a), q.shape.back())};
-  TG_ASSIGN_OR_RETURN(const Value basis, full_basis(a));
-  return Values{with_size(basis, rows_of(a), q.shape.back())};
+  const Value a = op.operands[0];
+  const Value scales = op.operands[1];
+  const ir::Extent n = columns_of(a);
+  if (scales.rank() != a.rank() - 1 || !scales.type().is_static() || scales.dtype() != a.dtype() ||
+      first_of(scales.shape(), a.rank() - 2) != first_of(a.shape(), a.rank() - 2) ||
+      scales.shape().back().size() > n.size() || n.size() > rows_of(a).size()) {
+    return error("needs no more scales than columns, and no more columns than rows, not {} for {}",
+                 scales.type(), a.type());
+  }
+  const ir::Extent k = scales.shape().back();
+  const Value packed = before_resizing(a);
+  if (const Value r = upper_part_of(packed); r && rows_of(packed) == rows_of(a)) {
+    const ir::Op qr = before_resizing(r).producer();
+    TG_ASSIGN_OR_RETURN(const Values own, geqrf_of(qr.input()));
+    if (own == Values{packed, scales}) {
+      TG_ASSIGN_OR_RETURN(const Value q, extended(qr.result(), qr.result(), n));
+      return Values{q};
+    }
+  }
+  return Values{ir::Reflectors{with_size(a, rows_of(a), k), scales}.product(n)};
+}
+
+// Whether `mask` is row − 1 ≥ column, as JAX spells what lies below the diagonal.
+bool is_below_diagonal(Value mask) {
+  while (mask.is(BroadcastInDim)) {
+    const Ints axes = mask.producer().ints("axes");
+    const Value source = mask.producer().input();
+    if (axes.size() < 2 ||
+        ir::all_after(axes, axes.size() - 2) != Ints{mask.rank() - 2, mask.rank() - 1} ||
+        rows_of(source) != rows_of(mask) || columns_of(source) != columns_of(mask))
+      return false;
+    mask = source;
+  }
+  if (!mask.is(Ge) || !mask.producer().lhs().is(Add)) return false;
+  const ir::Op rows = mask.producer().lhs().producer();
+  const auto counts = [](Value x, int64_t axis) {
+    return (x.dtype() == DType::i32 || x.dtype() == DType::i64) && x.is(Iota) &&
+           x.producer().spec().integer("axis") == axis;
+  };
+  return counts(rows.lhs(), mask.rank() - 2) && is_splat(rows.rhs(), -1) &&
+         counts(mask.producer().rhs(), mask.rank() - 1);
 }
 
 struct Routine {
@@ -199,6 +245,17 @@ absl::StatusOr<Value> import_triangular_solve(const SourceOp& op) {
 }
 
 }  // namespace
+
+Value without_unread_reflectors(Value is_unread, Value a) {
+  if (a.rank() < 2 || !is_below_diagonal(is_unread)) return a;
+  const Value packed = before_resizing(a);
+  const Value r = upper_part_of(packed);
+  if (!r) return a;
+  if (packed == a) return r;
+  ir::Values operands = a.producer().operands();
+  operands[0] = r;
+  return ir::Builder::current().create(a.producer().spec(), operands);
+}
 
 absl::Status check_custom_call(std::string_view target) {
   return find_routine(target)

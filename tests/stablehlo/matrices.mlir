@@ -42,9 +42,9 @@ func.func @qr(%a: tensor<3x2xf32>) -> tensor<3x2xf32> {
   return %1 : tensor<3x2xf32>
 }
 
-// REFUSED: error: stablehlo.custom_call is supported only on the results of a geqrf
-func.func @lone(%a: tensor<3x2xf32>, %tau: tensor<2xf32>) -> tensor<3x2xf32> {
-  %0 = stablehlo.custom_call @lapack_sorgqr_ffi(%a, %tau) : (tensor<3x2xf32>, tensor<2xf32>) -> tensor<3x2xf32>
+// REFUSED: error: stablehlo.custom_call needs no more scales than columns, and no more columns than rows, not f32[3] for f32[3, 2]
+func.func @lone(%a: tensor<3x2xf32>, %tau: tensor<3xf32>) -> tensor<3x2xf32> {
+  %0 = stablehlo.custom_call @lapack_sorgqr_ffi(%a, %tau) : (tensor<3x2xf32>, tensor<3xf32>) -> tensor<3x2xf32>
   return %0 : tensor<3x2xf32>
 }
 

@@ -1,7 +1,6 @@
-// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter kind groups full_svd full_qr absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
+// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter kind groups full_svd absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
 // RUN: not tangram dump %s 2>&1 | FileCheck %s --check-prefix=ENTRY
 // RUN: sed 's/stablehlo.divide/stablehlo.rng/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=PRETTY
-// RUN: not tangram diff %s --entry tall_lu --mode jvp -o - 2>&1 | FileCheck %s --check-prefix=LU
 
 // ENTRY: refused.mlir: error: there is no @main; name one of @unknown, @types,
 
@@ -90,19 +89,6 @@ func.func @full_svd(%a: tensor<20000x2xf32>) -> tensor<2xf32> {
   // CHECK: error: stablehlo.custom_call takes matrices of up to 2^28 elements, not f32[20000, 20000]
   %0:5 = stablehlo.custom_call @lapack_sgesdd_ffi(%a) {mhlo.backend_config = {mode = 65 : ui8}} : (tensor<20000x2xf32>) -> (tensor<20000x2xf32>, tensor<2xf32>, tensor<20000x20000xf32>, tensor<2x2xf32>, tensor<i32>)
   return %0#1 : tensor<2xf32>
-}
-
-func.func @full_qr(%a: tensor<20000x2xf32>) -> tensor<20000x3xf32> {
-  %0:2 = stablehlo.custom_call @lapack_sgeqrf_ffi(%a) : (tensor<20000x2xf32>) -> (tensor<20000x2xf32>, tensor<2xf32>)
-  // CHECK: error: stablehlo.custom_call takes matrices of up to 2^28 elements, not f32[20000, 20000]
-  %1 = stablehlo.custom_call @lapack_sorgqr_ffi(%0#0, %0#1) : (tensor<20000x2xf32>, tensor<2xf32>) -> tensor<20000x3xf32>
-  return %1 : tensor<20000x3xf32>
-}
-
-func.func @tall_lu(%a: tensor<20000x2xf32>) -> tensor<20000x2xf32> {
-  // LU: refused.mlir:[[@LINE+1]]:10: error: the derivative of tg.lu takes matrices of up to 2^28 elements, not f32[20000, 20000]
-  %0:3 = stablehlo.custom_call @lapack_sgetrf_ffi(%a) : (tensor<20000x2xf32>) -> (tensor<20000x2xf32>, tensor<2xi32>, tensor<i32>)
-  return %0#0 : tensor<20000x2xf32>
 }
 
 // CHECK: error: there is no function @absent, only @unknown,

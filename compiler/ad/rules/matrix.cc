@@ -1,6 +1,7 @@
 // Triangular factorizations and solves. docs/linalg.md says what holds at their singular points.
 
 #include <algorithm>
+#include <limits>
 
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/matrix_algebra.h"
@@ -41,6 +42,47 @@ Value lower_product(Value a, Value b) {
   return concatenate(strips, rows + 1);
 }
 
+Tangent with_size(const Tangent& a, const ir::Extent& rows, const ir::Extent& columns) {
+  return mapped(a, [&](Value d) { return ir::with_size(d, rows, columns); });
+}
+
+// Where the position along `axis` is at least the matrix's own `first`.
+Value from(Value first, const ir::Shape& shape, int64_t axis) {
+  return ir::apply(Ge, {ir::iota({DType::i64, shape}, axis), for_each_matrix(first, shape)});
+}
+
+// Along the last axis. It is past the end if there is none.
+Value first_where(Value flags) {
+  const int64_t last = flags.rank() - 1;
+  return reduce(ReduceMin,
+                select(flags, iota(flags.type().with(DType::i64), last), ir::kMaxElements), {last});
+}
+
+Value is_in_block(Op op, const ir::Shape& shape) {
+  const auto [rows, columns] = sizes_in(op);
+  return logical_not(from(rows, shape, rows.rank()) | from(columns, shape, rows.rank() + 1));
+}
+
+// Zero outside the block that a factorization works on.
+Tangent in_block(Op op, const Tangent& d) {
+  if (!has_block_sizes(op)) return d;
+  return select(is_in_block(op, d.type().shape), d, d.zero(d.type()));
+}
+
+// NaN where there is no derivative. In reverse mode an element that nothing uses has a cotangent of
+// zero, which has to stay so, at the next order too.
+Tangent undefined_where(Value is_undefined, const Tangent& d) {
+  constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+  return d.through({is_undefined}, [](Value own, const Values& c) {
+    const auto always = [&](const Values& x) { return Values{select(c[0], kNaN, x[0])}; };
+    const auto if_used = [&](const Values& x) {
+      return Values{select(c[0] & not_equal(x[0], 0), kNaN, x[0])};
+    };
+    const auto back = [&](const Values& x) { return with_rule(LinearMap, x, if_used, if_used); };
+    return with_rule(LinearMap, {own}, always, back).value()[0];
+  });
+}
+
 // ---- Rules
 
 // dL = L·Φ(L⁻¹·dA·L⁻ᴴ), where Φ keeps the lower triangle and half the diagonal.
@@ -76,47 +118,95 @@ void transpose_solve(const LinearOp& op, const Cotangent& dx) {
   });
 }
 
-// With L and U made square by an identity, L⁻¹·P·dA·U⁻¹ has L⁻¹·dL below its diagonal, and dU·U⁻¹.
-absl::StatusOr<Tangents> linearize_lu(Op op, const Tangent& da) {
-  const Value both = op.result();
-  const ir::Extent m = rows_of(both);
-  const ir::Extent n = columns_of(both);
-  for (const ir::Extent& size : {m, n}) {
-    if (const absl::Status status = check_square_size(both, size); !status.ok())
-      return error("the derivative of tg.lu {}", status.message());
-  }
-  const Value l = with_size(ir::part_where_row(Gt, both), m, m) + identity(resized(both, m, m));
-  const Value missing = convert(past_the_factors(op, resized(both, n, n).shape), both.dtype());
-  const Value u = with_size(ir::part_where_row(Le, both), n, n) + missing;
-  const Tangent permuted = da.through(
-      {op.results()[2]}, [](Value d, const Values& c) { return rows_in_order(d, c[0]); });
-  const Tangent inner = solve_right(solve_left(l, {}, permuted), u, {.lower = false});
-  const Tangent dl = matmul(l, part_where_row(Gt, inner));
-  return Tangents{dl + matmul(part_where_row(Le, inner), u)};
+// dL·U + L·dU = P·dA. With the leading squares L₁ and U₁, L₁⁻¹·P·dA·U₁⁻¹ has L₁⁻¹·dL₁ below its
+// diagonal, and dU₁·U₁⁻¹. Only a pivot that has rows below it is ever divided by.
+Tangents linearize_lu(Op op, const Tangent& da) {
+  const ir::Shape shape = op.result().shape();
+  const ir::Extent m = rows_of(op.result());
+  const ir::Extent n = columns_of(op.result());
+  const ir::Extent k = least(m, n);
+  const int64_t down = op.result().rank() - 2;
+  const Value pivots = diagonal_of(with_size(op.result(), k, k));
+  const auto [rows, columns] = sizes_in(op);
+  const Value is_spare = from(minimum(rows - 1, columns), pivots.shape(), down);
+  // The factors jump from a zero pivot on, and are kept out of the derivative of those ahead of it.
+  const Value first_zero = first_where(equal(pivots, 0) & logical_not(is_spare));
+  const Value is_undefined = from(first_zero, shape, down) & from(first_zero, shape, down + 1);
+  const Value both = select(is_undefined, 0, op.result());
+  const Value square = with_size(both, k, k);
+  const Value is_replaced = is_spare | from(first_zero, pivots.shape(), down);
+  const Value u =
+      select(ir::where_row(Eq, square.shape()) & by_row(is_replaced, square.shape()), 1, square);
+
+  const Tangent permuted = in_block(op, da.through({op.results()[2]}, [](Value d, const Values& c) {
+    return rows_in_order(d, c[0]);
+  }));
+  const Tangent top = solve_left(square, {.unit = true}, with_size(permuted, k, n));
+  const Tangent inner = solve_right(with_size(top, k, k), u, {.lower = false});
+  const Tangent below = part_where_row(Gt, inner);
+  const Tangent du = top - matmul(below, ir::part_where_row(Le, with_size(both, k, n)));
+  const Value l = ir::part_where_row(Gt, with_size(both, m, k)) + identity(resized(both, m, k));
+  const Tangent dl = m == k && !has_block_sizes(op)
+                         ? matmul(l, below)
+                         : solve_right(with_size(permuted, m, k), u, {.lower = false}) -
+                               matmul(l, part_where_row(Le, inner));
+  const Tangent d = select(ir::where_row(Gt, shape), with_size(dl, m, n), with_size(du, m, n));
+  return {in_block(op, undefined_where(is_undefined, d))};
 }
 
-// For a square R. Qᴴ·dQ is skew, and dR·R⁻¹ is upper triangular with a real diagonal.
-Tangents linearize_tall_qr(Op op, Value r, const Tangent& da) {
-  const Value q = op.result();
-  // A dependent column gets a finite derivative, so that it spoils none of those ahead of it.
-  const Value noise = by_column(noise_beside(transposed(abs(r)), op), r.shape());
-  const Value is_dependent = ir::where_row(Eq, r.shape()) & ir::apply(Le, {abs(r), noise});
-  const Tangent ratio = solve_right(da, select(is_dependent, 1, r), {.lower = false});
+// The first columns fix Q. Qᴴ·dQ is skew, and dR·R⁻¹ is upper triangular with a real diagonal.
+Tangents linearize_qr(Op op, const Tangent& given) {
+  // Dividing by a smaller pivot, and multiplying by it again, would cost too many digits.
+  constexpr double kSmall = 0x1p-10;
+  const Tangent da = in_block(op, given);
+  const ir::Extent k = rows_of(op.results()[1]);
+  const Value square = with_size(op.results()[1], k, k);
+  const ir::Shape shape = square.shape();
+  const int64_t down = square.rank() - 2;
+  const Value pivots = abs(diagonal_of(square));
+  const Value noise = noise_beside(transposed(abs(square)), op);
+  const auto [rows, columns] = sizes_in(op);
+  // The other columns fix the last of a real square Q, so its pivot is not needed.
+  const Value needed = minimum(is_complex(square.dtype()) ? rows : rows - 1, columns);
+  const Value is_spare = from(needed, pivots.shape(), down);
+  // Q jumps from a dependent column on, and is kept out of the derivative of those ahead of it.
+  const Value first_lost = first_where(ir::apply(Le, {pivots, noise}) & logical_not(is_spare));
+  const Value is_undefined = from(first_lost, op.result().shape(), down + 1);
+  const Value q = select(is_undefined, 0, op.result());
+  const Value largest = for_each_matrix(ir::largest_size(square), pivots.shape());
+  const Value is_replaced = from(first_lost, pivots.shape(), down) |
+                            (is_spare & ir::apply(Le, {pivots, largest * kSmall}));
+  const Value stand_in = convert(select(equal(largest, 0), 1, largest), square.dtype());
+  const Value r =
+      select(by_row(is_replaced, shape), identity(square.type()) * by_row(stand_in, shape), square);
+
+  const Tangent ratio = solve_right(with_size(da, rows_of(q), k), r, {.lower = false});
   const Tangent inner = matmul(ir::adjoint(q), ratio);
   const Tangent lower = lower_half(r.type()) * inner;
-  const Tangent upper = inner - (lower - adjoint(lower));
-  return {ratio - matmul(q, upper), matmul(part_where_row(Le, upper), r)};
-}
+  const Tangent upper = part_where_row(Le, inner - (lower - adjoint(lower)));
+  const Tangent dq = ratio - matmul(q, upper);
 
-Tangents linearize_qr(Op op, const Tangent& da) {
-  const Value q = op.results()[0];
-  const Value r = op.results()[1];
-  if (rows_of(r) == columns_of(r) && !has_block_sizes(op)) return linearize_tall_qr(op, r, da);
-  // The first columns fix Q, and R = Qᴴ·A.
-  const ir::Extent k = rows_of(r);
-  const Tangent leading = mapped(da, [&](Value d) { return with_size(d, rows_of(d), k); });
-  const Tangent dq = linearize_tall_qr(op, with_size(r, k, k), leading)[0];
-  return {dq, part_where_row(Le, matmul(ir::adjoint(q), da - matmul(dq, r)))};
+  // R = Qᴴ·A always holds, but takes more arithmetic than the square R does.
+  const bool is_square = k == columns_of(op.input()) && !has_block_sizes(op);
+  const Value a =
+      has_block_sizes(op) ? select(is_in_block(op, op.input().shape()), op.input(), 0) : op.input();
+  const Value is_faint = ir::apply(Le, {pivots, reduce(ReduceMax, abs(square), {down}) * kSmall});
+  const Value is_general =
+      is_square ? any_of(is_replaced | is_faint) : ir::full({DType::boolean, {}}, 1);
+  const Tangent dr = da.through({is_general, q, r, a}, [&](Value d, const Values& c) {
+    const Value of_q = dq.materialized();
+    const Value of_r = upper.materialized();
+    const auto product = [&](int64_t takes_a) {
+      if (is_square && !takes_a) return Values{ir::matmul(of_r, c[2])};
+      const Value turned = ir::matmul(ir::adjoint(of_q), c[3]);
+      return Values{turned + ir::matmul(ir::adjoint(c[1]), d)};
+    };
+    return ir::part_where_row(Le, switch_on(c[0], 2, product).value()[0]);
+  });
+  const ir::Shape wide = dr.type().shape;
+  const Value is_past_lost = from(first_lost, wide, down) & ir::where_row(Le, wide);
+  return {in_block(op, undefined_where(is_undefined, dq)),
+          in_block(op, undefined_where(is_past_lost, dr))};
 }
 
 }  // namespace

@@ -58,10 +58,9 @@ Value past_the_factors(Op op, const ir::Shape& shape) {
 
 Value noise_beside(Value sizes, Op op) {
   const auto [rows, columns] = sizes_in(op);
-  const Value order =
-      convert(maximum(rows, columns), sizes.dtype()) * (4 * ir::epsilon_of(sizes.dtype()));
+  const Value error = ir::rounding_error(convert(maximum(rows, columns), sizes.dtype()));
   const Value largest = reduce(ReduceMax, stop_gradient(sizes), {sizes.rank() - 1});
-  return largest * for_each_matrix(order, largest.shape());
+  return largest * for_each_matrix(error, largest.shape());
 }
 
 }  // namespace tangram::ad

@@ -59,11 +59,10 @@ Tensor with_right_side(std::string_view name, const Operand& a, const Operand& b
   });
 }
 
-Built checked_pseudo_inverse(Value a, const RankOptions& options) {
-  TG_RETURN_IF_ERROR(check_matrix(a.type()));
+absl::Status check_cutoff(const RankOptions& options) {
   if (const double cutoff = options.cutoff.value_or(0); std::isnan(cutoff) || cutoff < 0)
     return error("needs a `cutoff` that is not negative, not {}", cutoff);
-  return pseudo_inverse(a, options.cutoff);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -102,13 +101,17 @@ Tensor inverse(const Operand& a) {
 }
 
 Tensor pinv(const Operand& a, RankOptions options) {
-  return detail::apply("pinv", a, [&](Value x) { return checked_pseudo_inverse(x, options); });
+  return detail::apply("pinv", a, [&](Value x) -> Built {
+    TG_RETURN_IF_ERROR(check_matrix(x.type()));
+    TG_RETURN_IF_ERROR(check_cutoff(options));
+    return pseudo_inverse(x, options.cutoff);
+  });
 }
 
 Tensor lstsq(const Operand& a, const Operand& b, RankOptions options) {
   return with_right_side("lstsq", a, b, /*is_column=*/true, [&](Value x, Value y) -> Built {
-    TG_ASSIGN_OR_RETURN(const Value pseudo, checked_pseudo_inverse(x, options));
-    return ir::matmul(pseudo, y);
+    TG_RETURN_IF_ERROR(check_cutoff(options));
+    return least_squares(x, y, options.cutoff);
   });
 }
 
@@ -125,7 +128,10 @@ SignedLog slogdet(const Operand& a) {
 Tensor expm(const Operand& a) { return of_square("expm", a, ir::matrix_exponential); }
 
 Tensor hermitian_sqrt(const Operand& a) {
-  return hermitian_function(a, [&](const Tensor& w) { return sqrt({w, a.site}); });
+  return hermitian_function(a, [&](const Tensor& w) {
+    return detail::apply("hermitian_sqrt", {w, a.site},
+                         [](Value x) { return sqrt(without_negative_noise(x)); });
+  });
 }
 Tensor hermitian_log(const Operand& a) {
   return hermitian_function(a, [&](const Tensor& w) { return log({w, a.site}); });

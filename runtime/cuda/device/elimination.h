@@ -61,9 +61,9 @@ void lu(Matrix<T> a, int* pivots) {
 // below that.
 template <typename T>
 void reflect(Matrix<T> a, int j, T weight, Matrix<T> target, int column) {
-  T share = target(j, column);
-  for (int i = j + 1; i < a.rows; ++i) share = share + conj(a(i, j)) * target(i, column);
-  share = share * weight;
+  Total<T> along{target(j, column)};
+  for (int i = j + 1; i < a.rows; ++i) along.add(conj(a(i, j)) * target(i, column));
+  const T share = along.sum * weight;
   target(j, column) = target(j, column) - share;
   for (int i = j + 1; i < a.rows; ++i) target(i, column) = target(i, column) - a(i, j) * share;
 }

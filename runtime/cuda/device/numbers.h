@@ -97,17 +97,31 @@ T phase_of(T x) {
   return x / abs(x);
 }
 
+// Kahan's sum, whose error does not grow with the number of terms.
+template <typename T>
+struct Total {
+  void add(T term) {
+    term = term - excess;
+    const T next = sum + term;
+    excess = (next - sum) - term;
+    sum = next;
+  }
+
+  T sum = 0;
+  T excess = 0;
+};
+
 template <typename T>
 Real<T> length_of(const T* first, int count, int step) {
   Real<T> most = 0;
   for (int i = 0; i < count * step; i += step) most = greater(most, size_of(first[i]));
   if (most == 0) return 0;
-  Real<T> sum = 0;
+  Total<Real<T>> squares;
   for (int i = 0; i < count * step; i += step) {
     const T x = first[i] / most;
-    sum += real(x * conj(x));
+    squares.add(real(x * conj(x)));
   }
-  return most * sqrt(sum);
+  return most * sqrt(squares.sum);
 }
 
 // Column-major, and dense.

@@ -133,15 +133,19 @@ bool svd(Matrix<T> a, Matrix<T> u, Real<T>* values, Matrix<T> vh, Matrix<T> v, T
     together(pairing.pairs(), [&](int pair) {
       const int p = pairing.first(pair);
       const int q = pairing.second(pair);
-      R pp = 0;
-      R qq = 0;
-      T pq = 0;
+      Total<R> first_squares;
+      Total<R> second_squares;
+      Total<T> products;
       for (int i = 0; i < a.rows; ++i) {
-        pp += real(conj(a(i, p)) * a(i, p));
-        qq += real(conj(a(i, q)) * a(i, q));
-        pq = pq + conj(a(i, p)) * a(i, q);
+        first_squares.add(real(conj(a(i, p)) * a(i, p)));
+        second_squares.add(real(conj(a(i, q)) * a(i, q)));
+        products.add(conj(a(i, p)) * a(i, q));
       }
-      if (lesser(pp, qq) < kNegligible || abs(pq) <= kEpsilon<R> * sqrt(pp * a.rows) * sqrt(qq))
+      const R pp = first_squares.sum;
+      const R qq = second_squares.sum;
+      const T pq = products.sum;
+      if (lesser(pp, qq) < kNegligible ||
+          abs(pq) <= kEpsilon<R> * sqrt(pp * lesser(a.rows, 64)) * sqrt(qq))
         return;
       *has_rotated = 1;
       const auto rotation = Rotation<T>::diagonalizing(pp, pq, qq);

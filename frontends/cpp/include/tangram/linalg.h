@@ -70,7 +70,8 @@ Tensor solve(const Operand& a, const Operand& b);
 Tensor inverse(const Operand& a);
 
 struct RankOptions {
-  // Singular values of up to this, times the largest, count as zero. By default max(m, n) · ε.
+  // Singular values of up to this, times the largest, count as zero. By default, those
+  // that are lost in rounding.
   std::optional<double> cutoff = std::nullopt;
 };
 Tensor pinv(const Operand& a, RankOptions options = {});
