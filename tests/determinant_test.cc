@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <functional>
+#include <numbers>
 #include <numeric>
 
 #include "tests/support.h"
@@ -131,7 +132,7 @@ TEST(Determinant, LeavesTheRangeOnlyIfItsResultDoes) {
     const Tensor rows = as_given(tensor({{1 / large, 1 / large}, {large, 3 * large}}));
     expect_each(compiled(det)(rows), as_given(tensor(2.0)), 1e-6);
     expect_each(compiled(det)(tg::transpose(rows)), as_given(tensor(2.0)), 1e-6);
-    EXPECT_NEAR(tg::slogdet(rows).log_abs.item(), std::log(2.0), 1e-6);
+    EXPECT_NEAR(tg::slogdet(rows).log_abs.item(), std::numbers::ln2, 1e-6);
   }
 }
 

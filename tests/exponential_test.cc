@@ -1,7 +1,7 @@
 // expm of stiff and badly scaled matrices, against closed forms.
 
 #include <cmath>
-#include <complex>
+#include <numbers>
 
 #include "tests/support.h"
 
@@ -41,7 +41,7 @@ Case scaled_rotation(double scale) {
 // With the rates 1 and 1 + `fast`, along (2, −1) and (−1, 1).
 Case mixed_decay(double fast) {
   const Tensor slow_part = tensor({{2.0, 2.0}, {-1.0, -1.0}});
-  return {fast * (slow_part - tg::eye(2)) - tg::eye(2), slow_part / M_E};
+  return {fast * (slow_part - tg::eye(2)) - tg::eye(2), slow_part / std::numbers::e};
 }
 
 Case exchange(double rate) {
@@ -88,11 +88,11 @@ TEST(Exponential, StiffMatrixHasDerivatives) {
   const auto total = [](X a) { return tg::sum(tg::expm(a)); };
   const auto slope = compiled(tg::grad(total));
   // Divided differences of exp.
-  const double mixed = 1 / M_E / (1e12 - 1);
-  expect_each(slope(triangular(-1e12, 0, -1).a), tensor({{0.0, mixed}, {mixed, 1 / M_E}}), 1e-12);
+  const double mixed = 1 / std::numbers::e / (1e12 - 1);
+  expect_each(slope(triangular(-1e12, 0, -1).a), tensor({{0.0, mixed}, {mixed, 1 / std::numbers::e}}), 1e-12);
   // Only the slow part P is left, so the derivative is P·dA·P/e.
   const Case c = mixed_decay(1e12);
-  expect_each(slope(c.a), tg::outer(tg::sum(c.power, 0), tg::sum(c.power, 1)) * M_E, 1e-9);
+  expect_each(slope(c.a), tg::outer(tg::sum(c.power, 0), tg::sum(c.power, 1)) * std::numbers::e, 1e-9);
 
   const auto corner = [](X t) { return tg::expm(t * scaled_rotation(1e9).a)[{0, 0}]; };
   const Tensor curvature =

@@ -101,7 +101,7 @@ TEST(Workspace, StaysInProportionToTheMatrix) {
         const int64_t bytes =
             scratch_bytes(tg::runtime::MatrixJob{routine, 0, 0, 1, rows, columns});
         EXPECT_GE(bytes, 4 * rows * columns);
-        EXPECT_LE(bytes, 4 * 4 * rows * columns);
+        EXPECT_LE(bytes, 16 * rows * columns);
       }
     }
   }

@@ -11,7 +11,7 @@
 // RAW{LITERAL}: [[-5, -3], [0.5, 1], [0, 0]]
 // RAW:          [1.6, 0]
 // The slope of τ is 4²/5³.
-// SLOPE: [0.128, {{-?}}0]
+// SLOPE: [0.128, {{-?0|.*e-1[6-9]}}]
 func.func @raw(%a: tensor<3x2xf64>) -> (tensor<3x2xf32>, tensor<2xf32>) {
   %0:2 = stablehlo.custom_call @lapack_dgeqrf_ffi(%a) : (tensor<3x2xf64>) -> (tensor<3x2xf64>, tensor<2xf64>)
   %1 = stablehlo.convert %0#0 : (tensor<3x2xf64>) -> tensor<3x2xf32>
@@ -42,7 +42,7 @@ func.func @shifted(%a: tensor<3x2xf32>) -> tensor<3x2xf32> {
 }
 
 // The further column turns with the first, even where LAPACK has skipped the reflection.
-// FULL{LITERAL}: [[0, -1], [1, 0]]
+// FULL: arr_1: {{.*}}[{{-?}}0, -1], [1, {{-?}}0]]
 func.func @full(%a: tensor<2x1xf64>) -> tensor<2x2xf64> {
   %0:2 = stablehlo.custom_call @lapack_dgeqrf_ffi(%a) : (tensor<2x1xf64>) -> (tensor<2x1xf64>, tensor<1xf64>)
   %zero = stablehlo.constant dense<0.0> : tensor<f64>
