@@ -142,6 +142,6 @@ def tangram_repositories():
     _package(name = "benchmark", libs = ["libbenchmark.so"])
     _package(name = "fmt", libs = ["libfmt.so"])
     _package(name = "gtest", libs = ["libgtest_main.so", "libgmock.so", "libgtest.so"])
-    _package(name = "openblas", libs = ["libopenblas.so"])
+    _package(name = "openblas", files = {"libopenblas.a": "lib/libopenblas.a"}, libs = ["libopenblas.so"])
     _package(name = "libzip", libs = ["libzip.so"])
     _package(name = "zlib", libs = ["libz.so"])

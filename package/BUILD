@@ -7,6 +7,7 @@ installed_tree(
         ":tangram": "bin",
         ":libtangram.so": "lib",
         "//frontends/cpp:public_headers": "include/tangram",
+        "@openblas//:libopenblas.a": "lib/tangram",
         "TangramConfig.cmake": "lib/cmake/Tangram",
         "TangramConfigVersion.cmake": "lib/cmake/Tangram",
         "tangram.pc": "lib/pkgconfig",
@@ -25,6 +26,7 @@ cc_library(
         "unused_targets.cc",
     ],
     linkstatic = True,
+    deps = ["//runtime:serial_blas"],
     alwayslink = True,
 )
 

@@ -38,8 +38,30 @@ cc_library(
 
 cc_library(
     name = "thread_pool",
-    srcs = ["thread_pool.cc"],
-    hdrs = ["thread_pool.h"],
+    srcs = [
+        "cpu_quota.cc",
+        "thread_pool.cc",
+    ],
+    hdrs = [
+        "cpu_quota.h",
+        "thread_pool.h",
+    ],
+    deps = [":stack"],
+)
+
+cc_library(
+    name = "stack",
+    srcs = ["stack.cc"],
+    hdrs = ["stack.h"],
+)
+
+cc_library(
+    name = "serial_blas",
+    srcs = ["serial_blas.cc"],
+    linkopts = ["-Wl,--wrap=blas_thread_init,--wrap=openblas_num_threads_env"],
+    linkstatic = True,
+    visibility = ["//package:__pkg__"],
+    alwayslink = True,
 )
 
 exports_files(["matrix_job.h"])
@@ -52,11 +74,15 @@ cc_library(
 cc_library(
     name = "lapack",
     srcs = [
+        "blas.cc",
         "lapack.cc",
         "triangular.cc",
         "triangular.h",
     ],
-    hdrs = ["lapack.h"],
+    hdrs = [
+        "blas.h",
+        "lapack.h",
+    ],
     deps = [
         ":matrix_job",
         ":thread_pool",
@@ -91,9 +117,12 @@ cc_library(
 )
 
 STANDALONE = [
+    "blas",
+    "cpu_quota",
     "lapack",
     "processor",
     "sort",
+    "stack",
     "standalone",
     "thread_pool",
     "triangular",
@@ -114,10 +143,23 @@ bitcode(
     ],
 )
 
+# For the copy of OpenBLAS in a shared library.
+bitcode(
+    name = "blas_bitcode",
+    srcs = [
+        "blas_needs.cc",
+        "serial_blas.cc",
+    ],
+    hdrs = [],
+)
+
 # Nothing links to it. It is here for the compiler's warnings and for the linter.
 cc_library(
     name = "standalone_source",
-    srcs = ["standalone.cc"],
+    srcs = [
+        "blas_needs.cc",
+        "standalone.cc",
+    ],
     linkstatic = True,
     visibility = ["//visibility:private"],
     deps = [

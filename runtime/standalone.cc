@@ -11,11 +11,12 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
-#include <utility>
 
+#include "runtime/blas.h"
 #include "runtime/lapack.h"
 #include "runtime/processor.h"
 #include "runtime/sort.h"
+#include "runtime/stack.h"
 #include "runtime/thread_pool.h"
 
 namespace tangram::runtime {
@@ -27,9 +28,7 @@ namespace {
 constexpr int64_t kOnStack = 8192;
 
 thread_local std::array<char, 1024> last_error;
-thread_local bool lacks_scratch;
 std::atomic<bool> is_machine_suitable;  // Asking the processor is slow in a virtual machine.
-std::atomic<int64_t> processors;
 
 template <typename... Arguments>
 CallStatus fail(CallStatus status, const char* format, Arguments... arguments) {
@@ -43,7 +42,7 @@ CallStatus check_machine(const char* name) {
                 "%s: this processor lacks %s; compile the library again with another --cpu", name,
                 kFeatures[std::bit_width(missing) - 1].name);
   }
-  processors = available_threads();
+  limit_threads(available_threads());  // The code may have been planned on a larger machine.
   is_machine_suitable = true;
   return CallStatus::kOk;
 }
@@ -89,16 +88,14 @@ CallStatus run(const ExportedFunction& function, void* const* pointers, void* wo
   Failure failure = {};
   function.entry(pointers, pointers + function.inputs, static_cast<std::byte*>(workspace) + skipped,
                  failure.data());
-  if (std::exchange(lacks_scratch, false))
+  if (take_lack_of_memory())
     return fail(CallStatus::kNoMemory, "%s: there is no memory for LAPACK", function.name);
   return report(function, failure);
 }
 
-}  // namespace
-
-extern "C" {
-
-CallStatus tangram_call(const ExportedFunction* function, void* const* pointers, void* workspace) {
+// Out of line, so that its large frame is on the stack that it is given.
+[[gnu::noinline]] CallStatus call(const ExportedFunction* function, void* const* pointers,
+                                  void* workspace) {
   CallStatus status = is_machine_suitable ? CallStatus::kOk : check_machine(function->name);
   if (status == CallStatus::kOk) status = check_memory(*function, pointers, workspace);
   if (status != CallStatus::kOk) return status;
@@ -118,7 +115,7 @@ CallStatus tangram_call(const ExportedFunction* function, void* const* pointers,
   return status;
 }
 
-CallStatus tangram_call_gpu(const ExportedFunction* function, void* const* pointers, void*) {
+CallStatus call_gpu(const ExportedFunction* function, void* const* pointers) {
   using enum CallStatus;
   if (const CallStatus status = check_memory(*function, pointers, nullptr); status != kOk)
     return status;
@@ -131,11 +128,29 @@ CallStatus tangram_call_gpu(const ExportedFunction* function, void* const* point
               cuda::last_error());
 }
 
+template <typename Call>
+CallStatus with_enough_stack(const ExportedFunction& function, Call work) {
+  CallStatus status = CallStatus::kOk;
+  if (try_with_stack(kStackToRun, [&] { status = work(); })) return status;
+  return fail(CallStatus::kNoMemory, "%s: there is no memory for a larger stack", function.name);
+}
+
+}  // namespace
+
+extern "C" {
+
+CallStatus tangram_call(const ExportedFunction* function, void* const* pointers, void* workspace) {
+  return with_enough_stack(*function, [&] { return call(function, pointers, workspace); });
+}
+
+CallStatus tangram_call_gpu(const ExportedFunction* function, void* const* pointers, void*) {
+  return with_enough_stack(*function, [&] { return call_gpu(function, pointers); });
+}
+
 const char* tangram_last_error() { return last_error.data(); }
 
-// The code may have been planned on a larger machine.
 void tangram_parallel_for(Task task, void* context, int64_t blocks, int64_t threads) {
-  parallel_for(task, context, blocks, std::min(threads, processors.load()));
+  parallel_for(task, context, blocks, threads);
 }
 
 void tangram_argsort(const int64_t* keys, int64_t length, int64_t* positions, int64_t count) {
@@ -146,10 +161,10 @@ void tangram_argsort(const int64_t* keys, int64_t length, int64_t* positions, in
 void tangram_run_matrix_job(const MatrixJob* job, const void* const* operands, void* const* results,
                             void* scratch) {
   const int64_t bytes = scratch_bytes(*job);
-  if (bytes <= job->scratch_bytes) return run_matrix_job(job, operands, results, scratch);
+  if (bytes <= job->scratch_bytes) return run_with_blas_buffers(job, operands, results, scratch);
   void* const larger = std::malloc(bytes);
-  if (larger) run_matrix_job(job, operands, results, larger);
-  lacks_scratch |= !larger;
+  if (!larger) return note_lack_of_memory();
+  run_with_blas_buffers(job, operands, results, larger);
   std::free(larger);
 }
 
