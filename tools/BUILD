@@ -36,6 +36,7 @@ cc_library(
         "//frontends/files:graph_file",
         "//frontends/files:library_file",
         "//frontends/stablehlo",
+        "//runtime:stack",
         "//runtime:thread_pool",
         "//runtime:version",
         "@mlir",

@@ -12,6 +12,7 @@
 #include "compiler/passes/loops.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/graph_file.h"
+#include "runtime/stack.h"
 #include "runtime/thread_pool.h"
 #include "tangram/version.h"
 #include "tools/commands.h"
@@ -234,8 +235,10 @@ int main(int argc, char** argv) {
     std::_Exit(tools::kFailure);
   });
   try {
-    if (argc > 1 && std::string_view(argv[1]) == "opt") return tools::opt(argc - 1, argv + 1);
-    return tools::CommandLine().main(argc, argv);
+    return tangram::runtime::with_stack(tangram::runtime::kStackToCompile, [&] {
+      if (argc > 1 && std::string_view(argv[1]) == "opt") return tools::opt(argc - 1, argv + 1);
+      return tools::CommandLine().main(argc, argv);
+    });
   } catch (const std::bad_alloc& refusal) {
     std::fprintf(stderr,
                  "tangram: error: there is not enough memory for the graph's tensors (%s)\n",

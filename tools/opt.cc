@@ -16,6 +16,7 @@
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
+#include "compiler/ir/bytecode.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/nesting.h"
 #include "compiler/ir/saved_form.h"
@@ -143,7 +144,10 @@ absl::Status run_passes(const std::string& input, const std::string& output,
     contents = serialize(graph, ir::Encoding::kText);
   }
   TG_RETURN_IF_ERROR(at(input, ir::check_readable(contents)));
-  if (!ir::is_bytecode(contents)) TG_RETURN_IF_ERROR(at(input, ir::check_nesting(contents)));
+  if (ir::is_bytecode(contents)) {
+    TG_ASSIGN_OR_RETURN(contents, at(input, ir::decode_bytecode(contents)));
+  }
+  TG_RETURN_IF_ERROR(at(input, ir::check_nesting(contents)));
   std::string text;
   llvm::raw_string_ostream stream(text);
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();

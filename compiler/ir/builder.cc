@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/constants.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/shape_rules.h"
@@ -115,9 +116,8 @@ mlir::OperationState Builder::state_for(const OpSpec& spec, std::span<const Valu
 Value Builder::constant(const Array& elements) {
   mlir::MLIRContext* context = function_.mlir()->getContext();
   mlir::OperationState state(to_mlir(location_, context), "tg.constant");
-  const mlir::DenseElementsAttr value = to_mlir(elements, context);
-  state.addAttribute("value", value);
-  state.addTypes(value.getType());
+  state.attributes.push_back(constant_attribute(elements, function_));
+  state.addTypes(to_mlir(type_of(elements), context));
   return insert(state).result();
 }
 
@@ -156,6 +156,7 @@ Op Builder::insert(mlir::OperationState& state, const std::vector<Function>& reg
     for (Function region : regions) copy_into(*state.addRegion(), region);
     op = mlir::Operation::create(state);
     function_.block().push_back(op);
+    hold_constants(Op(op));
   }
   return Op(op);
 }

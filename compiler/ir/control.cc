@@ -6,6 +6,8 @@
 #include <ranges>
 #include <utility>
 
+#include "runtime/stack.h"
+
 namespace tangram::ir {
 namespace {
 
@@ -258,7 +260,10 @@ class ControlBuilder {
 
 absl::StatusOr<Values> control(const OpSpec& spec, const Values& carries, const Values& inputs,
                                int64_t regions, Bodies build) {
-  return ControlBuilder(spec, carries, inputs).build(regions, build);
+  // Each pass's recursion into regions comes through here.
+  return runtime::with_stack(runtime::kStackToRun, [&] {
+    return ControlBuilder(spec, carries, inputs).build(regions, build);
+  });
 }
 
 absl::StatusOr<Values> scan(const Values& carries, Values inputs, const Extent& length,

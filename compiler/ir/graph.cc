@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/constants.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/status.h"
 
@@ -12,10 +13,6 @@ namespace tangram::ir {
 namespace {
 
 mlir::Block& body_of(mlir::Operation* function) { return function->getRegion(0).front(); }
-
-mlir::DenseElementsAttr elements_of(Op constant) {
-  return constant.mlir()->getAttrOfType<mlir::DenseElementsAttr>("value");
-}
 
 Port port(mlir::Value value, mlir::DictionaryAttr attributes) {
   if (!attributes) return {from_mlir(value)};
@@ -74,6 +71,7 @@ std::string_view Op::name() const { return op_->getName().getStringRef(); }
 
 OpSpec Op::spec() const {
   OpSpec spec{.kind = kind(), .result = result().type()};
+  if (spec.kind == OpKind::Constant) return spec;
   for (mlir::StringAttr name : op_->getName().getAttributeNames()) {
     const mlir::Attribute attribute = op_->getAttr(name);
     if (const auto list = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(attribute)) {
@@ -123,7 +121,7 @@ Function Op::parent() const {
 }
 
 Array Op::elements() const {
-  Array stored = from_mlir(elements_of(*this));
+  Array stored = stored_elements(*this);
   const Ints shape = result().type().sizes();
   if (stored.shape() == shape) return stored;
   Array expanded = Array::uninitialized(stored.dtype(), shape);
@@ -133,10 +131,7 @@ Array Op::elements() const {
 
 std::optional<Array> splat_of(Value value) {
   while (value.is(OpKind::BroadcastInDim)) value = value.producer().input();
-  if (!value.is(OpKind::Constant)) return std::nullopt;
-  const mlir::DenseElementsAttr elements = elements_of(value.producer());
-  if (!elements.isSplat() || elements.empty()) return std::nullopt;
-  return from_mlir(elements);
+  return value.is(OpKind::Constant) ? stored_splat(value.producer()) : std::nullopt;
 }
 
 bool is_splat(Value value, double number) {
@@ -238,7 +233,11 @@ std::string Function::fingerprint() const {
   llvm::for_each(block().getArguments(), define);
   block().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) {
     add(op->getName().getAsOpaquePointer());
-    add(op->getRawDictionaryAttrs().getAsOpaquePointer());
+    if (Op(op).kind() == OpKind::Constant) {
+      bytes += identity_of(Op(op));
+    } else {
+      add(op->getRawDictionaryAttrs().getAsOpaquePointer());
+    }
     // Its place is part of its message.
     if (Op(op).kind() == OpKind::Require) add(op->getLoc().getAsOpaquePointer());
     for (mlir::Value operand : op->getOperands()) add(numbers.lookup(operand));
@@ -273,7 +272,10 @@ Graph Graph::beside(Function function) {
 
 Graph::Graph(mlir::Operation* module) : module_(module) {}
 
-void Graph::Erase::operator()(mlir::Operation* module) const { module->erase(); }
+void Graph::Erase::operator()(mlir::Operation* module) const {
+  release_constants(module);
+  module->erase();
+}
 
 Function Graph::add_function(std::string_view name, Location location) {
   mlir::MLIRContext* context = module_->getContext();

@@ -2,11 +2,9 @@
 
 #include <fmt/ranges.h>
 #include <llvm/Support/SourceMgr.h>
-#include <mlir/Bytecode/BytecodeReader.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Parser/Parser.h>
 
-#include <mutex>
 #include <set>
 
 #include "compiler/ir/builder.h"
@@ -217,13 +215,10 @@ class Inliner {
 absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view contents,
                                                                std::string_view file_name,
                                                                mlir::MLIRContext& context) {
-  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(contents, file_name);
-  if (!mlir::isBytecode(*buffer)) TG_RETURN_IF_ERROR(at(file_name, check_nesting(contents)));
+  TG_RETURN_IF_ERROR(at(file_name, check_nesting(contents)));
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(buffer), {});
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(contents, file_name), {});
 
-  static std::mutex one_handler_at_a_time;
-  const std::scoped_lock lock(one_handler_at_a_time);
   absl::Status first_error;
   const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
     first_error.Update(

@@ -16,7 +16,8 @@
 
 namespace tangram::ir {
 
-// Parses and verifies MLIR text or bytecode. An error has its place in `file_name`.
+// Parses and verifies MLIR text, in a context that no other thread uses. An error has its place in
+// `file_name`.
 absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view contents,
                                                                std::string_view file_name,
                                                                mlir::MLIRContext& context);

@@ -2,13 +2,18 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CRC.h>
+#include <llvm/Support/MemoryBufferRef.h>
+#include <mlir/Bytecode/BytecodeReader.h>
 #include <mlir/Bytecode/BytecodeWriter.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/AsmState.h>
 
 #include <algorithm>
 #include <tuple>
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/bytecode.h"
+#include "compiler/ir/constants.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/reading.h"
@@ -17,8 +22,67 @@
 namespace tangram::ir {
 namespace {
 
-// MLIR's reader can crash on damaged bytecode. So the name of a file's producer, which follows the
-// magic number and MLIR's version, ends in a checksum of all that follows it.
+// For the work on one file. Unlike the shared context, it takes the file's constants with it.
+struct FileContext : mlir::MLIRContext {
+  FileContext() : MLIRContext(Threading::DISABLED) {
+    loadDialect<tg::TgDialect, mlir::func::FuncDialect>();
+    printOpOnDiagnostic(false);
+  }
+};
+
+// A copy of an op of the shared context, whose constants have their values in them.
+mlir::OwningOpRef<mlir::Operation*> with_values(mlir::Operation* op, FileContext& context) {
+  // Bytecode is MLIR's only way from one context to another. Neither step can fail on its own work.
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  std::ignore = mlir::writeBytecodeToFile(op, stream);
+  mlir::Block block;
+  std::ignore = mlir::readBytecodeFile({bytes, "graph"}, &block,
+                                       mlir::ParserConfig(&context, /*verifyAfterParse=*/false));
+  mlir::Operation* const copy = &block.front();
+  copy->remove();
+  copy->walk([](mlir::Operation* inner) {
+    if (Op(inner).kind() == OpKind::Constant) restore_value(Op(inner));
+  });
+  return copy;
+}
+
+// The same label and line, in the shared context.
+Location shared_copy(mlir::Location location) {
+  const auto line = location->findInstanceOf<mlir::FileLineColRange>();
+  const Location place =
+      line ? Location::at(line.getFilename().getValue(), line.getStartLine(), line.getStartColumn())
+           : Location();
+  const auto named = mlir::dyn_cast<mlir::NameLoc>(location);
+  return named ? place.labelled(named.getName().getValue()) : place;
+}
+
+absl::StatusOr<Values> shared_copy(Op op, const Values& operands, const Regions& regions) {
+  if (op.kind() == OpKind::Foreign) return error("{} is not a Tangram op", op.name());
+  if (is_control(op.kind())) {
+    const Control control(op, operands);
+    return control.with_regions([&](int64_t region, const Values& own) {
+      return regions.inline_one(region, join(control.invariants, own));
+    });
+  }
+  Builder& builder = Builder::current();
+  builder.set_location(shared_copy(op.mlir()->getLoc()));
+  if (op.kind() == OpKind::Constant) {
+    // A splat may stand for more elements than there is memory for, so it is never written out.
+    mlir::OperationState state(to_mlir(builder.location(), &shared_context()), op.name());
+    state.attributes.push_back(constant_attribute(stored_elements(op), builder.function()));
+    state.addTypes(to_mlir(op.result().type(), &shared_context()));
+    const mlir::OwningOpRef<mlir::Operation*> model = mlir::Operation::create(state);
+    return builder.clone(Op(model.get()), {});
+  }
+  if (!is_matrix_op(op.kind())) return Values{builder.create(op.spec(), operands)};
+  if (op.spec().integer("split") != 0)
+    return error("{} cannot be read with `split`, which is for the back end", op.name());
+  return builder.create_matrix_op(op.spec(), operands);
+}
+
+// A changed bit may leave a valid graph. So the name of a file's producer, which follows the magic
+// number and MLIR's version, ends in a checksum of all that follows it.
 std::string head_of(int version, std::string_view rest) {
   return fmt::format("ML\xEFR{}{} = {}, crc32 = {:08x}",
                      static_cast<char>(2 * kBytecodeVersion + 1), kVersionAttribute.data(), version,
@@ -68,8 +132,9 @@ std::string with_checksum(std::string_view bytecode) {
 }
 
 std::string serialize(const Graph& graph, Encoding encoding) {
-  const mlir::OwningOpRef<mlir::Operation*> module = graph.mlir()->clone();
-  const auto i32 = mlir::IntegerType::get(module.get()->getContext(), 32);
+  FileContext context;
+  const auto module = with_values(graph.mlir(), context);
+  const auto i32 = mlir::IntegerType::get(&context, 32);
   module.get()->setAttr(kVersionAttribute, mlir::IntegerAttr::get(i32, kFormatVersion));
 
   std::string contents;
@@ -90,6 +155,16 @@ std::string serialize(const Graph& graph, Encoding encoding) {
   return encoding == Encoding::kText ? contents : with_origins(contents, lines);
 }
 
+std::string generic_text(Function function) {
+  FileContext context;
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  with_values(function.mlir(), context)
+      .get()
+      ->print(stream, mlir::OpPrintingFlags().printGenericOpForm().useLocalScope());
+  return text;
+}
+
 std::optional<int> declared_version(std::string_view contents) {
   for (llvm::StringRef rest = contents; !rest.empty();) {
     rest = rest.split(kVersionAttribute).second.ltrim();
@@ -101,36 +176,37 @@ std::optional<int> declared_version(std::string_view contents) {
 }
 
 absl::Status check_readable(std::string_view contents) {
+  return check_version(declared_version(contents).value_or(kFormatVersion));
+}
+
+absl::StatusOr<std::string> decode_bytecode(std::string_view contents) {
   const int version = declared_version(contents).value_or(kFormatVersion);
   TG_RETURN_IF_ERROR(check_version(version));
-  if (!is_bytecode(contents) || contents.starts_with(head_of(version, after_head(contents))))
-    return absl::OkStatus();
+  if (contents.starts_with(head_of(version, after_head(contents))))
+    return bytecode_as_text(contents);
   return error("the file is damaged, or another program wrote it: its checksum does not match");
 }
 
 absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view file_name,
                                   std::string_view entry) {
   TG_RETURN_IF_ERROR(at(file_name, check_readable(contents)));
-  TG_ASSIGN_OR_RETURN(const auto module, parse_module(contents, file_name, shared_context()));
+  std::string decoded;
+  if (is_bytecode(contents)) {
+    TG_ASSIGN_OR_RETURN(decoded, at(file_name, decode_bytecode(contents)));
+    contents = decoded;
+  }
+  FileContext context;
+  TG_ASSIGN_OR_RETURN(const auto module, parse_module(contents, file_name, context));
   const auto version = module.get()->getAttrOfType<mlir::IntegerAttr>(kVersionAttribute);
   TG_RETURN_IF_ERROR(
       at(file_name, check_version(version ? version.getValue().trySExtValue() : std::nullopt)));
 
   const Translator tg{
-      .locate = [](mlir::Location location) { return from_mlir(location); },
+      .locate = [](mlir::Location location) { return shared_copy(location); },
       .describe =
           [](Function function) { return std::pair(function.arguments(), function.results()); },
       .translate = [](mlir::Operation* op, const Values& operands,
-                      const Regions& regions) -> absl::StatusOr<Values> {
-        if (Op(op).kind() == OpKind::Foreign) return error("{} is not a Tangram op", Op(op).name());
-        if (is_matrix_op(Op(op).kind()) && Op(op).spec().integer("split") != 0)
-          return error("{} cannot be read with `split`, which is for the back end", Op(op).name());
-        if (!is_control(Op(op).kind())) return Builder::current().clone(Op(op), operands);
-        const Control control(Op(op), operands);
-        return control.with_regions([&](int64_t region, const Values& own) {
-          return regions.inline_one(region, join(control.invariants, own));
-        });
-      },
+                      const Regions& regions) { return shared_copy(Op(op), operands, regions); },
   };
   return at(file_name, read_entry(*module, entry, tg));
 }

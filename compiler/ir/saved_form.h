@@ -14,9 +14,6 @@ namespace tangram::ir {
 // Raise this, and migrate in parse_saved(), whenever a saved graph would otherwise change meaning.
 inline constexpr int kFormatVersion = 1;
 
-// MLIR's last before properties, whose layout may change with any of its releases.
-inline constexpr int kBytecodeVersion = 4;
-
 enum class Encoding {
   kText,
   kBytecode,
@@ -26,7 +23,10 @@ enum class Encoding {
 // The graph, with the format version.
 std::string serialize(const Graph& graph, Encoding encoding);
 
-// What MLIR wrote in kBytecodeVersion, as check_readable() accepts it.
+// Text that is equal, in any process, for functions that are the same but for their locations.
+std::string generic_text(Function function);
+
+// What MLIR wrote in kBytecodeVersion, as decode_bytecode() accepts it.
 std::string with_checksum(std::string_view bytecode);
 
 // The format version that text or bytecode declares, found without parsing it.
@@ -34,8 +34,11 @@ std::optional<int> declared_version(std::string_view contents);
 
 inline bool is_bytecode(std::string_view contents) { return contents.starts_with("ML\xEFR"); }
 
-// Refuses, without parsing it, a file that is damaged or of a newer version.
+// Refuses, without parsing it, a file of a newer version.
 absl::Status check_readable(std::string_view contents);
+
+// Refuses also bytecode that is damaged or malformed.
+absl::StatusOr<std::string> decode_bytecode(std::string_view contents);
 
 // The entry function (see read_entry) of a saved graph, alone and with its calls inlined.
 absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view file_name,
