@@ -26,6 +26,9 @@ test "$(readelf -d librosenbrock.so | grep NEEDED | grep -cvE '\[lib(c|m|pthread
 test "$(nm -D --defined-only -j librosenbrock.so | xargs)" = \
   'rosenbrock_curvature rosenbrock_last_error rosenbrock_slope'
 
+"$tangram" compile slope.mlir --target cuda -o card.o
+test "$(nm --extern-only --defined-only -j card.o | xargs)" = 'card_last_error card_slope'
+
 # Two of them fit in one program, as do their headers.
 "$tangram" compile "$graph" --name height --cpu x86-64 -o libother.a
 cat >both.c <<'END'
@@ -78,7 +81,11 @@ cmp before librosenbrock.so
 refused 'has to end in .so, .a or .o' slope.mlir -o rosenbrock.dll
 refused 'has to start with a letter' slope.mlir -o lib2.so
 refused 'cannot write the file' slope.mlir -o absent/librosenbrock.so
-refused 'calls another function named sched_getaffinity' slope.mlir --name getaffinity -o libsched.so
+for pair in sched:getaffinity pthread:create posix:memalign int8:t uint:fast8_t static:assert INT8:MAX \
+  tangram:status cblas:dgemm; do
+  refused "would be called ${pair/:/_}, which is" slope.mlir --name "${pair#*:}" -o "lib${pair%:*}.so"
+done
+refused 'would hide <stdint.h>' slope.mlir -o libstdint.a
 echo '// My own.' >mine.h
 refused 'mine.h: error: Tangram did not write this file' slope.mlir -o libmine.so
 grep 'My own' mine.h

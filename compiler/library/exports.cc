@@ -1,6 +1,7 @@
 #include "compiler/library/exports.h"
 
 #include <fmt/ranges.h>
+#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
@@ -133,11 +134,11 @@ class LibraryModule {
   }
 
   absl::Status expose_only_exports() {
-    for (llvm::GlobalObject& object : module_.global_objects()) {
-      if (object.isDeclaration()) continue;
-      object.setLinkage(llvm::GlobalValue::InternalLinkage);
-      object.setComdat(nullptr);
+    // Among the values are aliases, which clang makes for constructors and destructors.
+    for (llvm::GlobalValue& value : module_.global_values()) {
+      if (!value.isDeclaration()) value.setLinkage(llvm::GlobalValue::InternalLinkage);
     }
+    for (llvm::GlobalObject& object : module_.global_objects()) object.setComdat(nullptr);
     for (const auto& [name, function] : exports_) {
       if (llvm::GlobalValue* other = module_.getNamedValue(name)) {
         if (other->isDeclaration())
@@ -182,6 +183,15 @@ absl::StatusOr<std::string> compile_exports(const Interface& interface,
   LibraryModule module(*machine);
   for (size_t i = 0; i < programs.size(); ++i) module.add(interface.functions[i], programs[i]);
   return module.finish(interface, 0);
+}
+
+absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode) {
+  TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine());
+  llvm::LLVMContext context;
+  const llvm::StringRef bytes(reinterpret_cast<const char*>(bitcode.data()), bitcode.size());
+  TG_ASSIGN_OR_RETURN(const auto module,
+                      codegen::from_llvm(llvm::parseBitcodeFile({bytes, "runtime"}, context)));
+  return emit_machine_code(*module, *machine, codegen::Artifact::kObject);
 }
 
 }  // namespace tangram::library

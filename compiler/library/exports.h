@@ -20,6 +20,9 @@ absl::StatusOr<std::string> compile_exports(const Interface& interface,
 absl::StatusOr<std::string> compile_exports(const Interface& interface,
                                             std::span<const cuda::Program> programs);
 
+// An object file of all that a module of the runtime defines.
+absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode);
+
 }  // namespace tangram::library
 
 #endif  // COMPILER_LIBRARY_EXPORTS_H_

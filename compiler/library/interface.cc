@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "compiler/ir/status.h"
+#include "compiler/library/names.h"
 #include "runtime/standalone.h"
 
 namespace tangram::library {
@@ -116,6 +117,8 @@ absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Me
   Interface interface{words_of(std::string(name)), {}};
   if (interface.name.empty() || !absl::ascii_isalpha(interface.name[0]))
     return error("the library's name, `{}`, has to start with a letter, as its C names do", name);
+  if (name == "stdint" || name == "stdbool")
+    return error("the library's header would hide <{}.h>, which it includes; rename it", name);
   if (members.empty()) return error("the library has no functions");
   absl::flat_hash_set<std::string> taken = {AsciiStrToUpper(interface.last_error())};
   for (const auto& [own_name, function] : members) {
@@ -123,6 +126,7 @@ absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Me
     if (words.empty())
       return error("the function's name, `{}`, has no ASCII letter or digit for C", own_name);
     const std::string symbol = fmt::format("{}_{}", interface.name, words);
+    TG_RETURN_IF_ERROR(check_symbol(symbol));
     if (!taken.insert(AsciiStrToUpper(symbol)).second)
       return error("two of the library's functions would be called {}; rename one", symbol);
     TG_RETURN_IF_ERROR(ir::require_static(function));

@@ -1,6 +1,8 @@
 #include "compiler/library/linking.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/functional/function_ref.h>
+#include <fcntl.h>
 #include <lld/Common/Driver.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/InterfaceStub/ELFObjHandler.h>
@@ -8,12 +10,18 @@
 #include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/FileSystem.h>
+#include <unistd.h>
 
+#include <array>
 #include <fstream>
+#include <future>
 #include <mutex>
 
 #include "compiler/codegen/to_llvm.h"
+#include "compiler/ir/host.h"
 #include "compiler/ir/status.h"
+#include "compiler/library/private_blas.h"
+#include "runtime/thread_pool.h"
 
 LLD_HAS_DRIVER(elf)
 
@@ -32,14 +40,42 @@ absl::StatusOr<std::string> archive(const std::string& object, const std::string
   return buffer->getBuffer().str();
 }
 
+// What `write` puts in the file whose path it is given. That is a pipe: to write a regular file,
+// LLVM would take over the process's signal handlers, for good.
+absl::StatusOr<std::string> output_of(absl::FunctionRef<absl::Status(const std::string&)> write) {
+  std::array<int, 2> ends;
+  if (pipe2(ends.data(), O_CLOEXEC) != 0)
+    return error("cannot make a pipe for the linker: {}", cause_of(errno));
+  const absl::Cleanup close_exit = [&] { close(ends[0]); };
+  std::future<std::string> output;
+  {
+    const absl::Cleanup close_entrance = [&] { close(ends[1]); };
+    try {
+      const runtime::SignalsBlocked blocked;
+      output = std::async(std::launch::async, [&] {
+        std::string all;
+        std::array<char, 16384> piece;
+        for (ssize_t count = 0; (count = read(ends[0], piece.data(), piece.size())) > 0;)
+          all.append(piece.data(), count);
+        return all;
+      });
+    } catch (const std::system_error& refusal) {
+      return error("cannot start a thread for the linker: {}", refusal.what());
+    }
+    TG_RETURN_IF_ERROR(write(fmt::format("/proc/self/fd/{}", ends[1])));
+  }
+  return output.get();
+}
+
 // An empty library of that name. Linking to it records the need, wherever the real one will be.
-absl::Status write_stand_in(const std::string& path, const std::string& name) {
+absl::StatusOr<std::string> stand_in_for(const std::string& name) {
   llvm::ifs::IFSStub stub;
   stub.SoName = name;
   stub.Target.Arch = llvm::ELF::EM_X86_64;
   stub.Target.BitWidth = llvm::ifs::IFSBitWidthType::IFS64;
   stub.Target.Endianness = llvm::ifs::IFSEndiannessType::Little;
-  return from_llvm(llvm::ifs::writeBinaryStub(path, stub));
+  return output_of(
+      [&](const std::string& path) { return from_llvm(llvm::ifs::writeBinaryStub(path, stub)); });
 }
 
 absl::Status run_linker(const std::vector<std::string>& arguments) {
@@ -59,26 +95,33 @@ absl::StatusOr<std::string> shared_library(const std::string& object,
   if (const std::error_code failure = llvm::sys::fs::createUniqueDirectory("tangram", folder))
     return error("cannot make a temporary folder for the linker: {}", failure.message());
   const absl::Cleanup remove = [&] { std::ignore = llvm::sys::fs::remove_directories(folder); };
-  const auto path = [&](std::string_view name) {
-    return fmt::format("{}/{}", folder.c_str(), name);
-  };
-  if (!(std::ofstream(path("code.o"), std::ios::binary) << object << std::flush))
-    return error("cannot write a temporary file in {}", folder.c_str());
 
   // It is never unloaded, since its threads outlive a call.
   std::vector<std::string> arguments = {
-      "ld.lld",        "-shared",     "--threads=1",           "--eh-frame-hdr",
-      "-znodelete",    "-znow",       "--soname=" + file_name, "-o",
-      path("library"), path("code.o")};
+      "ld.lld",     "-shared", "--threads=1",          "--eh-frame-hdr",
+      "-znodelete", "-znow",   "--soname=" + file_name};
+  const auto add_file = [&](std::string_view name, const std::string& contents) {
+    const std::string& path = arguments.emplace_back(fmt::format("{}/{}", folder.c_str(), name));
+    if (is_within_file_limit(contents.size()) && std::ofstream(path, std::ios::binary)
+                                                     << contents << std::flush)
+      return absl::OkStatus();
+    return error("cannot write the linker's temporary file {}: {}", path, cause_of(errno));
+  };
+  TG_RETURN_IF_ERROR(add_file("code.o", object));
+  if (dependencies.needs_openblas) {
+    TG_ASSIGN_OR_RETURN(const PrivateBlas blas, private_blas());
+    TG_RETURN_IF_ERROR(add_file("blas.o", blas.object));
+    arguments = ir::join(std::move(arguments), blas.arguments);
+  }
   std::vector<std::string> needed = {"libm.so.6", "libpthread.so.0", "libc.so.6"};
-  if (dependencies.needs_openblas) needed.insert(needed.begin(), "libopenblas.so.0");
   if (dependencies.loads_libraries) needed.insert(needed.begin(), "libdl.so.2");
-  for (const std::string& name : needed)
-    TG_RETURN_IF_ERROR(write_stand_in(arguments.emplace_back(path(name)), name));
-  TG_RETURN_IF_ERROR(run_linker(arguments));
-  const auto linked = llvm::MemoryBuffer::getFile(path("library"));
-  if (!linked) return error("cannot read the linked library: {}", linked.getError().message());
-  return (*linked)->getBuffer().str();
+  for (const std::string& name : needed) {
+    TG_ASSIGN_OR_RETURN(const std::string stand_in, stand_in_for(name));
+    TG_RETURN_IF_ERROR(add_file(name, stand_in));
+  }
+  return output_of([&](const std::string& path) {
+    return run_linker(ir::join(arguments, std::vector<std::string>{"-o", path}));
+  });
 }
 
 }  // namespace
@@ -96,7 +139,7 @@ absl::StatusOr<Dependencies> dependencies_of(const std::string& object) {
     TG_ASSIGN_OR_RETURN(const uint32_t flags, from_llvm(symbol.getFlags()));
     if ((flags & llvm::object::SymbolRef::SF_Undefined) == 0) continue;
     TG_ASSIGN_OR_RETURN(const llvm::StringRef name, from_llvm(symbol.getName()));
-    dependencies.needs_openblas |= name.starts_with("openblas_");
+    dependencies.needs_openblas |= name.starts_with("LAPACKE_") || name.starts_with("cblas_");
     dependencies.loads_libraries |= name == "dlopen";
     // Only a recent libgcc has these.
     if (name == "__extendhfsf2" || name == "__truncsfhf2")
