@@ -37,6 +37,15 @@ TEST(Npy, ReadsAnyOrderAndByteOrder) {
   EXPECT_EQ(text_of(parse_npy(npy("<f2", "()", "\0\x3e"s)), DType::f64), "1.5");
 }
 
+TEST(Npy, ReadsEachSpellingOfATypeAndLeavesWhatFollows) {
+  for (const char* type : {"f4", "float32", "<f", "single", "=f4"})
+    EXPECT_EQ(text_of(parse_npy(npy(type, "(1,\n)", "\0\0\xc0\x3f more"s)), DType::f32), "[1.5]");
+  for (const char* type : {"|?", "?", "bool", "b1"})
+    EXPECT_EQ(parse_npy(npy(type, "()", "\1"))->dtype, DType::boolean) << type;
+  EXPECT_EQ(text_of(parse_npy(npy("b", "()", "\xff")), DType::i64), "-1");
+  EXPECT_EQ(text_of(parse_npy(npy(">H", "()", "\1\2")), DType::i64), "258");
+}
+
 TEST(Npy, ConvertsOnlyIfNoValueChanges) {
   const std::string tenth = serialize_npy(Array::scalar(DType::f64, 0.1));
   EXPECT_EQ(

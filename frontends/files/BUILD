@@ -4,7 +4,7 @@ cc_library(
     name = "file",
     srcs = ["file.cc"],
     hdrs = ["file.h"],
-    deps = ["//compiler/ir:status"],
+    deps = ["//compiler/ir:host"],
 )
 
 cc_library(
@@ -17,6 +17,7 @@ cc_library(
         "//compiler/ir",
         "//compiler/passes:bounded_extents",
         "//frontends/stablehlo",
+        "//runtime:stack",
     ],
 )
 
@@ -57,5 +58,6 @@ cc_library(
     deps = [
         ":file",
         "//compiler/library",
+        "//runtime:stack",
     ],
 )

@@ -12,6 +12,7 @@
 #include <random>
 #include <system_error>
 
+#include "compiler/ir/host.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::files {
@@ -26,7 +27,7 @@ File open_file(const std::string& path, const char* mode) {
 }
 
 absl::Status failed_to(std::string_view verb, std::string_view path) {
-  const std::string cause = std::generic_category().message(errno);
+  const std::string cause = cause_of(errno);
   if (path == "-") path = verb == "read" ? "<stdin>" : "<stdout>";
   if (path.empty()) return error("cannot {} a file whose name is empty", verb);
   return at(path, error("cannot {} the file: {}", verb, cause));
@@ -59,6 +60,7 @@ class Replacement {
     if (exists && (!S_ISREG(old.st_mode) || !fs::exists(target_, ignored)))
       return write_all(open_file(next.path, "we"), next.contents);
 
+    if (!is_within_file_limit(next.contents.size())) return false;
     const std::string temporary =
         target_.parent_path() / fmt::format(".tangram-{:08x}", std::random_device()());
     const File file = open_file(temporary, "wxe");
@@ -86,20 +88,26 @@ absl::StatusOr<std::string> read_file(std::string_view path, int64_t max_bytes) 
   const File file = open_file(std::string(path), "re");
   struct stat facts = {};
   if (!file || fstat(fileno(file.get()), &facts) != 0) return failed_to("read", path);
+  const std::string_view name = path == "-" ? "<stdin>" : path;
   const auto too_large = [&] {
-    return at(path == "-" ? "<stdin>" : path,
-              error("the file is larger than the limit of {} GiB", max_bytes >> 30));
+    return at(name, error("the file is larger than the limit of {} GiB", max_bytes >> 30));
   };
   if (facts.st_size > max_bytes) return too_large();
 
   std::string contents;
-  contents.reserve(facts.st_size);
-  std::string piece(1 << 16, '\0');
-  while (!std::feof(file.get())) {
-    const size_t count = std::fread(piece.data(), 1, piece.size(), file.get());
-    if (std::ferror(file.get())) return failed_to("read", path);
-    if (std::cmp_greater(contents.size() + count, max_bytes)) return too_large();
-    contents.append(piece, 0, count);
+  try {
+    contents.reserve(facts.st_size);
+    std::string piece(1 << 16, '\0');
+    while (!std::feof(file.get())) {
+      const size_t count = std::fread(piece.data(), 1, piece.size(), file.get());
+      if (std::ferror(file.get())) return failed_to("read", path);
+      if (std::cmp_greater(contents.size() + count, max_bytes)) return too_large();
+      contents.append(piece, 0, count);
+    }
+  } catch (const std::bad_alloc&) {
+    return at(name, facts.st_size > 0
+                        ? no_memory_for("the file", facts.st_size)
+                        : no_memory_for("more than the part that was read", std::ssize(contents)));
   }
   return contents;
 }

@@ -1,8 +1,8 @@
 #include "frontends/files/graph_file.h"
 
 #include <absl/strings/match.h>
-#include <llvm/ADT/ArrayRef.h>
-#include <llvm/Support/ConvertUTF.h>
+#include <absl/strings/strip.h>
+#include <llvm/Support/JSON.h>
 
 #include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
@@ -10,6 +10,7 @@
 #include "frontends/files/array_files.h"
 #include "frontends/files/file.h"
 #include "frontends/stablehlo/reader.h"
+#include "runtime/stack.h"
 
 namespace tangram::files {
 namespace {
@@ -26,12 +27,13 @@ absl::Status require_graph_name(std::string_view path) {
 absl::StatusOr<std::string> read_graph_file(std::string_view path) {
   TG_RETURN_IF_ERROR(require_graph_name(path));
   TG_ASSIGN_OR_RETURN(std::string contents, read_file(path, kMaxGraphBytes));
-  if (contents.starts_with("\xEF\xBB\xBF")) contents.erase(0, 3);
-  const llvm::ArrayRef bytes(contents.data(), contents.size());
-  if (!llvm::hasUTF16ByteOrderMark(bytes)) return contents;
-  // As Windows PowerShell saves text.
-  if (std::string text; llvm::convertUTF16ToUTF8String(bytes, text)) return text;
-  return at(path, error("the file is marked as UTF-16, but is damaged or cut short"));
+  if (ir::is_bytecode(contents)) return contents;
+  if (size_t offset = 0; !llvm::json::isUTF8(contents, &offset)) {
+    return at(path == "-" ? "<stdin>" : path,
+              error("line {} is not UTF-8 text; save the file as UTF-8",
+                    1 + llvm::StringRef(contents).take_front(offset).count('\n')));
+  }
+  return std::string(absl::StripPrefix(contents, "\uFEFF"));
 }
 
 bool is_stablehlo(std::string_view contents) {
@@ -41,7 +43,9 @@ bool is_stablehlo(std::string_view contents) {
 
 absl::StatusOr<ir::Graph> load_graph(std::string_view path, std::string_view entry) {
   TG_ASSIGN_OR_RETURN(const std::string contents, read_graph_file(path));
-  return parse_graph(contents, path == "-" ? "<stdin>" : path, entry);
+  return runtime::with_stack(runtime::kStackToCompile, [&] {
+    return parse_graph(contents, path == "-" ? "<stdin>" : path, entry);
+  });
 }
 
 absl::StatusOr<ir::Graph> parse_graph(std::string_view contents, std::string_view name,
@@ -66,7 +70,8 @@ absl::Status save_graph(const ir::Graph& graph, std::string_view path) {
   TG_RETURN_IF_ERROR(require_graph_name(path));
   const auto encoding =
       absl::EndsWithIgnoreCase(path, ".mlirbc") ? ir::Encoding::kBytecode : ir::Encoding::kText;
-  return write_file(path, serialize(graph, encoding));
+  return write_file(path, runtime::with_stack(runtime::kStackToCompile,
+                                              [&] { return serialize(graph, encoding); }));
 }
 
 }  // namespace tangram::files

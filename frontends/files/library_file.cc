@@ -6,6 +6,7 @@
 
 #include "compiler/ir/status.h"
 #include "frontends/files/file.h"
+#include "runtime/stack.h"
 
 namespace tangram::files {
 
@@ -25,7 +26,10 @@ absl::Status save_library(std::span<const library::Member> members,
         header,
         error("Tangram did not write this file, and will not replace it; choose another name"));
   TG_ASSIGN_OR_RETURN(const library::Library compiled,
-                      library::compile(members, {name, path.filename(), form->second, target}));
+                      at(path.string(), runtime::with_stack(runtime::kStackToCompile, [&] {
+                           return library::compile(members,
+                                                   {name, path.filename(), form->second, target});
+                         })));
   return write_files({{{path.string(), compiled.binary}, {header, compiled.header}}});
 }
 

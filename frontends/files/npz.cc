@@ -38,17 +38,22 @@ struct OpenZip {
   std::string contents;
   Zip zip = {nullptr, zip_discard};
 
-  // Reads `count` bytes of an entry, after its first `skipped`. A read that reaches the end tests
-  // the checksum.
-  absl::Status read(zip_int64_t index, int64_t skipped, void* target, int64_t count) const {
+  // Reads `count` bytes of an entry, after its first `skipped`. Only a read that reaches the end
+  // tests the checksum.
+  absl::Status read(zip_int64_t index, int64_t skipped, void* target, int64_t count,
+                    bool to_the_end) const {
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
         zip_fopen_index(zip.get(), index, 0), zip_fclose);
     if (!file) return error("cannot open it: {}", zip_strerror(zip.get()));
-    std::string unused(skipped + 1, '\0');
+    std::string unused(kMaxNpyHeaderBytes, '\0');
     if (zip_fread(file.get(), unused.data(), skipped) == skipped &&
-        zip_fread(file.get(), target, count) == count &&
-        zip_fread(file.get(), unused.data(), 1) >= 0)
-      return absl::OkStatus();
+        zip_fread(file.get(), target, count) == count) {
+      zip_int64_t more = 0;
+      do {
+        more = zip_fread(file.get(), unused.data(), to_the_end ? unused.size() : 1);
+      } while (to_the_end && more > 0);
+      if (more >= 0) return absl::OkStatus();
+    }
     const bool has_cause = zip_error_code_zip(zip_file_get_error(file.get())) != ZIP_ER_OK;
     return error("cannot read it: {}", has_cause ? zip_file_strerror(file.get()) : "it ends early");
   }
@@ -61,10 +66,12 @@ absl::StatusOr<StoredArray> read_entry(const std::shared_ptr<const OpenZip>& arc
   const auto bytes = static_cast<int64_t>(entry.size);
   const auto index = static_cast<zip_int64_t>(entry.index);
   std::string start(std::min(bytes, kMaxNpyHeaderBytes), '\0');
-  TG_RETURN_IF_ERROR(archive->read(index, 0, start.data(), std::ssize(start)));
+  TG_RETURN_IF_ERROR(
+      archive->read(index, 0, start.data(), std::ssize(start), /*to_the_end=*/false));
   TG_ASSIGN_OR_RETURN(NpyHeader header, parse_npy_header(start, bytes));
-  header.array.read = [=, first = header.bytes](std::byte* elements) {
-    return archive->read(index, first, elements, bytes - first);
+  header.array.read = [=, first = header.bytes,
+                       count = header.array.byte_size()](std::byte* elements) {
+    return archive->read(index, first, elements, count, /*to_the_end=*/true);
   };
   return header.array;
 }

@@ -52,8 +52,10 @@ absl::StatusOr<StoredArray> read_entry(const json::Value& entry,
 absl::StatusOr<Archive> parse_safetensors(std::string contents) {
   const uint64_t length =
       contents.size() < 8 ? 0 : llvm::support::endian::read64le(contents.data());
-  if (length == 0 || length > std::min(contents.size() - 8, kMaxHeaderBytes))
+  if (length == 0 || length > contents.size() - 8)
     return error("this is not a .safetensors file, or it ends inside its header");
+  if (length > kMaxHeaderBytes)
+    return error("the header has {} bytes, and the format's limit is 100 MB", length);
   const auto file = std::make_shared<const std::string>(std::move(contents));
   const std::string_view text = std::string_view(*file).substr(8, length);
   TG_RETURN_IF_ERROR(ir::check_nesting(text));
@@ -67,7 +69,7 @@ absl::StatusOr<Archive> parse_safetensors(std::string contents) {
   for (const auto& [name, entry] : *header->getAsObject()) {
     if (name.str() == kMetadata) continue;
     const auto& array = archive[name.str()] = read_entry(entry, file, first);
-    if (array.ok()) unclaimed -= product(array->shape) * size_of(array->dtype);
+    if (array.ok()) unclaimed -= array->byte_size();
     if (unclaimed < 0) return error("its arrays overlap");
   }
   return archive;

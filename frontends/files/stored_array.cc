@@ -6,6 +6,7 @@
 #include <complex>
 #include <ranges>
 
+#include "compiler/ir/host.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/type.h"
 #include "frontends/files/array_text.h"
@@ -39,6 +40,15 @@ int64_t column_major_position(int64_t row_major, const Ints& shape) {
   return position;
 }
 
+absl::StatusOr<Array> allocate(DType dtype, const Ints& shape) {
+  try {
+    return Array::uninitialized(dtype, shape);
+  } catch (const std::bad_alloc&) {
+    const ir::Type type{dtype, ir::shape_of(shape)};
+    return no_memory_for(format_as(type), type.byte_size());
+  }
+}
+
 }  // namespace
 
 std::string StoredArray::describe() const {
@@ -54,14 +64,14 @@ absl::Status StoredArray::validate(int64_t bytes) const {
 }
 
 absl::StatusOr<Array> StoredArray::as(DType wanted) const {
-  Array source = Array::uninitialized(dtype, shape);
+  TG_ASSIGN_OR_RETURN(Array source, allocate(dtype, shape));
   TG_RETURN_IF_ERROR(read(source.data()));
   const int64_t part = size_of(real_of(dtype));
   for (int64_t start = 0, end = big_endian ? source.byte_size() : 0; start < end; start += part)
     std::reverse(source.data() + start, source.data() + start + part);
   if (dtype == wanted && dtype != DType::boolean && !column_major) return source;
 
-  Array array = Array::uninitialized(wanted, shape);
+  TG_ASSIGN_OR_RETURN(Array array, allocate(wanted, shape));
   for (int64_t i = 0, size = array.size(); i < size; ++i) {
     const int64_t from = column_major ? column_major_position(i, shape) : i;
     array.set_from(i, source, from);

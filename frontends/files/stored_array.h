@@ -23,6 +23,7 @@ struct StoredArray {
   std::string describe() const;
   // Whether the shape is a possible one, and takes as many bytes as the file has for it.
   absl::Status validate(int64_t bytes) const;
+  int64_t byte_size() const { return product(shape) * size_of(dtype); }
   // Fails if any value would change, but for rounding to bf16, which NumPy cannot store.
   absl::StatusOr<Array> as(DType wanted) const;
 };

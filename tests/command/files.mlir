@@ -1,5 +1,5 @@
 // Text as editors and shells save it.
-// RUN: sed 's/$/\r/' %s | iconv -f UTF-8 -t UTF-16 | tangram run - '[1, 4]' | FileCheck %s
+// RUN: sed 's/$/\r/' %s | tangram run - '[1, 4]' | FileCheck %s
 // RUN: (printf '\xef\xbb\xbf'; tr '\n' '\r' <%s) | tangram opt | tangram run - '[1, 4]' | FileCheck %s
 // RUN: cd "$TEST_TMPDIR"; mkdir 'é 100%'; cp "$OLDPWD/%s" 'é 100%/ä b.mlir'; tangram run 'é 100%/ä b.mlir' '[1, 16]' -o 'é 100%/r.safetensors'
 // RUN: tangram run %s "$TEST_TMPDIR/é 100%/r.safetensors" | FileCheck %s
@@ -13,7 +13,7 @@
 
 // RUN: echo 'HloModule jit_f' | not tangram dump - 2>&1 | grep "this is XLA's HLO; StableHLO is read"
 // RUN: echo '{ lambda ; a:f32[]. let in (a,) }' | not tangram dump - 2>&1 | grep "this is a jaxpr"
-// RUN: printf '\xff\xfem' | not tangram dump - 2>&1 | grep "marked as UTF-16, but is damaged"
+// RUN: iconv -f UTF-8 -t UTF-16 %s | not tangram dump - 2>&1 | grep "line 1 is not UTF-8 text; save the file as UTF-8"
 
 // RUN: not tangram run %s '[1, -4]' --debug-nans 2>&1 | FileCheck %s --check-prefix=NAN
 // NAN: files.mlir:[[@LINE+13]]:10: error: tg.sqrt makes a NaN from -4, in f64[2] at [1]
@@ -22,7 +22,8 @@
 // A file that cannot be written whole stays as it was, and nothing is left beside it.
 // RUN: cd "$TEST_TMPDIR"; mkdir full; echo kept >full/libx.so; (ulimit -f 0; not tangram diff "$OLDPWD/%s" --mode jvp -o full/libx.so) 2>&1 | grep "File too large"; test "$(cat full/*; ls -A full)" = $'kept\nlibx.so'
 
-// No damage reaches MLIR's reader of bytecode.
+// Bytecode is read by `opt` too, and damage is noticed.
+// RUN: tangram opt %s --emit-bytecode | tangram opt | tangram run - '[1, 4]' | FileCheck %s
 // RUN: tangram opt %s --emit-bytecode | sed 's/crc32/CRC32/' | not tangram dump - 2>&1 | FileCheck %s --check-prefix=DAMAGED
 // DAMAGED: the file is damaged
 
