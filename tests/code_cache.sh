@@ -37,9 +37,9 @@ run --threads 1002
 sed 's/100.0/300.0/' "$graph" | "$tangram" run - '[1,2,3,4]' | grep '= 8105'
 test "$(entries)" = 3
 
-# A folder that cannot be made, or a disk that is full, is no error.
-TANGRAM_CODE_CACHE=/dev/null/code run
-(set +x && trap '' XFSZ && ulimit -f 0 && run --threads 1003)
+# A folder that cannot be made, or a disk that is full, is reported, and is no error.
+TANGRAM_CODE_CACHE=/dev/null/code run 2>&1 | grep 'warning: .* /dev/null/code.*: Not a directory'
+(set +x && ulimit -f 0 && run --threads 1003) 2>&1 | grep 'warning: cannot keep .*File too large'
 test "$(entries)" = 3
 
 # A write removes the entries that are long unused, and no other file.

@@ -1,22 +1,21 @@
 #include "compiler/codegen/cpu/executable.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
-#include <absl/container/node_hash_map.h>
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <numeric>
-#include <typeindex>
 
 #include "compiler/codegen/cuda/executable.h"
 #include "compiler/ir/control_rules.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/bounded_extents.h"
 #include "compiler/passes/layouts.h"
+#include "compiler/passes/rewrite.h"
 #include "compiler/reference/evaluator.h"
+#include "frontends/cpp/recently_used.h"
 #include "frontends/cpp/state.h"
+#include "runtime/stack.h"
 #include "tangram/jit.h"
 
 namespace tangram {
@@ -47,7 +46,8 @@ using Slots = std::vector<Executable::State::Slot>;
 
 // Up to this many element operations, evaluating takes about a millisecond, and compiling longer.
 constexpr double kWorthCompiling = 50'000;
-constexpr size_t kMaxCachedPrograms = 512;
+constexpr size_t kMaxCachedPrograms = 256;
+constexpr int64_t kMaxCachedConstantBytes = 4096;
 
 Arrays memories_of(const Tensors& tensors, Site site) {
   Arrays arrays;
@@ -73,10 +73,13 @@ ir::Types bounded_results_of(ir::Function function) {
 Tensors run_on(ir::Function function, const codegen::Executable* native, const Arrays& arguments,
                const JitOptions& options, const ir::Types& bounded_results, Site site) {
   return guard_memory(site, [&] {
-    Arrays results = detail::unwrap(
-        native ? native->run(arguments) : reference::evaluate(function, arguments), site);
-    if (options.debug_nans)
-      detail::check(reference::explain_nans(function, arguments, results), site);
+    Arrays results = runtime::with_stack(runtime::kStackToRun, [&] {
+      Arrays own = detail::unwrap(
+          native ? native->run(arguments) : reference::evaluate(function, arguments), site);
+      if (options.debug_nans)
+        detail::check(reference::explain_nans(function, arguments, own), site);
+      return own;
+    });
     if (!bounded_results.empty()) results = passes::crop_results(bounded_results, results);
     Tensors tensors;
     for (Array& result : results) {
@@ -134,19 +137,44 @@ double work_of(ir::Function function, double runs = 1) {
   return work;
 }
 
+template <typename Compile>
+auto guard_compiling(Site site, Compile compile) {
+  return guard_memory(site, [&] {
+    return detail::unwrap(runtime::with_stack(runtime::kStackToCompile, compile), site);
+  });
+}
+
 std::shared_ptr<const cpu::Executable> compile_cached(ir::Function function, Site site) {
-  static std::mutex mutex;
   static auto* const cache =
-      new absl::flat_hash_map<std::string, std::shared_ptr<const cpu::Executable>>;
-  const std::string key = function.fingerprint();
-  std::unique_lock lock(mutex);
-  if (cache->contains(key)) return cache->at(key);
-  lock.unlock();
-  std::shared_ptr<const cpu::Executable> compiled =
-      detail::unwrap(cpu::Executable::compile(function, {}), site);
-  lock.lock();
-  if (cache->size() >= kMaxCachedPrograms) cache->erase(cache->begin());
-  return (*cache)[key] = std::move(compiled);
+      new detail::RecentlyUsed<std::string, cpu::Executable>(kMaxCachedPrograms);
+  std::string key = function.fingerprint();
+  if (auto found = cache->find(key)) return found;
+  return cache->add(std::move(key),
+                    guard_compiling(site, [&] { return cpu::Executable::compile(function, {}); }));
+}
+
+bool is_large_constant(ir::Op op) {
+  return op.kind() == ir::OpKind::Constant &&
+         op.result().type().byte_size() > kMaxCachedConstantBytes && !splat_of(op.result());
+}
+
+// The function, with those as further arguments, which are added to `arguments`. In cached code
+// they would outlive their graph.
+absl::StatusOr<ir::Graph> with_large_constants_outside(ir::Function function, Arrays& arguments) {
+  ir::Builder* outermost = nullptr;
+  const auto outer = [&] { return outermost = outermost ? outermost : &ir::Builder::current(); };
+  return passes::rewrite(
+      function,
+      [&](ir::Op op, const ir::Values&) {
+        if (!is_large_constant(op)) return ir::Value();
+        arguments.push_back(op.elements());
+        return outer()->add_argument(op.result().type());
+      },
+      {},
+      [&](const ir::Control& op, passes::CopyRegion copy) {
+        outer();  // Before a region's builder is the current one.
+        return passes::keep_control(op, copy);
+      });
 }
 
 Slots slots_of(std::span<const ir::Port> ports) {
@@ -205,10 +233,11 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples, 
       .outputs = slots_of(function.results()),
   });
   if (options.target == Target::cpu) {
-    state->native =
-        detail::unwrap(cpu::Executable::compile(function, {.threads = options.threads}), site);
+    state->native = guard_compiling(
+        site, [&] { return cpu::Executable::compile(function, {.threads = options.threads}); });
   } else if (options.target == Target::cuda) {
-    state->native = detail::unwrap(cuda::Executable::compile(function, {options.allow_tf32}), site);
+    state->native = guard_compiling(
+        site, [&] { return cuda::Executable::compile(function, {options.allow_tf32}); });
   }
   state_ = std::move(state);
 }
@@ -244,8 +273,11 @@ void Executable::run(std::span<const Input> inputs, std::span<const Output> outp
     results.push_back(output.data());
   }
   if (state_->native && !state_->options.debug_nans)
-    return guard_memory(
-        site, [&] { detail::check(state_->native->run(arguments.data(), results.data()), site); });
+    return guard_memory(site, [&] {
+      runtime::with_stack(runtime::kStackToRun, [&] {
+        detail::check(state_->native->run(arguments.data(), results.data()), site);
+      });
+    });
 
   const ir::Function function = state_->program->function;
   Arrays copies;
@@ -273,7 +305,7 @@ Tensors call(const Executable& executable, const Tensors& arguments, Site site) 
 }
 
 Tensors compute_now(ir::Function function, const Tensors& arguments, Site site) {
-  const Arrays arrays = memories_of(arguments, site);
+  Arrays arrays = memories_of(arguments, site);
   std::optional<ir::Graph> laid_out;
   if (const passes::Layouts layouts = layouts_of(arguments, Layout::row_major, site);
       !layouts.is_row_major()) {
@@ -283,39 +315,12 @@ Tensors compute_now(ir::Function function, const Tensors& arguments, Site site) 
   std::optional<ir::Graph> padded;
   if (!bounded_results.empty())
     function = padded.emplace(unwrap(passes::with_padded_results(function), site)).entry();
-  const auto native =
-      work_of(function) < kWorthCompiling ? nullptr : compile_cached(function, site);
-  return run_on(function, native.get(), arrays, {}, bounded_results, site);
-}
-
-struct Specializations::Table {
-  using Key = std::tuple<std::type_index, Ints, std::string>;
-  std::mutex mutex;
-  absl::node_hash_map<Key, Specialization> entries;
-};
-
-Specializations::Specializations() : table_(std::make_shared<Table>()) {}
-
-const Specialization& Specializations::find(const std::type_info& types, const Leaves& arguments,
-                                            const std::function<Specialization()>& make,
-                                            Site site) const {
-  Ints shapes(arguments.lengths.begin(), arguments.lengths.end());
-  for (const Tensor& tensor : arguments.tensors) {
-    const Tensor::State& state = tensor.state(site);
-    shapes.insert(shapes.end(), {static_cast<int64_t>(state.type.dtype), state.is_weak,
-                                 state.type.rank(), std::ssize(state.strides)});
-    shapes.insert(shapes.end(), state.shape.begin(), state.shape.end());
-    shapes.insert(shapes.end(), state.strides.begin(), state.strides.end());
-  }
-  Table::Key key(types, std::move(shapes), arguments.plain_values);
-  std::unique_lock lock(table_->mutex);
-  if (const auto found = table_->entries.find(key); found != table_->entries.end())
-    return found->second;
-  // Unlocked, since the user's function runs in it.
-  lock.unlock();
-  Specialization made = make();
-  lock.lock();
-  return table_->entries.try_emplace(std::move(key), std::move(made)).first->second;
+  if (work_of(function) < kWorthCompiling)
+    return run_on(function, nullptr, arrays, {}, bounded_results, site);
+  std::optional<ir::Graph> lean;
+  if (std::ranges::any_of(function.nested_ops(), is_large_constant))
+    function = lean.emplace(unwrap(with_large_constants_outside(function, arrays), site)).entry();
+  return run_on(function, compile_cached(function, site).get(), arrays, {}, bounded_results, site);
 }
 
 }  // namespace detail

@@ -51,7 +51,9 @@ cc_library(
     visibility = ["//:frontends_and_above"],
     deps = [
         ":generation",
+        "//compiler/ir:host",
         "//runtime:sort",
+        "//runtime:stack",
         "//runtime:workspace",
     ],
 )

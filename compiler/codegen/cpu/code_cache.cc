@@ -9,22 +9,24 @@
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <mlir/IR/Operation.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <span>
-#include <tuple>
 
 #include "compiler/codegen/cpu/native.h"
+#include "compiler/ir/host.h"
+#include "compiler/ir/saved_form.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::cpu {
 namespace {
 
 constexpr std::chrono::days kKeptUnused{30};
+constexpr uint64_t kMostBytes = uint64_t{4} << 30;
 
 std::string digest_of(llvm::StringRef bytes) {
   return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
@@ -61,11 +63,10 @@ std::optional<CacheEntry> CacheEntry::of(ir::Function function, const Machine& m
   if (!folder || *folder == '\0') return std::nullopt;
   std::string all = fmt::format("{} {} {} {}\n", compiler_digest(), host_description(),
                                 machine.threads, machine.vector_bytes);
-  llvm::raw_string_ostream stream(all);
-  function.mlir()->print(stream, mlir::OpPrintingFlags().printGenericOpForm().useLocalScope());
+  all += generic_text(function);
   // A require's place is part of its message.
   for (ir::Op op : function.nested_ops()) {
-    if (op.kind() == ir::OpKind::Require) stream << op.location().place() << '\n';
+    if (op.kind() == ir::OpKind::Require) all += op.location().place() + '\n';
   }
   return CacheEntry(folder, digest_of(all));
 }
@@ -116,23 +117,38 @@ void CacheEntry::write(const Code& code) const {
       << '\n'
       << llvm::join(code.objects, "");
 
-  // Not llvm::writeToOutput, which would take over the process's signal handlers.
+  const std::error_code failure = replace_file(checksum_of(contents) + '\n' + contents);
+  if (!failure) {
+    llvm::pruneCache(folder_, {.Expiration = kKeptUnused,
+                               .MaxSizePercentageOfAvailableSpace = 0,
+                               .MaxSizeBytes = kMostBytes,
+                               .MaxSizeFiles = 0});
+  } else if (static std::atomic_flag has_warned; !has_warned.test_and_set()) {
+    warn("tangram",
+         fmt::format("cannot keep compiled code in {}, which TANGRAM_CODE_CACHE names: {}", folder_,
+                     cause_of(failure.value())));
+  }
+}
+
+// Not llvm::writeToOutput, which would take over the process's signal handlers.
+std::error_code CacheEntry::replace_file(std::string_view contents) const {
   namespace fs = llvm::sys::fs;
+  if (!is_within_file_limit(contents.size()))
+    return std::make_error_code(std::errc::file_too_large);
+  if (const auto failure = fs::create_directories(folder_, /*IgnoreExisting=*/true, fs::owner_all))
+    return failure;
   int descriptor = -1;
   llvm::SmallString<256> draft;
-  if (fs::create_directories(folder_, /*IgnoreExisting=*/true, fs::owner_all) ||
-      fs::createUniqueFile(path() + ".%%%%%%%%", descriptor, draft))
-    return;
+  if (const auto failure = fs::createUniqueFile(path() + ".%%%%%%%%", descriptor, draft))
+    return failure;
   const llvm::FileRemover remover(draft);
   llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
-  file << checksum_of(contents) << '\n' << contents;
+  file << contents;
   file.close();
-  if (!file.has_error()) std::ignore = fs::rename(draft, path());
+  const std::error_code failure = file.error();
   // A stream that ends with an error, as on a full disk, would end the process.
   file.clear_error();
-  llvm::pruneCache(
-      folder_,
-      {.Expiration = kKeptUnused, .MaxSizePercentageOfAvailableSpace = 0, .MaxSizeFiles = 0});
+  return failure ? failure : fs::rename(draft, path());
 }
 
 }  // namespace tangram::cpu

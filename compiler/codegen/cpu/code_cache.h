@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct Code {
 };
 
 // The file for one function, machine and build of the compiler. It is only a shortcut: one that is
-// damaged counts as absent, and one that cannot be written is left out.
+// damaged counts as absent, and one that cannot be written is left out, with a warning.
 class CacheEntry {
  public:
   // Nothing, if no folder is named.
@@ -37,6 +38,7 @@ class CacheEntry {
   // llvm::pruneCache removes only files with this prefix.
   std::string path() const { return folder_ + "/llvmcache-" + key_; }
   std::string checksum_of(std::string_view contents) const;
+  std::error_code replace_file(std::string_view contents) const;
 
   std::string folder_;
   std::string key_;

@@ -9,7 +9,9 @@
 #include "compiler/codegen/cpu/emit_program.h"
 #include "compiler/codegen/cpu/native.h"
 #include "compiler/codegen/cpu/plan.h"
+#include "compiler/ir/host.h"
 #include "compiler/ir/status.h"
+#include "runtime/blas.h"
 
 namespace tangram::cpu {
 namespace {
@@ -22,6 +24,10 @@ absl::StatusOr<Machine> machine_for(const Options& options) {
       .threads = threads,
       .vector_bytes = options.vector_bytes > 0 ? options.vector_bytes : host_vector_bytes(),
   };
+}
+
+absl::Status no_memory_for_lapack() {
+  return no_memory_for("OpenBLAS's buffer", runtime::kBlasBufferBytes);
 }
 
 absl::StatusOr<Code> code_for(ir::Function function, const Options& options) {
@@ -52,6 +58,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function fun
 absl::Status Executable::run(const void* const* arguments, void* const* results) const {
   std::array<int64_t, 2> failure = {};
   workspaces_.lend([&](void* workspace) { entry_(arguments, results, workspace, failure.data()); });
+  if (runtime::take_lack_of_memory()) return no_memory_for_lapack();
   return failure[0] == 0 ? absl::OkStatus() : describe_failure(failure[0], failure[1]);
 }
 
@@ -67,6 +74,7 @@ absl::StatusOr<std::string> profile(ir::Function function, const Options& option
   Ints counters(kFirstCounter + timers.counters());
   const auto call = [&] { program.entry(arguments, results, workspace.get(), counters.data()); };
   call();  // It faults the memory in.
+  if (runtime::take_lack_of_memory()) return no_memory_for_lapack();
   std::ranges::fill(counters, 0);
 
   const auto start = std::chrono::steady_clock::now();

@@ -14,8 +14,9 @@
 #include "compiler/codegen/cpu/emit_routine.h"
 #include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/ir/status.h"
-#include "runtime/lapack.h"
+#include "runtime/blas.h"
 #include "runtime/sort.h"
+#include "runtime/stack.h"
 #include "runtime/thread_pool.h"
 
 namespace tangram::cpu {
@@ -77,7 +78,10 @@ absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers, 
   // Not on the pool, which other callers would have to do without.
   std::vector<std::future<absl::Status>> helpers(
       std::min({threads, std::ssize(parts), int64_t{runtime::available_threads()}}) - 1);
-  for (auto& helper : helpers) helper = std::async(work);
+  for (auto& helper : helpers) {
+    const runtime::SignalsBlocked blocked;
+    helper = std::async([&] { return runtime::with_stack(runtime::kStackToCompile, work); });
+  }
   absl::Status status = work();
   for (auto& helper : helpers) status.Update(helper.get());
   TG_RETURN_IF_ERROR(status);
@@ -96,7 +100,8 @@ absl::StatusOr<LoadedProgram> load_objects(const Objects& objects) {
   };
   provide(kParallelFor, &runtime::parallel_for);
   provide(kArgsort, &runtime::argsort);
-  provide(kRunMatrixJob, &runtime::run_matrix_job);
+  provide(kRunMatrixJob, &runtime::run_with_blas_buffers);
+  runtime::make_blas_serial();
   TG_RETURN_IF_ERROR(from_llvm(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(symbols))));
   for (const std::string& object : objects)
     TG_RETURN_IF_ERROR(from_llvm(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object))));

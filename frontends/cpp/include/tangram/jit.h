@@ -7,9 +7,11 @@
 #include <initializer_list>
 #include <memory>
 #include <span>
+#include <string>
 #include <tuple>
 #include <typeinfo>
 #include <utility>
+#include <vector>
 
 #include "tangram/closure.h"
 
@@ -87,18 +89,48 @@ class Executable {
 
 namespace detail {
 
+// The plain values of an argument, or of one member of it.
+struct PlainValue {
+  std::size_t argument;
+  std::string name;
+  std::string bytes;
+};
+
+template <typename T>
+void list_plain_values(const T& value, std::size_t argument, const Path& path,
+                       std::vector<PlainValue>& list) {
+  if constexpr (requires { tangram_visit_fields(value, 0); }) {
+    tangram_visit_fields(value, [&](std::string_view name, const auto& field) {
+      list_plain_values(field, argument, {.parent = &path, .field = name}, list);
+    });
+  } else if (std::string bytes = flatten(value).plain_values; !bytes.empty()) {
+    list.push_back({argument, path.spell(""), std::move(bytes)});
+  }
+}
+
+template <typename... Args>
+std::vector<PlainValue> plain_values_of(const Args&... args) {
+  std::vector<PlainValue> list;
+  [[maybe_unused]] const Path root;
+  [[maybe_unused]] std::size_t i = 0;
+  ((list_plain_values(args, i, {.parent = &root, .index = i}, list), ++i), ...);
+  return list;
+}
+
 struct Specialization {
   Executable executable;
   std::shared_ptr<const void> model;  // Of the result.
+  std::vector<PlainValue> plain_values;
 };
 
 // What `jit` has compiled, by the C++ types, tensor types, layouts and plain values of the
-// arguments.
+// arguments. It keeps those that were used last.
 class Specializations {
  public:
   Specializations();
-  const Specialization& find(const std::type_info& types, const Leaves& arguments,
-                             const std::function<Specialization()>& make, Site site) const;
+  std::shared_ptr<const Specialization> find(const std::type_info& types, const Leaves& arguments,
+                                             const std::function<Specialization()>& make,
+                                             Site site) const;
 
  private:
   struct Table;
@@ -121,25 +153,26 @@ class Jitted {
     using Result = detail::ResultOf<const F, Args...>;
     if (detail::is_tracing()) return f_(args...);
     const detail::Leaves leaves = detail::flatten(std::tie(args...));
-    const auto& [executable, model] = specialize(leaves, args...);
-    return detail::unflatten(*static_cast<const Result*>(model.get()),
-                             detail::call(executable, leaves.tensors, site_));
+    const auto code = specialize(leaves, args...);
+    return detail::unflatten(*static_cast<const Result*>(code->model.get()),
+                             detail::call(code->executable, leaves.tensors, site_));
   }
 
   // The code for arguments like these, to run on the caller's own memory.
   template <typename... Args>
   Executable compile(const Args&... examples) const {
-    return specialize(detail::flatten(std::tie(examples...)), examples...).executable;
+    return specialize(detail::flatten(std::tie(examples...)), examples...)->executable;
   }
 
  private:
   template <typename... Args>
-  const detail::Specialization& specialize(const detail::Leaves& leaves,
-                                           const Args&... args) const {
+  std::shared_ptr<const detail::Specialization> specialize(const detail::Leaves& leaves,
+                                                           const Args&... args) const {
     const auto make = [&] {
       auto [closure, model] = detail::trace(f_, std::tuple<Args...>(args...), {"the jit", site_});
       return detail::Specialization{Executable(closure, leaves.tensors, options_, site_),
-                                    std::make_shared<decltype(model)>(std::move(model))};
+                                    std::make_shared<decltype(model)>(std::move(model)),
+                                    detail::plain_values_of(args...)};
     };
     return compiled_.find(typeid(std::tuple<Args...>), leaves, std::ref(make), site_);
   }
@@ -150,8 +183,9 @@ class Jitted {
   detail::Specializations compiled_;
 };
 
-// `f` as native code. It is traced and compiled once for each new set of argument types and plain
-// values, and keeps the tensors that it captured then. Inside another trace it just calls `f`.
+// `f` as native code. It is traced and compiled for each new set of argument types and plain
+// values, and keeps the tensors that it captured then. It keeps the code of the 128 sets that were
+// used last. Inside another trace it just calls `f`.
 template <typename F>
 Jitted<F> jit(F f, JitOptions options = {}, Site site = Site::current()) {
   return Jitted<F>(std::move(f), options, site);
