@@ -16,7 +16,7 @@ for binary in "$prefix/bin/tangram" "$prefix/lib/libtangram.so"; do
   if readelf --dynamic "$binary" | grep -E 'LLVM|MLIR|openblas|PATH.*[[:]/'; then exit 1; fi
 done
 # The most that glibc 2.28 and libstdc++ 12 have.
-if objdump -T "$prefix/bin/tangram" "$prefix"/lib/*.so "$prefix"/lib/tangram/* |
+if objdump -T "$prefix/bin/tangram" "$prefix"/lib/*.so "$prefix"/lib/tangram/*.so* |
   grep -E 'UND.*(GLIBC_2\.(29|[3-9][0-9])|GLIBCXX_3\.4\.(3[1-9]|[4-9][0-9])|CXXABI_1\.3\.1[4-9])'; then exit 1; fi
 
 minor=$("$prefix/bin/tangram" --version | grep -oP '^tangram \K\d+\.\d+')

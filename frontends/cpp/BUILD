@@ -25,6 +25,7 @@ cc_library(
         "fields.cc",
         "library.cc",
         "recently_used.h",
+        "run_passes.h",
         "save.cc",
         "specializations.cc",
         "state.h",

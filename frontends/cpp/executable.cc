@@ -14,6 +14,7 @@
 #include "compiler/passes/rewrite.h"
 #include "compiler/reference/evaluator.h"
 #include "frontends/cpp/recently_used.h"
+#include "frontends/cpp/run_passes.h"
 #include "frontends/cpp/state.h"
 #include "runtime/stack.h"
 #include "tangram/jit.h"
@@ -40,6 +41,7 @@ namespace {
 
 using detail::fail;
 using detail::guard_memory;
+using detail::run_passes;
 using detail::Tensors;
 using Arrays = std::vector<Array>;
 using Slots = std::vector<Executable::State::Slot>;
@@ -137,20 +139,13 @@ double work_of(ir::Function function, double runs = 1) {
   return work;
 }
 
-template <typename Compile>
-auto guard_compiling(Site site, Compile compile) {
-  return guard_memory(site, [&] {
-    return detail::unwrap(runtime::with_stack(runtime::kStackToCompile, compile), site);
-  });
-}
-
 std::shared_ptr<const cpu::Executable> compile_cached(ir::Function function, Site site) {
   static auto* const cache =
       new detail::RecentlyUsed<std::string, cpu::Executable>(kMaxCachedPrograms);
   std::string key = function.fingerprint();
   if (auto found = cache->find(key)) return found;
   return cache->add(std::move(key),
-                    guard_compiling(site, [&] { return cpu::Executable::compile(function, {}); }));
+                    run_passes(site, [&] { return cpu::Executable::compile(function, {}); }));
 }
 
 bool is_large_constant(ir::Op op) {
@@ -233,11 +228,11 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples, 
       .outputs = slots_of(function.results()),
   });
   if (options.target == Target::cpu) {
-    state->native = guard_compiling(
+    state->native = run_passes(
         site, [&] { return cpu::Executable::compile(function, {.threads = options.threads}); });
   } else if (options.target == Target::cuda) {
-    state->native = guard_compiling(
-        site, [&] { return cuda::Executable::compile(function, {options.allow_tf32}); });
+    state->native =
+        run_passes(site, [&] { return cuda::Executable::compile(function, {options.allow_tf32}); });
   }
   state_ = std::move(state);
 }

@@ -10,13 +10,15 @@
 
 #include "compiler/ad/batch.h"
 #include "frontends/cpp/ops/apply.h"
+#include "frontends/cpp/run_passes.h"
 #include "frontends/cpp/tracer.h"
 
 namespace tangram::detail {
 namespace {
 
 Closure batched(const Closure& closure, const Ints& mapped, const ir::Extent& size, Site site) {
-  return {program_of(unwrap(ad::batch(closure.program->function, mapped, size), site)),
+  return {program_of(
+              run_passes(site, [&] { return ad::batch(closure.program->function, mapped, size); })),
           closure.captured};
 }
 
