@@ -250,7 +250,8 @@ TEST(Scan, UpdatesCarriesAndCotangentsInPlace) {
 TEST(Scan, GivesAFewClashingUpdatesTheirCotangents) {
   const auto f = [](const Tensor& updates) {
     const auto step = [&](const Tensor& i, const Tensor& y) {
-      return tg::scatter(y, tg::stack({i, i + 1, i, i + 500}), updates);
+      return tg::scatter(y, tg::stack({i, i + 1, i, i + 500}), updates,
+                         {.out_of_range = tg::OutOfRange::drop});
     };
     return tg::sum(tg::for_loop(0, 3, step, tg::zeros({100})));
   };
@@ -332,16 +333,19 @@ TEST(Cond, UntakenBranchCannotLoopForEverWhenBatched) {
   EXPECT_GIVES(tg::map(halvings, tg::tensor({-1.0, 3.0, 0.0})), tg::tensor({-1.0, 12.0, 0.0}));
 }
 
-TEST(SwitchCase, ClampsItsIndex) {
+TEST(SwitchCase, TakesTheBranchOfItsIndex) {
   Tensor x = tg::tensor(3.0);
   const auto f = [&](const Tensor& i) {
     return tg::switch_case(i, [&] { return x; }, [&] { return x * x; }, [&] { return -x; });
   };
-  for (const auto& [index, expected] : {std::pair(-5, 3), {0, 3}, {1, 9}, {2, -3}, {70, -3}}) {
+  for (const auto& [index, expected] : {std::pair(0, 3), {1, 9}, {2, -3}}) {
     EXPECT_EQ(on_both_targets(f, tg::tensor(index)).item(), expected);
   }
-  EXPECT_EQ(on_both_targets(f, tg::tensor(UINT64_MAX)).item(), -3);
-  EXPECT_GIVES(tg::map(f, tg::tensor({1, -1, 9})), tg::tensor({9.0, 3.0, -3.0}));
+  EXPECT_REFUSED(compiled(f)(tg::tensor(-1)),
+                 "among 3 branches: it needs an index from 0 to 2, not -1");
+  EXPECT_REFUSED(compiled(f)(tg::tensor(UINT64_MAX)), "switch_case is out of range");
+  EXPECT_REFUSED(tg::map(f, tg::tensor({1, 9, 0})), "from 0 to 2, not 9");
+  EXPECT_GIVES(tg::map(f, tg::tensor({1, 0, 2})), tg::tensor({9.0, 3.0, -3.0}));
   const std::vector<std::function<Tensor()>> branches = {[&] { return x; }, [&] { return 2 * x; }};
   EXPECT_GIVES(tg::switch_case(1, branches), tg::tensor(6.0));
 }

@@ -102,14 +102,18 @@ TEST(Subscripts, TensorsPlaceTheirAxesAsInNumPy) {
 TEST(Indices, OutOfRangeClampOrDrop) {
   const Tensor x = tensor({1., 2., 3.});
   const Tensor i = longs({INT64_MIN, -4, -3, 2, 3, INT64_MAX});
-  EXPECT_GIVES(x[i], tensor({1., 1., 1., 3., 3., 3.}));
-  EXPECT_GIVES(tg::take(x, i, 0, {OutOfRange::drop}), tensor({0., 0., 1., 3., 0., 0.}));
-  EXPECT_GIVES(x[tensor({UINT64_MAX})], tensor({3.}));
-  EXPECT_GIVES(tg::scatter(x, i, 10, {Combine::add}), tensor({11., 2., 13.}));
+  constexpr tg::GatherOptions kClamp{OutOfRange::clamp};
+  constexpr tg::GatherOptions kDrop{OutOfRange::drop};
+  EXPECT_GIVES(tg::gather(x, i, kClamp), tensor({1., 1., 1., 3., 3., 3.}));
+  EXPECT_GIVES(tg::take(x, i, 0, kDrop), tensor({0., 0., 1., 3., 0., 0.}));
+  EXPECT_GIVES(tg::gather(x, tensor({UINT64_MAX}), kClamp), tensor({3.}));
+  EXPECT_GIVES(tg::scatter(x, i, 10, {Combine::add, OutOfRange::drop}), tensor({11., 2., 13.}));
   EXPECT_GIVES(tg::scatter(x, i, 10, {Combine::add, OutOfRange::clamp}), tensor({31., 2., 33.}));
-  EXPECT_GIVES(tg::zeros({0})[i], tg::zeros({6}));
-  EXPECT_GIVES(tg::dynamic_slice(x, {tensor(7)}, {2}), tensor({2., 3.}));
-  EXPECT_GIVES(tg::dynamic_update_slice(x, tensor({8., 9.}), {-5}), tensor({8., 9., 3.}));
+  EXPECT_GIVES(tg::gather(tg::zeros({0}), i, kClamp), tg::zeros({6}));
+  EXPECT_GIVES(tg::dynamic_slice(x, {tensor(7)}, {2}, kClamp), tensor({2., 3.}));
+  EXPECT_GIVES(tg::dynamic_slice(x, {tensor(2)}, {2}, kDrop), tensor({0., 0.}));
+  EXPECT_GIVES(tg::dynamic_update_slice(x, tensor({8., 9.}), {2}, kDrop), x);
+  EXPECT_GIVES(tg::dynamic_update_slice(x, tensor({8., 9.}), {-5}, kClamp), tensor({8., 9., 3.}));
   EXPECT_REFUSED(tg::dynamic_slice(x, {0}, {4}), "a window of 4 elements into axis 0");
 }
 
@@ -125,8 +129,8 @@ TEST(Indices, ATransposeKeepsItsMode) {
 
 TEST(Scatter, CombinesDuplicates) {
   const Tensor x = tensor({2, 2, 2});
-  const Tensor i = tensor({2, 0, 2, 5, 2});
-  const Tensor updates = tensor({3, 4, 5, 6, 1});
+  const Tensor i = tensor({2, 0, 2, 2});
+  const Tensor updates = tensor({3, 4, 5, 1});
   EXPECT_GIVES(tg::scatter(x, i, updates), tensor({4, 2, 1}));
   EXPECT_GIVES(tg::scatter(x, i, updates, {Combine::add}), tensor({6, 2, 11}));
   EXPECT_GIVES(tg::scatter(x, i, updates, {Combine::mul}), tensor({8, 2, 30}));
@@ -163,7 +167,10 @@ TEST(Take, AlongAnAxisAndOneHot) {
   EXPECT_GIVES(tg::take(x, tensor({2, 0}), 1), tensor({{2, 0}, {5, 3}}));
   EXPECT_GIVES(tg::take_along_axis(x, tensor({{2}, {-2}}), 1), tensor({{2}, {4}}));
   EXPECT_GIVES(tg::take_along_axis(x, tensor({{1, 0}}), 1), tensor({{1, 0}, {4, 3}}));
-  EXPECT_GIVES(tg::one_hot(tensor({1, 2, -1}), 2, DType::i32), tensor({{0, 1}, {0, 0}, {0, 0}}));
+  EXPECT_GIVES(tg::one_hot(tensor({1, 2, -1}), 2, DType::i32, {OutOfRange::drop}),
+               tensor({{0, 1}, {0, 0}, {0, 0}}));
+  EXPECT_GIVES(tg::one_hot(tensor({1, 2, -1}), 2, DType::i32, {OutOfRange::clamp}),
+               tensor({{0, 1}, {0, 1}, {1, 0}}));
 }
 
 TEST(Sorting, IsStableWithNanLastAndZerosEqual) {

@@ -26,6 +26,7 @@ enum Types : uint8_t {
   kInexact = kFloats | kComplex,
   kNumbers = kReals | kComplex,
   kBits = kIntegers | kBools,
+  kNotComplex = kReals | kBools,
   kAll = kNumbers | kBools,
   kDoubles = kInexact | kOnlyDoubles,
 };
@@ -102,9 +103,10 @@ Case padding(std::string name, const std::vector<tg::Padding>& amounts) {
 }
 
 Case conversion(DType to) {
-  return {"convert_to_" + std::string(name_of(to)), kAll, {plain()}, [to](X x) {
-            return tg::convert(x[0], to);
-          }};
+  return {"convert_to_" + std::string(name_of(to)),
+          is_complex(to) ? kAll : kNotComplex,
+          {plain()},
+          [to](X x) { return tg::convert(x[0], to); }};
 }
 
 std::vector<Case> basic_cases() {
@@ -271,7 +273,7 @@ Tensor indices(const Shape& shape) { return uniform(shape, -12, 13, 7, DType::i3
 
 Case scattering(std::string name, Types types, tg::Combine combine) {
   return {std::move(name), types, {{9, 21}, {30, 21}, {30}}, [combine, rows = indices({30})](X x) {
-            const Tensor by_row = tg::scatter(x[0], rows, x[1], {combine});
+            const Tensor by_row = tg::scatter(x[0], rows, x[1], {combine, tg::OutOfRange::drop});
             return tg::scatter(by_row, {3, rows}, x[2], {combine, tg::OutOfRange::clamp});
           }};
 }
@@ -292,7 +294,17 @@ std::vector<Case> indexing_cases() {
        kAll,
        {{5, 3, 41}},
        [](X x) { return x[0][{Range{.step = -2}, 1, Range{3, -1, 2}}]; }},
-      {"gather_rows", kAll, {{9, 21}}, [i = indices({4, 5})](X x) { return x[0][i]; }},
+      {"gather_rows",
+       kAll,
+       {{9, 21}},
+       [i = indices({4, 5})](X x) { return tg::gather(x[0], i, {tg::OutOfRange::clamp}); }},
+      {"checked_rows",
+       kAll,
+       {{9, 21}},
+       [i = indices({5})](X x) {
+         tg::check(i < 99, "an index is far out of range");
+         return tg::select(tg::expand_dims(tg::abs(i) < 9, 1), x[0][i], x[0][0]);
+       }},
       {"gather_points",
        kAll,
        {{9, 11}},
@@ -302,11 +314,15 @@ std::vector<Case> indexing_cases() {
       {"dynamic_slice",
        kAll,
        {{9, 40}},
-       [i = indices({2})](X x) { return tg::dynamic_slice(x[0], {i[0], i[1]}, {3, 21}); }},
+       [i = indices({2})](X x) {
+         return tg::dynamic_slice(x[0], {i[0], i[1]}, {3, 21}, {tg::OutOfRange::clamp});
+       }},
       {"dynamic_update_slice",
        kAll,
        {{9, 40}, {3, 21}},
-       [i = indices({2})](X x) { return tg::dynamic_update_slice(x[0], x[1], {i[0], i[1]}); }},
+       [i = indices({2})](X x) {
+         return tg::dynamic_update_slice(x[0], x[1], {i[0], i[1]}, {tg::OutOfRange::clamp});
+       }},
       scattering("scatter_set", kAll, Combine::set),
       scattering("scatter_add", kNumbers, Combine::add),
       scattering("scatter_mul", kNumbers, Combine::mul),
@@ -670,6 +686,8 @@ TEST(Cases, CoverEveryOpOfTheDialect) {
   for (int kind = 0; kind < static_cast<int>(tg::ir::OpKind::Foreign); ++kind) {
     // Those are lowered as a trace ends. shapes_test.cc has them.
     if (is_resize(static_cast<tg::ir::OpKind>(kind))) continue;
+    // The GPU has no prints. checks_test.cc has them.
+    if (static_cast<tg::ir::OpKind>(kind) == tg::ir::OpKind::Print) continue;
     const std::string name(tg::ir::info(static_cast<tg::ir::OpKind>(kind)).name);
     EXPECT_NE(text.find("= tg." + name + " "), std::string::npos) << name;
   }

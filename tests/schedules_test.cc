@@ -187,7 +187,8 @@ TEST(Triangular, ALargeFactorsDerivativeGoesInStrips) {
 TEST(Scatters, ThatAreLongRunOnEveryThread) {
   const Tensor from = uniform({9000}, -5, 55, 1, DType::i32);
   const auto springs = [&](X x) {
-    return x[0][from] - 2 * tg::gather(x[0], tg::reverse(from), {tg::OutOfRange::drop});
+    return tg::gather(x[0], from, {tg::OutOfRange::clamp}) -
+           2 * tg::gather(x[0], tg::reverse(from), {tg::OutOfRange::drop});
   };
   EXPECT_THAT(expect_agreement(gradient_of(springs), {{50, 3}}),
               testing::HasSubstr("partial results"));

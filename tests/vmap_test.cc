@@ -35,9 +35,13 @@ TEST(Vmap, TakesAndPlacesAnyAxis) {
 
 TEST(Vmap, MapsIndices) {
   const Tensor x = tensor({1., 2., 3.});
-  const auto window = [&](Tensor start) { return tg::dynamic_slice(x, {start}, {2}); };
+  const auto window = [&](Tensor start) {
+    return tg::dynamic_slice(x, {start}, {2}, {tg::OutOfRange::clamp});
+  };
   EXPECT_GIVES(tg::vmap(window)(tensor({1, 0, 9})), tensor({{2., 3.}, {1., 2.}, {2., 3.}}));
-  const auto cleared = [&](Tensor i) { return tg::scatter(x, i, 0); };
+  const auto cleared = [&](Tensor i) {
+    return tg::scatter(x, i, 0, {.out_of_range = tg::OutOfRange::drop});
+  };
   EXPECT_GIVES(tg::vmap(cleared)(tensor({2, 5})), tensor({{1., 2., 0.}, {1., 2., 3.}}));
 }
 

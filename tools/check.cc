@@ -116,6 +116,13 @@ double mismatch(const Array& tangent, const Array& above, const Array& below, do
   return difference / size;
 }
 
+bool is_zero(const Array& x) {
+  for (int64_t i = 0, size = x.size(); i < size; ++i) {
+    if (x.real(i) != 0) return false;
+  }
+  return true;
+}
+
 // Σ a·b, and Σ |a·b|.
 std::pair<double, double> inner_product(std::span<const Array> a, std::span<const Array> b) {
   long double sum = 0;
@@ -156,14 +163,14 @@ class Checker {
     const auto [forward, forward_size] = inner_product(as_reals(weights), tangents);
     const auto [reverse, reverse_size] = inner_product(cotangents, as_reals(directions));
     const double size = std::max({forward_size, reverse_size, std::numeric_limits<double>::min()});
-    TG_RETURN_IF_ERROR(
-        judge("vjp against jvp", std::abs(forward - reverse) / size, tolerances_.adjoint));
+    TG_RETURN_IF_ERROR(judge("vjp against jvp", std::abs(forward - reverse) / size,
+                             tolerances_.adjoint, forward_size == 0 && reverse_size == 0));
 
     if (all_passed_) return absl::OkStatus();
     return error(
         "the derivatives do not check out at these inputs\n"
         "note: a NaN or an infinity, a kink such as abs at 0, a stop_gradient, a custom rule, "
-        "arithmetic on a float's bits, or cancellation in f16 or bf16 has that effect");
+        "or cancellation in f16 or bf16 has that effect");
   }
 
  private:
@@ -203,17 +210,22 @@ class Checker {
     }
     for (size_t k = 0; k < of_.size(); ++k) {
       TG_RETURN_IF_ERROR(judge(fmt::format("jvp of result {} against finite differences", of_[k]),
-                               errors[k], tolerances_.differences));
+                               errors[k], tolerances_.differences, is_zero(tangents[k])));
     }
     return absl::OkStatus();
   }
 
-  absl::Status judge(std::string_view what, double relative_error, double tolerance) {
+  absl::Status judge(std::string_view what, double relative_error, double tolerance,
+                     bool is_all_zero) {
     const bool passed = relative_error <= tolerance;
     all_passed_ = all_passed_ && passed;
     return files::write_file(
-        "-", fmt::format("{}: {}, relative error {:.1e} (allowed {:.0e})\n",
-                         passed ? "ok" : "FAILED", what, relative_error, tolerance));
+        "-", fmt::format(
+                 "{}: {}, relative error {:.1e} (allowed {:.0e}){}\n", passed ? "ok" : "FAILED",
+                 what, relative_error, tolerance,
+                 passed && is_all_zero
+                     ? ", but all that was compared is zero, which tests nothing: try other inputs"
+                     : ""));
   }
 
   ir::Function function_;

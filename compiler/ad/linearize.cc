@@ -8,6 +8,8 @@
 #include "compiler/ad/activity.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
+#include "compiler/ad/rules/through_bits.h"
+#include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/status.h"
 
@@ -97,6 +99,7 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
                                      const Ints& steady) {
   std::vector<Port> arguments = function.arguments();
   TG_RETURN_IF_ERROR(check_wrt(arguments, wrt));
+  TG_RETURN_IF_ERROR(refuse_derivative_through_bits(function, wrt, of));
   ir::Graph graph = ir::Graph::beside(function);
   const ir::Function primal = graph.add_function(function.name() + ".primal", function.location());
   const ir::Function linear = graph.add_function(function.name() + ".linear", function.location());
@@ -149,6 +152,8 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
   for (Value residual : fragments.function().residuals()) results.push_back({residual});
   TG_RETURN_IF_ERROR(builder.finish(results));
   TG_RETURN_IF_ERROR(linear_builder.finish(linear_results));
+  // A while loop or a checkpoint repeats primal work there.
+  erase_effects(linear);
   TG_RETURN_IF_ERROR(verify_linear(linear).status());
   return Linearized{std::move(graph), primal, linear};
 }

@@ -18,6 +18,7 @@ const Rules& Rules::all() {
   static const Rules* const rules = [] {
     auto* created = new Rules;
     add_elementwise_rules(*created);
+    add_check_rules(*created);
     add_contraction_rules(*created);
     add_indexing_rules(*created);
     add_matrix_rules(*created);

@@ -95,6 +95,7 @@ class Rules {
 
 // One for each family of plain ops in rules/.
 void add_elementwise_rules(Rules& rules);
+void add_check_rules(Rules& rules);
 void add_contraction_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_matrix_rules(Rules& rules);

@@ -53,6 +53,7 @@ cc_library(
     visibility = ["//:compiler_and_above"],
     deps = [
         "//compiler/ir",
+        "//compiler/ir:checks",
         "//compiler/passes:fusion",
         "//runtime:matrix_job",
     ],

@@ -1,5 +1,6 @@
 #include "compiler/codegen/steps.h"
 
+#include "compiler/ir/checks.h"
 #include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/status.h"
 
@@ -8,6 +9,28 @@ namespace tangram::codegen {
 Failure failure_of(const passes::Step& require) {
   return {at(require.location.place(), error("{}", require.spec.text("message"))),
           require.operands.size() > 2};
+}
+
+// The number of values, and the type, the rank and the sizes of each; then the message's length and
+// its characters.
+Array table_for_print(const passes::Step& print) {
+  Ints words = {std::ssize(print.operands) - 1};
+  for (const ir::Type& type : ir::all_after(print.operands, 1))
+    words = ir::join(words, Ints{static_cast<int64_t>(type.dtype), type.rank()}, type.sizes());
+  const std::string& message = print.spec.text("message");
+  words = ir::join(words, Ints{std::ssize(message)}, message);
+  return Array::copy_of(DType::i64, {std::ssize(words)}, words.data());
+}
+
+void run_print(const int64_t* table, std::byte* const* operands) {
+  std::vector<Array> values(*table++);
+  for (Array& value : values) {
+    const int64_t* const sizes = table + 2;
+    value = Array(static_cast<DType>(table[0]), Ints(sizes, sizes + table[1]),
+                  {std::shared_ptr<std::byte>(), *++operands});
+    table = sizes + table[1];
+  }
+  ir::write_line(std::string(table + 1, table + 1 + table[0]), values);
 }
 
 runtime::MatrixJob job_for(const passes::Step& matrix_op) {

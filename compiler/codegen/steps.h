@@ -20,6 +20,11 @@ struct Failure {
 
 Failure failure_of(const passes::Step& require);
 
+// A print as a table of i64, and the function that generated code calls with that table and the
+// print's operands.
+Array table_for_print(const passes::Step& print);
+void run_print(const int64_t* table, std::byte* const* operands);
+
 // For one thread.
 runtime::MatrixJob job_for(const passes::Step& matrix_op);
 

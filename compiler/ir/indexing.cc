@@ -84,17 +84,25 @@ Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps) {
   return gather(x, {indices}, {{axis}, walks_in_step(x.rank(), {axis}), clamps}, indices.shape());
 }
 
-absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape) {
+absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape,
+                                    bool clamps) {
   TG_ASSIGN_OR_RETURN(const Values indices, spread_starts(x, starts, shape));
   return gather(x, indices,
-                {.indexed = all_axes(x.rank()), .walks = walks_in_step(x.rank()), .unique = true},
+                {.indexed = all_axes(x.rank()),
+                 .walks = walks_in_step(x.rank()),
+                 .clamps = clamps,
+                 .unique = true},
                 shape);
 }
 
-absl::StatusOr<Value> dynamic_update_slice(Value x, Value update, const Values& starts) {
+absl::StatusOr<Value> dynamic_update_slice(Value x, Value update, const Values& starts,
+                                           bool clamps) {
   TG_ASSIGN_OR_RETURN(const Values indices, spread_starts(x, starts, update.shape()));
   return scatter(ScatterSet, x, update, indices,
-                 {.indexed = all_axes(x.rank()), .walks = walks_in_step(x.rank()), .unique = true});
+                 {.indexed = all_axes(x.rank()),
+                  .walks = walks_in_step(x.rank()),
+                  .clamps = clamps,
+                  .unique = true});
 }
 
 Value diagonal(Value x, const Ints& follows, const Shape& shape) {

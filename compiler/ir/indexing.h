@@ -20,9 +20,11 @@ bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape);
 // result[…, i, …] = x[…, indices[…, i, …], …]. The other axes of the two are equal.
 Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps = true);
 
-// The starts are scalars, one for each axis, and are clamped so that the slice fits.
-absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape);
-absl::StatusOr<Value> dynamic_update_slice(Value x, Value update, const Values& starts);
+// The starts are scalars, one for each axis. A slice that does not fit is moved, or else dropped.
+absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape,
+                                    bool clamps = true);
+absl::StatusOr<Value> dynamic_update_slice(Value x, Value update, const Values& starts,
+                                           bool clamps = true);
 
 // Axis i of the larger tensor follows axis `follows[i]` of the smaller: a diagonal where two agree.
 Value diagonal(Value x, const Ints& follows, const Shape& shape);

@@ -53,6 +53,12 @@ inline bool is_loop(OpKind kind) { return kind == OpKind::Scan || kind == OpKind
 // Whether the second region is a rule for the first, rather than code that runs.
 inline bool has_rule(OpKind kind) { return kind == OpKind::CustomJvp || kind == OpKind::LinearMap; }
 inline bool is_elementwise(OpKind kind) { return info(kind).form <= Form::Map; }
+// Whether it runs even if nothing uses its result. See effects.h.
+inline bool is_effect(OpKind kind) { return kind == OpKind::Check || kind == OpKind::Print; }
+// Whether it may end a call with an error, which then names the op's place.
+inline bool may_fail(OpKind kind) {
+  return kind == OpKind::Require || kind == OpKind::Check || kind == OpKind::CheckIndex;
+}
 
 // The binary op that a reduction, a cumulative op or a scatter other than scatter_set repeats, and
 // the scalar that changes nothing under it.
@@ -144,6 +150,9 @@ struct Network {
 };
 
 inline constexpr int64_t kMaxPolygammaOrder = 100;
+
+// Where a value goes in the message of a print.
+inline constexpr std::string_view kPlaceholder = "{}";
 
 // Which elements of a pad's input survive on one static axis, and where they land.
 struct PadPlacement {

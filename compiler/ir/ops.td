@@ -1,3 +1,4 @@
+include "compiler/ir/checks.td"
 include "compiler/ir/control.td"
 include "compiler/ir/elementwise.td"
 include "compiler/ir/indexing.td"

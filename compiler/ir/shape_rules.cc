@@ -1,5 +1,6 @@
 #include "compiler/ir/shape_rules.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -363,6 +364,27 @@ absl::StatusOr<Type> require(Types operands) {
   return operands[0];
 }
 
+absl::StatusOr<Type> check_index(const Type& input, const Type& index, const Type& size) {
+  if ((index.dtype != DType::i32 && index.dtype != DType::i64) || index.shape != input.shape)
+    return error("needs an i32 or i64 index for each element of {}, not {}", input, index);
+  if (size.dtype != DType::i64 || size.rank() > input.rank() ||
+      size.shape != first_of(input.shape, size.rank()))
+    return error("needs an i64 size with the first axes of {}, or none, not {}", input, size);
+  return input;
+}
+
+absl::StatusOr<Type> check(const Type& fails) {
+  if (fails.dtype == DType::boolean) return fails;
+  return error("needs a condition of bools, not {}", fails);
+}
+
+absl::StatusOr<Type> print(const OpSpec& spec, Types operands) {
+  const std::vector<std::string_view> parts = absl::StrSplit(spec.text("message"), kPlaceholder);
+  if (parts.size() == operands.size()) return operands[0];
+  return error("needs a {} in its message for each of its {} values, but has {}", kPlaceholder,
+               operands.size() - 1, parts.size() - 1);
+}
+
 absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
   if (is_elementwise(spec.kind)) return elementwise(spec, operands);
   if (is_reduction(spec.kind)) return reduce(spec, operands[0]);
@@ -370,6 +392,9 @@ absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
   if (is_scatter(spec.kind)) return scatter(spec, operands);
   if (spec.kind == OpKind::Gather) return gather(spec, operands);
   if (spec.kind == OpKind::Require) return require(operands);
+  if (spec.kind == OpKind::CheckIndex) return check_index(operands[0], operands[1], operands[2]);
+  if (spec.kind == OpKind::Check) return check(operands[0]);
+  if (spec.kind == OpKind::Print) return print(spec, operands);
   if (is_resize(spec.kind)) return resize(spec, operands[0], operands[1]);
   TG_RETURN_IF_ERROR(check_same_dtype(operands));
   switch (spec.kind) {

@@ -64,16 +64,28 @@ absl::StatusOr<Sliding> slide(Value x, const Window& window) {
 }
 
 // True at the first extremum of each window, which is never in the padding.
-Value is_first_extremum(OpKind extremum, Value x, Value windows, const Sliding& sliding) {
+Value is_first_extremum(OpKind extremum, Value x, Value windows, const Sliding& sliding,
+                        NanChoice nans = NanChoice::kFirst) {
   const Ints axes = sliding.element_axes();
-  const Value is_inside =
+  Value is_eligible =
       x.shape() == sliding.padded && sliding.low == Ints(x.rank(), 0)
           ? Value()
           : sliding.windows(full(x.type().with(DType::boolean), 1), full({DType::boolean, {}}, 0));
   const DType dtype =
       product(pick(windows.type().sizes(), axes)) < INT32_MAX ? DType::i32 : DType::i64;
+  if (nans == NanChoice::kRestart && is_float(x.dtype())) {
+    const Value numbers = flat_positions(windows.type().with(dtype), axes);
+    const auto last_of = [&](Value marked) {
+      return unreduce(reduce(ReduceMax, select(marked, numbers, -1), axes), sliding.shape, axes);
+    };
+    const double count = static_cast<double>(product(pick(windows.type().sizes(), axes)));
+    const Value last = is_eligible ? last_of(is_eligible) : full_like(numbers, count - 1);
+    const Value is_late = greater(numbers, last_of(is_nan(windows))) | equal(numbers, last);
+    is_eligible = is_eligible ? is_eligible & is_late : is_late;
+    windows = select(is_late, windows, full(sliding.shape, identity_of(extremum, x.dtype())));
+  }
   const Value first =
-      unreduce(first_extremum(extremum, windows, axes, dtype, is_inside), sliding.shape, axes);
+      unreduce(first_extremum(extremum, windows, axes, dtype, is_eligible), sliding.shape, axes);
   return equal(flat_positions(first.type(), axes), first);
 }
 
@@ -141,7 +153,7 @@ absl::StatusOr<Value> reduce_window(OpKind reduction, Value x, const Window& win
 }
 
 absl::StatusOr<Value> select_and_scatter(OpKind extremum, Value x, Value source,
-                                         const Window& window) {
+                                         const Window& window, NanChoice nans) {
   TG_ASSIGN_OR_RETURN(const Sliding sliding, slide(x, window));
   if (source.shape() != sliding.places()) {
     return error("needs a source with one element for each window, {}, not {}",
@@ -149,7 +161,7 @@ absl::StatusOr<Value> select_and_scatter(OpKind extremum, Value x, Value source,
   }
   if (sliding.interior != Ints(x.rank(), 0)) return error("cannot dilate its input");
   const Value windows = sliding.windows(x, constant(identity_of(extremum, x.dtype())));
-  const Value is_chosen = is_first_extremum(extremum, x, windows, sliding);
+  const Value is_chosen = is_first_extremum(extremum, x, windows, sliding, nans);
   const Value updates =
       select(is_chosen, unreduce(source, sliding.shape, sliding.element_axes()), 0);
   const Value padded =

@@ -38,8 +38,13 @@ absl::StatusOr<Value> windows_of(Value x, Value fill, const Window& window);
 absl::StatusOr<Value> reduce_window(OpKind reduction, Value x, const Window& window);
 
 // Adds each element of `source` to zeros like `x`, where its window of `x` has its first extremum.
+enum class NanChoice {
+  kFirst,  // A NaN is an extremum.
+  // As a run of comparisons has it: a NaN replaces the choice so far, and the next element the NaN.
+  kRestart,
+};
 absl::StatusOr<Value> select_and_scatter(OpKind extremum, Value x, Value source,
-                                         const Window& window);
+                                         const Window& window, NanChoice nans = NanChoice::kFirst);
 
 struct Convolution {
   Window window;  // For each spatial axis. The kernel gives the sizes.

@@ -33,15 +33,18 @@ Ints origins_of(ir::Function region) {
   return each(values_of(region.results()), origin_of);
 }
 
+// Steps that give their first operand.
+bool passes_on(Op op) { return op.kind() == ir::OpKind::Require || op.kind() == ir::OpKind::Print; }
+
 }  // namespace
 
 bool is_step(Op op) {
   if (ir::is_matrix_op(op.kind())) return !is_small_matrix_op(op);
-  return ir::is_control(op.kind()) || op.kind() == ir::OpKind::Require;
+  return ir::is_control(op.kind()) || passes_on(op);
 }
 
 Carries carries_of(Op op) {
-  if (ir::is_scatter(op.kind()) || op.kind() == ir::OpKind::Require) return {{0, 0}};
+  if (ir::is_scatter(op.kind()) || passes_on(op)) return {{0, 0}};
   if (!ir::is_control(op.kind())) return {};
   Carries carries;
   const ir::Roles<Value> roles = op.roles();

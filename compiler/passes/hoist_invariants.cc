@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "compiler/ir/effects.h"
 #include "compiler/passes/loops.h"
 #include "compiler/passes/rewrite.h"
 
@@ -21,6 +22,7 @@ bool may_leave(Op op, const Level& level, const Values& operands) {
   if (std::ranges::any_of(operands,
                           [&](ir::Value x) { return level.builder->function().defines(x); }))
     return false;
+  if (has_effects(op)) return false;
   // A loop that may make no trip must not start what may fail, or never end.
   return level.owner == Scan ||
          (level.owner == While && !ir::is_control(op.kind()) && op.kind() != Require);

@@ -12,5 +12,8 @@ cc_library(
     ],
     hdrs = ["evaluator.h"],
     visibility = ["//:compiler_and_above"],
-    deps = ["//compiler/ir"],
+    deps = [
+        "//compiler/ir",
+        "//compiler/ir:checks",
+    ],
 )

@@ -1,11 +1,14 @@
 // The order in which ops run: functions, loops and branches.
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <vector>
 
+#include "compiler/ir/checks.h"
 #include "compiler/ir/control.h"
+#include "compiler/ir/lower_checks.h"
 #include "compiler/reference/evaluator.h"
 #include "compiler/reference/matrices.h"
 #include "compiler/reference/nans.h"
@@ -21,6 +24,8 @@ using enum ir::OpKind;
 
 absl::StatusOr<Arrays> compute(ir::Op op, const Arrays& operands) {
   if (op.kind() == Constant) return Arrays{op.elements()};
+  // By now the checks are requires, or else the compiled code has made them.
+  if (op.kind() == CheckIndex || ir::is_effect(op.kind())) return Arrays{operands[0]};
   if (op.kind() == Require) {
     if (operands[1].integer(0) != 0) return Arrays{operands[0]};
     const std::string detail =
@@ -56,8 +61,10 @@ class Evaluation {
     std::vector<ir::Op> needed;
     const std::vector<ir::Op> ops = function.ops();
     for (ir::Op op : std::views::reverse(ops)) {
-      if (std::ranges::none_of(op.results(), [&](ir::Value x) { return uses_left.contains(x); }))
-        continue;
+      const bool is_used =
+          std::ranges::any_of(op.results(), [&](ir::Value x) { return uses_left.contains(x); });
+      // A search for a NaN repeats a call, but not its effects.
+      if (!is_used && (nans_ || !ir::is_effect(op.kind()))) continue;
       needed.push_back(op);
       for (ir::Value operand : op.operands()) ++uses_left[operand];
     }
@@ -77,6 +84,9 @@ class Evaluation {
 
  private:
   absl::StatusOr<Values> run(ir::Op op, const Values& operands) const {
+    if (op.kind() == Print && !nans_)
+      ir::write_line(op.spec().text("message"),
+                     each(ir::all_after(operands, 1), &Evaluated::array));
     if (!ir::is_control(op.kind())) {
       TG_ASSIGN_OR_RETURN(const Arrays results, compute(op, each(operands, &Evaluated::array)));
       return each(results, [&](const Array& result) {
@@ -131,6 +141,11 @@ class Evaluation {
 }  // namespace
 
 absl::StatusOr<Arrays> evaluate(ir::Function function, std::span<const Array> arguments) {
+  std::optional<ir::Graph> lowered;
+  if (has_checks(function)) {
+    TG_ASSIGN_OR_RETURN(ir::Graph graph, lower_checks(function));
+    function = lowered.emplace(std::move(graph)).entry();
+  }
   Values values;
   for (const Array& argument : arguments) values.push_back({argument});
   TG_ASSIGN_OR_RETURN(values, Evaluation().call(function, values));

@@ -50,7 +50,7 @@ Array inherited_causes(ir::Op op, const std::vector<Evaluated>& operands, const 
   // These mix too many elements to tell them apart.
   if (op.kind() == DotGeneral || op.kind() == Einsum || ir::is_matrix_op(op.kind()))
     return one_cause(shape, first_cause(*spoilt));
-  if (op.kind() == Require) return operands[0].causes;
+  if (op.kind() == Require || op.kind() == CheckIndex) return operands[0].causes;
 
   // The others move the causes as they move the elements, and keep one where those meet.
   ir::OpSpec spec = op.spec();

@@ -6,6 +6,7 @@
 #include <set>
 #include <variant>
 
+#include "compiler/ir/checks.h"
 #include "compiler/ir/loops.h"
 #include "frontends/cpp/ops/apply.h"
 #include "frontends/cpp/varying.h"
@@ -254,7 +255,14 @@ Tensors run_branch(Choice choice, const Operand& selector, const std::vector<Bra
         own[i] = convert(own[i], first.leaves.tensors[i].dtype());
       return varying.pack(own);
     };
-    TG_ASSIGN_OR_RETURN(const Values packed, switch_on(values.back(), std::ssize(bodies), run));
+    ir::Value chosen = values.back();
+    if (!is_cond) {
+      chosen = checked_each(
+          chosen, chosen,
+          {ir::extent_value(std::ssize(bodies), DType::i64), /*from_end=*/false,
+           fmt::format("switch_case is out of range among {} branches", bodies.size())});
+    }
+    TG_ASSIGN_OR_RETURN(const Values packed, switch_on(chosen, std::ssize(bodies), run));
     return varying.unpack(packed);
   };
   return record_with(closures, ir::join(arguments, Tensors{index}), site, build);

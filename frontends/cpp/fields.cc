@@ -16,6 +16,12 @@ std::string Path::spell(std::string_view root) const {
   return head.empty() ? fmt::format("arg{}", index) : fmt::format("{}[{}]", head, index);
 }
 
+Tensor unset_member(const Path& path) {
+  if (!path.parent) return {};
+  return Tensor(std::make_shared<Tensor::State>(
+      Tensor::State{.type = {}, .shape = {}, .name = path.spell(""), .is_unset = true}));
+}
+
 void require_same_structure(const Leaves& a, const Leaves& b, Site site) {
   if (a.lengths == b.lengths) return;
   fail(error("the structures differ: one has vectors of lengths {}, and the other of {}", a.lengths,
@@ -24,6 +30,8 @@ void require_same_structure(const Leaves& a, const Leaves& b, Site site) {
 }
 
 Tensor with_name(const Tensor& tensor, std::string name, Site site) {
+  if (!tensor.has_state())
+    fail(error("the Tensor {} is empty: nothing has been assigned to it", name), site);
   auto state = std::make_shared<Tensor::State>(tensor.state(site));
   state->name = std::move(name);
   return Tensor(std::move(state));

@@ -21,6 +21,8 @@ struct Tensor::State {
   std::string name = {};
   // Its precision comes from C++ numbers alone, so it gives way to any other tensor's.
   bool is_weak = false;
+  // It stands for a member of a structure to which nothing was assigned, and has only its name.
+  bool is_unset = false;
 
   // Either elements,
   std::optional<Array> array = std::nullopt;

@@ -176,8 +176,13 @@ Tensor make_tensor(DType dtype, const void* elements, std::size_t count, const S
 
 const Tensor::State& Tensor::state(Site site) const {
   if (!state_) detail::fail(error("this Tensor is empty: nothing has been assigned to it"), site);
+  if (state_->is_unset)
+    detail::fail(error("the Tensor {} is empty: nothing has been assigned to it", state_->name),
+                 site);
   return *state_;
 }
+
+bool Tensor::has_state() const { return state_ && !state_->is_unset; }
 
 DType Tensor::dtype(Site site) const { return state(site).type.dtype; }
 int64_t Tensor::rank(Site site) const { return state(site).type.rank(); }
@@ -208,7 +213,7 @@ Ints Tensor::strides(Site site) const {
 
 Tensor::operator bool() const {
   const State& own = state(Site());
-  if (own.array && size() == 1) return convert(*this, DType::boolean).item<bool>();
+  if (own.array && size() == 1) return item<std::complex<double>>() != 0.0;
   if (own.array)
     detail::fail(
         error("the tensor {} is not one truth value\nhelp: use tangram::any or tangram::all",

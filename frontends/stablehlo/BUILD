@@ -3,9 +3,13 @@ cc_library(
     srcs = [
         "control_ops.cc",
         "indexing_ops.cc",
+        "masks.cc",
+        "masks.h",
         "matrix_ops.cc",
         "ops.cc",
         "ops.h",
+        "precision.cc",
+        "precision.h",
         "reader.cc",
         "reduction_ops.cc",
         "regions.cc",

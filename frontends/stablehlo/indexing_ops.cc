@@ -1,5 +1,7 @@
 // StableHLO's gathers, scatters, dynamic slices and sorts.
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "compiler/ir/indexing.h"
@@ -62,6 +64,14 @@ absl::StatusOr<std::pair<ir::Indexing, Values>> resolve(const Dimensions& dimens
   return std::pair(indexing, indices);
 }
 
+// The result's type gives the `sizes` of a slice too. If it is empty they change nothing.
+absl::Status check_slice_sizes(const SourceOp& op, const Ints& sizes) {
+  const SourceOp::Names names = {"slice_sizes", "sizes"};
+  TG_ASSIGN_OR_RETURN(const Ints given, op.list(names, std::ssize(sizes), 0));
+  if (!op.has(names) || given == sizes || is_empty(op.result.shape)) return absl::OkStatus();
+  return error("has the `slice_sizes` {}, but its result has {}", given, sizes);
+}
+
 Built import_gather(const SourceOp& op) {
   Dimensions dimensions;
   TG_ASSIGN_OR_RETURN(dimensions.window, op.list({"offset_dims"}));
@@ -72,6 +82,12 @@ Built import_gather(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(dimensions.index_vector, op.get_or<int64_t>({"index_vector_dim"}, 0));
   TG_ASSIGN_OR_RETURN(const auto resolved,
                       resolve(dimensions, op.operands[0].type(), op.operands[1], op.result));
+  Ints sizes(op.operands[0].rank(), 1);
+  const Ints spanned = ir::other_axes(std::ssize(sizes),
+                                      ir::join(dimensions.collapsed, dimensions.operand_batching));
+  for (size_t i = 0; i < spanned.size(); ++i)
+    sizes[spanned[i]] = op.result.sizes()[dimensions.window[i]];
+  TG_RETURN_IF_ERROR(check_slice_sizes(op, sizes));
   return gather(op.operands[0], resolved.second, resolved.first, op.result.shape);
 }
 
@@ -111,6 +127,7 @@ Built import_scatter(const SourceOp& op) {
 
 Built import_dynamic_slice(const SourceOp& op) {
   if (op.operands.empty()) return error("needs a tensor");
+  TG_RETURN_IF_ERROR(check_slice_sizes(op, op.result.sizes()));
   return dynamic_slice(op.operands[0], {op.operands.begin() + 1, op.operands.end()},
                        op.result.shape);
 }
@@ -146,8 +163,9 @@ absl::StatusOr<Values> import_top_k(const SourceOp& op) {
   const Value x = op.operands[0];
   TG_RETURN_IF_ERROR(check_axes({0}, x.type()));
   TG_ASSIGN_OR_RETURN(const int64_t count, op.get<int64_t>({"k"}));
-  const Value order =
-      sorting_order(sort_keys(total_order_key(x), /*descending=*/true), x.rank() - 1, count);
+  TG_ASSIGN_OR_RETURN(const int64_t largest, op.get_or<int64_t>({"largest"}, 1));
+  const Value order = sorting_order(sort_keys(total_order_key(x), /*descending=*/largest != 0),
+                                    x.rank() - 1, count);
   return Values{take_along_axis(x, order, x.rank() - 1), convert(order, DType::i32)};
 }
 

@@ -6,17 +6,39 @@
 #include <absl/strings/strip.h>
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/ir/bits.h"
 #include "compiler/ir/ordering.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
+#include "frontends/stablehlo/precision.h"
 
 namespace tangram::stablehlo {
 
 bool SourceOp::has(Names names) const {
   return std::ranges::any_of(names,
                              [&](std::string_view name) { return attributes.contains(name); });
+}
+
+absl::Status SourceOp::check_all_read() const {
+  // Whatever these say, the op is computed in a way that they allow.
+  constexpr auto kHarmless = std::to_array<std::string_view>(
+      {"allow_imprecise_accumulation", "api_version", "backend_config", "called_computations",
+       "has_side_effect", "indices_are_sorted", "is_stable", "result_layout", "xla_shape",
+       "output_operand_aliases", "precision", "precision_config", "result_layouts"});
+  TG_ASSIGN_OR_RETURN(const auto accuracy, get_or<std::string>({"result_accuracy"}, "DEFAULT"));
+  if (accuracy != "DEFAULT") return error("is supported only with the default `result_accuracy`");
+  // A call gets memory, so its layouts say which matrix LAPACK sees. The innermost axis is first.
+  TG_ASSIGN_OR_RETURN(const Ints layouts, list({"operand_layouts"}));
+  if (!layouts.empty() && !operands.empty() && operands[0].rank() >= 2 &&
+      layouts[0] != operands[0].rank() - 2)
+    return error("is supported only with column-major `operand_layouts`");
+  for (const std::string& name : unread) {
+    if (std::ranges::count(kHarmless, name) == 0)
+      return error("is not supported with the attribute `{}`", name);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> SourceOp::is_set(std::string_view name) const {
@@ -80,12 +102,17 @@ Built import_compare(const SourceOp& op) {
                       op.get<std::string>({"comparison_direction", "keyword0"}));
   if (!directions->contains(direction)) return error("has the unknown direction {}", direction);
   TG_ASSIGN_OR_RETURN(const auto order, op.get_or<std::string>({"compare_type", "keyword1"}, ""));
+  constexpr auto kOrders =
+      std::to_array<std::string_view>({"", "NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"});
+  if (std::ranges::count(kOrders, order) == 0) return error("has the unknown type {}", order);
   ir::Values operands = op.operands;
   for (Value& operand : operands) {
     const DType dtype = operand.dtype();
     if (order == "TOTALORDER") operand = total_order_key(operand);
     if (order == "UNSIGNED" && is_integer(dtype))
       operand = convert(operand, unsigned_of(size_of(dtype)));
+    if (order == "SIGNED" && is_integer(dtype))
+      operand = convert(operand, signed_of(size_of(dtype)));
   }
   return ir::apply(directions->at(direction), operands);
 }
@@ -146,9 +173,8 @@ Built import_dot_general(const SourceOp& op) {
                       op.list({"lhs_contracting_dimensions", "lhs_contracting_dims"}));
   TG_ASSIGN_OR_RETURN(axes.rhs_contracting,
                       op.list({"rhs_contracting_dimensions", "rhs_contracting_dims"}));
-  const DType dtype = op.result.dtype == DType::boolean ? DType::i64 : op.result.dtype;
-  const Value lhs = convert(op.operands[0], dtype);
-  return convert(dot_general(lhs, convert(op.operands[1], dtype), axes), op.result.dtype);
+  TG_ASSIGN_OR_RETURN(const ir::Values factors, factors_of(op));
+  return convert(dot_general(factors[0], factors[1], axes), op.result.dtype);
 }
 
 // It only asks a compiler not to move work across it.

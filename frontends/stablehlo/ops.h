@@ -9,6 +9,7 @@
 #include <functional>
 #include <initializer_list>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -35,12 +36,15 @@ struct SourceOp {
   // The fields of a nested attribute are entries of their own, and nested lists are flat. A keyword
   // that follows no name is under "keyword0", "keyword1", ….
   std::map<std::string, Attribute, std::less<>> attributes;
+  // Those that are the op's own, and that no getter has been asked for yet.
+  mutable std::set<std::string> unread;
 
   template <typename T>
   absl::StatusOr<T> get(Names names) const {
     for (std::string_view name : names) {
       const auto found = attributes.find(name);
       if (found == attributes.end()) continue;
+      unread.erase(found->first);
       if (const T* value = std::get_if<T>(&found->second)) return *value;
       return error("has an attribute `{}` of the wrong kind", name);
     }
@@ -60,6 +64,9 @@ struct SourceOp {
   absl::StatusOr<bool> is_set(std::string_view name) const;
   // A list of `count` integers, in any spelling, that may be left out if all are `usual`.
   absl::StatusOr<Ints> list(Names names, int64_t count, int64_t usual) const;
+
+  // Once the op is built: fails, naming it, if an attribute that could matter was passed over.
+  absl::Status check_all_read() const;
 };
 
 struct Import {

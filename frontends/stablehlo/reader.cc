@@ -10,6 +10,7 @@
 #include "compiler/ir/reading.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/loops.h"
+#include "frontends/stablehlo/masks.h"
 #include "frontends/stablehlo/ops.h"
 #include "frontends/stablehlo/syntax.h"
 
@@ -24,17 +25,24 @@ std::optional<int64_t> integer_of(mlir::Attribute attribute) {
 void append_flat(mlir::Attribute item, Ints& integers) {
   if (const auto list = mlir::dyn_cast<mlir::ArrayAttr>(item)) {
     for (mlir::Attribute inner : list) append_flat(inner, integers);
+  } else if (const auto dense = mlir::dyn_cast<mlir::DenseIntElementsAttr>(item);
+             dense && dense.size() <= ir::kMaxRank) {
+    for (const llvm::APInt& integer : dense)
+      integers.push_back(integer.trySExtValue().value_or(INT64_MIN));
   } else {
     integers.push_back(integer_of(item).value_or(INT64_MIN));
   }
 }
 
-void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
+// A name with a dot, and all under it, is another dialect's annotation.
+void add_attributes(mlir::Attribute dictionary, SourceOp& op, bool are_own = true) {
   const auto entries = mlir::dyn_cast_if_present<mlir::DictionaryAttr>(dictionary);
   if (!entries) return;
   for (const mlir::NamedAttribute entry : entries) {
     const mlir::Attribute value = entry.getValue();
     const std::string name = entry.getName().str();
+    const bool is_own = are_own && name.find('.') == std::string::npos;
+    if (is_own && !mlir::isa<mlir::DictionaryAttr>(value)) op.unread.insert(name);
     if (const auto integer = integer_of(value)) {
       op.attributes[name] = *integer;
     } else if (const auto text = mlir::dyn_cast<mlir::StringAttr>(value)) {
@@ -52,7 +60,7 @@ void add_attributes(mlir::Attribute dictionary, SourceOp& op) {
       op.attributes[name] = ir::from_mlir(elements);
     } else {
       op.attributes[name] = std::monostate();
-      add_attributes(value, op);
+      add_attributes(value, op, is_own && name != "backend_config");
     }
   }
 }
@@ -102,6 +110,8 @@ absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& oper
   // An error inside a region has its own op's name and place.
   if (!values.ok())
     return is_placed(values.status()) ? values.status() : fail(values.status().message());
+  if (const absl::Status status = source.check_all_read(); !status.ok())
+    return fail(status.message());
   std::vector<ir::Type> types(values->size());
   std::ranges::transform(*values, types.begin(), &ir::Value::type);
   if (types != declared)
@@ -142,7 +152,8 @@ absl::StatusOr<ir::Graph> read(std::string_view text, std::string_view file_name
   context.allowUnregisteredDialects();  // For other tools' annotations.
   context.printOpOnDiagnostic(false);
   load_syntax(context);
-  TG_ASSIGN_OR_RETURN(const auto module, ir::parse_module(text, file_name, context));
+  TG_ASSIGN_OR_RETURN(const auto module,
+                      ir::parse_module(with_packed_masks(text), file_name, context));
   TG_ASSIGN_OR_RETURN(ir::Graph graph,
                       at(file_name, ir::read_entry(*module, entry, {locate, describe, translate})));
   if (!graph.entry().has_nested(ir::OpKind::While)) return graph;

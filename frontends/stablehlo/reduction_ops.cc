@@ -7,6 +7,7 @@
 #include "compiler/ir/folding.h"
 #include "compiler/ir/windows.h"
 #include "frontends/stablehlo/ops.h"
+#include "frontends/stablehlo/precision.h"
 #include "frontends/stablehlo/regions.h"
 #include "frontends/stablehlo/syntax.h"
 
@@ -169,9 +170,9 @@ Built import_select_and_scatter(const SourceOp& op) {
   }
 
   TG_ASSIGN_OR_RETURN(const ir::Window window, window_of(op, x.rank()));
-  TG_ASSIGN_OR_RETURN(const Value totals,
-                      select_and_scatter(keeps.is(Ge) ? ReduceMax : ReduceMin, x,
-                                         convert(op.operands[1], dtype), window));
+  TG_ASSIGN_OR_RETURN(const Value totals, select_and_scatter(keeps.is(Ge) ? ReduceMax : ReduceMin,
+                                                             x, convert(op.operands[1], dtype),
+                                                             window, ir::NanChoice::kRestart));
   if (is_splat(op.operands[2], 0)) return totals;
   return map_region(op.regions[1].entry(),
                     {broadcast_in_dim(convert(op.operands[2], dtype), x.shape(), {}), totals})[0];
@@ -215,16 +216,14 @@ Built import_convolution(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const int64_t feature_groups, op.get_or<int64_t>({"feature_group_count"}, 1));
   if (batch_groups != 1 && feature_groups != 1)
     return error("cannot have both batch and feature groups");
-  TG_ASSIGN_OR_RETURN(
-      const Value x,
-      batch_groups_as_channels(transpose(convert(op.operands[0], op.result.dtype), input_order),
-                               batch_groups));
-  const Value kernel =
-      reverse(transpose(convert(op.operands[1], op.result.dtype), kernel_order), reversed);
+  TG_ASSIGN_OR_RETURN(const Values factors, factors_of(op));
+  TG_ASSIGN_OR_RETURN(const Value x,
+                      batch_groups_as_channels(transpose(factors[0], input_order), batch_groups));
+  const Value kernel = reverse(transpose(factors[1], kernel_order), reversed);
   TG_ASSIGN_OR_RETURN(
       const Value y,
       convolve(x, kernel, {window, batch_groups * feature_groups, input_order[1] == rank - 1}));
-  return transpose(y, ir::inverse_permutation(output_order));
+  return transpose(convert(y, op.result.dtype), ir::inverse_permutation(output_order));
 }
 
 }  // namespace

@@ -342,7 +342,11 @@ class Syntax : public mlir::Dialect {
         return {};
       return roles.getDictionary(getContext());
     }
-    if (kind != "dot" && kind != "gather" && kind != "scatter")
+    if (kind == "result_accuracy") {
+      const bool is_default = parser.getFullSymbolSpec().contains("<DEFAULT>");
+      return parser.getBuilder().getStringAttr(is_default ? "DEFAULT" : parser.getFullSymbolSpec());
+    }
+    if (kind != "dot" && kind != "dot_algorithm" && kind != "gather" && kind != "scatter")
       return parser.getBuilder().getUnitAttr();
     mlir::Attribute fields;
     return parse_value(parser, fields) ? mlir::Attribute() : fields;

@@ -65,7 +65,9 @@ Tensors bits(X x, X y) {
 
 Tensors structure(X x, X y) {
   const Tensor rows = tensor({1, 0, 1, 7});
-  const auto scattered = [&](tg::Combine combine) { return scatter(x, rows, y[0], {combine}); };
+  const auto scattered = [&](tg::Combine combine) {
+    return scatter(x, rows, y[0], {combine, tg::OutOfRange::drop});
+  };
   return {transpose(x),
           reshape(x, {3, 2}),
           broadcast_to(x, {2, 2, 3}),
@@ -74,7 +76,7 @@ Tensors structure(X x, X y) {
           pad(x, {{1, 0, 1}, {-1, 2, 0}}, 5),
           tg::concatenate({x, y}, 1),
           x * tg::iota({2, 3}, 1),
-          x[rows],
+          gather(x, rows, {tg::OutOfRange::clamp}),
           gather(x, rows, {tg::OutOfRange::drop}),
           extract_diag(x),
           argsort(y),
@@ -122,6 +124,13 @@ Tensors control(X x, X y) {
           tg::while_loop([](X a) { return sum(a) < 20; }, [](X a) { return a * 2; }, x,
                          {.max_trips = 9}),
           tg::cond(sum(y) > 0, [&] { return x * y; }, [&] { return x + y; })};
+}
+
+Tensors checks(X x, X y) {
+  const Tensor rows = tensor({-1, 0, 7});
+  tg::check(x > 0, "x has to be positive");
+  tg::debug_print("the rows are {}", rows);
+  return {select(expand_dims(rows < 2, 1), x[rows], 0), scatter(x, argmax(sum(y, 1)), y[0])};
 }
 
 Tensors extents(X x, X y) {
@@ -176,6 +185,7 @@ int main(int argc, char** argv) try {
   freeze(folder / "structure", structure, example);
   freeze(folder / "matrices", matrices, example);
   freeze(folder / "control", control, example);
+  freeze(folder / "checks", checks, example);
   freeze(folder / "extents", extents, example);
   freeze(
       folder / "symbolic", [](X x, X y) { return Tensors{mean(x * y, 0), flatten(x)}; },

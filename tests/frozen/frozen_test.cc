@@ -41,7 +41,9 @@ TEST(Frozen, GraphsGiveTheirResultsAndGradients) {
   const std::vector<fs::path> texts = frozen(".mlir");
   ASSERT_FALSE(texts.empty());
   for (const fs::path& text : texts) {
-    for (const tg::Target target : {tg::Target::reference, compiled_target()}) {
+    const bool prints = contents_of(text).find("tg.print") != std::string::npos;
+    for (const tg::Target target :
+         {tg::Target::reference, prints ? tg::Target::cpu : compiled_target()}) {
       expect_frozen_results(text, target);
       expect_frozen_results(fs::path(text).replace_extension("mlirbc"), target);
     }

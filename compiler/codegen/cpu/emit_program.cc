@@ -228,6 +228,11 @@ class BodyEmitter {
                          codegen::load({pointers[step.arguments[2].buffer], DType::i64}));
         });
       }
+      case ir::OpKind::Print:
+        return when(load(failure) == 0, [&] {
+          codegen::call(kRunPrint, {codegen::address_of(fmt::format("constant{}", control.job)),
+                                    pointer_table(pointers_to(step.arguments))});
+        });
       default: return run(0, step.results);
     }
   }

@@ -18,6 +18,8 @@ inline constexpr std::string_view kEntry = "tangram_main";
 // The names under which generated code calls runtime::parallel_for and runtime::run_matrix_job.
 inline constexpr std::string_view kParallelFor = "tangram_parallel_for";
 inline constexpr std::string_view kRunMatrixJob = "tangram_run_matrix_job";
+// And codegen::run_print, which only this process has.
+inline constexpr std::string_view kRunPrint = "tangram_run_print";
 
 // A run of the program's routines, which can be compiled apart from the others.
 struct Part {

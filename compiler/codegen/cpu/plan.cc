@@ -125,6 +125,10 @@ class Planner {
       control.job = std::ssize(plan_.constants);
       plan_.constants.push_back(Array::copy_of(DType::i64, {sizeof job / sizeof(int64_t)}, &job));
     }
+    if (step.spec.kind == ir::OpKind::Print) {
+      control.job = std::ssize(plan_.constants);
+      plan_.constants.push_back(codegen::table_for_print(step));
+    }
     if (step.spec.kind == ir::OpKind::Require) {
       plan_.failures.push_back(codegen::failure_of(step));
       control.failure = std::ssize(plan_.failures);

@@ -44,7 +44,7 @@ struct Control {
   int64_t workspace = 0;  // Where that of the regions starts.
   Ints spares = {};       // From there, the second place of each alternating carry.
   int64_t failure = 0;    // For a require: one more than its position among the plan's failures.
-  int64_t job = 0;        // For a matrix op: the constant that is its runtime::MatrixJob.
+  int64_t job = 0;  // The constant that is a matrix op's runtime::MatrixJob, or a print's table.
 };
 
 // The function, or a region. Each has arguments, results and a workspace of its own.

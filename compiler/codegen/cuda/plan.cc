@@ -8,6 +8,7 @@
 #include "compiler/codegen/cuda/launches.h"
 #include "compiler/codegen/cuda/matrices.h"
 #include "compiler/codegen/cuda/products.h"
+#include "compiler/ir/checks.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/arena.h"
 #include "compiler/passes/in_place.h"
@@ -266,7 +267,7 @@ class Planner {
       return add_matrix_op(step, ir::join(frame.arguments, frame.results), allocator(), launches_);
     if (kind == Require) {
       shared_.plan.failures.push_back(codegen::failure_of(step));
-      return launches_.add(Check{
+      return launches_.add(cuda::Check{
           condition, step.arguments.size() > 2 ? std::optional(frame.arguments[2]) : std::nullopt,
           std::ssize(shared_.plan.failures)});
     }
@@ -294,6 +295,7 @@ class Planner {
 }  // namespace
 
 absl::StatusOr<Plan> make_plan(ir::Function function) {
+  TG_RETURN_IF_ERROR(ir::refuse_prints(function, "on the GPU"));
   TG_ASSIGN_OR_RETURN(const ir::Graph prepared, passes::prepare(function, /*packs_panels=*/false));
   int64_t memory = Address::kWorkspace;
   const auto next_memory = [&](const ir::Port&) { return Address{++memory}; };

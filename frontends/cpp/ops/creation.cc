@@ -93,6 +93,10 @@ Tensor linspace(const Operand& start, const Operand& stop, int64_t count,
   return Call("linspace", {start, stop, {0.0, start.site}})
       .typed()
       .one([&](const Values& v) -> Built {
+        if (dtype && is_complex(v[0].dtype()) && !is_complex(*dtype))
+          return error(
+              "cannot give complex numbers as {}; take tangram::real or tangram::abs of its result",
+              name_of(*dtype));
         TG_ASSIGN_OR_RETURN(ir::Shape shape, common_shape(v[0].shape(), v[1].shape()));
         shape.insert(shape.begin(), count);
         const DType wide = accumulator_of(v[0].dtype());

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "compiler/ir/checks.h"
 #include "compiler/ir/indexing.h"
 #include "compiler/ir/ordering.h"
 #include "frontends/cpp/ops/apply.h"
@@ -60,6 +61,26 @@ Built from_the_start(Value indices, const ir::Extent& extent) {
                 indices + stretch(extent_value(extent, indices.dtype()), indices.shape()), indices);
 }
 
+ir::IndexBounds bounds_on(std::string_view name, int64_t axis, const ir::Extent& extent) {
+  return {extent_value(extent, DType::i64), /*from_end=*/true,
+          fmt::format("{} is out of range on axis {}, of size {}", name, axis, extent)};
+}
+
+// A start leaves room for the slice, of `shape`.
+Built checked_starts(std::string_view name, Value result, Value x, std::span<const Value> starts,
+                     const ir::Shape& shape, OutOfRange mode) {
+  if (const auto failure = ir::Builder::current().take_failure()) return failure->cause;
+  for (int64_t axis = 0; mode == OutOfRange::error && axis < x.rank(); ++axis) {
+    const Value size = extent_value(x.shape()[axis], DType::i64);
+    const Value room = size - extent_value(shape[axis], DType::i64);
+    result = checked_all(result, starts[axis],
+                         {room + 1, /*from_end=*/false,
+                          fmt::format("{} of length {} is out of range on axis {}, of size {}",
+                                      name, shape[axis], axis, x.shape()[axis])});
+  }
+  return result;
+}
+
 std::vector<Operand> tensors_in(const Subscripts& subscripts) {
   std::vector<Operand> tensors;
   for (const Subscript& item : subscripts.items) {
@@ -88,11 +109,12 @@ absl::StatusOr<std::vector<Subscript>> spelled_out(std::vector<Subscript> items,
 class Selection {
  public:
   // `tensors` are the values of the subscripts that are tensors.
-  static absl::StatusOr<Selection> of(Value x, const Subscripts& subscripts,
+  static absl::StatusOr<Selection> of(std::string_view name, Value x, const Subscripts& subscripts,
                                       std::span<const Value> tensors) {
     TG_ASSIGN_OR_RETURN(const std::vector<Subscript> items,
                         spelled_out(subscripts.items, x.rank()));
     Selection selection;
+    selection.name_ = name;
     for (Value tensor : tensors) {
       TG_ASSIGN_OR_RETURN(selection.index_shape_,
                           common_shape(selection.index_shape_, tensor.shape()));
@@ -116,8 +138,13 @@ class Selection {
 
   Value read(Value x, OutOfRange mode) const {
     if (!tensors_.empty()) {
-      const auto [indexing, indices] = places(mode, false);
-      return reverse(gather(x, indices, indexing, shape_), reversed_);
+      const auto [indexing, indices] = places(mode != OutOfRange::drop, false);
+      Value elements = gather(x, indices, indexing, shape_);
+      for (const auto& [axis, given] : given_) {
+        if (mode != OutOfRange::error) break;
+        elements = checked_each(elements, spread(given), bounds_on(name_, axis, x.shape()[axis]));
+      }
+      return reverse(elements, reversed_);
     }
     Ints start;
     Ints limit;
@@ -137,12 +164,26 @@ class Selection {
                    ir::Type{x.dtype(), shape_});
     }
     const auto [indexing, indices] =
-        places(options.out_of_range, options.unique || tensors_.empty());
-    return scatter_by(detail::combiner_for(options.combine), x,
-                      reverse(stretch(updates, shape_), reversed_), indices, indexing);
+        places(options.out_of_range == OutOfRange::clamp, options.unique || tensors_.empty());
+    TG_ASSIGN_OR_RETURN(
+        Value result, scatter_by(detail::combiner_for(options.combine), x,
+                                 reverse(stretch(updates, shape_), reversed_), indices, indexing));
+    for (const auto& [axis, given] : given_) {
+      if (options.out_of_range != OutOfRange::error || is_empty(shape_)) break;
+      // The result has no element that could carry the check.
+      if (x.shape()[axis] == 0) return error("is out of range on axis {}, of size 0", axis);
+      result = checked_all(result, given, bounds_on(name_, axis, x.shape()[axis]));
+    }
+    return result;
   }
 
  private:
+  // A subscript's index for each element that is chosen.
+  Value spread(Value indices) const {
+    const int64_t limit = first_index_axis_ + std::ssize(index_shape_);
+    return broadcast_in_dim(indices, shape_, ir::axes_between(limit - indices.rank(), limit));
+  }
+
   void add_index_axes() {
     first_index_axis_ = std::ssize(shape_);
     shape_ = join(shape_, index_shape_);
@@ -168,6 +209,7 @@ class Selection {
       runs_.push_back({*position, 1, 1});
     } else if (std::holds_alternative<Tensor>(item.value)) {
       TG_ASSIGN_OR_RETURN(const Value indices, from_the_start(tensors.front(), input[axis]));
+      given_.emplace_back(axis, tensors.front());
       tensors = tensors.subspan(1);
       tensors_.emplace_back(axis, indices);
       runs_.push_back({0, 1, 1});
@@ -203,14 +245,12 @@ class Selection {
     return absl::OkStatus();
   }
 
-  std::pair<ir::Indexing, Values> places(OutOfRange mode, bool unique) const {
-    ir::Indexing indexing{.walks = walks_, .clamps = mode == OutOfRange::clamp, .unique = unique};
+  std::pair<ir::Indexing, Values> places(bool clamps, bool unique) const {
+    ir::Indexing indexing{.walks = walks_, .clamps = clamps, .unique = unique};
     Values indices;
     for (const auto& [axis, tensor] : tensors_) {
-      const int64_t limit = first_index_axis_ + std::ssize(index_shape_);
       indexing.indexed.push_back(axis);
-      indices.push_back(
-          broadcast_in_dim(tensor, shape_, ir::axes_between(limit - tensor.rank(), limit)));
+      indices.push_back(spread(tensor));
     }
     for (int64_t axis = 0; axis < std::ssize(runs_); ++axis) {
       if (runs_[axis].start == 0) continue;
@@ -220,11 +260,13 @@ class Selection {
     return {indexing, indices};
   }
 
+  std::string_view name_;
   ir::Shape shape_;
   Ints reversed_;
   std::vector<Run> runs_;  // For each axis of the input.
   std::vector<ir::Indexing::Walk> walks_;
   std::vector<std::pair<int64_t, Value>> tensors_;  // With their axes of the input.
+  std::vector<std::pair<int64_t, Value>> given_;    // The same as the caller gave them.
   ir::Shape index_shape_;
   int64_t first_index_axis_ = 0;
 };
@@ -233,7 +275,7 @@ Tensor read(std::string_view name, const Operand& x, const Subscripts& subscript
             GatherOptions options) {
   return Call(name, {x}, tensors_in(subscripts)).one([&](const Values& v) -> Built {
     TG_ASSIGN_OR_RETURN(const Selection selection,
-                        Selection::of(v[0], subscripts, std::span(v).subspan(1)));
+                        Selection::of(name, v[0], subscripts, std::span(v).subspan(1)));
     return selection.read(v[0], options.out_of_range);
   });
 }
@@ -267,7 +309,7 @@ Tensor scatter(const Operand& x, const Subscripts& subscripts, const Operand& up
               join(std::vector{detail::written_into(x, updates)}, tensors_in(subscripts)))
       .one([&](const Values& v) -> Built {
         TG_ASSIGN_OR_RETURN(const Selection selection,
-                            Selection::of(v[0], subscripts, std::span(v).subspan(2)));
+                            Selection::of("scatter", v[0], subscripts, std::span(v).subspan(2)));
         TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
         return selection.write(v[0], written, options);
       });
@@ -280,7 +322,7 @@ Tensor take(const Operand& x, const Operand& indices, int64_t axis, GatherOption
     const auto* number = std::get_if<int64_t>(&indices.value);
     items.push_back(number ? Subscript(*number) : Subscript(Tensor()));
     TG_ASSIGN_OR_RETURN(const Selection selection,
-                        Selection::of(v[0], items, std::span(v).subspan(1)));
+                        Selection::of("take", v[0], items, std::span(v).subspan(1)));
     return selection.read(v[0], options.out_of_range);
   });
 }
@@ -297,37 +339,58 @@ Tensor take_along_axis(const Operand& x, const Operand& indices, int64_t axis,
 
     // An axis of one element is read at 0 throughout.
     ir::Indexing indexing{
-        {axis}, ir::walks_in_step(v[0].rank(), {axis}), options.out_of_range == OutOfRange::clamp};
+        {axis}, ir::walks_in_step(v[0].rank(), {axis}), options.out_of_range != OutOfRange::drop};
     std::erase_if(indexing.walks, [&](const auto& walk) { return v[0].shape()[walk.axis] == 1; });
-    return gather(v[0], {stretch(positions, shape)}, indexing, shape);
+    const Value elements = gather(v[0], {stretch(positions, shape)}, indexing, shape);
+    if (options.out_of_range != OutOfRange::error) return elements;
+    return checked_each(elements, stretch(v[1], shape),
+                        bounds_on("take_along_axis", axis, v[0].shape()[axis]));
   });
 }
 
-Tensor one_hot(const Operand& indices, int64_t count, DType dtype) {
+Tensor one_hot(const Operand& indices, int64_t count, DType dtype, GatherOptions options) {
   return Call("one_hot", {indices}).typed().one([&](const Values& v) -> Built {
     if (!is_integer(v[0].dtype()))
       return error("needs integer indices, not {}", name_of(v[0].dtype()));
     const bool is_short =
         v[0].dtype() != DType::u32 && size_of(v[0].dtype()) <= 4 && count < INT32_MAX;
     const ir::Type type{is_short ? DType::i32 : DType::i64, join(v[0].shape(), ir::Shape{count})};
-    const Value wanted = unreduce(convert(v[0], type.dtype), type.shape, {v[0].rank()});
+    TG_RETURN_IF_ERROR(detail::require_possible(type));
+    Value labels = convert(as_index(v[0]), type.dtype);
+    if (options.out_of_range == OutOfRange::clamp) {
+      labels = minimum(maximum(labels, 0), integer_like(labels, count - 1));
+    } else if (options.out_of_range == OutOfRange::error) {
+      labels = checked_each(labels, labels,
+                            {ir::extent_value(count, DType::i64), /*from_end=*/false,
+                             fmt::format("one_hot is out of range among {} classes", count)});
+    }
+    const Value wanted = unreduce(labels, type.shape, {v[0].rank()});
     return convert(equal(wanted, iota(type, v[0].rank())), dtype);
   });
 }
 
-Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const Shape& sizes) {
-  return Call("dynamic_slice", {x}, starts).one([&](const Values& v) {
-    return dynamic_slice(v[0], {v.begin() + 1, v.end()}, ir::shape_of(sizes));
+Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const Shape& sizes,
+                     GatherOptions options) {
+  return Call("dynamic_slice", {x}, starts).one([&](const Values& v) -> Built {
+    const ir::Shape shape = ir::shape_of(sizes);
+    TG_ASSIGN_OR_RETURN(const Value part, dynamic_slice(v[0], all_after(v, 1), shape,
+                                                        options.out_of_range != OutOfRange::drop));
+    return checked_starts("dynamic_slice", part, v[0], std::span(v).subspan(1), shape,
+                          options.out_of_range);
   });
 }
 
 Tensor dynamic_update_slice(const Operand& x, const Operand& update,
-                            const std::vector<Operand>& starts) {
+                            const std::vector<Operand>& starts, GatherOptions options) {
   return Call("dynamic_update_slice", {x},
               join(std::vector{detail::written_into(x, update)}, starts))
       .one([&](const Values& v) -> Built {
         TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
-        return dynamic_update_slice(v[0], written, {v.begin() + 2, v.end()});
+        TG_ASSIGN_OR_RETURN(const Value result,
+                            dynamic_update_slice(v[0], written, all_after(v, 2),
+                                                 options.out_of_range != OutOfRange::drop));
+        return checked_starts("dynamic_update_slice", result, v[0], std::span(v).subspan(2),
+                              written.shape(), options.out_of_range);
       });
 }
 

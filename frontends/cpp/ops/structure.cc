@@ -140,6 +140,45 @@ Built diagonal_of(Value x, const Diagonal& which) {
                   join(pick(x.shape(), ir::other_axes(x.rank(), place.axes)), ir::Shape{length}));
 }
 
+Call call_on_list(std::string_view name, std::vector<Operand> parts, Site site) {
+  if (parts.empty()) return Call(name, detail::Tensors(), site);
+  parts[0].site = site;
+  return Call(name, parts);
+}
+
+Tensor concatenated(const Call& call, int64_t axis) {
+  return call.one([&](const Values& values) -> Built {
+    if (values.empty()) return error("needs at least one tensor");
+    for (Value value : values) {
+      if (value.rank() == values[0].rank()) continue;
+      return error(
+          "needs tensors of one rank, but {} has rank {} and {} has rank {}; "
+          "tangram::expand_dims adds an axis",
+          values[0].type(), values[0].rank(), value.type(), value.rank());
+    }
+    if (values[0].rank() == 0)
+      return error("cannot join tensors of rank 0; tangram::stack makes a vector of them");
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, values[0].rank()));
+    return concatenate(values, axis);
+  });
+}
+
+Tensor stacked(const Call& call, int64_t axis) {
+  return call.one([&](Values values) -> Built {
+    if (values.empty()) return error("needs at least one tensor");
+    const ir::Type first = values[0].type();
+    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, first.rank() + 1));
+    ir::Shape shape = first.shape;
+    shape.insert(shape.begin() + axis, 1);
+    for (Value& value : values) {
+      if (value.type() != first)
+        return error("needs tensors of one shape, not {} and {}", first, value.type());
+      value = reshape(value, shape);
+    }
+    return concatenate(values, axis);
+  });
+}
+
 }  // namespace
 
 Tensor reshape(const Operand& x, const Shape& shape) {
@@ -206,27 +245,19 @@ Tensor pad(const Operand& x, const std::vector<Padding>& padding, const Operand&
 }
 
 Tensor concatenate(const std::vector<Tensor>& parts, int64_t axis, Site site) {
-  return Call("concatenate", parts, site).one([&](const Values& values) -> Built {
-    if (values.empty()) return error("needs at least one tensor");
-    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, values[0].rank()));
-    return concatenate(values, axis);
-  });
+  return concatenated(Call("concatenate", parts, site), axis);
+}
+
+Tensor concatenate(std::initializer_list<Operand> parts, int64_t axis, Site site) {
+  return concatenated(call_on_list("concatenate", parts, site), axis);
 }
 
 Tensor stack(const std::vector<Tensor>& parts, int64_t axis, Site site) {
-  return Call("stack", parts, site).one([&](Values values) -> Built {
-    if (values.empty()) return error("needs at least one tensor");
-    const ir::Type first = values[0].type();
-    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, first.rank() + 1));
-    ir::Shape shape = first.shape;
-    shape.insert(shape.begin() + axis, 1);
-    for (Value& value : values) {
-      if (value.type() != first)
-        return error("needs tensors of one shape, not {} and {}", first, value.type());
-      value = reshape(value, shape);
-    }
-    return concatenate(values, axis);
-  });
+  return stacked(Call("stack", parts, site), axis);
+}
+
+Tensor stack(std::initializer_list<Operand> parts, int64_t axis, Site site) {
+  return stacked(call_on_list("stack", parts, site), axis);
 }
 
 std::vector<Tensor> unstack(const Operand& x, int64_t axis) {

@@ -57,7 +57,7 @@ Tensors call(const Closure& closure, const Tensors& arguments, Site site);
 // The same, with its symbolic extents bound to those of the arguments, and new bounded ones.
 Tensors call_generic(const Closure& closure, const Tensors& arguments, Site site);
 
-// A plain number has no derivative, and would come back as it went in.
+// A plain number has no derivative.
 void require_tensors(const Leaves& differentiated, Site site);
 
 // (x…) -> (y, w̄…) for the arguments at the positions `wrt`.

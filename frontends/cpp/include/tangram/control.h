@@ -72,7 +72,7 @@ std::pair<Tensor, std::optional<std::int64_t>> count_from(const Operand& begin, 
 template <typename F, typename Carry, typename Xs>
 constexpr void require_loop_body() {
   static_assert(!std::is_arithmetic_v<Carry>,
-                "a carry is traced, so a number has to be tangram::tensor(number)");
+                "a loop's carry is traced, so a number has to be tangram::tensor(number)");
   static_assert(std::invocable<F&, const Carry&, const Xs&>,
                 "a scan's body takes the carry and a structure like `xs`, even an empty one, by "
                 "value or by const reference");
@@ -155,6 +155,8 @@ auto map_accum_right(F f, const Carry& init, const Xs& xs, Site site = Site::cur
 template <typename Test, typename Body, typename Carry>
 Carry while_loop(Test test, Body body, const Carry& init, const WhileOptions& options = {},
                  Site site = Site::current()) {
+  static_assert(!std::is_arithmetic_v<Carry>,
+                "a loop's carry is traced, so a number has to be tangram::tensor(number)");
   static_assert(std::invocable<Test&, const Carry&> && std::invocable<Body&, const Carry&>,
                 "a while_loop's condition and body each take the whole carry, as one argument");
   static_assert(std::same_as<detail::ResultOf<Test, Carry>, Tensor>,
@@ -182,6 +184,8 @@ Carry for_loop(const Operand& begin, const Operand& end, F f, const Carry& init,
                const ForOptions& options = {}) {
   using State = std::pair<Tensor, Carry>;
   const Site site = begin.site;
+  static_assert(!std::is_arithmetic_v<Carry>,
+                "a loop's carry is traced, so a number has to be tangram::tensor(number)");
   static_assert(std::invocable<F&, const Tensor&, const Carry&>,
                 "a for_loop's body takes the index, as a Tensor, and the carry");
   static_assert(std::convertible_to<std::invoke_result_t<F&, const Tensor&, const Carry&>, Carry>,
@@ -217,7 +221,7 @@ auto cond(const Operand& condition, OnTrue on_true, OnFalse on_false, const Args
                                               detail::flatten(arguments).tensors));
 }
 
-// The branch that an integer scalar numbers, from 0; one that is out of range takes the nearest.
+// The branch that an integer scalar numbers, from 0; one that is out of range is an error.
 // Branches take no arguments, and capture what they need.
 template <typename First, typename... Rest>
   requires std::invocable<First&>

@@ -42,9 +42,9 @@ auto call_with_rule(const F& f, const G& rule, Site site, const Args&... args) {
                   "the rule of a custom_jvp takes the arguments, the result and the arguments' "
                   "tangents, and returns the result's tangent");
     const auto tangent = [&](const auto&... all) { return checked(y, Y(rule(all...))); };
-    derivative =
-        trace(tangent, std::tuple_cat(x, std::tuple<Y>(y), x), {"the custom_jvp rule", site})
-            .closure;
+    derivative = trace(tangent, std::tuple_cat(x, std::tuple<Y>(y), shaped_as_derivative(x)),
+                       {"the custom_jvp rule", site})
+                     .closure;
   } else {
     using X = decltype(unwrapped(x));
     static_assert(std::is_invocable_r_v<X, const G&, const Args&..., const Y&, const Y&>,
@@ -53,9 +53,9 @@ auto call_with_rule(const F& f, const G& rule, Site site, const Args&... args) {
     const auto cotangent = [&](const auto&... all) {
       return checked(unwrapped(x), X(rule(all...)));
     };
-    derivative =
-        trace(cotangent, std::tuple_cat(x, std::tuple<Y, Y>(y, y)), {"the custom_vjp rule", site})
-            .closure;
+    derivative = trace(cotangent, std::tuple_cat(x, std::tuple<Y, Y>(y, shaped_as_derivative(y))),
+                       {"the custom_vjp rule", site})
+                     .closure;
   }
   return unflatten(std::move(model),
                    run_with_rule(kRule, closure, derivative, flatten(x).tensors, site));

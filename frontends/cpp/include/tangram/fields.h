@@ -5,7 +5,9 @@
 #ifndef TANGRAM_FIELDS_H_
 #define TANGRAM_FIELDS_H_
 
+#include <cmath>
 #include <cstddef>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -57,6 +59,7 @@ struct Path {
 };
 
 // Calls `visitor.tensor`, `visitor.length` and `visitor.plain` on the parts of `value`, in order.
+// A visitor that has `real` gets the plain floats there instead.
 template <typename T, typename Visitor>
 void walk(T& value, Visitor& visitor, const Path& path = {}) {
   using Bare = std::remove_cv_t<T>;
@@ -64,6 +67,8 @@ void walk(T& value, Visitor& visitor, const Path& path = {}) {
     visitor.tensor(value, path);
   } else if constexpr (std::same_as<Bare, std::string>) {
     visitor.plain(value);
+  } else if constexpr (std::floating_point<Bare> && requires { visitor.real; }) {
+    visitor.real(value);
   } else if constexpr (std::is_arithmetic_v<Bare> || std::is_enum_v<Bare>) {
     visitor.plain(std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
   } else if constexpr (requires { tangram_visit_fields(value, 0); }) {
@@ -86,13 +91,18 @@ void walk(T& value, Visitor& visitor, const Path& path = {}) {
   }
 }
 
+// An empty tensor that says where it is, if anything tries to use it.
+Tensor unset_member(const Path& path);
+
 // A structure, taken apart.
 struct Leaves {
   std::vector<Tensor> tensors;
   std::vector<std::size_t> lengths;  // Of its vectors.
   std::string plain_values;
 
-  void tensor(const Tensor& leaf, const Path&) { tensors.push_back(leaf); }
+  void tensor(const Tensor& leaf, const Path& path) {
+    tensors.push_back(leaf.has_state() ? leaf : unset_member(path));
+  }
   void length(std::size_t count) { lengths.push_back(count); }
   void plain(std::string_view bytes) {
     plain_values.append(std::to_string(bytes.size())).append(":").append(bytes);
@@ -117,6 +127,40 @@ template <typename T, typename Visit>
 void for_each_tensor(T& value, Visit visit) {
   TensorVisitor<Visit> visitor{std::move(visit)};
   walk(value, visitor);
+}
+
+template <typename Visit>
+struct RealVisitor {
+  Visit real;
+  void tensor(const Tensor&, const Path&) {}
+  void length(std::size_t) {}
+  void plain(std::string_view) {}
+};
+
+template <typename T, typename Visit>
+void for_each_plain_real(T& value, Visit visit) {
+  RealVisitor<Visit> visitor{std::move(visit)};
+  walk(value, visitor);
+}
+
+// `model`, with NaN for its plain floats: they have no derivatives, and a copy would pass for one.
+template <typename T>
+T shaped_as_derivative(T model) {
+  for_each_plain_real(
+      model, []<typename Real>(Real& number) { number = std::numeric_limits<Real>::quiet_NaN(); });
+  return model;
+}
+
+// Gives each plain float of `value` that is NaN, as a derivative's are, that of `other`.
+template <typename T>
+void fill_plain_reals(T& value, const T& other) {
+  std::vector<long double> numbers;
+  for_each_plain_real(other, [&](auto number) { numbers.push_back(number); });
+  auto next = numbers.begin();
+  for_each_plain_real(value, [&]<typename Real>(Real& number) {
+    if (std::isnan(number)) number = static_cast<Real>(*next);
+    ++next;
+  });
 }
 
 template <typename T>
@@ -155,7 +199,9 @@ T map_fields_at(Site site, F&& f, const T& first, const Rest&... rest) {
     }
   };
   apply(flatten(rest)...);
-  return unflatten(first, leaves.tensors);
+  T result = unflatten(first, leaves.tensors);
+  (fill_plain_reals(result, rest), ...);
+  return result;
 }
 
 }  // namespace detail
@@ -167,7 +213,7 @@ std::vector<Tensor> tensors_of(const T& structure) {
 }
 
 // A structure like `first`, each of whose tensors is `f` of the corresponding ones. Plain values
-// are copied from `first`.
+// are copied from `first`; a float that is NaN there, as in a gradient, from the next that has one.
 template <typename F, typename T, std::same_as<T>... Rest>
 T map_fields(F&& f, const T& first, const Rest&... rest) {
   return detail::map_fields_at(Site(), std::forward<F>(f), first, rest...);

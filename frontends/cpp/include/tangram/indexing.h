@@ -13,6 +13,14 @@
 
 #include "tangram/ops.h"
 
+// In C++20 `m[0, 1]` is the comma operator, and so `m[1]`. No overload can tell the two apart, and
+// the compiler's warning alone would let it pass. Write `m[{0, 1}]`.
+#ifdef __clang__
+#pragma clang diagnostic error "-Wdeprecated-comma-subscript"
+#elif defined(__GNUC__)
+#pragma GCC diagnostic error "-Wcomma-subscript"
+#endif
+
 namespace tangram {
 
 // Python's start:stop:step. `Range{}` is the whole axis.
@@ -54,12 +62,13 @@ struct Subscripts {
 
 // What an index in a tensor does if it is out of range. It never touches memory.
 enum class OutOfRange : std::uint8_t {
+  error,  // The call throws, unless a select or a branch discards what was read or written.
   clamp,  // It becomes the nearest one in range.
   drop,   // It reads zero, and its write is dropped.
 };
 
 struct GatherOptions {
-  OutOfRange out_of_range = OutOfRange::clamp;
+  OutOfRange out_of_range = OutOfRange::error;
 };
 
 // x[subscripts].
@@ -67,7 +76,7 @@ Tensor gather(const Operand& x, const Subscripts& subscripts, GatherOptions opti
 
 struct ScatterOptions {
   Combine combine = Combine::set;  // With `set`, the last update to a place wins.
-  OutOfRange out_of_range = OutOfRange::drop;
+  OutOfRange out_of_range = OutOfRange::error;
   bool unique = false;  // A promise that no place is named twice, which saves work.
 };
 
@@ -81,14 +90,16 @@ Tensor take(const Operand& x, const Operand& indices, std::int64_t axis = 0,
 // result[…, i, …] = x[…, indices[…, i, …], …], where the other axes broadcast.
 Tensor take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis,
                        GatherOptions options = {});
-// A new last axis of `count`, with 1 at the index. An index outside [0, count) gives zeros.
-Tensor one_hot(const Operand& indices, std::int64_t count, DType dtype = DType::f64);
+// A new last axis of `count`, with 1 at the index. A negative index is out of range.
+Tensor one_hot(const Operand& indices, std::int64_t count, DType dtype = DType::f64,
+               GatherOptions options = {});
 
-// There is an integer scalar for each axis. It is clamped so that the slice fits; a negative one
-// is 0.
-Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const Shape& sizes);
+// There is an integer scalar for each axis. It is out of range if it is negative, or if the slice
+// does not fit; `drop` then applies to the whole slice.
+Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const Shape& sizes,
+                     GatherOptions options = {});
 Tensor dynamic_update_slice(const Operand& x, const Operand& update,
-                            const std::vector<Operand>& starts);
+                            const std::vector<Operand>& starts, GatherOptions options = {});
 
 // Sorts are stable. NaN is above every number, and zeros are equal.
 struct SortOptions {

@@ -52,6 +52,14 @@ struct Axes {
   Axes(std::vector<std::int64_t> axes) : list(std::move(axes)) {}
   Axes(std::nullopt_t) {}
   Axes(bool) = delete;
+  template <typename T>
+    requires std::floating_point<T> || std::same_as<T, Tensor>
+  Axes(const T&) {
+    static_assert(
+        std::integral<T>,
+        "an axis has to be an integer: max(x, axis) and min(x, axis) reduce along it. For "
+        "the larger or the smaller of two, write maximum(a, b) or minimum(a, b)");
+  }
 
   std::optional<std::vector<std::int64_t>> list;
 };
@@ -189,8 +197,8 @@ Tensor angle(const Operand& x);
 
 // The side that is not chosen contributes nothing to a derivative, not even a NaN.
 Tensor select(const Operand& condition, const Operand& on_true, const Operand& on_false);
-// A float becomes an integer by truncation, saturating, with NaN as 0. A complex number
-// becomes its real part.
+// A float becomes an integer by truncation, saturating, with NaN as 0. A complex number stays
+// complex: `real` and `abs` make it real.
 Tensor convert(const Operand& x, DType dtype);
 // `x`, with derivative zero.
 Tensor stop_gradient(const Operand& x);
@@ -306,8 +314,12 @@ Tensor pad(const Operand& x, const std::vector<Padding>& padding, const Operand&
 
 Tensor concatenate(const std::vector<Tensor>& parts, std::int64_t axis = 0,
                    Site site = Site::current());
+Tensor concatenate(std::initializer_list<Operand> parts, std::int64_t axis = 0,
+                   Site site = Site::current());
 // Along a new axis, and back. `unstack` and `split` make at most 2^20 tensors.
 Tensor stack(const std::vector<Tensor>& parts, std::int64_t axis = 0, Site site = Site::current());
+Tensor stack(std::initializer_list<Operand> parts, std::int64_t axis = 0,
+             Site site = Site::current());
 std::vector<Tensor> unstack(const Operand& x, std::int64_t axis = 0);
 // Into so many equal parts, or into parts of the given sizes, of which one may be -1.
 std::vector<Tensor> split(const Operand& x, std::int64_t parts, std::int64_t axis = 0);

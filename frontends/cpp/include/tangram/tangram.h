@@ -9,6 +9,7 @@
 #include "tangram/arrays.h"
 #include "tangram/control.h"
 #include "tangram/custom.h"
+#include "tangram/debug.h"
 #include "tangram/fields.h"
 #include "tangram/indexing.h"
 #include "tangram/jit.h"

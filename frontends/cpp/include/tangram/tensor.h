@@ -64,6 +64,14 @@ class Tensor {
 
   // NumPy's subscripts, as in `x[0]` or `x[{Range{1, 5}, ellipsis, indices}]`. See indexing.h.
   Tensor operator[](const Subscripts& subscripts) const;
+#ifdef __cpp_multidimensional_subscript
+  // From C++23 on, the braces may be left out.
+  template <typename... Items>
+    requires(sizeof...(Items) > 1)
+  Tensor operator[](const Items&... items) const {
+    return (*this)[{items...}];
+  }
+#endif
 
   // The one element, converted to T.
   template <Element T = double>
@@ -109,7 +117,7 @@ class Tensor {
   struct State;
   explicit Tensor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   const State& state(Site site) const;
-  bool has_state() const { return state_ != nullptr; }
+  bool has_state() const;
 
  private:
   std::int64_t only_position(Site site) const;

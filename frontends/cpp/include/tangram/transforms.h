@@ -57,9 +57,10 @@ auto value_and_gradient(F& f, Site site, const Args&... args) {
   const std::vector<std::int64_t> wrt = tensor_positions<kWrt...>(args...);
   auto [closure, model] = trace(f, arguments, {"the gradient", site, true});
   const Tensors results = call(with_gradient(closure, wrt, site), flatten(arguments).tensors, site);
-  return std::pair(unflatten(std::move(model), results),
-                   unwrapped(unflatten(std::make_tuple(std::get<kWrt>(arguments)...), results,
-                                       results.size() - wrt.size())));
+  return std::pair(
+      unflatten(std::move(model), results),
+      unwrapped(unflatten(shaped_as_derivative(std::make_tuple(std::get<kWrt>(arguments)...)),
+                          results, results.size() - wrt.size())));
 }
 
 // The blocks in `x`, with each row of them as a structure like `x`. If `x` is one tensor, they fill
@@ -72,7 +73,7 @@ auto blocks_of(F& f, Site site, const Args&... args) {
   static_assert(kBlocks != Blocks::hessian || std::same_as<Result, Tensor>,
                 "a Hessian needs a function that returns one Tensor");
   const std::tuple<Args...> arguments(args...);
-  const X& x = std::get<kWrt>(arguments);
+  const X x = shaped_as_derivative(std::get<kWrt>(arguments));
   const Leaves inputs = flatten(x);
   require_tensors(inputs, site);
   auto [closure, model] = trace(
@@ -81,7 +82,7 @@ auto blocks_of(F& f, Site site, const Args&... args) {
                               flatten(arguments).tensors, site);
 
   if constexpr (std::same_as<X, Tensor>) {
-    return unflatten(std::move(model), blocks);
+    return unflatten(shaped_as_derivative(std::move(model)), blocks);
   } else if constexpr (std::same_as<Result, Tensor> && kBlocks != Blocks::hessian) {
     return unflatten(x, blocks);
   } else {
@@ -102,8 +103,8 @@ auto block_function(F f, Site site) {
 // A linear function from structures like `from` to ones like `to`.
 template <typename... From, typename To>
 auto as_function(Closure linear, const std::tuple<From...>& from, To to, Site site) {
-  return [linear = std::move(linear), model = flatten(emptied(from)), to = emptied(std::move(to)),
-          site](const From&... args) {
+  return [linear = std::move(linear), model = flatten(emptied(from)),
+          to = shaped_as_derivative(emptied(std::move(to))), site](const From&... args) {
     const Leaves leaves = flatten(std::tie(args...));
     require_same_structure(model, leaves, site);
     return unflatten(to, call(linear, leaves.tensors, site));
@@ -223,7 +224,7 @@ X hvp(F f, const X& x, const X& v, Site site = Site::current()) {
   detail::require_same_structure(point, direction, site);
   const detail::Closure closure =
       detail::trace(f, std::tuple<X>(x), {"the Hessian", site, true}).closure;
-  return detail::unflatten(x,
+  return detail::unflatten(detail::shaped_as_derivative(x),
                            detail::hessian_times(closure, point.tensors, direction.tensors, site));
 }
 
