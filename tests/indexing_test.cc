@@ -153,7 +153,8 @@ TEST(Scatter, ManyReadsAndWritesShareOneBuffer) {
   const Tensor at = tensor({1, 5, 1, 9, 2, 6, 5, 3});
   EXPECT_TRUE(close(on_both_targets(tg::grad(reads), x, at)[Range{0, 6}],
                     tensor({0., 4., 4., 6., 0., 20.})));
-  EXPECT_LT(tg::jit(tg::grad(reads)).compile(x, at).workspace_bytes(), 1000);
+  // The checks of the indices take a few scalars, where a copy of `x` would take 8,000 bytes.
+  EXPECT_LT(tg::jit(tg::grad(reads)).compile(x, at).workspace_bytes(), 2000);
 }
 
 TEST(Sorting, HasAVjpBesideItsPositions) {
