@@ -1,5 +1,8 @@
 // An index out of range is an error, unless what it gives is discarded.
 
+#include <cmath>
+#include <functional>
+
 #include "tests/support.h"
 
 namespace {
@@ -73,6 +76,12 @@ TEST(IndexErrors, EndLoops) {
   };
   expect_refused("not 3", total, three());
   expect_refused("not 3", tg::grad(total), three());
+  const auto looked_up = [](X x, X indices) {
+    return tg::fold([&](X sum, X i) { return sum * x[i]; }, tg::ones({}), indices);
+  };
+  EXPECT_EQ(on_both_targets(looked_up, three(), tensor({2, -2})).item(), 6);
+  expect_refused("not 3", looked_up, three(), tensor({2, 3, 0}));
+  expect_refused("not 3", tg::grad(looked_up), three(), tensor({2, 3, 0}));
   // Clamped, this search would never end.
   const auto search = [](X x) {
     return tg::while_loop([&](X i) { return x[i] != 0; }, [](X i) { return i + 1; }, tensor(0));
@@ -117,6 +126,39 @@ TEST(Discarded, AsRowsOfAProduct) {
   const Tensor i = tensor({2, 0, 3});
   EXPECT_EQ(on_both_targets(f, three(), i, tensor(3)).item(), 7);
   expect_refused("not 3", f, three(), i, tensor(4));
+}
+
+// A call fails just where a NaN in place of the bad row would reach its result.
+TEST(Discarded, AsANanWouldBe) {
+  const std::vector<std::function<Tensor(X)>> moves = {
+      [](X v) { return tg::pad(v, {{1, -1, 1}, {-1, 1, 0}}); },
+      [](X v) { return tg::reverse(v[{Range{.step = 2}, Range{1}}]); },
+      [](X v) {
+        return tg::concatenate({tg::ones({1, 2}), tg::reshape(tg::transpose(v), {4, 2})});
+      },
+      [](X v) { return tg::cumsum(v, 1) + tg::sum(v, 1, {.keep_dims = true}); },
+      [](X v) { return tg::matmul(tg::ones({2, 2}), tg::transpose(v)); },
+      [](X v) { return tg::einsum("ij,jk,kl->li", v, tg::ones({2, 2}), tg::ones({2, 2})); },
+      [](X v) { return v[tensor({3, 2, 2, 0})]; },
+      [](X v) {
+        return tg::scatter(tg::zeros({4, 2}), tensor({1, 1, 3, 0}), v, {tg::Combine::add});
+      },
+  };
+  const Tensor i = tensor({0, 1, 3, 2});
+  for (size_t k = 0; k < moves.size(); ++k) {
+    const Tensor spoilt =
+        tg::flatten(moves[k](tg::select(tg::expand_dims(i < 3, 1), tg::ones({4, 2}), NAN)));
+    const auto one_element = [&](X table, X place) {
+      const Tensor all = tg::flatten(moves[k](table[i]));
+      return tg::select(tg::iota(all.shape()) == place, all, 0);
+    };
+    const auto run = compiled(one_element);
+    for (int64_t place = 0; place < spoilt.size(); ++place) {
+      const std::string message = error_of([&] { return run(tg::ones({3, 2}), tensor(place)); });
+      EXPECT_THAT(message, HasSubstr(std::isnan(spoilt.at({place})) ? "not 3" : "(no error)"))
+          << "move " << k << ", element " << place;
+    }
+  }
 }
 
 TEST(Discarded, InsideALoop) {

@@ -303,7 +303,7 @@ std::vector<Case> indexing_cases() {
        {{9, 21}},
        [i = indices({5})](X x) {
          tg::check(i < 99, "an index is far out of range");
-         return tg::select(tg::expand_dims(tg::abs(i) < 9, 1), x[0][i], x[0][0]);
+         return tg::select(tg::expand_dims(i > 0, 1), x[0][i / 2], x[0][0]);
        }},
       {"gather_points",
        kAll,

@@ -28,6 +28,11 @@ Value either(Value a, Value b) {
   return is_splat(a, 0) ? b : a | b;
 }
 
+Value without_broadcasts(Value x) {
+  while (x.is(BroadcastInDim)) x = x.producer().input();
+  return x;
+}
+
 bool in_any_region(Op op, absl::FunctionRef<bool(Op)> is_wanted) {
   return std::ranges::any_of(op.regions(), [&](Function region) {
     return std::ranges::any_of(region.nested_ops(), is_wanted);
@@ -85,11 +90,13 @@ class Verdict {
   // `need`, unless it is null, marks the elements that count.
   Verdict(Op op, const Values& operands, Value need = {}) : spec_(op.spec()), index_(operands[1]) {
     Value size = operands[2];
-    while (!need && size.rank() == 0 && index_.is(BroadcastInDim))
-      index_ = index_.producer().input();
+    const bool are_all_alike = !need && size.rank() == 0;
+    if (are_all_alike) index_ = without_broadcasts(index_);
     if (const std::optional<Array> splat = splat_of(size)) known_size_ = splat->integer(0);
     // Vectors hold twice as many of the narrower type.
     if (known_size_.value_or(INT64_MAX) > INT32_MAX) index_ = convert(index_, DType::i64);
+    if (const int64_t known = known_size_.value_or(0); are_all_alike && known > 0)
+      index_ = farthest(index_, known);
     size = broadcast_in_dim(convert(size, index_.dtype()), index_.shape(), all_axes(size.rank()));
     const Value is_low = less(index_, from_end() ? -size : zeros_like(size));
     is_outside_ = is_low | logical_not(less(index_, size));
@@ -117,6 +124,18 @@ class Verdict {
 
  private:
   bool from_end() const { return spec_.integer("from_end") != 0; }
+
+  // An index that is out of range if any is, by one reduction: counted from the lowest in range,
+  // and without a sign, those below it wrap around to the top.
+  Value farthest(Value indices, int64_t size) const {
+    if (indices.rank() == 0) return indices;
+    const DType dtype = indices.dtype();
+    const int64_t shift = from_end() ? size : 0;
+    const Value counts =
+        convert(indices + integer_like(indices, shift), unsigned_of(size_of(dtype)));
+    const Value highest = convert(reduce(ReduceMax, counts, all_axes(counts.rank())), dtype);
+    return highest - integer_like(highest, shift);
+  }
 
   OpSpec spec_;
   Value index_;
@@ -223,16 +242,33 @@ class Lowering {
       state.token = print_in_reals(state.token, spec.text("message"), all_after(operands, 1));
     } else if (op.kind() == Check) {
       state.token = require(state.token, logical_not(any_of(operands[0])), spec.text("message"));
-    } else if (whole_.contains(op.result())) {
+    } else if (whole_.contains(op.result()) && !made_ahead_.contains(op.result())) {
       state.token = Verdict(op, operands).enforce(state.token);
     } else if (is_doubtful(op)) {
       state.flag = either(state.flag, Verdict(op, operands).any_outside());
     }
   }
 
+  // Indices that a scan takes from its stacks are checked all at once, and not in each step.
+  void check_stacks(const Control& scan, State& state) {
+    const Values rows = all_after(own_arguments(scan.op, 0), scan.carries.size());
+    for (Op op : scan.regions[0].ops()) {
+      if (op.kind() != CheckIndex || !whole_.contains(op.result())) continue;
+      const auto row = std::ranges::find(rows, without_broadcasts(op.operand(1)));
+      const std::optional<Array> size = splat_of(op.operand(2));
+      if (row == rows.end() || !size) continue;
+      Builder::current().set_location(op.location());
+      const Verdict verdict(op, {Value(), scan.inputs[row - rows.begin()], constant(*size)});
+      state.token = verdict.enforce(state.token);
+      made_ahead_.insert(op.result());
+    }
+    Builder::current().set_location(scan.op.location());
+  }
+
   // The token and the flag come first among the carries, or among the results.
   absl::StatusOr<Values> thread_through(const Control& op, State& state) {
     constexpr size_t kAdded = 2;
+    if (op.spec.kind == Scan) check_stacks(op, state);
     // A loop that takes another's token could not be merged with it. Only prints need the order.
     const bool prints = in_any_region(op.op, [](Op inner) { return inner.kind() == Print; });
     const Values start = {prints ? state.token : truth(true), truth(false)};
@@ -347,7 +383,8 @@ class Lowering {
   // Of the source.
   ValueSet live_;
   ValueSet whole_;
-  ValueSet in_doubt_;  // What follows from a doubtful check.
+  ValueSet in_doubt_;    // What follows from a doubtful check.
+  ValueSet made_ahead_;  // The checks that check_stacks() has made.
   ValueMap<Value> images_;
 };
 

@@ -34,6 +34,7 @@ class Trace {
   static bool is_differentiating(const Tensor::State& tensor);
 
   ir::Builder& builder() { return builder_; }
+  bool is_of_one_op() const { return !purpose_; }
   int depth() const { return outer_ ? outer_->depth() + 1 : 1; }
   // Before anything is captured.
   Tensor add_argument(const Tensor::State& model, const std::string& name);

@@ -7,8 +7,9 @@
 
 namespace tangram::stablehlo {
 
-// The op's two operands, rounded as its `algorithm` says if it has one, in a type that holds them,
-// its result and its accumulation. The product is then rounded once, to the result's type.
+// The op's two operands, rounded as its `algorithm` says if it has one, in a type with the range
+// of both, of its result and of its accumulation. The product is then rounded once, to the result's
+// type.
 absl::StatusOr<ir::Values> factors_of(const SourceOp& op);
 
 }  // namespace tangram::stablehlo

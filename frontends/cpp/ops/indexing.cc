@@ -8,6 +8,7 @@
 #include "compiler/ir/indexing.h"
 #include "compiler/ir/ordering.h"
 #include "frontends/cpp/ops/apply.h"
+#include "frontends/cpp/tracer.h"
 
 namespace tangram {
 namespace {
@@ -64,6 +65,19 @@ Built from_the_start(Value indices, const ir::Extent& extent) {
 ir::IndexBounds bounds_on(std::string_view name, int64_t axis, const ir::Extent& extent) {
   return {extent_value(extent, DType::i64), /*from_end=*/true,
           fmt::format("{} is out of range on axis {}, of size {}", name, axis, extent)};
+}
+
+// Outside a trace, a few indices are looked at sooner than a check is built.
+bool is_plainly_inside(const Tensor& indices, const ir::Extent& extent) {
+  constexpr int64_t kFew = 4096;
+  if (!detail::Trace::current()->is_of_one_op()) return false;
+  const std::optional<Array>& array = indices.state(Site()).array;
+  if (!array || array->size() > kFew) return false;
+  const int64_t size = extent.size();
+  const int64_t lowest = is_unsigned(array->dtype()) ? 0 : -size;
+  return std::ranges::all_of(ir::all_axes(array->size()), [&](int64_t i) {
+    return array->integer(i) >= lowest && array->integer(i) < size;
+  });
 }
 
 // A start leaves room for the slice, of `shape`.
@@ -209,7 +223,8 @@ class Selection {
       runs_.push_back({*position, 1, 1});
     } else if (std::holds_alternative<Tensor>(item.value)) {
       TG_ASSIGN_OR_RETURN(const Value indices, from_the_start(tensors.front(), input[axis]));
-      given_.emplace_back(axis, tensors.front());
+      if (!is_plainly_inside(std::get<Tensor>(item.value), input[axis]))
+        given_.emplace_back(axis, tensors.front());
       tensors = tensors.subspan(1);
       tensors_.emplace_back(axis, indices);
       runs_.push_back({0, 1, 1});
@@ -266,7 +281,7 @@ class Selection {
   std::vector<Run> runs_;  // For each axis of the input.
   std::vector<ir::Indexing::Walk> walks_;
   std::vector<std::pair<int64_t, Value>> tensors_;  // With their axes of the input.
-  std::vector<std::pair<int64_t, Value>> given_;    // The same as the caller gave them.
+  std::vector<std::pair<int64_t, Value>> given_;    // Those to check, as the caller gave them.
   ir::Shape index_shape_;
   int64_t first_index_axis_ = 0;
 };
@@ -320,7 +335,8 @@ Tensor take(const Operand& x, const Operand& indices, int64_t axis, GatherOption
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     std::vector<Subscript> items(axis, Range{});
     const auto* number = std::get_if<int64_t>(&indices.value);
-    items.push_back(number ? Subscript(*number) : Subscript(Tensor()));
+    items.push_back(number ? Subscript(*number)
+                           : Subscript(detail::as_tensor(indices, DType::i64)));
     TG_ASSIGN_OR_RETURN(const Selection selection,
                         Selection::of("take", v[0], items, std::span(v).subspan(1)));
     return selection.read(v[0], options.out_of_range);
@@ -342,7 +358,9 @@ Tensor take_along_axis(const Operand& x, const Operand& indices, int64_t axis,
         {axis}, ir::walks_in_step(v[0].rank(), {axis}), options.out_of_range != OutOfRange::drop};
     std::erase_if(indexing.walks, [&](const auto& walk) { return v[0].shape()[walk.axis] == 1; });
     const Value elements = gather(v[0], {stretch(positions, shape)}, indexing, shape);
-    if (options.out_of_range != OutOfRange::error) return elements;
+    if (options.out_of_range != OutOfRange::error ||
+        is_plainly_inside(detail::as_tensor(indices, DType::i64), v[0].shape()[axis]))
+      return elements;
     return checked_each(elements, stretch(v[1], shape),
                         bounds_on("take_along_axis", axis, v[0].shape()[axis]));
   });
