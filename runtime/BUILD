@@ -75,6 +75,7 @@ cc_library(
     name = "lapack",
     srcs = [
         "blas.cc",
+        "by_division.h",
         "lapack.cc",
         "triangular.cc",
         "triangular.h",
@@ -138,6 +139,7 @@ bitcode(
         "session",
     ]],
     hdrs = [stem + ".h" for stem in STANDALONE] + [
+        "by_division.h",
         "matrix_job.h",
         "//runtime/cuda:headers",
     ],

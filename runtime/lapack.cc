@@ -8,7 +8,6 @@
 #include <lapacke.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <complex>
 #include <cstddef>
@@ -43,14 +42,6 @@ auto for_type(Functions... functions) {
 template <typename T, typename... Arguments>
 auto if_complex(Arguments... arguments) {
   return std::get<kIsComplex<T> ? 1 : 0>(std::pair(std::tuple(), std::tuple(arguments...)));
-}
-
-// Work is split over our own pool; a second pool would fight it for the cores.
-void make_blas_serial() {
-  static std::atomic<bool> is_serial;
-  if (is_serial) return;
-  openblas_set_num_threads(1);
-  is_serial = true;
 }
 
 // Each thread takes a share of the batch, and has scratch of its own.
@@ -422,7 +413,6 @@ int64_t run_as(const MatrixJob& job, const void* const* operands, void* const* r
 
 int64_t run(const MatrixJob& job, const void* const* operands, void* const* results, void* scratch,
             int64_t share) {
-  make_blas_serial();
   const auto for_reals = job.is_double ? run_as<double> : run_as<float>;
   const auto for_complex =
       job.is_double ? run_as<std::complex<double>> : run_as<std::complex<float>>;
@@ -439,7 +429,6 @@ int64_t scratch_bytes(const MatrixJob& job) {
 
 void run_matrix_job(const MatrixJob* job, const void* const* operands, void* const* results,
                     void* scratch) {
-  make_blas_serial();
   if (is_real_triangular(*job)) return run_real_triangular(*job, operands, results[0]);
   const int64_t bytes = shares_of(*job) > 1 ? bytes_for_a_share(*job) : 0;
   for_each_block(shares_of(*job), job->threads, [&](int64_t share) {

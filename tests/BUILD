@@ -28,7 +28,10 @@ cc_library(
     for name, deps in {
         "allocation_test": [],
         "arrays_test": [],
+        "checks_test": [],
         "concurrency_test": [],
+        "index_errors_test": [],
+        "misuse_test": [],
         "debugging_test": [],
         "limits_test": [],
         "neighbours_test": [
@@ -37,8 +40,13 @@ cc_library(
         ],
         "control_test": [],
         "custom_test": [],
+        "determinant_test": [],
+        "exponential_test": [],
+        "pivots_test": [],
+        "tall_matrices_test": ["//runtime:lapack"],
         "einsum_test": ["//compiler/passes:lowerings"],
         "gpu_schedules_test": [],
+        "guest_test": ["@openblas"],
         "indexing_test": [],
         "jit_test": [],
         "layouts_test": [],
@@ -49,6 +57,8 @@ cc_library(
         "linalg_test": [],
         "nn_test": [],
         "random_test": [],
+        "range_test": [],
+        "slopes_test": [],
         "types_test": [],
         "vmap_test": [],
         "numerics_test": [],
@@ -89,8 +99,11 @@ DOUBLE = {
     for stem in [
         "control",
         "custom",
+        "determinant",
         "einsum",
+        "exponential",
         "gpu_schedules",
+        "index_errors",
         "indexing",
         "kinks",
         "layouts",
@@ -99,11 +112,14 @@ DOUBLE = {
         "nn",
         "numerics",
         "ops",
+        "pivots",
         "random",
         "random_control",
         "random_programs",
+        "range",
         "schedules",
         "shapes",
+        "slopes",
         "transcendental",
         "types",
         "vmap",
@@ -137,6 +153,14 @@ sh_test(
         "neighbour.cc",
         "//package:tree",
     ],
+    tags = ["installed"],
+)
+
+sh_test(
+    name = "does_not_compile_test",
+    srcs = ["does_not_compile.sh"],
+    args = ["$(rootpath //package:tree)"],
+    data = ["//package:tree"],
     tags = ["installed"],
 )
 
@@ -184,6 +208,32 @@ cc_test(
         "//frontends/files:array_text",
         "@gtest",
     ],
+)
+
+cc_test(
+    name = "bytecode_test",
+    srcs = ["bytecode_test.cc"],
+    deps = [
+        "//compiler/ir",
+        "@gtest",
+    ],
+)
+
+cc_test(
+    name = "thread_pool_test",
+    srcs = ["thread_pool_test.cc"],
+    deps = [
+        "//runtime:thread_pool",
+        "@gtest",
+    ],
+)
+
+sh_test(
+    name = "caps_test",
+    srcs = ["caps.sh"],
+    args = ["$(rootpath //package:tree)"],
+    data = ["//package:tree"],
+    tags = ["installed"],
 )
 
 cc_test(

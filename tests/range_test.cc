@@ -215,6 +215,13 @@ TEST_P(Range, NorIsACountOrAWeakTensor) {
   expect([](X v) { return tg::dot(v, tg::select(v > 0, 1e5, 1.)); }, of(f16, {0.25}), {25000});
 }
 
+TEST_P(Range, NorOneThatIsScattered) {
+  const auto decayed = [](X x) {
+    return tg::scatter(x, tg::zeros({1024}, i32), 0.999, {tg::Combine::mul});
+  };
+  expect(decayed, of(bf16, {1}), {std::pow(0.999, 1024)});
+}
+
 TEST_P(Range, NorOneThatIsCompared) {
   expect([](X x) { return tg::stack({x < 1.001, x == 1.001, x > 0.999, x == 1}); }, of(bf16, {1}),
          {1, 0, 1, 1});

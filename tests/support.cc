@@ -19,8 +19,8 @@ tg::Tensor uniform(const tg::Shape& shape, double low, double high, uint64_t see
     for (std::complex<double>& value : values) value.imag(distribution(random));
   }
   // Through i64, negative numbers wrap into an unsigned type.
-  tg::Tensor drawn = tg::tensor(values, shape);
-  if (!is_complex(dtype)) drawn = tg::real(drawn);
+  const tg::Tensor all = tg::tensor(values, shape);
+  const tg::Tensor drawn = is_complex(dtype) ? all : tg::real(all);
   return tg::convert(is_unsigned(dtype) ? tg::convert(drawn, tg::DType::i64) : drawn, dtype);
 }
 

@@ -169,6 +169,16 @@ absl::StatusOr<Value> batch_plain(const Batcher& batcher, const OpSpec& spec,
             {0});
       return require(batcher.mapped(operands[0]), holds, spec.text("message"), detail);
     }
+    case Check:
+    case CheckIndex: {
+      Values all = batcher.all_mapped(operands);
+      // A size that all members share stays a scalar.
+      if (kind == CheckIndex && operands[2].value.rank() == 0) all[2] = operands[2].value;
+      return ir::Builder::current().create(spec, all);
+    }
+    case Print:
+      return batcher.mapped({ir::Builder::current().create(spec, ir::each(operands, &Image::value)),
+                             operands[0].is_mapped});
     default: return error("tg.{} has no batching rule", ir::info(kind).name);
   }
 }

@@ -62,6 +62,8 @@ bool LinearFunction::is_remade(Value primal) {
   if (primal.is(OpKind::BroadcastInDim) || primal.is(OpKind::Constant) || primal.is(OpKind::Iota))
     return true;
   if (are_windows(primal) || has_role(primal, ir::Role::kChoice)) return true;
+  if (primal.is(OpKind::CheckIndex) && primal.producer().input().is(OpKind::Gather))
+    primal = primal.producer().input();
   return is_steady(primal.is(OpKind::Gather) ? primal.producer().input() : primal);
 }
 

@@ -9,6 +9,7 @@ FAMILIES = [
     "matrix.td",
     "reduction.td",
     "structure.td",
+    "checks.td",
 ]
 
 tblgen_library(
@@ -51,6 +52,13 @@ cc_library(
 )
 
 cc_library(
+    name = "host",
+    srcs = ["host.cc"],
+    hdrs = ["host.h"],
+    deps = [":status"],
+)
+
+cc_library(
     name = "nesting",
     srcs = ["nesting.cc"],
     hdrs = ["nesting.h"],
@@ -87,8 +95,12 @@ cc_library(
     name = "ir",
     srcs = [
         "builder.cc",
+        "bytecode.cc",
+        "constants.cc",
+        "constants.h",
         "control.cc",
         "dialect.cc",
+        "effects.cc",
         "flow.cc",
         "graph.cc",
         "reading.cc",
@@ -98,8 +110,10 @@ cc_library(
     ],
     hdrs = [
         "builder.h",
+        "bytecode.h",
         "control.h",
         "dialect.h",
+        "effects.h",
         "flow.h",
         "graph.h",
         "reading.h",
@@ -111,8 +125,27 @@ cc_library(
         ":nesting",
         ":ods",
         ":shape_rules",
+        "//runtime:stack",
         "@mlir",
     ],
+)
+
+# The ops of checks.td, and their lowering, which the reference evaluator shares with the targets.
+cc_library(
+    name = "checks",
+    srcs = [
+        "checks.cc",
+        "integer_ranges.cc",
+        "integer_ranges.h",
+        "lower_checks.cc",
+        "needs.cc",
+        "needs.h",
+    ],
+    hdrs = [
+        "checks.h",
+        "lower_checks.h",
+    ],
+    deps = [":ir"],
 )
 
 # Functions that need no op of their own, for the tracer, the importer and the AD rules.
@@ -120,17 +153,23 @@ cc_library(
     name = "composites",
     srcs = [
         "bits.cc",
+        "determinant.cc",
+        "equilibration.cc",
         "folding.cc",
         "indexing.cc",
         "loops.cc",
         "marks.cc",
         "matrices.cc",
+        "matrix_exponential.cc",
         "matrix_functions.cc",
         "ordering.cc",
+        "pseudo_inverse.cc",
+        "reflectors.cc",
         "windows.cc",
     ],
     hdrs = [
         "bits.h",
+        "equilibration.h",
         "folding.h",
         "indexing.h",
         "loops.h",
@@ -138,7 +177,11 @@ cc_library(
         "matrices.h",
         "matrix_functions.h",
         "ordering.h",
+        "reflectors.h",
         "windows.h",
     ],
-    deps = [":ir"],
+    deps = [
+        ":checks",
+        ":ir",
+    ],
 )

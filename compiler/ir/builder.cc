@@ -150,6 +150,8 @@ Op Builder::insert(mlir::OperationState& state, const std::vector<Function>& reg
   };
   if (!regions.empty() && (has_own_rule(OpKind::CustomJvp) || has_own_rule(OpKind::LinearMap)))
     bodies += std::to_string(existing_.size());
+  // Two equal prints write two lines.
+  if (has_own_rule(OpKind::Print)) bodies += std::to_string(existing_.size());
 
   mlir::Operation*& op = existing_[{std::move(words), std::move(bodies)}];
   if (!op) {

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "compiler/ir/effects.h"
 #include "runtime/stack.h"
 
 namespace tangram::ir {
@@ -67,6 +68,19 @@ class ControlBuilder {
       yields.push_back(types_of(drafts_.back().results));
     }
     TG_ASSIGN_OR_RETURN(types_, infer_results(spec_, types, yields));
+    if (!types_.empty() || spec_.kind == While || has_rule(spec_.kind) || !runs_effects())
+      return finish();
+    // An op needs a result, even if it is there for its effects alone.
+    const Value filler = full({DType::boolean, {}}, 0);
+    for (Draft& draft : drafts_) draft.results = {filler};
+    yields.assign(drafts_.size(), {filler.type()});
+    TG_ASSIGN_OR_RETURN(types_, infer_results(spec_, types, yields));
+    TG_RETURN_IF_ERROR(finish().status());
+    return Values();
+  }
+
+ private:
+  absl::StatusOr<Values> finish() {
     // A length of -1 would be lost with the inputs that go, and back ends read the number.
     if (spec_.kind == Scan && length().is_static())
       spec_.attributes = {{"length", length().size()}, {"reverse", spec_.integer("reverse")}};
@@ -79,16 +93,24 @@ class ControlBuilder {
     for (const Draft& draft : drafts_) move_free_ops(draft.graph.entry());
     forward_carries();
     const Ints twins = forward_outputs();
-    const Ints kept = positions_where(all_axes(std::ssize(types_)),
-                                      [&](int64_t i) { return !results_[i] && twins[i] == i; });
-    if (kept.empty()) return results_;
+    Ints kept = positions_where(all_axes(std::ssize(types_)),
+                                [&](int64_t i) { return !results_[i] && twins[i] == i; });
+    if (kept.empty()) {
+      if (results_.empty() || !runs_effects()) return results_;
+      kept = {0};
+      results_[0] = Value();
+    }
 
     TG_ASSIGN_OR_RETURN(const Values made, create(kept));
     for (size_t i = 0; i < kept.size(); ++i) results_[kept[i]] = made[i];
     return pick(results_, twins);
   }
 
- private:
+  bool runs_effects() const {
+    return std::ranges::any_of(drafts_,
+                               [](const Draft& draft) { return has_effects(draft.graph.entry()); });
+  }
+
   struct Draft {
     Graph graph;
     Values own;

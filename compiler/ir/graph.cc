@@ -7,6 +7,7 @@
 
 #include "compiler/ir/constants.h"
 #include "compiler/ir/dialect.h"
+#include "compiler/ir/effects.h"
 #include "compiler/ir/status.h"
 
 namespace tangram::ir {
@@ -215,7 +216,8 @@ void Function::erase_unused_ops() const {
   const std::vector<Op> all = ops();
   for (Op op : llvm::reverse(all)) {
     // Ops may use the extent that a truncation defines, without using its result.
-    if (op.mlir()->use_empty() && op.kind() != OpKind::DynamicTruncate) op.mlir()->erase();
+    if (op.mlir()->use_empty() && op.kind() != OpKind::DynamicTruncate && !has_effects(op))
+      op.mlir()->erase();
   }
 }
 
@@ -239,7 +241,7 @@ std::string Function::fingerprint() const {
       add(op->getRawDictionaryAttrs().getAsOpaquePointer());
     }
     // Its place is part of its message.
-    if (Op(op).kind() == OpKind::Require) add(op->getLoc().getAsOpaquePointer());
+    if (may_fail(Op(op).kind())) add(op->getLoc().getAsOpaquePointer());
     for (mlir::Value operand : op->getOperands()) add(numbers.lookup(operand));
     llvm::for_each(op->getResults(), define);
     for (mlir::Region& region : op->getRegions()) llvm::for_each(region.getArguments(), define);

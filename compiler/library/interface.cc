@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/checks.h"
 #include "compiler/ir/status.h"
 #include "compiler/library/names.h"
 #include "runtime/standalone.h"
@@ -130,6 +131,7 @@ absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Me
     if (!taken.insert(AsciiStrToUpper(symbol)).second)
       return error("two of the library's functions would be called {}; rename one", symbol);
     TG_RETURN_IF_ERROR(ir::require_static(function));
+    TG_RETURN_IF_ERROR(ir::refuse_prints(function, "in a compiled library"));
     interface.functions.push_back({symbol, parameters_of("in", function.arguments()),
                                    parameters_of("out", function.results())});
   }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "compiler/ir/lower_checks.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
 #include "compiler/passes/loop_products.h"
@@ -173,6 +174,9 @@ constexpr std::array<Lowering, 5> kLowerings = {{
 absl::StatusOr<ir::Graph> prepare(ir::Function function, bool packs_panels) {
   TG_RETURN_IF_ERROR(require_static(function));
   TG_ASSIGN_OR_RETURN(ir::Graph graph, drop_derivative_markers(function));
+  if (has_checks(graph.entry())) {
+    TG_ASSIGN_OR_RETURN(graph, lower_checks(graph.entry()));
+  }
   // Merging loops brings the loops inside them side by side.
   while (has_scans_to_merge(graph.entry())) {
     TG_ASSIGN_OR_RETURN(graph, simplify(graph.entry()));

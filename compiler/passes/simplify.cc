@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/vocabulary.h"
 #include "compiler/passes/rewrite.h"
@@ -315,7 +316,9 @@ absl::StatusOr<Values> without_unused_results(const ir::Control& op, CopyRegion 
 absl::StatusOr<ir::Graph> simplify(ir::Function function) {
   std::optional<ir::ValueSet> needed;
   return rewrite(function, simplify_op, {}, [&](const ir::Control& op, CopyRegion copy) {
-    if (!needed) needed = ir::Flow(function.ops()).upstream(values_of(function.results()));
+    if (!needed)
+      needed = ir::Flow(function.ops())
+                   .upstream(join(values_of(function.results()), effect_inputs(function)));
     return without_unused_results(op, copy, *needed);
   });
 }

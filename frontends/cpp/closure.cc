@@ -14,6 +14,7 @@
 #include "compiler/ir/vocabulary.h"
 #include "compiler/passes/binding.h"
 #include "compiler/passes/bounded_extents.h"
+#include "frontends/cpp/run_passes.h"
 #include "frontends/cpp/state.h"
 #include "frontends/cpp/tracer.h"
 
@@ -159,9 +160,10 @@ void require_tensors(const Leaves& differentiated, Site site) {
 }
 
 Closure with_gradient(const Closure& closure, const std::vector<int64_t>& wrt, Site site) {
-  return {
-      program_of(unwrap(ad::derive(closure.program->function, ad::Mode::kValueAndGrad, wrt), site)),
-      closure.captured};
+  return {program_of(run_passes(
+              site,
+              [&] { return ad::derive(closure.program->function, ad::Mode::kValueAndGrad, wrt); })),
+          closure.captured};
 }
 
 Closure with_blocks(const Closure& closure, const std::vector<int64_t>& wrt, Blocks blocks,
@@ -175,16 +177,20 @@ Closure with_blocks(const Closure& closure, const std::vector<int64_t>& wrt, Blo
   }
 
   constexpr std::array kSweeps = {ad::Sweep::kForward, ad::Sweep::kReverse, ad::Sweep::kCheaper};
-  return {program_of(unwrap(blocks == Blocks::hessian
-                                ? ad::derive(function, ad::Mode::kHessian, wrt)
-                                : ad::jacobian(function, wrt, kSweeps[static_cast<size_t>(blocks)]),
-                            site)),
+  return {program_of(run_passes(site,
+                                [&] {
+                                  return blocks == Blocks::hessian
+                                             ? ad::derive(function, ad::Mode::kHessian, wrt)
+                                             : ad::jacobian(function, wrt,
+                                                            kSweeps[static_cast<size_t>(blocks)]);
+                                })),
           closure.captured};
 }
 
 Tensors hessian_times(const Closure& closure, const Tensors& x, const Tensors& v, Site site) {
-  ir::Graph product = unwrap(
-      ad::derive(closure.program->function, ad::Mode::kHvp, ir::all_axes(std::ssize(x))), site);
+  ir::Graph product = run_passes(site, [&] {
+    return ad::derive(closure.program->function, ad::Mode::kHvp, ir::all_axes(std::ssize(x)));
+  });
   return call({program_of(std::move(product)), {}}, ir::join(x, closure.captured, v), site);
 }
 
@@ -192,9 +198,10 @@ Linearization linearize_at(const Closure& closure, const Tensors& arguments, Sit
   const ir::Function function = closure.program->function;
   const std::vector<Port> inputs = explicit_arguments(closure);
   const std::vector<Port> outputs = function.results();
-  ad::Linearized parts = unwrap(ad::linearize_with_limits(function, ad::inexact_positions(inputs),
-                                                          ad::inexact_positions(outputs)),
-                                site);
+  ad::Linearized parts = run_passes(site, [&] {
+    return ad::linearize_with_limits(function, ad::inexact_positions(inputs),
+                                     ad::inexact_positions(outputs));
+  });
   const Closure primal{std::make_shared<Program>(std::move(parts.graph), parts.primal),
                        closure.captured};
   Tensors results = call(primal, arguments, site);
@@ -227,7 +234,7 @@ Closure transposed(const Closure& linear, Site site) {
       with_values(function.results(), builder.inline_call(function, arguments));
   check(builder.finish(ir::pick(outputs, ad::inexact_positions(outputs))), site);
   marked.erase_unused_ops();
-  const ir::Graph adjoint = unwrap(ad::transpose_with_limits(marked), site);
+  const ir::Graph adjoint = run_passes(site, [&] { return ad::transpose_with_limits(marked); });
   return over_all_types(adjoint.entry(), function.results(), inputs, linear.captured, site);
 }
 

@@ -6,6 +6,7 @@
 
 #include "compiler/ir/status.h"
 #include "compiler/passes/bounded_extents.h"
+#include "runtime/stack.h"
 
 namespace tangram::detail {
 namespace {
@@ -81,7 +82,7 @@ Tensor Trace::add_argument(const Tensor::State& model, const std::string& name) 
 ir::Value Trace::value_of(const Tensor& tensor, Site site) {
   const Tensor::State& state = tensor.state(site);
   if (state.trace == number_) return state.value;
-  // A literal is worth folding. MLIR never frees a constant, so a single op's stay arguments.
+  // A literal is worth folding. A single op's stay arguments, so that its code serves any value.
   if (purpose_ && state.array && state.is_literal) {
     return builder_.constant(*state.array);
   }
@@ -181,7 +182,8 @@ Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
     while (!taken.insert(name).second) name += fmt::format("_{}", i);
     tracers.push_back(trace.add_argument(state, name));
   }
-  const NamedTensors outputs = body(tracers);
+  const NamedTensors outputs =
+      runtime::with_stack(runtime::kStackToRun, [&] { return body(tracers); });
   std::vector<ir::Port> results;
   results.reserve(outputs.tensors.size());
   for (size_t i = 0; i < outputs.tensors.size(); ++i) {

@@ -124,7 +124,8 @@ Value spread(const SourceOp& op, int64_t position) {
 }
 
 Built import_select(const SourceOp& op) {
-  return select(spread(op, 0), op.operands[1], op.operands[2]);
+  const Value condition = spread(op, 0);
+  return select(condition, op.operands[1], without_unread_reflectors(condition, op.operands[2]));
 }
 
 Built import_clamp(const SourceOp& op) {

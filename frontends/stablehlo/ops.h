@@ -90,6 +90,9 @@ Imports indexing_imports();
 Imports reduction_imports();
 Imports matrix_imports();
 
+// `a`, where `is_unread` is false. If it comes from a geqrf, that may spare the reflectors' work.
+ir::Value without_unread_reflectors(ir::Value is_unread, ir::Value a);
+
 // Fails, naming the target, if it is not supported.
 absl::Status check_custom_call(std::string_view target);
 

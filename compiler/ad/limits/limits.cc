@@ -8,6 +8,7 @@
 #include "compiler/ad/limits/sightings.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/control.h"
+#include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/marks.h"
 
@@ -113,6 +114,7 @@ absl::StatusOr<Linearized> linearize_with_limits(ir::Function function, const In
       define(scratch, parts.linear, both, parts.linear.results(), [&](const Values& x) {
         return parts.tangents_at(all_after(x, wrt.size()), first_of(x, wrt.size()));
       }));
+  erase_effects(plain);
 
   ir::Graph graph = ir::Graph::beside(function);
   const size_t count = function.results().size();

@@ -90,8 +90,8 @@ class NearbyRun {
     builder.set_location(op.location());
     if (ir::has_rule(op.kind())) return run(op.regions()[0], x);
     if (ir::is_control(op.kind())) return run_control(op, x);
-    // The plain run has made the checks.
-    if (op.kind() == Require) return std::vector{x[0]};
+    // The plain run has made the checks, and printed.
+    if (ir::may_fail(op.kind()) || ir::is_effect(op.kind())) return std::vector{x[0]};
     if (op.kind() == Mark) return std::vector{past_mark(op.result(), x[0], x[1])};
     // An inner limit that has been differentiated is taken anew here, with the outer one.
     if (is_limit(op)) {

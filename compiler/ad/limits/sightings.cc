@@ -20,8 +20,9 @@ void note(Value& seen, Value more) { seen = is_splat(seen, 0) ? more : maximum(s
 absl::StatusOr<Values> run(ir::Function function, const Values& arguments, Values& seen);
 
 absl::StatusOr<Values> run_control(const ir::Control& op, Values& seen) {
+  // A derivative in a custom function takes its own limits. A linear_map's were taken out.
   if (ir::has_rule(op.spec.kind)) {
-    TG_RETURN_IF_ERROR(run(op.regions[0], op.all(), seen).status());
+    if (op.spec.kind == LinearMap) TG_RETURN_IF_ERROR(run(op.regions[0], op.all(), seen).status());
     return ir::Builder::current().clone(op.op, op.all());
   }
   const size_t carried = ir::is_loop(op.spec.kind) ? seen.size() : 0;

@@ -66,7 +66,7 @@ std::optional<CacheEntry> CacheEntry::of(ir::Function function, const Machine& m
   all += generic_text(function);
   // A require's place is part of its message.
   for (ir::Op op : function.nested_ops()) {
-    if (op.kind() == ir::OpKind::Require) all += op.location().place() + '\n';
+    if (ir::may_fail(op.kind())) all += op.location().place() + '\n';
   }
   return CacheEntry(folder, digest_of(all));
 }

@@ -101,6 +101,7 @@ absl::StatusOr<LoadedProgram> load_objects(const Objects& objects) {
   provide(kParallelFor, &runtime::parallel_for);
   provide(kArgsort, &runtime::argsort);
   provide(kRunMatrixJob, &runtime::run_with_blas_buffers);
+  provide(kRunPrint, &codegen::run_print);
   runtime::make_blas_serial();
   TG_RETURN_IF_ERROR(from_llvm(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(symbols))));
   for (const std::string& object : objects)

@@ -193,7 +193,11 @@ Tensor select(const Operand& condition, const Operand& on_true, const Operand& o
 }
 
 Tensor convert(const Operand& x, DType dtype) {
-  return Call("convert", {x}).typed().one([&](const Values& v) { return convert(v[0], dtype); });
+  return Call("convert", {x}).typed().one([&](const Values& v) -> detail::Built {
+    if (!is_complex(v[0].dtype()) || is_complex(dtype)) return convert(v[0], dtype);
+    return error("to {} would drop the imaginary parts; take tangram::real or tangram::abs first",
+                 name_of(dtype));
+  });
 }
 
 }  // namespace tangram

@@ -320,6 +320,13 @@ Tensor gather(const Operand& x, const Subscripts& subscripts, GatherOptions opti
 
 Tensor scatter(const Operand& x, const Subscripts& subscripts, const Operand& updates,
                ScatterOptions options) {
+  // What is added to f16 or bf16, or multiplies it, is not rounded first.
+  const DType dtype = detail::as_tensor(x, DType::c128).dtype(x.site);
+  if (is_half(dtype) && (options.combine == Combine::add || options.combine == Combine::mul) &&
+      detail::as_tensor(updates, DType::c128).dtype(updates.site) != dtype) {
+    const Tensor wide = scatter({convert(x, DType::f32), x.site}, subscripts, updates, options);
+    return convert({wide, x.site}, dtype);
+  }
   return Call("scatter", {x},
               join(std::vector{detail::written_into(x, updates)}, tensors_in(subscripts)))
       .one([&](const Values& v) -> Built {

@@ -149,8 +149,8 @@ Tensor gelu(const Operand& x, GeluOptions options) {
     // Out there the share is 0 or 1, and the terms of its slope could be 0 · ∞.
     constexpr double kFlat = 40;
     const Value is_flat = greater(v * v, kFlat * kFlat);
-    const Value ramp = select(less(v, 0), 0, v);
-    return convert(select(is_flat, ramp, share * v), input.dtype());
+    const Value ramp = choose(less(v, 0), zeros_like(v), v);
+    return convert(choose(is_flat, ramp, share * v), input.dtype());
   });
 }
 

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "compiler/ir/control.h"
+#include "compiler/ir/marks.h"
 #include "compiler/ir/ordering.h"
 #include "compiler/ir/scaling.h"
 #include "frontends/cpp/ops/apply.h"
@@ -97,7 +98,11 @@ Built norm_of(Value x, const Ints& axes) {
     const ir::Values direction = each(vector.parts, [&](Value part) { return part / divisor; });
     return ir::Values{sum(real_product(direction, parts_of(own[2])), axes)};
   };
-  TG_ASSIGN_OR_RETURN(const ir::Values results, with_rule(CustomJvp, {x}, length, rule));
+  const Value is_tip =
+      unreduce(equal(reduce(ReduceMax, largest_part(x), axes), 0), x.shape(), axes);
+  const ir::Values parts = each(parts_of(x), [&](Value part) { return at_cone(part, is_tip); });
+  const Value marked = parts.size() == 1 ? parts[0] : complex(parts[0], parts[1]);
+  TG_ASSIGN_OR_RETURN(const ir::Values results, with_rule(CustomJvp, {marked}, length, rule));
   return results[0];
 }
 
@@ -134,7 +139,7 @@ Value logsumexp_of(Value x, const Ints& axes) {
   const Value excess = excess_of_exponentials(shifted_down(x, axes), axes);
   const Value is_zero = equal(excess, -1);
   const Value logarithm = log1p(excess);
-  return select(is_zero, -kInfinity, logarithm + exponent_shift(x, axes));
+  return choose(is_zero, full_like(logarithm, -kInfinity), logarithm + exponent_shift(x, axes));
 }
 
 Built position_of(ir::OpKind extremum, Value x, const Ints& axes) {
