@@ -26,7 +26,8 @@ void for_each_line(const char* path, Visit visit) {
 
 // Removes the first field from `text`.
 Text take_field(Text& text, char separator) {
-  const Text field(text.data(), std::min(text.find(separator), text.size()));
+  Text field = text;
+  field.remove_suffix(text.size() - std::min(text.find(separator), text.size()));
   text.remove_prefix(std::min(field.size() + 1, text.size()));
   return field;
 }

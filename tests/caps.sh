@@ -69,5 +69,6 @@ gcc main.c -I. -L. -lspectrum -Wl,-rpath,"$PWD" -o main
 # A static one can be linked with the tree's OpenBLAS.
 private=$(dirname "$tangram")/../lib/tangram
 "$tangram" compile spectrum.mlir --name values -o libspectrum.a
+if nm --undefined-only libspectrum.a | grep set_num_threads; then exit 1; fi
 gcc main.c -I. libspectrum.a -L"$private" -lopenblas -l:libgfortran.so.5 -Wl,-rpath,"$private" -lm -pthread -o main
 ./main | grep 'values 1 2'

@@ -76,6 +76,10 @@ TEST(Constants, GoWithTheirLastGraph) {
     tg::save(path, [&](X x) { return tg::for_loop(0, 2, step, x); }, tensor(1.));
     const double expected = 1 + 2 * kCount * (number + (kCount - 1) / 2.);
     EXPECT_EQ(tg::load(path)(tensor(1.)).item(), expected);
+    // Here the constant is inside a region.
+    const auto loaded = tg::load(path);
+    const auto again = [&](X, X total) { return loaded(total); };
+    EXPECT_EQ(tg::for_loop(0, 2, again, tensor(1.)).item(), 2 * expected - 1);
     // An executable outlives the graph that it was made from.
     const auto fast =
         tg::jit(tg::load(path), {.target = tg::Target::reference}).compile(tensor(1.));

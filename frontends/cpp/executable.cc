@@ -142,10 +142,9 @@ double work_of(ir::Function function, double runs = 1) {
 std::shared_ptr<const cpu::Executable> compile_cached(ir::Function function, Site site) {
   static auto* const cache =
       new detail::RecentlyUsed<std::string, cpu::Executable>(kMaxCachedPrograms);
-  std::string key = function.fingerprint();
+  const std::string key = function.fingerprint();
   if (auto found = cache->find(key)) return found;
-  return cache->add(std::move(key),
-                    run_passes(site, [&] { return cpu::Executable::compile(function, {}); }));
+  return cache->add(key, run_passes(site, [&] { return cpu::Executable::compile(function, {}); }));
 }
 
 bool is_large_constant(ir::Op op) {

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <utility>
 
 namespace tangram::detail {
 
@@ -29,10 +28,10 @@ class RecentlyUsed {
   }
 
   // Returns the value that another thread has added meanwhile, if there is one.
-  std::shared_ptr<const T> add(Key key, std::shared_ptr<const T> value) {
+  std::shared_ptr<const T> add(const Key& key, std::shared_ptr<const T> value) {
     typename Entries::node_type dropped;  // It dies after the lock is released.
     const std::scoped_lock lock(mutex_);
-    value = entries_.try_emplace(std::move(key), Entry{value, ++uses_}).first->second.value;
+    value = entries_.try_emplace(key, Entry{value, ++uses_}).first->second.value;
     if (entries_.size() > capacity_) {
       dropped = entries_.extract(std::ranges::min_element(
           entries_, {}, [](const auto& entry) { return entry.second.last_use; }));

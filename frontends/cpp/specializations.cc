@@ -72,13 +72,13 @@ Specializations::Specializations() : table_(std::make_shared<Table>()) {}
 std::shared_ptr<const Specialization> Specializations::find(
     const std::type_info& types, const Leaves& arguments,
     const std::function<Specialization()>& make, Site site) const {
-  Table::Key key({types, shapes_of(arguments, site)}, arguments.plain_values);
+  const Table::Key key({types, shapes_of(arguments, site)}, arguments.plain_values);
   if (auto found = table_->entries.find(key)) return found;
   auto made = std::make_shared<const Specialization>(make());
   const bool has_like =
       table_->entries.has_key_that([&](const Table::Key& old) { return old.first == key.first; });
   table_->watch.note(made->plain_values, has_like, site);
-  return table_->entries.add(std::move(key), std::move(made));
+  return table_->entries.add(key, std::move(made));
 }
 
 }  // namespace tangram::detail

@@ -16,7 +16,7 @@
 // RUN: iconv -f UTF-8 -t UTF-16 %s | not tangram dump - 2>&1 | grep "line 1 is not UTF-8 text; save the file as UTF-8"
 
 // RUN: not tangram run %s '[1, -4]' --debug-nans 2>&1 | FileCheck %s --check-prefix=NAN
-// NAN: files.mlir:[[@LINE+13]]:10: error: tg.sqrt makes a NaN from -4, in f64[2] at [1]
+// NAN: files.mlir:[[@LINE+14]]:10: error: tg.sqrt makes a NaN from -4, in f64[2] at [1]
 // NAN-NEXT: note: the NaN reaches result 0 (Wurzel ö)
 
 // A file that cannot be written whole stays as it was, and nothing is left beside it.
