@@ -278,9 +278,9 @@ class Lowering {
       const Values arguments = join(op.invariants, all_after(own, kAdded));
       State inner{own[0], own[1]};
       // A while loop cannot leave a check for later: with a wrong index it might never end.
-      TG_ASSIGN_OR_RETURN(const Values results,
-                          op.spec.kind == While ? run(op.regions[region], arguments, inner.token)
-                                                : copy(op.regions[region], arguments, &inner));
+      TG_ASSIGN_OR_RETURN(Values results, op.spec.kind == While
+                                              ? run(op.regions[region], arguments, inner.token)
+                                              : copy(op.regions[region], arguments, &inner));
       if (op.spec.kind != While || region == 0)
         return join(Values{inner.token, inner.flag}, results);
       if (inner.token == own[0]) return results;
