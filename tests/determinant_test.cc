@@ -104,6 +104,20 @@ TEST(Determinant, HessianOfASingularDiagonal) {
   EXPECT_GIVES(curvature(x), of_product(x));
 }
 
+// t⁵·(1 + t), where the rank is five short.
+TEST(Determinant, OrderThatRoundingWouldSwampIsNaN) {
+  Function f = [](X t) {
+    return tg::det(tg::embed_diag(t + (tg::arange(6) == 5)) + t * tg::eye(6, {.offset = 1}));
+  };
+  const auto at_zero = [&] {
+    return tg::jit(f, {.target = tg::Target::reference})(tensor(0.0)).item();
+  };
+  for (int order = 0; order < 5; ++order) f = along(f, tensor(1.0));
+  EXPECT_NEAR(at_zero(), 120, 1e-10);
+  f = along(f, tensor(1.0));
+  EXPECT_TRUE(std::isnan(at_zero()));
+}
+
 TEST(Determinant, SymbolicSizeMayBeSmall) {
   const auto f = [](const Function& g) {
     return [=](X a) { return along(gradient_of(g), a * a + 1)(a); };

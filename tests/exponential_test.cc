@@ -89,10 +89,12 @@ TEST(Exponential, StiffMatrixHasDerivatives) {
   const auto slope = compiled(tg::grad(total));
   // Divided differences of exp.
   const double mixed = 1 / std::numbers::e / (1e12 - 1);
-  expect_each(slope(triangular(-1e12, 0, -1).a), tensor({{0.0, mixed}, {mixed, 1 / std::numbers::e}}), 1e-12);
+  expect_each(slope(triangular(-1e12, 0, -1).a),
+              tensor({{0.0, mixed}, {mixed, 1 / std::numbers::e}}), 1e-12);
   // Only the slow part P is left, so the derivative is P·dA·P/e.
   const Case c = mixed_decay(1e12);
-  expect_each(slope(c.a), tg::outer(tg::sum(c.power, 0), tg::sum(c.power, 1)) * std::numbers::e, 1e-9);
+  expect_each(slope(c.a), tg::outer(tg::sum(c.power, 0), tg::sum(c.power, 1)) * std::numbers::e,
+              1e-9);
 
   const auto corner = [](X t) { return tg::expm(t * scaled_rotation(1e9).a)[{0, 0}]; };
   const Tensor curvature =
