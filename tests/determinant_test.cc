@@ -146,6 +146,11 @@ TEST(Determinant, LeavesTheRangeOnlyIfItsResultDoes) {
     const Tensor rows = as_given(tensor({{1 / large, 1 / large}, {large, 3 * large}}));
     expect_each(compiled(det)(rows), as_given(tensor(2.0)), 1e-6);
     expect_each(compiled(det)(tg::transpose(rows)), as_given(tensor(2.0)), 1e-6);
+    // The largest elements are not those that matter.
+    const Tensor chain =
+        as_given(tensor({{1 / large, 0.0, 0.0}, {large, 1 / large, 0.0}, {0.0, large, large}}));
+    for (X a : {chain, tg::transpose(chain)})
+      expect_each(compiled(det)(a), as_given(tensor(1 / large)), 1e-6);
     EXPECT_NEAR(tg::slogdet(rows).log_abs.item(), std::numbers::ln2, 1e-6);
   }
 }

@@ -112,10 +112,10 @@ struct Pivoted {
     const auto field = [](Value x, int position) {
       return convert(x, DType::i64) << 16 * position;
     };
-    const Value orders = binary_order(factors, -10'000) +
+    const Value orders = binary_order(factors, -1e8) +
                          by_row(take_along_axis(scaling.rows(), rows, down), shape) +
                          by_column(take_along_axis(scaling.columns(), columns, down), shape);
-    const Value keys = field(orders + 20'000, 2) + field(by_row(place, shape), 1) +
+    const Value keys = field(maximum(orders + 20'000, 1), 2) + field(by_row(place, shape), 1) +
                        field(by_column(place, shape), 0);
     const Value best =
         reduce(ReduceMax, select(where_both(is_here | is_later), keys, 0), {down, down + 1});

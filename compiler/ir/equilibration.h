@@ -18,7 +18,7 @@ Value with_exponent_added(Value x, Value exponent);
 
 // What to take from the exponents in each row and column of some matrices, so that the largest
 // element of each is near 1. It is zero for a matrix that is far from the ends of the range anyway,
-// or that would lose an element.
+// or that would lose an element to the scaling of its rows alone. Matrices are square.
 class Equilibration {
  public:
   enum class Of { kRows, kRowsAndColumns };
