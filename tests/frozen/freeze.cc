@@ -133,6 +133,12 @@ Tensors checks(X x, X y) {
   return {select(expand_dims(rows < 2, 1), x[rows], 0), scatter(x, argmax(sum(y, 1)), y[0])};
 }
 
+// A first derivative, with what it notes for the second.
+Tensors marks(X x, X y) {
+  const auto f = [&](X z) { return norm(abs(z) * relu(y)); };
+  return {tg::grad(f)(x)};
+}
+
 Tensors extents(X x, X y) {
   const Tensor kept = dynamic_truncate(x, 1, sum(y[0] > 0));
   return {kept, pad_to_match(exp(kept), y, 1)};
@@ -186,6 +192,7 @@ int main(int argc, char** argv) try {
   freeze(folder / "matrices", matrices, example);
   freeze(folder / "control", control, example);
   freeze(folder / "checks", checks, example);
+  freeze(folder / "marks", marks, example);
   freeze(folder / "extents", extents, example);
   freeze(
       folder / "symbolic", [](X x, X y) { return Tensors{mean(x * y, 0), flatten(x)}; },
