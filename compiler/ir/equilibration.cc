@@ -87,20 +87,22 @@ Equilibration::Equilibration(Value a, Of which) {
     return reduce(ReduceMax, greater(abs(own), most >> 2), {down});
   };
   const Value taken = exponents(shape);
-  const Value is_lost =
-      greater(orders, kOfZero) & greater(taken, 0) & less(orders - taken, 1 - most);
-  const Value loses_any = reduce(ReduceMax, is_lost, {down, along});
+  const auto any_element = [&](Value is) {
+    return reduce(ReduceMax, greater(orders, kOfZero) & is, {down, along});
+  };
   is_applied_ = is_far(rows_) | is_far(columns_);
   if (which == Of::kRows) {
+    const Value loses_any = any_element(greater(taken, 0) & less(orders - taken, 1 - most));
     is_applied_ = is_applied_ & logical_not(loses_any);
   } else {
+    const Value is_uneven = any_element(less(orders - taken, -(most >> 2)));
     const auto mended = [&](int64_t any_needs) -> absl::StatusOr<Values> {
       if (!any_needs) return Values{rows_, columns_};
       TG_ASSIGN_OR_RETURN(const Values even, with_equal_sums(orders));
-      const Value is_taken = for_each_matrix(loses_any, rows_.shape());
+      const Value is_taken = for_each_matrix(is_uneven, rows_.shape());
       return Values{select(is_taken, even[0], rows_), select(is_taken, even[1], columns_)};
     };
-    const Values both = switch_on(any_of(is_applied_ & loses_any), 2, mended).value();
+    const Values both = switch_on(any_of(is_applied_ & is_uneven), 2, mended).value();
     rows_ = both[0];
     columns_ = both[1];
   }
