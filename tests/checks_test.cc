@@ -162,4 +162,39 @@ TEST(DebugPrint, IsRefusedInALibrary) {
   EXPECT_REFUSED(save(), "debug_print (tg.print) is not supported in a compiled library");
 }
 
+TEST(Print, HappensOnceInAJacobianOfManyBlocks) {
+  const auto product = [](const std::pair<Tensor, Tensor>& p) {
+    tg::debug_print("here");
+    return p.first * p.second;
+  };
+  expect_printed("here\n", tg::jacfwd(product), std::pair(tensor(1.), tensor(2.)));
+}
+
+TEST(Print, HappensOnceWhereADerivativeIsALimit) {
+  const auto f = [](X x) {
+    tg::debug_print("here");
+    return tg::abs(x) * tg::abs(x);
+  };
+  expect_printed("here\n", tg::hessian(f), tensor(0.));
+  expect_printed("here\n", [&](X x) { return tg::jvp(tg::grad(f), x, x); }, tensor(0.));
+}
+
+TEST(Print, HappensOnceForEachTestOfABatchedLoop) {
+  const auto goes_on = [](X y) {
+    tg::debug_print("test");
+    return y < 2;
+  };
+  const auto f = [&](X x) { return tg::while_loop(goes_on, [](X y) { return y + 1; }, x); };
+  expect_printed("test\ntest\ntest\n", tg::vmap(f), tensor({0., 1.}));
+}
+
+TEST(Check, ComesBeforeALaterStepsBadIndex) {
+  const auto step = [](X total, X i) {
+    tg::check(i < 3, "bad label");
+    return total + tensor({1., 2., 3.})[i];
+  };
+  const auto f = [&](X labels) { return tg::fold(step, tensor(0.), labels); };
+  EXPECT_REFUSED(tg::jit(f)(tensor({0, 1, 7})), "bad label");
+}
+
 }  // namespace

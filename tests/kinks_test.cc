@@ -72,10 +72,22 @@ TEST(Kinks, FunctionsOfALength) {
       holds([](const Tensor& x) { return (1 + tg::norm(x)) * tg::exp(-tg::norm(x)); }, -1, 1e-6));
 }
 
+TEST(Kinks, BesideLargeNumbers) {
+  const Tensor centre = tg::tensor({1e4f, 1e4f});
+  const auto bump = [&](const Tensor& x) { return tg::exp(-tg::square(tg::norm(x - centre))); };
+  EXPECT_TRUE(
+      close(compiled(tg::hessian(bump))(centre), tg::tensor({{-2.f, 0.f}, {0.f, -2.f}}), 1e-4));
+  const auto steep = [](const Tensor& x) { return 1e4 * x[0] * x[0] + softplus(x[1]); };
+  EXPECT_TRUE(close(compiled(tg::hessian(steep))(centre * 0),
+                    tg::tensor({{2e4f, 0.f}, {0.f, 0.25f}}), 1e-6));
+}
+
 TEST(Kinks, AnOddFunctionSpelledWithASign) {
   const auto signed_log = [](const Tensor& x) { return tg::sign(x) * tg::log1p(tg::abs(x)); };
   EXPECT_TRUE(close(compiled(tg::vmap(tg::grad(signed_log)))(tg::tensor({0., -1.})),
                     tg::tensor({1., 0.5})));
+  const auto scaled = [](const Tensor& x) { return -0.5 * tg::sign(x) * tg::abs(x); };
+  EXPECT_TRUE(close(compiled(tg::grad(scaled))(tg::tensor(0.)), tg::tensor(-0.5)));
   // A jump that shows keeps the sign's value.
   const auto jumps = [](const Tensor& x) { return tg::square(tg::sign(x[0]) * x[1]); };
   EXPECT_TRUE(close(compiled(tg::grad(jumps))(tg::tensor({0., 3.})), tg::zeros({2})));

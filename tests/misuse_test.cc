@@ -47,6 +47,13 @@ TEST(PlainFloats, SurviveAStepAlongAGradient) {
   EXPECT_EQ(last.stiffness, 3);
 }
 
+TEST(PlainFloats, OfAGradientStandForAnyInABranch) {
+  const Spring s{tensor(2.)};
+  const Spring slope = tg::cond(
+      s.length > 0, [&] { return tg::grad(energy)(s); }, [&] { return tg::scale_fields(s, 0); });
+  EXPECT_EQ(slope.length.item(), 12);
+}
+
 TEST(Convert, KeepsTheImaginaryPart) {
   const Tensor z = tensor(std::complex<double>(0, 1));
   for (const DType dtype : {DType::f64, DType::f16, DType::i32, DType::boolean})

@@ -190,6 +190,19 @@ TEST(Spectra, OneVectorBesideASmallGapKeepsItsSteepSlope) {
     EXPECT_TRUE(close(slope(diagonal({1, 1 + gap})), (1 - tg::eye(2)) / (2 * gap), 1e-9));
 }
 
+TEST(Spectra, NeighboursAndStepsCloseToACluster) {
+  const auto simple = [](const Tensor& a) {
+    const Tensor v = tg::eigh(a).vectors;
+    return v[{1, 2}] * v[{2, 2}];
+  };
+  const Tensor slope = compiled(tg::grad(simple))(diagonal({0.9999, 1, 1.0001, 1.0002, 1.0002}));
+  EXPECT_TRUE(close(slope[{1, 2}], tg::tensor(5000.), 1e-8));
+  const auto filling = [](const Tensor& a) {
+    return through_eigh(a, [](const Tensor& w) { return tg::tanh(w - 1e4); })[{0, 1}];
+  };
+  EXPECT_TRUE(close(compiled(tg::grad(filling))(tg::eye(2) * 1e4), (1 - tg::eye(2)) / 2, 1e-7));
+}
+
 TEST(Spectra, ValuesComeFromTheMatrixItself) {
   const Function f = weighed(exp_by_eigh);
   EXPECT_TRUE(close(compiled(tg::value_and_grad(f))(tg::eye(3)).first, f(tg::eye(3)), 1e-14));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ad/batcher.h"
+#include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 
 namespace tangram::ad {
@@ -117,9 +118,15 @@ class ControlBatcher {
   }
 
   absl::StatusOr<Values> while_any() const {
+    // The step repeats the test, but not its effects.
+    ir::Graph silent = ir::Graph::beside(source_.regions[1]);
+    ir::Builder builder(silent.add_function("test"));
+    TG_RETURN_IF_ERROR(builder.finish_unnamed(builder.inline_call(
+        source_.regions[1], builder.add_arguments(source_.regions[1].arguments()))));
+    erase_effects(silent.entry());
     const auto step = [&](const Values& own) -> absl::StatusOr<Values> {
-      TG_ASSIGN_OR_RETURN(const Values go_on, run(1, own));
-      return for_chosen(go_on[0], source_.regions[0], arguments(0, own), own);
+      TG_ASSIGN_OR_RETURN(const Images go_on, batcher_.run(silent.entry(), arguments(1, own)));
+      return for_chosen(batcher_.mapped(go_on[0]), source_.regions[0], arguments(0, own), own);
     };
     const auto test = [&](const Values& own) -> absl::StatusOr<Values> {
       TG_ASSIGN_OR_RETURN(const Values go_on, run(1, own));

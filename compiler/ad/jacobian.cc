@@ -10,6 +10,7 @@
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
+#include "compiler/ir/effects.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/vocabulary.h"
 
@@ -52,8 +53,9 @@ Value basis(const ir::Type& type) {
 // The linear part, or its adjoint, on the basis of its one linear argument. Only that argument is
 // seeded, so the others' zeros stay symbolic.
 absl::StatusOr<Values> sweep_basis(ir::Function function, const Values& arguments, const Ints& wrt,
-                                   const Ints& of, bool reverse) {
+                                   const Ints& of, bool reverse, bool is_first) {
   TG_ASSIGN_OR_RETURN(Linearized parts, linearize(function, wrt, of));
+  if (!is_first) erase_effects(parts.primal);
   if (reverse) {
     TG_ASSIGN_OR_RETURN(parts.linear, transpose(parts.linear, parts.graph, "transposed"));
   }
@@ -91,9 +93,10 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
   const Values arguments = builder.add_arguments(function.arguments());
   std::vector<Values> sweeps;
   for (int64_t seeded : reverse ? of : wrt) {
+    const bool is_first = sweeps.empty();
     TG_ASSIGN_OR_RETURN(sweeps.emplace_back(),
                         sweep_basis(marked.function(), arguments, reverse ? wrt : Ints{seeded},
-                                    reverse ? Ints{seeded} : of, reverse));
+                                    reverse ? Ints{seeded} : of, reverse, is_first));
   }
 
   std::vector<Port> blocks;

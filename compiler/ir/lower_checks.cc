@@ -268,7 +268,8 @@ class Lowering {
   // The token and the flag come first among the carries, or among the results.
   absl::StatusOr<Values> thread_through(const Control& op, State& state) {
     constexpr size_t kAdded = 2;
-    if (op.spec.kind == Scan) check_stacks(op, state);
+    // An early failure would silence the prints and the checks of the steps before it.
+    if (op.spec.kind == Scan && !has_effects(op.op)) check_stacks(op, state);
     // A loop that takes another's token could not be merged with it. Only prints need the order.
     const bool prints = in_any_region(op.op, [](Op inner) { return inner.kind() == Print; });
     const Values start = {prints ? state.token : truth(true), truth(false)};
@@ -401,6 +402,7 @@ absl::StatusOr<Graph> lower_checks(Function function) {
   return rebuilt(source, [&](const Values& arguments) -> absl::StatusOr<Values> {
     Value token = truth(true);
     TG_ASSIGN_OR_RETURN(Values results, Lowering(source).run(source, arguments, token));
+    // It never fails, but keeps the token, and so all that passed it on, from being dropped.
     fail_if(logical_not(token), std::string(kNeverSeen));
     return results;
   });

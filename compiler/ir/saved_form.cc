@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CRC.h>
+#include <llvm/Support/JSON.h>
 #include <llvm/Support/MemoryBufferRef.h>
 #include <mlir/Bytecode/BytecodeReader.h>
 #include <mlir/Bytecode/BytecodeWriter.h>
@@ -120,6 +121,7 @@ std::string with_origins(llvm::StringRef text, const mlir::AsmState::LocationMap
     const std::string place = origin.place();
     note += (note.empty() || place.empty() ? "" : ", ") + place;
     std::ranges::replace_if(note, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    if (!llvm::json::isUTF8(note)) note = llvm::json::fixUTF8(note);
     stream << line << (note.empty() ? "" : "  // ") << note << "\n";
   }
   return listing;

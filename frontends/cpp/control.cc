@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
+#include <limits>
 #include <set>
 #include <variant>
 
@@ -13,6 +15,34 @@
 
 namespace tangram::detail {
 namespace {
+
+// Only this NaN will do, since a negative integer has the bits of another.
+template <typename Real>
+bool is_quiet_nan(std::string_view bytes) {
+  const Real nan = std::numeric_limits<Real>::quiet_NaN();
+  return bytes == std::string_view(reinterpret_cast<const char*>(&nan), sizeof nan);
+}
+
+// A derivative's plain floats are NaN, and stand for any number.
+bool plain_values_agree(const Leaves& a, const Leaves& b) {
+  const auto take = [](std::string_view& rest) {
+    size_t size = 0;
+    const char* colon = std::from_chars(rest.begin(), rest.end(), size).ptr;
+    rest = {colon + 1 + size, rest.end()};
+    return std::string_view(colon + 1, size);
+  };
+  const auto is_open = [](std::string_view x) {
+    return is_quiet_nan<float>(x) || is_quiet_nan<double>(x);
+  };
+  std::string_view first = a.plain_values;
+  std::string_view second = b.plain_values;
+  while (!first.empty() && !second.empty()) {
+    const std::string_view x = take(first);
+    const std::string_view y = take(second);
+    if (x != y && !is_open(x) && !is_open(y)) return false;
+  }
+  return first == second;
+}
 
 using ir::Values;
 using Bodies = std::vector<ir::Bound>;
@@ -173,7 +203,7 @@ Tensors as_next_carry(const Outline& carry, const Outline& next, Site site) {
                change),
          site);
   }
-  if (carry.leaves.plain_values != next.leaves.plain_values) {
+  if (!plain_values_agree(carry.leaves, next.leaves)) {
     fail(error("a loop's body changes a plain C++ value in its carry, but is traced only "
                "once\nhelp: carry tangram::tensor(value) instead"),
          site);
@@ -240,7 +270,7 @@ Tensors run_branch(Choice choice, const Operand& selector, const std::vector<Bra
                  change),
            site);
     }
-    if (first.leaves.plain_values != branches[i].result.leaves.plain_values) {
+    if (!plain_values_agree(first.leaves, branches[i].result.leaves)) {
       fail(error("the branches return different plain C++ values, which nothing can choose between "
                  "at run time\nhelp: return tangram::tensor(value) instead"),
            site);

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "compiler/ad/limits/words.h"
 #include "compiler/ad/rules/matrix_algebra.h"
 #include "compiler/ir/matrix_functions.h"
 
@@ -23,12 +24,6 @@ constexpr double kDigitsLost = 0.35;
 // shares of the largest value and of 1.
 constexpr double kShareOfLargest = 0x1p-5;
 constexpr double kShareOfOne = 0x1p-7;
-
-Value everywhere(Value scalar, Value model) {
-  return broadcast_in_dim(convert(scalar, model.dtype()), model.shape(), {});
-}
-
-Value at_most(Value a, Value b) { return ir::apply(Le, {a, b}); }
 
 // What turns each column of `vectors` to the sign or phase of its like in `model`, if it has one.
 Value phases_towards(Value model, Value vectors) {
@@ -54,7 +49,7 @@ Clusters::Clusters(ir::Op factorization, const ir::Note& note)
   // Each order divides by the gap again. In a large matrix, one pair is a small part of the whole.
   const auto order = static_cast<double>(note_.order);
   const double share = std::pow(ir::epsilon_of(values_.dtype()), kDigitsLost / order);
-  radius_ = scale * (2 * share) / everywhere(extent_value(shape.back(), values_.dtype()), scale);
+  radius_ = scale * (2 * share) / everywhere(extent_value(shape.back(), scale.dtype()), scale);
 }
 
 // To the value before. A singular value also meets its own negative at zero.
@@ -84,23 +79,24 @@ Value Clusters::shifts(const Offset& offset) const {
   const Value radii = maximum(by_row(radius_, pairs), by_column(radius_, pairs));
   const Value is_near = at_most(gaps, radii);
   const Value members = count(is_near);
-  Value is_clustered = greater(members, 1);
-  if (is_svd_) is_clustered = is_clustered | at_most(values_, radius_);
-  const Value place = count(is_near & ir::where_row(is_svd_ ? Le : Ge, pairs)) / members;
+  const Value rank = count(is_near & ir::where_row(is_svd_ ? Le : Ge, pairs));
+  // About the cluster's middle, so that a function's step at that value lies between its members.
+  Value place = (2 * rank - 1 - members) / members;
+  if (is_svd_) place = select(at_most(values_, radius_), rank / members, place);
 
-  // A scale that is only a guess must not carry a value past its neighbours.
+  const Value is_zero = at_most(abs(values_), largest_ * std::sqrt(ir::epsilon_of(gaps.dtype())));
+  const Value narrow = select(is_zero, select(equal(largest_, 0), 1, largest_), abs(values_));
+  // No step carries a value past its neighbours.
   const Value room = reduce(ReduceMin, select(greater(gaps, radii), gaps, kInfinity), others);
-  const Value most = room / (4 * offset.longest_step);
-  const Value is_zero = at_most(abs(values_), largest_ * std::sqrt(ir::epsilon_of(room.dtype())));
-  const Value narrow =
-      select(is_zero, minimum(select(equal(largest_, 0), 1, largest_), most), abs(values_));
-  const Value scale = select(broadcast_in_dim(offset.is_wide, values_.shape(), {}),
-                             minimum(maximum(largest_, 1), most), narrow);
+  const Value scale =
+      minimum(select(everywhere(offset.is_wide, values_), maximum(largest_, 1), narrow),
+              room / (3 * offset.longest_step));
 
   // With equal spreads, a function such as 1/λ between two factorizations would close the gaps.
   const double turn = static_cast<double>(note_.seed) * std::numbers::phi;
   const double spread = 1 - 0.5 * (turn - std::floor(turn));
-  return select(is_clustered, place * scale * everywhere(offset.step * spread, scale), 0);
+  return select(greater(members, 0),
+                place * scale * everywhere(convert(offset.step * spread, scale.dtype()), scale), 0);
 }
 
 // The change is fixed by the true run, so that all that follows is smooth in the step.

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "compiler/ad/limits/nearby.h"
+#include "compiler/ad/limits/words.h"
 #include "compiler/ir/control.h"
 #include "runtime/float_format.h"
 
@@ -18,11 +19,8 @@ using enum ir::OpKind;
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-Value at_most(Value a, Value b) { return ir::apply(Le, {a, b}); }
-Value at_most(Value a, double b) { return at_most(a, full_like(a, b)); }
 // `a`, unless `b` is less. So a NaN in `b` counts for nothing.
 Value lesser(Value a, Value b) { return select(less(b, a), b, a); }
-Value everywhere(Value scalar, Value model) { return broadcast_in_dim(scalar, model.shape(), {}); }
 
 // The steps: from 0.01 by factors of 4 in f64, and from 0.14 by factors of nearly 2 in f32. The
 // last is a few hundred roundings.
@@ -88,9 +86,9 @@ class Extrapolation {
     const Value change = lesser(abs(mean - last.mean), abs(extrapolated - last.extrapolated)) +
                          lesser(abs(odd - last.odd / ratio), abs(odd - last.odd));
     const Value from_plain = lesser(abs(mean - plain_), abs(extrapolated - plain_));
-    const Value scale =
-        scale_of(abs(mean) + abs(odd) / ladder_.longest, lesser(from_plain, change));
-    const Value is_plain = at_most(from_plain, scale * tight_) & is_finite(scale);
+    const Value size = abs(mean) + abs(odd) / ladder_.longest;
+    const Value scale = scale_of(size, lesser(from_plain, change));
+    const Value is_plain = at_most(from_plain, size * tight_) & is_finite(scale);
     const Value error = select(is_plain | equal(change, 0), 0, change / scale);
 
     // Steps that the function cannot feel all give one number, which may be the wrong one.

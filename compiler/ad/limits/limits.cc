@@ -20,12 +20,16 @@ using ir::Port;
 using ir::Value;
 using ir::Values;
 
+// A kink is left by the least of steps, whatever the ladder, so it counts only if it is alone.
 double coarsest_precision(ir::Function function) {
-  double precision = 0;
+  double of_kinks = 0;
+  double of_others = 0;
   for (Op op : function.nested_ops()) {
-    if (is_suspect(op)) precision = std::max(precision, precision_of(op.result().dtype()));
+    if (!is_suspect(op)) continue;
+    double& precision = has_role(op.result(), ir::Role::kKink) ? of_kinks : of_others;
+    precision = std::max(precision, precision_of(op.result().dtype()));
   }
-  return precision;
+  return of_others > 0 ? of_others : of_kinks;
 }
 
 // Inlines `derivative`. The search comes last, so that ordinary inputs keep their fused kernels.

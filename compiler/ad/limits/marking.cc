@@ -39,7 +39,7 @@ class Marker {
       case Hypot:
         return !has_role(op.lhs(), Role::kCone) &&
                std::ranges::none_of(op.operands(), is_nonzero_constant);
-      case Mul: return is_signed_by(op.lhs()) || is_signed_by(op.rhs());
+      case Mul: return way_to_sign(op.lhs()) || way_to_sign(op.rhs());
       case Mark: return has_role(op.result(), Role::kCone) || has_role(op.result(), Role::kLimit);
       case Eigh: return op.spec().number("eps") == 0 && active_.contains(op.results()[1]);
       case Svd:
@@ -83,12 +83,36 @@ class Marker {
   }
 
  private:
-  // Whether `factor` is the sign of a value that moves, and not the slope of an abs.
-  bool is_signed_by(Value factor) {
-    if (!factor.is(Sign) || factor.producer().input().is(Mark)) return false;
-    if (!moving_)
-      moving_ = ir::Flow(function_.ops()).downstream(pick(values_of(function_.arguments()), wrt_));
-    return moving_->contains(factor);
+  // If `factor` is a multiple of the sign of a value that moves, the operands that lead to the
+  // sign. The slope of an abs does not count.
+  std::optional<Ints> way_to_sign(Value factor, int depth = 0) {
+    constexpr int kMostFactors = 3;
+    if (factor.is(Sign) && is_float(factor.dtype()) && !factor.producer().input().is(Mark)) {
+      if (!moving_)
+        moving_ =
+            ir::Flow(function_.ops()).downstream(pick(values_of(function_.arguments()), wrt_));
+      return moving_->contains(factor) ? std::optional(Ints()) : std::nullopt;
+    }
+    const bool scales = factor.is(Mul) || factor.is(Div) || factor.is(Neg) || factor.is(Convert);
+    if (!scales || active_.contains(factor) || depth == kMostFactors) return std::nullopt;
+    for (int64_t i = 0; i < (factor.is(Mul) ? 2 : 1); ++i) {
+      if (const std::optional<Ints> rest = way_to_sign(factor.producer().operand(i), depth + 1))
+        return ir::join(Ints{i}, *rest);
+    }
+    return std::nullopt;
+  }
+
+  // A sign is a slope already. Its jump is hidden only where the `other` factor is zero.
+  static Value with_marked_sign(Value factor, const Ints& way, Value other) {
+    const Op op = factor.producer();
+    Values x = op.operands();
+    if (way.empty()) {
+      const Value corner = convert(zero_where_zero(abs(other)), x[0].dtype());
+      x[0] = mark(x[0], corner, {Role::kKink, kSuspectOrder});
+    } else {
+      x[way[0]] = with_marked_sign(x[way[0]], ir::all_after(way, 1), other);
+    }
+    return ir::Builder::current().clone(op, x)[0];
   }
 
   Values marked_operands(Op op, Values x) {
@@ -103,13 +127,12 @@ class Marker {
         };
         return {cone(x[0], x[1]), cone(x[1], x[0])};
       }
-      case Mul: {
-        // A sign is a slope already. Its jump is hidden only where the other factor is zero.
-        const int64_t i = is_signed_by(op.lhs()) ? 0 : 1;
-        x[i] = sign(
-            mark(x[i].producer().input(), zero_where_zero(x[1 - i]), {Role::kKink, kSuspectOrder}));
+      case Mul:
+        for (const int64_t i : {0, 1}) {
+          if (const std::optional<Ints> way = way_to_sign(op.operand(i)))
+            x[i] = with_marked_sign(x[i], *way, x[1 - i]);
+        }
         return x;
-      }
       default: {
         // Copies of one factorization, which a checkpoint makes, have to keep one seed.
         const bool is_marked = has_role(op.input(), Role::kSpectrum);

@@ -1,11 +1,13 @@
 #include "compiler/ad/limits/nearby.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ir/control.h"
+#include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/indexing.h"
 #include "compiler/ir/marks.h"
@@ -91,7 +93,8 @@ class NearbyRun {
     if (ir::has_rule(op.kind())) return run(op.regions()[0], x);
     if (ir::is_control(op.kind())) return run_control(op, x);
     // The plain run has made the checks, and printed.
-    if (ir::may_fail(op.kind()) || ir::is_effect(op.kind())) return std::vector{x[0]};
+    if (std::ranges::count(std::array{Require, Check, CheckIndex, Print}, op.kind()) > 0)
+      return std::vector{x[0]};
     if (op.kind() == Mark) return std::vector{past_mark(op.result(), x[0], x[1])};
     // An inner limit that has been differentiated is taken anew here, with the outer one.
     if (is_limit(op)) {
@@ -127,6 +130,10 @@ class NearbyRun {
   }
 
   Results run_control(Op op, const std::vector<Runs>& operands) const {
+    const auto is_shared = [](const Runs& x) { return x.probe == x.truth && x.nearby == x.truth; };
+    if (std::ranges::all_of(operands, is_shared) && !has_effects(op) &&
+        std::ranges::none_of(op.regions(), [](ir::Function own) { return own.has_nested(Mark); }))
+      return each(ir::Builder::current().clone(op, ir::each(operands, &Runs::truth)), in_all);
     const ir::Control source(op);
     const ir::Roles<Runs> x = source.cut(operands);
     const auto body = [&](int64_t region, const Values& own) -> absl::StatusOr<Values> {
@@ -175,7 +182,11 @@ class NearbyRun {
     const Value step = broadcast_in_dim(convert(abs(offset_.step) * share, wide), way.shape(), {});
     const Value start = convert(x.nearby, wide);
     const Value least = maximum(abs(start) * precision_of(dtype), least_normal(dtype));
-    const Value moved = start + sign(way) * maximum(abs(way) * step, least);
+    // Far from the origin, the function may still vary on the scale 1.
+    const Value moved =
+        start +
+        sign(way) *
+            maximum((is_cone ? minimum(abs(way), probe_step(dtype)) : abs(way)) * step, least);
     return select(equal(x.nearby, corner.nearby) & is_finite(moved), convert(moved, dtype),
                   x.nearby);
   }

@@ -146,8 +146,11 @@ void for_each_plain_real(T& value, Visit visit) {
 // `model`, with NaN for its plain floats: they have no derivatives, and a copy would pass for one.
 template <typename T>
 T shaped_as_derivative(T model) {
-  for_each_plain_real(
-      model, []<typename Real>(Real& number) { number = std::numeric_limits<Real>::quiet_NaN(); });
+  for_each_plain_real(model, []<typename Real>(Real& number) {
+    static_assert(!std::is_const_v<Real>,
+                  "a plain float member cannot be const: a derivative has NaN there");
+    number = std::numeric_limits<Real>::quiet_NaN();
+  });
   return model;
 }
 
@@ -158,7 +161,9 @@ void fill_plain_reals(T& value, const T& other) {
   for_each_plain_real(other, [&](auto number) { numbers.push_back(number); });
   auto next = numbers.begin();
   for_each_plain_real(value, [&]<typename Real>(Real& number) {
-    if (std::isnan(number)) number = static_cast<Real>(*next);
+    if constexpr (!std::is_const_v<Real>) {
+      if (std::isnan(number)) number = static_cast<Real>(*next);
+    }
     ++next;
   });
 }
