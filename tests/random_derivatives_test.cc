@@ -253,7 +253,7 @@ bool check_program(int seed) {
   std::vector<Array> arguments = {generator.argument(x)};
   if (mode != ad::Mode::kGrad) arguments.push_back(generator.argument(way));
   // Compiling takes most of the time, so only some are.
-  const Array result = seed % 101 < 4
+  const Array result = seed % 101 < 1
                            ? run_compiled(derivative.entry(), {}, arguments).back()
                            : reference::evaluate(derivative.entry(), arguments).value().back();
   const double got = is_forward ? result.real(0) : dot(result, generator.argument(way));

@@ -20,10 +20,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A plain derivative may lose this share of its digits before a gap counts as a cluster.
 constexpr double kDigitsLost = 0.35;
-// A function need not vary on the scale of a small value, so a gap is also held against these
-// shares of the largest value and of 1.
-constexpr double kShareOfLargest = 0x1p-5;
-constexpr double kShareOfOne = 0x1p-7;
+// A function need not vary on the scale of a small value, so a gap is also held against this share
+// of the largest value, and of 1.
+constexpr double kLeastScale = 0x1p-5;
 
 // What turns each column of `vectors` to the sign or phase of its like in `model`, if it has one.
 Value phases_towards(Value model, Value vectors) {
@@ -41,7 +40,7 @@ Clusters::Clusters(ir::Op factorization, const ir::Note& note)
   const ir::Shape shape = values_.shape();
   const Ints along = {values_.rank() - 1};
   largest_ = unreduce(reduce(ReduceMax, abs(values_), along), shape, along);
-  const Value scale = maximum(maximum(abs(values_), largest_ * kShareOfLargest), kShareOfOne);
+  const Value scale = maximum(abs(values_), maximum(largest_, 1) * kLeastScale);
   if (has_block_sizes(op_)) {
     const Value is_padding = past_the_factors(op_, join(shape, ir::Shape{shape.back()}));
     values_ = select(diagonal_of(is_padding), kNaN, values_);

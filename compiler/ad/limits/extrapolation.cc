@@ -79,27 +79,38 @@ class Extrapolation {
   }
 
   // `mean` and `odd` are half the sum and half the difference of the two sides.
-  Estimate refined(const Estimate& last, Value mean, Value odd, Value has_wider_ladder) const {
+  Estimate refined(const Estimate& last, Value mean, Value odd, Value has_two_ladders,
+                   Value is_wide) const {
     const double ratio = ladder_.ratio;
     const Value extrapolated = mean + (mean - last.mean) / (ratio * ratio - 1);
+    const Value drift = abs(mean - last.mean);
+    const Value even_change = lesser(drift, abs(extrapolated - last.extrapolated));
     // A pole cancels in the mean, so the odd part has to shrink with the step or, at a kink, stay.
-    const Value change = lesser(abs(mean - last.mean), abs(extrapolated - last.extrapolated)) +
-                         lesser(abs(odd - last.odd / ratio), abs(odd - last.odd));
+    const Value odd_change = abs(odd - last.odd / ratio);
+    const Value change = even_change + lesser(odd_change, abs(odd - last.odd));
     const Value from_plain = lesser(abs(mean - plain_), abs(extrapolated - plain_));
     const Value size = abs(mean) + abs(odd) / ladder_.longest;
     const Value scale = scale_of(size, lesser(from_plain, change));
-    const Value is_plain = at_most(from_plain, size * tight_) & is_finite(scale);
+    const Value is_contested = everywhere(has_two_ladders, odd);
+    const Value is_plain =
+        at_most(from_plain, size * tight_) & is_finite(scale) &
+        (logical_not(is_contested) | everywhere(is_wide, odd) | is_finite(last.extrapolated));
     const Value error = select(is_plain | equal(change, 0), 0, change / scale);
 
-    // Steps that the function cannot feel all give one number, which may be the wrong one.
-    const Value is_unfelt =
-        at_most(abs(odd), abs(mean) * (64 * precision_)) & everywhere(has_wider_ladder, odd);
-    const Value is_better = less(error, last.error) & logical_not(last.is_done);
+    // Steps far too short or too long for the function all give one number, and may give the wrong
+    // one. Of two ladders, that one wins on which the results close in as they should.
+    const Value closes_in =
+        greater(drift + abs(odd), 8 * (even_change + odd_change) + size * (64 * precision_));
+    const Value confirms = everywhere(is_wide, odd) &
+                           at_most(abs(extrapolated - last.best), 4 * last.error * last.scale);
+    const Value doubted =
+        select(is_contested & logical_not(closes_in | confirms), maximum(error, loose_), error);
+    const Value is_better = less(doubted, last.error) & logical_not(last.is_done);
     // From here on rounding grows, and could only agree with itself by chance.
     const Value is_past_best =
         at_most(last.error, loose_) & logical_not(is_better) & is_finite(last.extrapolated);
     return {select(is_better, select(is_plain, plain_, extrapolated), last.best),
-            select(is_better, select(is_unfelt, maximum(error, loose_), error), last.error),
+            select(is_better, doubted, last.error),
             select(is_better, scale, last.scale),
             last.is_done | at_most(error, tight_) | is_past_best,
             mean,
@@ -176,7 +187,7 @@ absl::StatusOr<Values> extrapolate(const Values& plain, const Sightings& seen, d
                           both_sides(plain, {own.back(), is_wide, ladder.longest}, nearby));
       const Values next = for_all([&](size_t i) {
         return tensors[i].refined(Estimate::at(own, i), sides[i], sides[plain.size() + i],
-                                  seen.small_cluster & logical_not(is_wide));
+                                  seen.small_cluster, is_wide);
       });
       return join(next, Values{own.back() / ladder.ratio});
     };

@@ -31,11 +31,18 @@ class Marker {
       : function_(function), wrt_(wrt), active_(active_values(function, wrt, of)) {}
 
   bool changes(Op op) {
+    if (ir::is_control(op.kind())) {
+      return !ir::has_rule(op.kind()) &&
+             std::ranges::any_of(op.regions(),
+                                 [&](ir::Function region) { return changes(region); });
+    }
+    // A slope has no derivative of its own, but multiplies the next.
+    if (has_role(op.result(), Role::kKink)) return moves(op.result());
     if (positions_among(op.results(), active_).empty()) return false;
     switch (op.kind()) {
       case Abs:
       case Max:
-      case Min: return is_float(op.result().dtype());
+      case Min: return is_float(op.result().dtype()) && !has_role(op.input(), Role::kKink);
       case Hypot:
         return !has_role(op.lhs(), Role::kCone) &&
                std::ranges::none_of(op.operands(), is_nonzero_constant);
@@ -45,10 +52,8 @@ class Marker {
       case Svd:
         return op.spec().number("eps") == 0 &&
                (active_.contains(op.results()[0]) || active_.contains(op.results()[2]));
-      default: break;
+      default: return false;
     }
-    return ir::is_control(op.kind()) && !ir::has_rule(op.kind()) &&
-           std::ranges::any_of(op.regions(), [&](ir::Function region) { return changes(region); });
   }
 
   bool changes(ir::Function function) {
@@ -60,7 +65,7 @@ class Marker {
     return std::ranges::any_of(function_.nested_ops(), [&](Op op) {
       if (ir::is_control(op.kind()) || !changes(op)) return false;
       return op.kind() == Mul || order_of(op.result(), Role::kCone) > 0 ||
-             order_of(op.operands().front(), Role::kKink) > 0;
+             order_of(op.result(), Role::kKink) > 0;
     });
   }
 
@@ -83,16 +88,18 @@ class Marker {
   }
 
  private:
+  bool moves(Value x) {
+    if (!moving_)
+      moving_ = ir::Flow(function_.ops()).downstream(pick(values_of(function_.arguments()), wrt_));
+    return moving_->contains(x);
+  }
+
   // If `factor` is a multiple of the sign of a value that moves, the operands that lead to the
   // sign. The slope of an abs does not count.
   std::optional<Ints> way_to_sign(Value factor, int depth = 0) {
     constexpr int kMostFactors = 3;
-    if (factor.is(Sign) && is_float(factor.dtype()) && !factor.producer().input().is(Mark)) {
-      if (!moving_)
-        moving_ =
-            ir::Flow(function_.ops()).downstream(pick(values_of(function_.arguments()), wrt_));
-      return moving_->contains(factor) ? std::optional(Ints()) : std::nullopt;
-    }
+    if (factor.is(Sign) && is_float(factor.dtype()) && !factor.producer().input().is(Mark))
+      return moves(factor) ? std::optional(Ints()) : std::nullopt;
     const bool scales = factor.is(Mul) || factor.is(Div) || factor.is(Neg) || factor.is(Convert);
     if (!scales || active_.contains(factor) || depth == kMostFactors) return std::nullopt;
     for (int64_t i = 0; i < (factor.is(Mul) ? 2 : 1); ++i) {
@@ -116,11 +123,10 @@ class Marker {
   }
 
   Values marked_operands(Op op, Values x) {
-    const auto next = [&](Role role) { return order_of(op.input(), role) + 1; };
     switch (op.kind()) {
-      case Abs: return {mark(x[0], zeros_like(x[0]), {Role::kKink, next(Role::kKink)})};
+      case Abs: return {mark(x[0], zeros_like(x[0]), {Role::kKink, 1})};
       case Max:
-      case Min: return {mark(x[0], x[1], {Role::kKink, next(Role::kKink)}), x[1]};
+      case Min: return {mark(x[0], x[1], {Role::kKink, 1}), x[1]};
       case Hypot: {
         const auto cone = [](Value own, Value other) {
           return mark(own, zero_where_zero(other), {Role::kCone, 1});
@@ -137,7 +143,7 @@ class Marker {
         // Copies of one factorization, which a checkpoint makes, have to keep one seed.
         const bool is_marked = has_role(op.input(), Role::kSpectrum);
         const int64_t seed = is_marked ? note_of(op.input()).seed : spectra_++;
-        x[0] = mark(x[0], {Role::kSpectrum, next(Role::kSpectrum), seed});
+        x[0] = mark(x[0], {Role::kSpectrum, order_of(op.input(), Role::kSpectrum) + 1, seed});
         return x;
       }
     }

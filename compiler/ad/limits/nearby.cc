@@ -175,8 +175,9 @@ class NearbyRun {
   Value off_corner(const Runs& x, const Runs& corner, bool is_cone) const {
     const DType dtype = x.nearby.dtype();
     const DType wide = accumulator_of(dtype);
-    const Value way =
-        convert(x.probe - select(is_nan(corner.probe), corner.nearby, corner.probe), wide);
+    // A corner that needs another value to be zero is NaN once that has moved.
+    const Value place = select(is_nan(corner.nearby), corner.truth, corner.nearby);
+    const Value way = convert(x.probe - select(is_nan(corner.probe), place, corner.probe), wide);
     const double share = is_cone ? std::pow(precision_of(dtype), 0.2) / probe_step(dtype)
                                  : std::pow(least_normal(dtype), 0.25);
     const Value step = broadcast_in_dim(convert(abs(offset_.step) * share, wide), way.shape(), {});
@@ -187,8 +188,7 @@ class NearbyRun {
         start +
         sign(way) *
             maximum((is_cone ? minimum(abs(way), probe_step(dtype)) : abs(way)) * step, least);
-    return select(equal(x.nearby, corner.nearby) & is_finite(moved), convert(moved, dtype),
-                  x.nearby);
+    return select(equal(x.nearby, place) & is_finite(moved), convert(moved, dtype), x.nearby);
   }
 
   Offset offset_;
