@@ -107,7 +107,10 @@ class Generator : Dice {
 
   Term spectral(const Term& x) {
     const bool is_svd = between(0, 1) == 0;
-    const ir::Values factors = factorize(is_svd ? Svd : Eigh, x.value);
+    // A matrix of zeros does not tell its unit, which docs/numerics.md therefore bounds.
+    const double shift = unit_ == 1 ? 0 : 0.3 * std::pow(unit_, x.power);
+    const ir::Values factors =
+        factorize(is_svd ? Svd : Eigh, x.value + shift * identity(x.value.type()));
     const Value values = in_units({factors[is_svd ? 1 : 0], x.power}, 0);
     const ir::Shape shape = x.value.shape();
     // Only even functions of a singular value, or odd ones between the vectors, are smooth at 0.

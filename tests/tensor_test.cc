@@ -120,7 +120,7 @@ TEST(Errors, NameTheirCause) {
       {[] { tg::slice(matrix(), {.step = 0}); }, "slice needs a stride from 1"},
       {[] { tg::pad(matrix(), {{-3, 0}, {}}); }, "pad crops more than there is of axis 0"},
       {[] { tg::concatenate({matrix(), tensor({1.})}); },
-       "cannot join f64[2, 3] and f64[1] along axis 0"},
+       "f64[2, 3] has rank 2 and f64[1] has rank 1"},
       {[] { tg::zeros({-2}); }, "f64[-2] has a negative extent"},
       {[] { tg::zeros({1L << 40, 1L << 40}); }, "has more than 2^44 elements"},
       {[] { tensor({{1, 2}, {3}}); }, "the rows of a tensor differ in length"},

@@ -33,7 +33,25 @@ bool may_vary_along(Value x, int64_t axis, int& budget) {
   }
 }
 
+// Past broadcasts, conversions and constant offsets.
+Value source_of(Value x) {
+  while (x.is(BroadcastInDim) || x.is(Reshape) || x.is(Convert) ||
+         ((x.is(Add) || x.is(Sub)) && splat_of(x.producer().rhs())))
+    x = x.producer().input();
+  return x;
+}
+
 }  // namespace
+
+bool is_structural(Value condition) {
+  const ir::Op test = source_of(condition).producer();
+  if (!test || info(test.kind()).form != ir::Form::Compare) return false;
+  const Value left = source_of(test.lhs());
+  const Value right = source_of(test.rhs());
+  // Imported factorizations test a status that is always 0.
+  return (left.is(Iota) && right.is(Iota)) ||
+         (test.kind() == Eq && is_splat(left, 0) && is_splat(right, 0));
+}
 
 bool may_vary_along(Value x, int64_t axis) {
   int budget = kMostOpsSearched;

@@ -63,7 +63,7 @@ Value Clusters::doubt() const {
   const Value ratios = select(at_most(gaps, radius_), maximum(largest_, 1) / gaps, 0);
   const Value worst = convert(reduce(ReduceMax, ratios, ir::all_axes(gaps.rank())), DType::f64);
   const auto order = static_cast<double>(note_.order);
-  return minimum(pow(maximum(worst, 0), order) * ir::epsilon_of(gaps.dtype()), 1);
+  return pow(maximum(worst, 0), order) * ir::epsilon_of(gaps.dtype());
 }
 
 Value Clusters::any_is_small() const {

@@ -22,7 +22,7 @@ class Clusters {
  public:
   Clusters(ir::Op factorization, const ir::Note& note);
 
-  // An f64 scalar: the relative error that they may cause, up to 1. It is 0 if there are none.
+  // An f64 scalar: the relative error that they may cause. It is 0 if there are none.
   ir::Value doubt() const;
   // A bool scalar: whether one lies so near zero that its two scales differ much.
   ir::Value any_is_small() const;

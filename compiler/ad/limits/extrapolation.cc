@@ -126,7 +126,8 @@ class Extrapolation {
                              greater(found.error, tight_) &
                              logical_not(everywhere(seen.corner, plain_));
     const Value keeps_plain = at_most(distance, found.error * found.scale) | is_too_far;
-    const Value is_hidden = at_most(found.error, ladder_.longest / 4) & greater(doubt, loose_);
+    const Value is_hidden = at_most(found.error, ladder_.longest / 4) & greater(doubt, loose_) &
+                            logical_not(keeps_plain);
     return convert(select(at_most(found.error, loose_), select(keeps_plain, plain_, found.best),
                           select(is_hidden, kNaN, plain_)),
                    dtype_);

@@ -6,8 +6,10 @@
 #include <numbers>
 #include <type_traits>
 
+#include "compiler/ad/masks.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/widening.h"
+#include "compiler/ir/marks.h"
 #include "compiler/ir/scaling.h"
 #include "runtime/float_format.h"
 
@@ -168,8 +170,11 @@ void add_piecewise(Rules& rules) {
   rules.linearize(Max, linearize_extremum);
   rules.linearize(Min, linearize_extremum);
 
-  rules.linearize(Select,
-                  [](Op op, const Tangents& d) { return select(op.operand(0), d[1], d[2]); });
+  rules.linearize(Select, [](Op op, const Tangents& d) {
+    const Value condition = op.operand(0);
+    return select(is_structural(condition) ? mark(condition, {ir::Role::kChoice}) : condition, d[1],
+                  d[2]);
+  });
   rules.transpose(Select, Linearity::kJointly, [](const LinearOp& op, const Cotangent& dy) {
     const Value condition = op.operands[0].coefficient;
     op.send(1, [&] { return dy.where(condition); });
