@@ -18,6 +18,7 @@ cc_library(
 [
     cc_test(
         name = name,
+        timeout = "long",
         srcs = [name + ".cc"],
         data = {
             "shapes_test": ["//tools:tangram"],

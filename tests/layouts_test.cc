@@ -75,7 +75,7 @@ TEST(Layouts, ALookupCopiesNothing) {
   const std::vector<double> memory = counting(100 * 100);
   const Tensor backwards = tg::strided_view(memory, {100, 50}, {-1, 200}, 99);
   const auto lookup = [](Tensor table, Tensor rows) { return table[rows]; };
-  const Tensor rows = tensor({3, 500});
+  const Tensor rows = tensor({3, 99});
   EXPECT_TRUE(
       close(on_both_targets(lookup, backwards, rows)[{tg::Range{}, 1}], tensor({296., 200.})));
   EXPECT_LT(tg::jit(lookup).compile(backwards, rows).workspace_bytes(), backwards.size());

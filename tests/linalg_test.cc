@@ -199,7 +199,7 @@ TEST(Errors, NameTheCause) {
 
 // In both modes, on both targets.
 void expect_gradient(const std::function<Tensor(X)>& f, X at, X expected) {
-  EXPECT_TRUE(close(on_both_targets(tg::grad(f), at) + 1, expected + 1));
+  EXPECT_TRUE(close(on_both_targets([&](X x) { return tg::grad(f)(x) + 1; }, at), expected + 1));
   const Tensor direction = uniform(at.shape(), -1, 1, 5, at.dtype());
   EXPECT_NEAR(
       on_both_targets([&](X x) { return tg::jvp(f, x, direction).second + 10; }, at).item() - 10,

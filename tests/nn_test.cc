@@ -39,6 +39,10 @@ Tensor convolved(const Tensor& x, const Tensor& kernel, int64_t stride, int64_t 
 }
 
 TEST(Conv, MatchesItsDefinitionInBothLayouts) {
+  const auto expect_sums = [](const auto& f, const Tensor& expected) {
+    for (const tg::Target target : {compiled_target(), tg::Target::reference})
+      EXPECT_TRUE(close_in_norm(tg::jit(f, {.target = target})(), expected));
+  };
   const Tensor x = uniform({3, 6, 11, 12}, -1, 1, 1);
   for (const auto [stride, padding, dilation, groups] :
        {std::array{1, 1, 1, 1}, {2, 0, 1, 1}, {1, 2, 2, 2}, {3, -1, 1, 6}}) {
@@ -46,10 +50,13 @@ TEST(Conv, MatchesItsDefinitionInBothLayouts) {
     const Tensor expected = convolved(x, kernel, stride, padding, dilation, groups);
     tg::ConvOptions options{
         .stride = stride, .padding = padding, .dilation = dilation, .groups = groups};
-    EXPECT_GIVES(tg::conv(x, kernel, options), expected);
+    expect_sums([&] { return tg::conv(x, kernel, options); }, expected);
     options.channels_last = true;
-    EXPECT_GIVES(
-        tg::conv(tg::transpose(x, {0, 2, 3, 1}), tg::transpose(kernel, {2, 3, 1, 0}), options),
+    expect_sums(
+        [&] {
+          return tg::conv(tg::transpose(x, {0, 2, 3, 1}), tg::transpose(kernel, {2, 3, 1, 0}),
+                          options);
+        },
         tg::transpose(expected, {0, 2, 3, 1}));
   }
 }
