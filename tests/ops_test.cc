@@ -535,17 +535,33 @@ std::string name_of_case(const testing::TestParamInfo<Case>& info) { return info
 class Op : public testing::TestWithParam<Case> {};
 class Derivative : public testing::TestWithParam<Case> {};
 
+// Element by element, unless the case has an op whose terms cancel, so that its rounding follows
+// those and not the result.
+auto comparison_for(const Case& c) {
+  tg::save(scratch_file("terms.mlir"), c.function, c.inputs(c.dtypes()[0], 1));
+  const bool cancels = testing::Value(
+      contents_of(scratch_file("terms.mlir")),
+      testing::ContainsRegex("tg[.](reduce_sum|cumsum|scatter_add|dot_general|einsum|scan|while|"
+                             "triangular_solve|cholesky|lu|qr|svd|eigh?|lgamma|polygamma) "));
+  return [cancels](const Tensor& actual, const Tensor& expected, double tolerance) {
+    return cancels ? close_in_norm(actual, expected, tolerance)
+                   : close(actual, expected, tolerance);
+  };
+}
+
 TEST_P(Op, CompiledMatchesReference) {
   const Case& c = GetParam();
+  const auto agree = comparison_for(c);
   for (DType dtype : c.dtypes()) {
     const Tensors x = c.inputs(dtype, 1);
     const Tensor expected = tg::jit(c.function, {.target = tg::Target::reference})(x);
-    EXPECT_TRUE(close(compiled(c.function)(x), expected, tolerance_for(dtype, expected.dtype())));
+    EXPECT_TRUE(agree(compiled(c.function)(x), expected, tolerance_for(dtype, expected.dtype())));
   }
 }
 
 TEST_P(Op, VmapMatchesALoop) {
   const Case& c = GetParam();
+  const auto agree = comparison_for(c);
   const DType dtype = c.types & kFloats ? DType::f64 : c.dtypes()[0];
   const std::vector<Tensors> members = {c.inputs(dtype, 1), c.inputs(dtype, 11),
                                         c.inputs(dtype, 21)};
@@ -561,7 +577,7 @@ TEST_P(Op, VmapMatchesALoop) {
         tg::map_fields(stacked, members[0], members[1], members[2]));
     const Tensor expected =
         stacked(with_shared(members[0]), with_shared(members[1]), with_shared(members[2]));
-    EXPECT_TRUE(close(actual, expected, tolerance_for(dtype, expected.dtype()))) << only;
+    EXPECT_TRUE(agree(actual, expected, tolerance_for(dtype, expected.dtype()))) << only;
   }
 }
 
@@ -600,6 +616,7 @@ Tensors with_symbolic_axes(const Case& c, X x, int64_t size) {
 
 TEST_P(Op, NamedExtentsGiveTheStaticResultOrARefusal) {
   const Case& c = GetParam();
+  const auto agree = comparison_for(c);
   const Tensors x = c.inputs(c.types & kFloats ? DType::f64 : c.dtypes()[0], 1);
   const Tensors expected = with_pullback(c, x);
   std::set<int64_t> sizes;
@@ -609,7 +626,7 @@ TEST_P(Op, NamedExtentsGiveTheStaticResultOrARefusal) {
       try {
         const Tensors actual = run(c, x, size);
         for (size_t i = 0; i < actual.size(); ++i)
-          EXPECT_TRUE(close(actual[i], expected[i], tolerance_for(x[0].dtype(), actual[i].dtype())))
+          EXPECT_TRUE(agree(actual[i], expected[i], tolerance_for(x[0].dtype(), actual[i].dtype())))
               << "size " << size << ", result " << i;
       } catch (const tg::Error& error) {
         EXPECT_THAT(error.what(),
@@ -631,7 +648,8 @@ void expect_jvp_matches_differences(const std::function<Tensor(X)>& f, X x, X dx
   const auto value_at = [&](double distance) {
     return f(tg::add_fields(x, tg::scale_fields(dx, distance)));
   };
-  EXPECT_TRUE(close(dy, (value_at(step) - value_at(-step)) / (2 * step), 1e-7));
+  // A difference has the rounding of the values, however small it is.
+  EXPECT_TRUE(close_in_norm(dy, (value_at(step) - value_at(-step)) / (2 * step), 1e-7));
 }
 
 TEST_P(Derivative, JvpMatchesFiniteDifferences) {
