@@ -56,6 +56,48 @@ TEST(Kinks, CornersThatCancelAreLeftOnOneSide) {
   EXPECT_TRUE(close(compiled(tg::hessian(clamped_square))(tg::tensor(0.)), tg::tensor(2.)));
 }
 
+TEST(Kinks, ARectifierThatAnotherKinkCancels) {
+  const Tensor x = uniform({20, 3}, -1, 1, 1);
+  const Tensor y = tg::round(uniform({20}, 0, 1, 2));
+  const auto cross_entropy = [&](const Tensor& w) {
+    const Tensor z = tg::matmul(x, w);
+    return tg::sum(tg::relu(z) - z * y + tg::log1p(tg::exp(-tg::abs(z))));
+  };
+  const auto lasso = [&](const Tensor& w) { return cross_entropy(w) + tg::sum(tg::abs(w)); };
+  const Tensor zero = tg::zeros({3});
+  const Tensor slope = tg::matmul(0.5 - y, x);
+  EXPECT_TRUE(close(compiled(tg::grad(cross_entropy))(zero), slope));
+  EXPECT_TRUE(close(compiled(tg::jacfwd(cross_entropy))(zero), slope));
+  EXPECT_TRUE(close(compiled(tg::grad(lasso))(zero), slope));
+  EXPECT_TRUE(
+      close(compiled(tg::hessian(cross_entropy))(zero), tg::matmul(tg::transpose(x), x) / 4));
+
+  const auto in_halves = [](const Tensor& v) {
+    return tg::relu(v[0] - v[1]) - tg::relu(2 * (v[1] - v[0])) / 2;
+  };
+  for (const DType dtype : {DType::f64, DType::f32, DType::f16}) {
+    EXPECT_GIVES(tg::grad(in_halves)(tg::ones({2}, dtype)),
+                 tg::convert(tg::tensor({1., -1.}), dtype));
+  }
+}
+
+TEST(Kinks, ARectifierThatNothingCancelsKeepsSlopeZero) {
+  const auto f = [](const Tensor& x) { return tg::relu(x) + tg::abs(x); };
+  EXPECT_GIVES(tg::vmap(tg::grad(f))(tg::tensor({-1., 0., 1.})), tg::tensor({-1., 0., 2.}));
+}
+
+TEST(Kinks, ARectifierAgainstRounding) {
+  const auto kernel = [](const Tensor& x) { return tg::exp(-tg::relu(tg::sum(x * x))); };
+  EXPECT_TRUE(close(compiled(tg::hessian(kernel))(tg::zeros({2})), tg::eye(2) * -2));
+}
+
+TEST(Kinks, ReductionsOfAPair) {
+  const auto log_add_exp = [](const Tensor& x) {
+    return tg::max(x) + tg::log1p(tg::exp(tg::min(x) - tg::max(x)));
+  };
+  EXPECT_TRUE(close(compiled(tg::hessian(log_add_exp))(tg::ones({2})), tg::eye(2) / 2 - 0.25));
+}
+
 TEST(Kinks, FunctionsOfALength) {
   const Tensor zero = tg::zeros({2});
   const auto holds = [&](const auto& f, double curvature, double tolerance = 1e-9) {

@@ -107,11 +107,9 @@ class Generator : Dice {
 
   Term spectral(const Term& x) {
     const bool is_svd = between(0, 1) == 0;
-    // A matrix of zeros does not tell its unit, which docs/numerics.md therefore bounds.
-    const double shift = unit_ == 1 ? 0 : 0.3 * std::pow(unit_, x.power);
-    const ir::Values factors =
-        factorize(is_svd ? Svd : Eigh, x.value + shift * identity(x.value.type()));
-    const Value values = in_units({factors[is_svd ? 1 : 0], x.power}, 0);
+    const Term a = x.power == 0 ? x : Term{in_units(x, 1), 1};
+    const ir::Values factors = factorize(is_svd ? Svd : Eigh, a.value);
+    const Value values = in_units({factors[is_svd ? 1 : 0], a.power}, 0);
     const ir::Shape shape = x.value.shape();
     // Only even functions of a singular value, or odd ones between the vectors, are smooth at 0.
     const Value changed = smooth(is_svd ? values * values / 2 : values);

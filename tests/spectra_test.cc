@@ -96,6 +96,26 @@ TEST(Spectra, FunctionsOnTheScaleOfTheirValues) {
     EXPECT_TRUE(close_in_norm(slope(a), right(a), 1e-8)) << a;
 }
 
+TEST(Spectra, AMatrixOfZerosInAnyUnit) {
+  const auto in_units = [](const Tensor& a, const Tensor& unit) {
+    const auto f = [&](const Tensor& w) { return tg::exp(w / unit); };
+    return weighed([&](const Tensor& b) { return through_eigh(b, f); })(a);
+  };
+  const auto slope = compiled(tg::grad(in_units));
+  const auto curvature = compiled(tg::hessian(in_units));
+  const Tensor zero = tg::zeros({3, 3});
+  const Tensor right_slope = tg::grad(weighed(exp_by_series))(zero);
+  const Tensor right_curvature = tg::hessian(weighed(exp_by_series))(zero);
+  for (int decades = -36; decades <= 36; ++decades) {
+    const Tensor unit = tg::tensor(std::pow(10., decades));
+    EXPECT_TRUE(close_in_norm(slope(zero, unit) * unit, right_slope, 1e-8)) << unit;
+    EXPECT_TRUE(close_in_norm(curvature(zero, unit) * unit * unit, right_curvature, 1e-5)) << unit;
+    if (std::abs(decades) > 15) continue;
+    const Tensor single = slope(tg::convert(zero, DType::f32), tg::convert(unit, DType::f32));
+    EXPECT_TRUE(close_in_norm(tg::convert(single, DType::f64) * unit, right_slope, 1e-3)) << unit;
+  }
+}
+
 TEST(Spectra, OneFactorizationAfterAnother) {
   // The second undoes the first, and reverses the order of the values.
   const auto twice = [](const Tensor& a) {

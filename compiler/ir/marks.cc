@@ -10,8 +10,8 @@ namespace tangram::ir {
 namespace {
 
 // Saved graphs hold these.
-constexpr std::array<std::string_view, 7> kRoleNames = {"kink",   "cone",  "spectrum", "gap",
-                                                        "source", "limit", "choice"};
+constexpr std::array<std::string_view, 8> kRoleNames = {"kink", "edge",   "cone",  "spectrum",
+                                                        "gap",  "source", "limit", "choice"};
 
 std::string_view name_of(Role role) { return kRoleNames[static_cast<size_t>(role)]; }
 

@@ -11,6 +11,7 @@ namespace tangram::ir {
 
 enum class Role : uint8_t {
   kKink,      // Where it equals the second operand, what follows has a corner, as abs has.
+  kEdge,      // A kink that a rectifier's may cancel, after one derivative.
   kCone,      // The same for a length, whose curvature grows without bound towards the corner.
   kSpectrum,  // The matrix of an eigh or an svd whose vectors have been differentiated.
   kGap,       // A distance between two values of a spectrum.

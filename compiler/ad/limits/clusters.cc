@@ -67,7 +67,12 @@ Value Clusters::doubt() const {
 }
 
 Value Clusters::any_is_small() const {
-  return any_of(at_most(nearest_gaps(), radius_) & less(abs(values_), maximum(largest_, 1) / 16));
+  return any_of(at_most(nearest_gaps(), radius_) & greater(largest_, 0) &
+                less(abs(values_), maximum(largest_, 1) / 16));
+}
+
+Value Clusters::any_matrix_is_zero() const {
+  return any_of(equal(nearest_gaps(), 0) & equal(largest_, 0));
 }
 
 Value Clusters::shifts(const Offset& offset) const {
@@ -84,12 +89,13 @@ Value Clusters::shifts(const Offset& offset) const {
   if (is_svd_) place = select(at_most(values_, radius_), rank / members, place);
 
   const Value is_zero = at_most(abs(values_), largest_ * std::sqrt(ir::epsilon_of(gaps.dtype())));
-  const Value narrow = select(is_zero, select(equal(largest_, 0), 1, largest_), abs(values_));
+  const Value narrow = select(is_zero, largest_, abs(values_));
+  const Value own = select(everywhere(offset.is_wide, values_), maximum(largest_, 1), narrow);
+  const Value unit = everywhere(convert(offset.unit, own.dtype()), own);
   // No step carries a value past its neighbours.
   const Value room = reduce(ReduceMin, select(greater(gaps, radii), gaps, kInfinity), others);
   const Value scale =
-      minimum(select(everywhere(offset.is_wide, values_), maximum(largest_, 1), narrow),
-              room / (3 * offset.longest_step));
+      minimum(select(equal(largest_, 0), unit, own), room / (3 * offset.longest_step));
 
   // With equal spreads, a function such as 1/λ between two factorizations would close the gaps.
   const double turn = static_cast<double>(note_.seed) * std::numbers::phi;

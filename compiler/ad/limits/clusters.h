@@ -14,6 +14,7 @@ struct Offset {
   // A function that takes exp(λ) has the scale 1, and one that takes log(λ) the scale λ. This
   // chooses the first.
   ir::Value is_wide;
+  ir::Value unit;  // An f64: the scale of a matrix of zeros, which shows none.
   double longest_step;
 };
 
@@ -26,6 +27,7 @@ class Clusters {
   ir::Value doubt() const;
   // A bool scalar: whether one lies so near zero that its two scales differ much.
   ir::Value any_is_small() const;
+  ir::Value any_matrix_is_zero() const;
 
   // The factors of `operands`, whose matrix is at or near this one's, with the clusters spread.
   ir::Values spread(ir::Op factorization, ir::Values operands, const Offset& offset) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "compiler/ad/limits/nearby.h"
 #include "compiler/ad/limits/words.h"
@@ -22,6 +23,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // `a`, unless `b` is less. So a NaN in `b` counts for nothing.
 Value lesser(Value a, Value b) { return select(less(b, a), b, a); }
 
+Value scalar(double x) { return ir::full({DType::f64, {}}, x); }
+
 // The steps: from 0.01 by factors of 4 in f64, and from 0.14 by factors of nearly 2 in f32. The
 // last is a few hundred roundings.
 struct Ladder {
@@ -38,21 +41,24 @@ struct Ladder {
 
 // What is known of one tensor's limit. Each member has its shape.
 struct Estimate {
-  static constexpr size_t kMembers = 7;
+  static constexpr size_t kMembers = 8;
 
   Value best;
   Value error;  // Of `best`, as a share of `scale`.
   Value scale;
   Value is_done;
+  Value has_curved;  // Whether the steps have been long enough to show more than rounding.
   // From the rung before.
   Value mean;
   Value odd;
   Value extrapolated;
 
-  Values members() const { return {best, error, scale, is_done, mean, odd, extrapolated}; }
+  Values members() const {
+    return {best, error, scale, is_done, has_curved, mean, odd, extrapolated};
+  }
   static Estimate at(const Values& all, size_t tensor) {
     const Value* x = &all[tensor * kMembers];
-    return {x[0], x[1], x[2], x[3], x[4], x[5], x[6]};
+    return {x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]};
   }
 };
 
@@ -75,7 +81,8 @@ class Extrapolation {
 
   Estimate unknown() const {
     const ir::Type real = plain_.type().with(real_of(plain_.dtype()));
-    return restarted({plain_, full(real, kInfinity), full(real, 0), {}, {}, {}, {}});
+    const Value no = full(real.with(DType::boolean), 0);
+    return restarted({plain_, full(real, kInfinity), full(real, 0), no, no, {}, {}, {}});
   }
 
   // `mean` and `odd` are half the sum and half the difference of the two sides.
@@ -113,9 +120,19 @@ class Extrapolation {
             select(is_better, doubted, last.error),
             select(is_better, scale, last.scale),
             last.is_done | at_most(error, tight_) | is_past_best,
+            last.has_curved | greater(drift, 8 * even_change + scale * tight_),
             mean,
             odd,
             extrapolated};
+  }
+
+  Value is_open(const Estimate& found) const {
+    return is_finite(plain_) & logical_not(at_most(found.error, loose_));
+  }
+
+  // At a real kink, the sides are as far from each other as from the plain value.
+  Value agreed(Value mean, Value odd) const {
+    return convert(select(less(abs(odd), abs(mean - plain_) * loose_), mean, plain_), dtype_);
   }
 
   Value verdict(const Estimate& found, const Sightings& seen) const {
@@ -171,55 +188,121 @@ absl::StatusOr<Values> both_sides(const Values& plain, Offset offset, Nearby nea
   return scan(join(zeros, zeros, Values{full_like(length, 1)}), {}, 2, /*reverse=*/false, add_side);
 }
 
+// The loops that carry the estimates of all tensors, with a counter after them.
+class Search {
+ public:
+  Search(const Values& plain, const Sightings& seen, double precision, Nearby nearby)
+      : plain_(plain),
+        seen_(seen),
+        ladder_(precision),
+        nearby_(nearby),
+        tensors_(each(plain, [&](Value x) { return Extrapolation(x, ladder_); })) {}
+
+  // A matrix of zeros is tried in ever smaller and larger units, until the results curve. They
+  // never do for a homogeneous function, so the last attempt is in the unit 1 again.
+  absl::StatusOr<Values> in_each_unit() const {
+    constexpr int kOtherUnits = 12;
+    const auto attempt = [&](const Values& own) -> absl::StatusOr<Values> {
+      const Value index = own.back();
+      const Value distance = ir::apply(Ceil, {index / 2});
+      const Value exponent = select(equal(2 * distance, index), distance, -distance);
+      const Value unit = pow(full_like(index, std::pow(ladder_.precision, -3. / 8)), exponent);
+      TG_ASSIGN_OR_RETURN(Values found,
+                          on_each_ladder(select(at_most(index, kOtherUnits), unit, 1)));
+      found.back() = index + 1;
+      return found;
+    };
+    const auto has_next = [&](const Values& own) {
+      const Value is_in_scale =
+          for_any(own, [](size_t, const Estimate& x) { return x.has_curved; }) &
+          logical_not(
+              for_any(own, [&](size_t i, const Estimate& x) { return tensors_[i].is_open(x); }));
+      return Values{equal(own.back(), 0) | (seen_.zero_matrix & logical_not(is_in_scale) &
+                                            at_most(own.back(), kOtherUnits + 1))};
+    };
+    return while_loop(join(unknown(), Values{scalar(0)}), std::nullopt, attempt, has_next);
+  }
+
+  Values verdicts(const Values& found) const {
+    return ir::each(ir::all_axes(std::ssize(plain_)),
+                    [&](int64_t i) { return tensors_[i].verdict(Estimate::at(found, i), seen_); });
+  }
+
+ private:
+  // A cluster near zero gets a second ladder, on its wide scale.
+  absl::StatusOr<Values> on_each_ladder(Value unit) const {
+    const auto next = [&](const Values& own) -> absl::StatusOr<Values> {
+      TG_ASSIGN_OR_RETURN(Values found, descend(own, greater(own.back(), 0), unit));
+      found.back() = own.back() + 1;
+      return found;
+    };
+    const auto has_next = [&](const Values& own) {
+      return Values{at_most(own.back(), convert(seen_.small_cluster, DType::f64))};
+    };
+    return while_loop(join(unknown(), Values{scalar(0)}), std::nullopt, next, has_next);
+  }
+
+  absl::StatusOr<Values> descend(const Values& start, Value is_wide, Value unit) const {
+    const auto rung = [&](const Values& own) -> absl::StatusOr<Values> {
+      TG_ASSIGN_OR_RETURN(
+          const Values sides,
+          both_sides(plain_, {own.back(), is_wide, unit, ladder_.longest}, nearby_));
+      const Values next = for_all([&](size_t i) {
+        return tensors_[i].refined(Estimate::at(own, i), sides[i], sides[plain_.size() + i],
+                                   seen_.small_cluster, is_wide);
+      });
+      return join(next, Values{own.back() / ladder_.ratio});
+    };
+    const auto goes_on = [&](const Values& own) {
+      const double shortest = ladder_.longest * std::pow(ladder_.ratio, 0.5 - Ladder::kRungs);
+      return Values{for_any(own, [](size_t, const Estimate& x) { return logical_not(x.is_done); }) &
+                    greater(own.back(), shortest)};
+    };
+    const Values fresh =
+        for_all([&](size_t i) { return tensors_[i].restarted(Estimate::at(start, i)); });
+    return while_loop(join(fresh, Values{scalar(ladder_.longest)}), std::nullopt, rung, goes_on);
+  }
+
+  Values unknown() const {
+    return for_all([&](size_t i) { return tensors_[i].unknown(); });
+  }
+
+  Values for_all(absl::FunctionRef<Estimate(size_t)> estimate) const {
+    Values all;
+    for (size_t i = 0; i < tensors_.size(); ++i) all = join(std::move(all), estimate(i).members());
+    return all;
+  }
+
+  Value for_any(const Values& all, absl::FunctionRef<Value(size_t, const Estimate&)> holds) const {
+    Value any = ir::full({DType::boolean, {}}, 0);
+    for (size_t i = 0; i < tensors_.size(); ++i) any = any | any_of(holds(i, Estimate::at(all, i)));
+    return any;
+  }
+
+  Values plain_;
+  Sightings seen_;
+  Ladder ladder_;
+  Nearby nearby_;
+  std::vector<Extrapolation> tensors_;
+};
+
 }  // namespace
 
 absl::StatusOr<Values> extrapolate(const Values& plain, const Sightings& seen, double precision,
                                    Nearby nearby) {
-  const Ladder ladder(precision);
-  const auto tensors = each(plain, [&](Value x) { return Extrapolation(x, ladder); });
-  const auto for_all = [&](const auto& next) {
-    Values all;
-    for (size_t i = 0; i < tensors.size(); ++i) all = join(std::move(all), next(i).members());
-    return all;
-  };
-  const auto descend = [&](const Values& start, Value is_wide) {
-    const auto rung = [&](const Values& own) -> absl::StatusOr<Values> {
-      TG_ASSIGN_OR_RETURN(const Values sides,
-                          both_sides(plain, {own.back(), is_wide, ladder.longest}, nearby));
-      const Values next = for_all([&](size_t i) {
-        return tensors[i].refined(Estimate::at(own, i), sides[i], sides[plain.size() + i],
-                                  seen.small_cluster, is_wide);
-      });
-      return join(next, Values{own.back() / ladder.ratio});
-    };
-    const auto goes_on = [&](const Values& own) {
-      Value is_open = ir::full({DType::boolean, {}}, 0);
-      for (size_t i = 0; i < tensors.size(); ++i)
-        is_open = is_open | any_of(logical_not(Estimate::at(own, i).is_done));
-      const double shortest = ladder.longest * std::pow(ladder.ratio, 0.5 - Ladder::kRungs);
-      return Values{is_open & greater(own.back(), shortest)};
-    };
-    const Values fresh =
-        for_all([&](size_t i) { return tensors[i].restarted(Estimate::at(start, i)); });
-    return while_loop(join(fresh, Values{ir::full({DType::f64, {}}, ladder.longest)}), std::nullopt,
-                      rung, goes_on);
-  };
+  const Search search(plain, seen, precision, nearby);
+  TG_ASSIGN_OR_RETURN(const Values found, search.in_each_unit());
+  return search.verdicts(found);
+}
 
-  // A cluster near zero gets a second ladder, on its wide scale.
-  const auto next_ladder = [&](const Values& own) -> absl::StatusOr<Values> {
-    TG_ASSIGN_OR_RETURN(Values found, descend(own, greater(own.back(), 0)));
-    found.back() = own.back() + 1;
-    return found;
-  };
-  const auto has_next = [&](const Values& own) {
-    return Values{at_most(own.back(), convert(seen.small_cluster, DType::i32))};
-  };
-  const Values unknown = for_all([&](size_t i) { return tensors[i].unknown(); });
-  TG_ASSIGN_OR_RETURN(const Values found,
-                      while_loop(join(unknown, Values{ir::full({DType::i32, {}}, 0)}), std::nullopt,
-                                 next_ladder, has_next));
-  return ir::each(ir::all_axes(std::ssize(plain)),
-                  [&](int64_t i) { return tensors[i].verdict(Estimate::at(found, i), seen); });
+absl::StatusOr<Values> where_sides_agree(const Values& plain, double precision, Nearby nearby) {
+  const Ladder ladder(precision);
+  const Offset offset{scalar(ladder.longest), ir::full({DType::boolean, {}}, 0), scalar(1),
+                      ladder.longest};
+  TG_ASSIGN_OR_RETURN(const Values sides, both_sides(plain, offset, nearby));
+  return ir::each(ir::all_axes(std::ssize(plain)), [&](int64_t i) {
+    return Extrapolation(plain[i], ladder).agreed(sides[i], sides[plain.size() + i]);
+  });
 }
 
 }  // namespace tangram::ad

@@ -19,6 +19,10 @@ using Nearby = absl::FunctionRef<absl::StatusOr<ir::Values>(const Offset&)>;
 absl::StatusOr<ir::Values> extrapolate(const ir::Values& plain, const Sightings& seen,
                                        double precision, Nearby nearby);
 
+// The elements of `nearby` that are the same on both sides, and the others of `plain`.
+absl::StatusOr<ir::Values> where_sides_agree(const ir::Values& plain, double precision,
+                                             Nearby nearby);
+
 }  // namespace tangram::ad
 
 #endif  // COMPILER_AD_LIMITS_EXTRAPOLATION_H_

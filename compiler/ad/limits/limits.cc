@@ -26,7 +26,7 @@ double coarsest_precision(ir::Function function) {
   double of_others = 0;
   for (Op op : function.nested_ops()) {
     if (!is_suspect(op)) continue;
-    double& precision = has_role(op.result(), ir::Role::kKink) ? of_kinks : of_others;
+    double& precision = is_kink(op.result()) ? of_kinks : of_others;
     precision = std::max(precision, precision_of(op.result().dtype()));
   }
   return of_others > 0 ? of_others : of_kinks;
@@ -51,11 +51,13 @@ absl::StatusOr<Values> call_with_limits(ir::Function derivative, const Values& a
 
   ir::Builder::current().set_location(derivative.location().labelled("limit at a singular point"));
   const Value is_singular = plain.seen.corner | greater(plain.seen.doubt, 0);
-  TG_ASSIGN_OR_RETURN(const Values limits, switch_on(is_singular, 2, [&](int64_t searches) {
-                        return searches ? extrapolate(suspect, plain.seen,
-                                                      coarsest_precision(derivative), nearby)
-                                        : suspect;
-                      }));
+  const auto search = [&](int64_t searches) -> absl::StatusOr<Values> {
+    if (!searches) return suspect;
+    const double precision = coarsest_precision(derivative);
+    if (suspects_edges_alone(derivative)) return where_sides_agree(suspect, precision, nearby);
+    return extrapolate(suspect, plain.seen, precision, nearby);
+  };
+  TG_ASSIGN_OR_RETURN(const Values limits, switch_on(is_singular, 2, search));
   // A further derivative is that of the plain one, and takes its own limit.
   for (size_t i = 0; i < mended.size(); ++i)
     plain.results[mended[i]] = with_tangent(limits[i], mark(suspect[i], {ir::Role::kLimit}));

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "compiler/ad/activity.h"
+#include "compiler/ad/limits/rectifiers.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/marks.h"
@@ -25,10 +26,25 @@ int64_t order_of(Value x, Role role) { return has_role(x, role) ? note_of(x).ord
 
 bool is_nonzero_constant(Value x) { return splat_of(x) && !is_splat(x, 0); }
 
+bool may_be_marked(Op op) {
+  constexpr std::array kKinds = {Abs, Sign, Max, Min, ReduceMax, ReduceMin, Hypot, Mark, Eigh, Svd};
+  return std::ranges::count(kKinds, op.kind()) > 0;
+}
+
+// Among more, a tie is a real kink or none. Of two, it is that of `maximum`.
+bool reduces_a_pair(Op op) {
+  const Ints axes = op.ints("axes");
+  return axes.size() == 1 && op.input().shape()[axes[0]] == 2;
+}
+
 class Marker {
  public:
   Marker(ir::Function function, const Ints& wrt, const Ints& of)
-      : function_(function), wrt_(wrt), active_(active_values(function, wrt, of)) {}
+      : function_(function), wrt_(wrt), active_(active_values(function, wrt, of)) {
+    std::vector<Op> ops = function.nested_ops();
+    std::erase_if(ops, [&](Op op) { return !may_be_marked(op) || !changes(op); });
+    edges_ = kinks_that_meet_a_rectifier(ops);
+  }
 
   bool changes(Op op) {
     if (ir::is_control(op.kind())) {
@@ -37,12 +53,15 @@ class Marker {
                                  [&](ir::Function region) { return changes(region); });
     }
     // A slope has no derivative of its own, but multiplies the next.
-    if (has_role(op.result(), Role::kKink)) return moves(op.result());
+    if (is_kink(op.result())) return moves(op.result());
     if (positions_among(op.results(), active_).empty()) return false;
     switch (op.kind()) {
       case Abs:
       case Max:
-      case Min: return is_float(op.result().dtype()) && !has_role(op.input(), Role::kKink);
+      case Min: return is_float(op.result().dtype()) && !is_kink(op.input());
+      case ReduceMax:
+      case ReduceMin:
+        return is_float(op.result().dtype()) && !is_kink(op.input()) && reduces_a_pair(op);
       case Hypot:
         return !has_role(op.lhs(), Role::kCone) &&
                std::ranges::none_of(op.operands(), is_nonzero_constant);
@@ -62,10 +81,10 @@ class Marker {
 
   // Whether a corner will be suspect after this derivative.
   bool repeats_a_corner() {
-    return std::ranges::any_of(function_.nested_ops(), [&](Op op) {
+    return !edges_.empty() || std::ranges::any_of(function_.nested_ops(), [&](Op op) {
       if (ir::is_control(op.kind()) || !changes(op)) return false;
       return op.kind() == Mul || order_of(op.result(), Role::kCone) > 0 ||
-             order_of(op.result(), Role::kKink) > 0;
+             order_of(op.result(), Role::kKink) > 0 || has_role(op.result(), Role::kEdge);
     });
   }
 
@@ -77,6 +96,7 @@ class Marker {
       if (op.kind() == Mark) {
         ir::Note note = note_of(op.result());
         ++note.order;
+        if (is_kink(op.result())) note.role = role_of_kink(op);
         return Values{mark(x[0], x[1], note)};
       }
       if (!ir::is_control(op.kind())) return builder.clone(op, marked_operands(op, x));
@@ -88,6 +108,10 @@ class Marker {
   }
 
  private:
+  Role role_of_kink(Op op) const {
+    return edges_.contains(op.result()) ? Role::kEdge : Role::kKink;
+  }
+
   bool moves(Value x) {
     if (!moving_)
       moving_ = ir::Flow(function_.ops()).downstream(pick(values_of(function_.arguments()), wrt_));
@@ -124,9 +148,11 @@ class Marker {
 
   Values marked_operands(Op op, Values x) {
     switch (op.kind()) {
-      case Abs: return {mark(x[0], zeros_like(x[0]), {Role::kKink, 1})};
+      case Abs: return {mark(x[0], zeros_like(x[0]), {role_of_kink(op), 1})};
       case Max:
-      case Min: return {mark(x[0], x[1], {Role::kKink, 1}), x[1]};
+      case Min: return {mark(x[0], x[1], {role_of_kink(op), 1}), x[1]};
+      case ReduceMax:
+      case ReduceMin: return {mark(x[0], reverse(x[0], op.ints("axes")), {Role::kKink, 1})};
       case Hypot: {
         const auto cone = [](Value own, Value other) {
           return mark(own, zero_where_zero(other), {Role::kCone, 1});
@@ -156,13 +182,10 @@ class Marker {
   ir::Function function_;
   Ints wrt_;
   ir::ValueSet active_;
+  ir::ValueSet edges_;
   std::optional<ir::ValueSet> moving_;
   int64_t spectra_ = 0;
 };
-
-bool may_be_marked(Op op) {
-  return std::ranges::count(std::array{Abs, Sign, Max, Min, Hypot, Mark, Eigh, Svd}, op.kind()) > 0;
-}
 
 }  // namespace
 
@@ -186,9 +209,19 @@ absl::StatusOr<Marked> Marked::create(ir::Function function, const Ints& wrt, co
 
 bool is_suspect(Op op) {
   if (op.kind() == Eigh || op.kind() == Svd) return order_of(op.input(), Role::kSpectrum) > 0;
-  return op.kind() == Mark && std::max(order_of(op.result(), Role::kKink),
-                                       order_of(op.result(), Role::kCone)) >= kSuspectOrder;
+  if (op.kind() != Mark) return false;
+  const Value x = op.result();
+  return has_role(x, Role::kEdge) ||
+         std::max(order_of(x, Role::kKink), order_of(x, Role::kCone)) >= kSuspectOrder;
 }
+
+bool suspects_edges_alone(ir::Function function) {
+  return std::ranges::all_of(function.nested_ops(), [](Op op) {
+    return !is_suspect(op) || has_role(op.result(), Role::kEdge);
+  });
+}
+
+bool is_kink(Value x) { return has_role(x, Role::kKink) || has_role(x, Role::kEdge); }
 
 bool has_suspects(ir::Function function) {
   return std::ranges::any_of(function.nested_ops(), is_suspect);

@@ -25,9 +25,13 @@ class Marked {
 };
 
 // Whether the plain derivative may be wrong at this op: an eigh or an svd whose vectors have been
-// differentiated, or the mark of a corner that has been differentiated twice.
+// differentiated, an edge, or the mark of a corner that has been differentiated twice.
 bool is_suspect(ir::Op op);
 bool has_suspects(ir::Function function);
+bool suspects_edges_alone(ir::Function function);
+
+// Whether `x` is the mark of a kink or of an edge.
+bool is_kink(ir::Value x);
 
 // Whether `op` puts a limit in the place of a plain derivative, which is its second operand.
 bool is_limit(ir::Op op);

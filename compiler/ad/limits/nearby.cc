@@ -69,7 +69,8 @@ Value scattered_numbers(const ir::Type& type, int64_t seed) {
 
 class NearbyRun {
  public:
-  NearbyRun(ir::Function function, const Offset& offset) : offset_(offset) {
+  NearbyRun(ir::Function function, const Offset& offset)
+      : offset_(offset), moves_edges_alone_(suspects_edges_alone(function)) {
     Values spectra;
     for (Op op : function.nested_ops()) {
       if (ir::is_matrix_op(op.kind()) && is_suspect(op)) spectra = join(spectra, op.results());
@@ -150,8 +151,8 @@ class NearbyRun {
   Runs past_mark(Value mark, Runs x, const Runs& corner) const {
     if (has_role(mark, Role::kSource)) x.probe = probed(x.probe, note_of(mark).seed);
     const bool is_cone = has_role(mark, Role::kCone);
-    if (has_sources_ && (is_cone || has_role(mark, Role::kKink)) && is_float(mark.dtype()))
-      x.nearby = off_corner(x, corner, is_cone);
+    const bool moves = moves_edges_alone_ ? has_role(mark, Role::kEdge) : is_cone || is_kink(mark);
+    if (has_sources_ && moves && is_float(mark.dtype())) x.nearby = off_corner(x, corner, is_cone);
     return x;
   }
 
@@ -192,6 +193,7 @@ class NearbyRun {
   }
 
   Offset offset_;
+  bool moves_edges_alone_;  // A real kink elsewhere must not keep the sides from agreeing.
   ir::ValueSet after_spectra_;
   bool has_sources_ = false;
 };

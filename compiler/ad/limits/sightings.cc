@@ -55,6 +55,7 @@ absl::StatusOr<Values> run(ir::Function function, const Values& arguments, Value
     const Clusters clusters(results[0].producer(), ir::note_of(op.input()));
     note(seen[1], clusters.doubt());
     note(seen[2], clusters.any_is_small());
+    note(seen[3], clusters.any_matrix_is_zero());
     return results;
   });
 }
@@ -63,9 +64,9 @@ absl::StatusOr<Values> run(ir::Function function, const Values& arguments, Value
 
 absl::StatusOr<Watched> watch(ir::Function function, const Values& arguments) {
   const Value no = ir::full({DType::boolean, {}}, 0);
-  Values seen = {no, ir::full({DType::f64, {}}, 0), no};
+  Values seen = {no, ir::full({DType::f64, {}}, 0), no, no};
   TG_ASSIGN_OR_RETURN(Values results, run(function, arguments, seen));
-  return Watched{std::move(results), {seen[0], seen[1], seen[2]}};
+  return Watched{std::move(results), {seen[0], seen[1], seen[2], seen[3]}};
 }
 
 }  // namespace tangram::ad

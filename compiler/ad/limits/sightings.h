@@ -12,6 +12,7 @@ struct Sightings {
   ir::Value corner;         // A bool.
   ir::Value doubt;          // The largest of Clusters::doubt.
   ir::Value small_cluster;  // A bool.
+  ir::Value zero_matrix;    // A bool.
 };
 
 struct Watched {

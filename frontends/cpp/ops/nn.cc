@@ -130,8 +130,10 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
 Tensor relu(const Operand& x) {
   return apply("relu", x, [](Value v) -> Built {
     if (is_complex(v.dtype())) return error("needs real elements, not {}", name_of(v.dtype()));
+    const Value zero = zeros_like(v);
+    const Value tested = is_float(v.dtype()) ? mark(v, zero, {ir::Role::kKink}) : v;
     // In this form NaN passes.
-    return choose(ir::apply(Le, {v, full_like(v, 0)}), zeros_like(v), v);
+    return choose(ir::apply(Le, {tested, zero}), zero, v);
   });
 }
 
