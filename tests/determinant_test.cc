@@ -138,7 +138,7 @@ void expect_each(X actual, X expected, double tolerance) {
 TEST(Determinant, LeavesTheRangeOnlyIfItsResultDoes) {
   for (const auto& [dtype, large] :
        {std::pair(DType::f64, 1e200), {DType::f32, 1e25}, {DType::c128, 1e200}}) {
-    const auto as_given = [&](X x) { return tg::convert(x, dtype); };
+    const auto as_given = [own = dtype](X x) { return tg::convert(x, own); };
     const Tensor d = as_given(tensor({large, large, 1 / large, 1 / large, 2.0}));
     expect_each(compiled(det)(tg::embed_diag(d)), as_given(tensor(2.0)), 1e-6);
     expect_each(compiled(gradient_of(det))(tg::embed_diag(d)), tg::embed_diag(2 / d), 1e-6);

@@ -98,6 +98,15 @@ TEST(Kinks, ReductionsOfAPair) {
   EXPECT_TRUE(close(compiled(tg::hessian(log_add_exp))(tg::ones({2})), tg::eye(2) / 2 - 0.25));
 }
 
+TEST(Kinks, OppositeReductionsOfATie) {
+  const auto squares_in_order = [](const Tensor& x) {
+    const Tensor median = tg::sum(x) - tg::max(x) - tg::min(x);
+    return tg::square(tg::min(x)) + tg::square(median) + tg::square(tg::max(x));
+  };
+  for (const Tensor& x : {tg::ones({3}), tg::tensor({2., -1., 2.})})
+    EXPECT_TRUE(close(compiled(tg::hessian(squares_in_order))(x), tg::eye(3) * 2));
+}
+
 TEST(Kinks, FunctionsOfALength) {
   const Tensor zero = tg::zeros({2});
   const auto holds = [&](const auto& f, double curvature, double tolerance = 1e-9) {

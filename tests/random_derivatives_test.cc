@@ -249,7 +249,8 @@ bool check_program(int seed) {
   const std::optional<double> right = differences.converged(x, tolerance);
   if (!right) return false;
 
-  const ad::Mode mode = order == 2 ? ad::Mode::kHvp : is_forward ? ad::Mode::kJvp : ad::Mode::kGrad;
+  const ad::Mode first_order = is_forward ? ad::Mode::kJvp : ad::Mode::kGrad;
+  const ad::Mode mode = order == 2 ? ad::Mode::kHvp : first_order;
   const ir::Graph derivative = derive(graph.entry(), mode, {0}).value();
   std::vector<Array> arguments = {generator.argument(x)};
   if (mode != ad::Mode::kGrad) arguments.push_back(generator.argument(way));

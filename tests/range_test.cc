@@ -166,7 +166,7 @@ TEST_P(Range, APowerWhoseExponentIsATensor) {
 
 TEST_P(Range, SlopesOnABranchCutAreOnTheSideOfTheValue) {
   expect_slope([](X n) { return tg::imag(tg::asin(tg::convert(n[0], c128))); }, tensor({2.}),
-               {1 / std::sqrt(3.)});
+               {std::numbers::inv_sqrt3});
 }
 
 TEST_P(Range, RmsNormInF16) {

@@ -278,7 +278,8 @@ void sweep(const Row& row, DType dtype, tg::Target target) {
       ASSERT_TRUE(agrees(values[i], row.complex_value(z), range)) << where() << ": " << values[i];
     }
     const Real size = std::abs(values[i]);
-    const bool has_left = z != Complex() && !(working.least_normal < size && size < working.most);
+    const bool is_in_range = working.least_normal < size && size < working.most;
+    const bool has_left = z != Complex() && !is_in_range;
     const bool is_wider_inside =
         dtype == DType::f16 && std::abs(std::log(std::abs(slope))) < std::log(working.most) / 2;
     if (row.tails == Tails::kAsFarAsTheValue && has_left && !is_wider_inside) continue;

@@ -236,4 +236,15 @@ TEST(Spectra, AGeneralMatrixGivesNanWhereAGapIsAllRounding) {
   EXPECT_TRUE(std::isnan(compiled(tg::grad(rebuilt))(diagonal({1, 1 + 0x1p-52}))[{0, 1}].item()));
 }
 
+TEST(Spectra, ADefectiveEigenvalueGivesNanAndLeavesTheSimpleOnesTheirs) {
+  const Tensor a = tg::tensor({{1., 1., 0.}, {0., 1., 0.}, {0., 0., 3.}});
+  const auto values = [](const Tensor& a) { return tg::real(tg::eig(a).values); };
+  const auto trace_of_exp = [&](const Tensor& a) { return tg::sum(tg::exp(values(a))); };
+  const auto largest = [&](const Tensor& a) { return tg::max(values(a)); };
+  EXPECT_TRUE(std::isnan(compiled(tg::grad(trace_of_exp))(a)[{1, 0}].item()));
+  EXPECT_TRUE(std::isnan(compiled(tg::jacfwd(trace_of_exp))(a)[{1, 0}].item()));
+  EXPECT_TRUE(close(compiled(tg::grad(largest))(a), diagonal({0, 0, 1})));
+  EXPECT_TRUE(close(compiled(tg::grad(trace_of_exp))(tg::eye(3)), tg::eye(3) * M_E));
+}
+
 }  // namespace

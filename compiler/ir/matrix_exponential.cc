@@ -130,7 +130,7 @@ Pair two_sum(Value a, Value b) {
 // x, rounded to so few bits beside the largest along `axis` that a product of two such is exact.
 Value leading_bits(Value x, int64_t axis) {
   const auto terms = static_cast<uint64_t>(2 * rows_of(x).bound().value_or(1 << 14));
-  const int bits = (51 - static_cast<int>(std::bit_width(terms - 1))) / 2;
+  const int bits = (51 - std::bit_width(terms - 1)) / 2;
   const Value largest = unreduce(reduce(ReduceMax, abs(x), {axis}), x.shape(), {axis});
   const Value size = largest * std::ldexp(1, 53 - bits);
   const Value shift = is_complex(x.dtype()) ? complex(size, size) : size;

@@ -31,10 +31,17 @@ bool may_be_marked(Op op) {
   return std::ranges::count(kKinds, op.kind()) > 0;
 }
 
-// Among more, a tie is a real kink or none. Of two, it is that of `maximum`.
-bool reduces_a_pair(Op op) {
-  const Ints axes = op.ints("axes");
-  return axes.size() == 1 && op.input().shape()[axes[0]] == 2;
+// For each element, the extremum of the others.
+Value rivals(ir::OpKind kind, Value x, const Ints& axes) {
+  const auto over = [&](ir::OpKind own, Value y) {
+    return unreduce(reduce(own, y, axes), x.shape(), axes);
+  };
+  const Value best = over(kind, x);
+  const Value attains = equal(x, best);
+  const Value is_alone = attains & equal(over(ReduceSum, convert(attains, DType::i64)), 1);
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Value next = over(kind, select(attains, kind == ReduceMax ? -kInfinity : kInfinity, x));
+  return select(is_alone, next, best);
 }
 
 class Marker {
@@ -42,6 +49,10 @@ class Marker {
   Marker(ir::Function function, const Ints& wrt, const Ints& of)
       : function_(function), wrt_(wrt), active_(active_values(function, wrt, of)) {
     std::vector<Op> ops = function.nested_ops();
+    for (Op op : ops) {
+      if (op.kind() == ReduceMax) maximized_.insert(op.input());
+      if (op.kind() == ReduceMin) minimized_.insert(op.input());
+    }
     std::erase_if(ops, [&](Op op) { return !may_be_marked(op) || !changes(op); });
     edges_ = kinks_that_meet_a_rectifier(ops);
   }
@@ -61,7 +72,7 @@ class Marker {
       case Min: return is_float(op.result().dtype()) && !is_kink(op.input());
       case ReduceMax:
       case ReduceMin:
-        return is_float(op.result().dtype()) && !is_kink(op.input()) && reduces_a_pair(op);
+        return is_float(op.result().dtype()) && !is_kink(op.input()) && tie_may_cancel(op);
       case Hypot:
         return !has_role(op.lhs(), Role::kCone) &&
                std::ranges::none_of(op.operands(), is_nonzero_constant);
@@ -108,6 +119,13 @@ class Marker {
   }
 
  private:
+  // A tie of two is the kink of `maximum`. Among more, only the opposite extremum can cancel it.
+  bool tie_may_cancel(Op op) const {
+    const Ints axes = op.ints("axes");
+    return (axes.size() == 1 && op.input().shape()[axes[0]] == 2) ||
+           (maximized_.contains(op.input()) && minimized_.contains(op.input()));
+  }
+
   Role role_of_kink(Op op) const {
     return edges_.contains(op.result()) ? Role::kEdge : Role::kKink;
   }
@@ -152,7 +170,8 @@ class Marker {
       case Max:
       case Min: return {mark(x[0], x[1], {role_of_kink(op), 1}), x[1]};
       case ReduceMax:
-      case ReduceMin: return {mark(x[0], reverse(x[0], op.ints("axes")), {Role::kKink, 1})};
+      case ReduceMin:
+        return {mark(x[0], rivals(op.kind(), x[0], op.ints("axes")), {Role::kKink, 1})};
       case Hypot: {
         const auto cone = [](Value own, Value other) {
           return mark(own, zero_where_zero(other), {Role::kCone, 1});
@@ -183,6 +202,8 @@ class Marker {
   Ints wrt_;
   ir::ValueSet active_;
   ir::ValueSet edges_;
+  ir::ValueSet maximized_;
+  ir::ValueSet minimized_;
   std::optional<ir::ValueSet> moving_;
   int64_t spectra_ = 0;
 };

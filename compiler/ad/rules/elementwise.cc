@@ -73,7 +73,7 @@ Tangent tangent_by_base(Value x, Value y, const Tangent& dx) {
 // z = x^y, so dz = y x^(y-1) dx + z log(x) dy. Both coefficients are 0 · ∞ at x = 0, with limit 0.
 Tangent linearize_pow(Op op, const Tangent& dx, const Tangent& dy) {
   const Value x = op.lhs();
-  const Tangent by_base = tangent_by_base(x, op.rhs(), dx);
+  Tangent by_base = tangent_by_base(x, op.rhs(), dx);
   if (dy.is_zero()) return by_base;
   return by_base + times_both(op.result(), log(select(equal(x, 0), 1, x)), dy);
 }

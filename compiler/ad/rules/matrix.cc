@@ -1,7 +1,6 @@
 // Triangular factorizations and solves. docs/linalg.md says what holds at their singular points.
 
 #include <algorithm>
-#include <limits>
 
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/matrix_algebra.h"
@@ -67,20 +66,6 @@ Value is_in_block(Op op, const ir::Shape& shape) {
 Tangent in_block(Op op, const Tangent& d) {
   if (!has_block_sizes(op)) return d;
   return select(is_in_block(op, d.type().shape), d, d.zero(d.type()));
-}
-
-// NaN where there is no derivative. In reverse mode an element that nothing uses has a cotangent of
-// zero, which has to stay so, at the next order too.
-Tangent undefined_where(Value is_undefined, const Tangent& d) {
-  constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-  return d.through({is_undefined}, [](Value own, const Values& c) {
-    const auto always = [&](const Values& x) { return Values{select(c[0], kNaN, x[0])}; };
-    const auto if_used = [&](const Values& x) {
-      return Values{select(c[0] & not_equal(x[0], 0), kNaN, x[0])};
-    };
-    const auto back = [&](const Values& x) { return with_rule(LinearMap, x, if_used, if_used); };
-    return with_rule(LinearMap, {own}, always, back).value()[0];
-  });
 }
 
 // ---- Rules

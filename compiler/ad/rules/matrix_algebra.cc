@@ -1,5 +1,8 @@
 #include "compiler/ad/rules/matrix_algebra.h"
 
+#include <limits>
+
+#include "compiler/ir/control.h"
 #include "compiler/ir/matrix_functions.h"
 
 namespace tangram::ad {
@@ -33,6 +36,18 @@ Tangent part_where_row(ir::OpKind comparison, const Tangent& a) {
 }
 Tangent real_diagonal(const Tangent& a) {
   return mapped(a, [](Value d) { return real(diagonal_of(d)); });
+}
+
+Tangent undefined_where(Value is_undefined, const Tangent& d) {
+  constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+  return d.through({is_undefined}, [](Value own, const Values& c) {
+    const auto always = [&](const Values& x) { return Values{select(c[0], kNaN, x[0])}; };
+    const auto if_used = [&](const Values& x) {
+      return Values{select(c[0] & not_equal(x[0], 0), kNaN, x[0])};
+    };
+    const auto back = [&](const Values& x) { return with_rule(LinearMap, x, if_used, if_used); };
+    return with_rule(LinearMap, {own}, always, back).value()[0];
+  });
 }
 
 bool has_block_sizes(Op op) { return ir::has_block_sizes(types_of(op.operands())); }

@@ -20,6 +20,9 @@ Tangent mapped(const Tangent& a, absl::FunctionRef<ir::Value(ir::Value)> map);
 Tangent adjoint(const Tangent& a);
 Tangent part_where_row(ir::OpKind comparison, const Tangent& a);
 Tangent real_diagonal(const Tangent& a);
+// NaN where there is no derivative. In reverse mode an element that nothing uses has a cotangent of
+// zero, which has to stay so, at the next order too.
+Tangent undefined_where(ir::Value is_undefined, const Tangent& d);
 
 // ---- Sizes. No rule is chosen by whether a matrix is tall or wide, unless its type says so.
 

@@ -1,11 +1,13 @@
 // Eigenvalues and singular values, with their vectors. Within a cluster these rules are right only
 // for a function of its subspace; limits/limits.h mends the rest.
 
+#include <cmath>
 #include <limits>
 
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/matrix_algebra.h"
 #include "compiler/ir/marks.h"
+#include "compiler/ir/matrix_functions.h"
 
 namespace tangram::ad {
 namespace {
@@ -84,28 +86,39 @@ Value inverse_anchors(Value v) {
   return select(is_anchor, 1 / select(is_anchor, real(v), 1), 0);
 }
 
+// The repeated values that lack a vector: one of theirs leaves next to no pivot in the `lu` of all.
+Value defective_values(Value is_repeat, Value lu) {
+  const Value pivots = abs(diagonal_of(lu));
+  const Value is_dependent = less(pivots, std::sqrt(ir::epsilon_of(pivots.dtype())));
+  const Value in_pair = by_row(is_dependent, lu.shape()) | by_column(is_dependent, lu.shape());
+  return reduce(ReduceMax, is_repeat & in_pair, {lu.rank() - 1});
+}
+
 // Each vector also moves along itself, by what keeps its length 1 and its largest element real.
 Tangents linearize_eig(Op op, const Tangent& da) {
   const Value w = op.results()[0];
   const Value is_padding = past_the_factors(op, op.input().shape());
   const Value v = select(is_padding, 1, op.results()[1]);
-  const Tangent inner = matmul(convert(da, v.dtype()), v)
-                            .through(ir::factorize(Lu, v), [](Value d, const Values& lu) {
-                              return solve_with_lu(lu, d);
-                            });
+  const Values factors = ir::factorize(Lu, v);
+  const Tangent inner =
+      matmul(convert(da, v.dtype()), v).through(factors, [](Value d, const Values& lu) {
+        return solve_with_lu(lu, d);
+      });
   const Value is_spare = diagonal_of(is_padding);
   const Value has_no_gap =
       ir::where_row(Eq, v.shape()) | by_row(is_spare, v.shape()) | by_column(is_spare, v.shape());
   const Value gap = by_column(w, v.shape()) - by_row(w, v.shape());
   // A gap that is all rounding would give a finite number of no meaning.
-  const Value is_lost = less(abs(gap), for_each_matrix(noise_beside(abs(w), op), v.shape()));
+  const Value is_lost =
+      ir::apply(Le, {abs(gap), for_each_matrix(noise_beside(abs(w), op), v.shape())});
   const Value divisor = select(is_lost, std::numeric_limits<double>::quiet_NaN(), gap);
   const Tangent free = matmul(v, select(has_no_gap, 0, 1 / select(has_no_gap, 1, divisor)) * inner);
   const Tangent along = free.through({conj(v), inverse_anchors(v)}, [](Value d, const Values& c) {
     const Value stretch = real(c[0] * d);
     return by_column(sum(complex(stretch, c[1] * imag(d)), {d.rank() - 2}), d.shape());
   });
-  return {mapped(inner, ir::diagonal_of), free - v * along};
+  const Value is_defective = defective_values(is_lost & logical_not(has_no_gap), factors[0]);
+  return {undefined_where(is_defective, mapped(inner, ir::diagonal_of)), free - v * along};
 }
 
 }  // namespace
