@@ -81,6 +81,30 @@ TEST(Kinks, ARectifierThatAnotherKinkCancels) {
   }
 }
 
+TEST(Kinks, ARectifierOrASelectThatAnotherSpellingCancels) {
+  using X = const Tensor&;
+  const auto has = [](const auto& f, double slope) {
+    const Tensor zero = tg::tensor(0.);
+    return close(tg::stack({compiled(tg::grad(f))(zero), tg::jacfwd(f)(zero)}),
+                 tg::tensor({slope, slope}));
+  };
+  EXPECT_TRUE(has([](X x) { return tg::relu(x) + tg::minimum(0, tg::expm1(x)); }, 1));
+  EXPECT_TRUE(has([](X x) { return tg::relu(x) - tg::relu(1 - tg::exp(x)); }, 1));
+  EXPECT_TRUE(has([](X x) { return tg::relu(x) + tg::log1p(tg::exp(tg::minimum(x, -x))); }, 0.5));
+  EXPECT_TRUE(
+      has([](X x) { return tg::select(x > 0, x, 0) + tg::log1p(tg::exp(-tg::abs(x))); }, 0.5));
+  EXPECT_TRUE(has([](X x) { return tg::select(x > 0, x, tg::expm1(tg::minimum(x, 0))); }, 1));
+  const auto sigmoid = [](X x) {
+    const Tensor e = tg::exp(-tg::abs(x));
+    return tg::select(x >= 0, 1 / (1 + e), e / (1 + e));
+  };
+  EXPECT_TRUE(has(sigmoid, 0.25));
+  EXPECT_TRUE(has(tg::grad(tg::grad(sigmoid)), -0.125));
+  // Where the sides differ, a select has the slope of the one that it takes.
+  EXPECT_TRUE(has([](X x) { return tg::select(x > 0, tg::sqrt(tg::abs(x)), 3 * x); }, 3));
+  EXPECT_TRUE(has([](X x) { return tg::select(x >= 0, 2 * x, tg::abs(x)); }, 2));
+}
+
 TEST(Kinks, ARectifierThatNothingCancelsKeepsSlopeZero) {
   const auto f = [](const Tensor& x) { return tg::relu(x) + tg::abs(x); };
   EXPECT_GIVES(tg::vmap(tg::grad(f))(tg::tensor({-1., 0., 1.})), tg::tensor({-1., 0., 2.}));
@@ -121,6 +145,19 @@ TEST(Kinks, FunctionsOfALength) {
   // Matérn's kernel, whose slope is a difference that cancels.
   EXPECT_TRUE(
       holds([](const Tensor& x) { return (1 + tg::norm(x)) * tg::exp(-tg::norm(x)); }, -1, 1e-6));
+}
+
+TEST(Kinks, AKernelOfShortRange) {
+  const auto matern = [](const Tensor& x, const Tensor& length) {
+    const Tensor r = tg::norm(x) / length;
+    return (1 + r) * tg::exp(-r);
+  };
+  const auto curvature = compiled(tg::hessian(matern));
+  for (const double length : {1e-3, 1e-6, 1e-9}) {
+    EXPECT_TRUE(close_in_norm(curvature(tg::zeros({2}), tg::tensor(length)) * (length * length),
+                              -tg::eye(2), 1e-4))
+        << length;
+  }
 }
 
 TEST(Kinks, BesideLargeNumbers) {

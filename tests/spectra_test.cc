@@ -96,6 +96,33 @@ TEST(Spectra, FunctionsOnTheScaleOfTheirValues) {
     EXPECT_TRUE(close_in_norm(slope(a), right(a), 1e-8)) << a;
 }
 
+// At the identity, the derivative of either is that of the matrix itself.
+TEST(Spectra, FunctionsThatAreFlatOutsideANarrowRange) {
+  for (const bool is_algebraic : {false, true}) {
+    const auto slope = compiled(tg::grad([&](const Tensor& a, const Tensor& width) {
+      return tg::sum(through_eigh(a, [&](const Tensor& w) {
+        const Tensor z = (w - 1) / width;
+        return width * (is_algebraic ? z * tg::rsqrt(1 + z * z) : tg::tanh(z));
+      }));
+    }));
+    for (const int64_t n : {3, 6}) {
+      for (const double width : {1e-2, 1e-4, 1e-7})
+        EXPECT_TRUE(close(slope(tg::eye(n), tg::tensor(width)), tg::ones({n, n}), 1e-6)) << width;
+      const Tensor single = tg::eye(n, {.dtype = DType::f32});
+      EXPECT_TRUE(close(slope(single, tg::tensor(1e-2f)), tg::ones_like(single), 1e-2));
+      EXPECT_TRUE(std::isnan(slope(single, tg::tensor(1e-9f))[{0, 1}].item()));
+    }
+  }
+}
+
+TEST(Spectra, AClusterTooCloseToTheEdgeOfTheDomainGivesNan) {
+  const auto slope = compiled(tg::grad([](const Tensor& a) {
+    return through_eigh(a, [](const Tensor& w) { return tg::log(w); })[{0, 1}];
+  }));
+  EXPECT_TRUE(std::isnan(slope(diagonal({1e-16, 1e-16, 1}))[{0, 1}].item()));
+  EXPECT_TRUE(close(slope(diagonal({1e-9, 1e-9, 1}))[{0, 1}], tg::tensor(5e8), 1e-5));
+}
+
 TEST(Spectra, AMatrixOfZerosInAnyUnit) {
   const auto in_units = [](const Tensor& a, const Tensor& unit) {
     const auto f = [&](const Tensor& w) { return tg::exp(w / unit); };

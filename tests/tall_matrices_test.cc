@@ -31,6 +31,14 @@ TEST(Tall, LineFits) {
       close(compiled(fit)(tg::stack({tg::ones_like(steps), steps}, 1), 2 + 3 * steps), x, 1e-5));
 }
 
+TEST(Tall, AFewRowsOfCalendarYearsKeepTheirIntercept) {
+  for (const int64_t rows : {21, 105, 252}) {
+    const Tensor years = tg::convert(2000 + tg::arange(rows) % 21, DType::f32);
+    const Tensor a = tg::stack({tg::ones_like(years), years}, 1);
+    EXPECT_TRUE(close(compiled(fit)(a, 3 + 2 * years), tensor({3.0f, 2.0f}), 1e-5)) << rows;
+  }
+}
+
 TEST(Tall, DependentColumnsStillCountAsOne) {
   for (DType dtype : {DType::f32, DType::f64}) {
     const Tensor a = tg::convert(tg::ones({kRows, 1}) * tensor({0.3, 0.4}), dtype);

@@ -37,10 +37,10 @@ struct Truncated {
 
 // In single precision, the rounding of a long side's sums would hide directions that the data has.
 DType working_type(Value a) {
-  constexpr int64_t kLong = 256;
+  constexpr int64_t kLong = 9;
   const auto is_long = [](const Extent& own, const Extent& other) {
     const int64_t size = own.bound().value_or(kMaxElements);
-    return size >= kLong && (!other.is_static() || size >= 4 * other.size());
+    return size >= kLong && (!other.is_static() || size >= 2 * other.size());
   };
   const bool is_lopsided = is_long(rows_of(a), columns_of(a)) || is_long(columns_of(a), rows_of(a));
   return is_lopsided ? widest_of(a.dtype()) : a.dtype();

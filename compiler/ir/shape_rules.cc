@@ -381,8 +381,10 @@ absl::StatusOr<Type> check(const Type& fails) {
 absl::StatusOr<Type> print(const OpSpec& spec, Types operands) {
   const std::vector<std::string_view> parts = absl::StrSplit(spec.text("message"), kPlaceholder);
   if (parts.size() == operands.size()) return operands[0];
-  return error("needs a {} in its message for each of its {} values, but has {}", kPlaceholder,
-               operands.size() - 1, parts.size() - 1);
+  return error(
+      "needs a {} in its message for each of its {} values, but has {}; the braces take no format "
+      "specifier",
+      kPlaceholder, operands.size() - 1, parts.size() - 1);
 }
 
 absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {

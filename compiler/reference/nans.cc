@@ -91,10 +91,12 @@ Evaluated NanCauses::of_result(ir::Op op, const std::vector<Evaluated>& operands
             ? fmt::format(" from {}", fmt::join(ir::each(operands, element), " and "))
             : "";
     const std::string label = op.location().label();
+    const bool is_verdict = op.kind() == ir::OpKind::Constant && !label.empty();
     return at(
         op.location().place(),
-        error("{} makes a NaN{}, in {}{}{}", op.name(), from, describe_place(result, position),
-              label.empty() ? "" : "\nnote: it is part of the ", label));
+        error("{} makes a NaN{}, in {}{}{}{}", op.name(), from, describe_place(result, position),
+              label.empty() ? "" : "\nnote: it is part of the ", label,
+              is_verdict ? ", which does not exist here, or is lost in rounding" : ""));
   });
 }
 

@@ -19,6 +19,8 @@ using enum ir::OpKind;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// The doubt at which a gap may be all rounding.
+constexpr double kLostGap = 0x1p-8;
 
 // `a`, unless `b` is less. So a NaN in `b` counts for nothing.
 Value lesser(Value a, Value b) { return select(less(b, a), b, a); }
@@ -145,8 +147,10 @@ class Extrapolation {
     const Value keeps_plain = at_most(distance, found.error * found.scale) | is_too_far;
     const Value is_hidden = at_most(found.error, ladder_.longest / 4) & greater(doubt, loose_) &
                             logical_not(keeps_plain);
+    // Even the shortest step left the function's domain, and the plain rule has dropped a term.
+    const Value is_out_of_reach = is_nan(found.mean) & is_finite(plain_) & greater(doubt, kLostGap);
     return convert(select(at_most(found.error, loose_), select(keeps_plain, plain_, found.best),
-                          select(is_hidden, kNaN, plain_)),
+                          select(is_hidden | is_out_of_reach, kNaN, plain_)),
                    dtype_);
   }
 

@@ -15,7 +15,8 @@ using Nearby = absl::FunctionRef<absl::StatusOr<ir::Values>(const Offset&)>;
 // the mean of both sides. `precision` is that of the values that the step moves.
 //
 // An element keeps its `plain` value if that is as good, or if there is no limit, as at a real kink
-// or for one vector of a cluster. It is NaN if rounding hides the limit and spoils the plain value.
+// or for one vector of a cluster. It is NaN if rounding spoils the plain value, and the limit is
+// hidden or out of reach.
 absl::StatusOr<ir::Values> extrapolate(const ir::Values& plain, const Sightings& seen,
                                        double precision, Nearby nearby);
 

@@ -53,7 +53,8 @@ class Marker {
       if (op.kind() == ReduceMax) maximized_.insert(op.input());
       if (op.kind() == ReduceMin) minimized_.insert(op.input());
     }
-    std::erase_if(ops, [&](Op op) { return !may_be_marked(op) || !changes(op); });
+    std::erase_if(ops,
+                  [&](Op op) { return !is_threshold(op) && !(may_be_marked(op) && changes(op)); });
     edges_ = kinks_that_meet_a_rectifier(ops);
   }
 
@@ -65,6 +66,7 @@ class Marker {
     }
     // A slope has no derivative of its own, but multiplies the next.
     if (is_kink(op.result())) return moves(op.result());
+    if (is_threshold(op)) return edges_.contains(op.result());
     if (positions_among(op.results(), active_).empty()) return false;
     switch (op.kind()) {
       case Abs:
@@ -167,6 +169,10 @@ class Marker {
   Values marked_operands(Op op, Values x) {
     switch (op.kind()) {
       case Abs: return {mark(x[0], zeros_like(x[0]), {role_of_kink(op), 1})};
+      case Lt:
+      case Le:
+      case Gt:
+      case Ge:
       case Max:
       case Min: return {mark(x[0], x[1], {role_of_kink(op), 1}), x[1]};
       case ReduceMax:

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "compiler/ad/limits/marking.h"
+#include "compiler/ad/limits/reach.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
@@ -67,17 +68,23 @@ Value scattered_numbers(const ir::Type& type, int64_t seed) {
   return convert(uniform + select(less(uniform, 0), -0.5, full_like(uniform, 0.5)), type.dtype);
 }
 
+ir::ValueSet downstream_of_spectra(ir::Function function) {
+  Values spectra;
+  for (Op op : function.nested_ops()) {
+    if (ir::is_matrix_op(op.kind()) && is_suspect(op)) spectra = join(spectra, op.results());
+  }
+  return spectra.empty() ? ir::ValueSet() : ir::Flow(function.ops()).downstream(spectra);
+}
+
 class NearbyRun {
  public:
   NearbyRun(ir::Function function, const Offset& offset)
-      : offset_(offset), moves_edges_alone_(suspects_edges_alone(function)) {
-    Values spectra;
-    for (Op op : function.nested_ops()) {
-      if (ir::is_matrix_op(op.kind()) && is_suspect(op)) spectra = join(spectra, op.results());
-      has_sources_ = has_sources_ || has_role(op.result(), Role::kSource);
-    }
-    if (!spectra.empty()) after_spectra_ = ir::Flow(function.ops()).downstream(spectra);
-  }
+      : offset_(offset),
+        moves_edges_alone_(suspects_edges_alone(function)),
+        after_spectra_(downstream_of_spectra(function)),
+        reach_(function, after_spectra_),
+        has_sources_(std::ranges::any_of(
+            function.nested_ops(), [](Op op) { return has_role(op.result(), Role::kSource); })) {}
 
   absl::StatusOr<std::vector<Runs>> run(ir::Function function,
                                         const std::vector<Runs>& arguments) const {
@@ -106,7 +113,10 @@ class NearbyRun {
 
     const auto in = [&](Value Runs::* which) { return builder.clone(op, ir::each(x, which)); };
     const Values truth = in(&Runs::truth);
-    return zipped(truth, in(&Runs::probe), decides_on_spectrum(op) ? truth : in(&Runs::nearby));
+    Values nearby = decides_on_spectrum(op) ? truth : in(&Runs::nearby);
+    nearby[0] =
+        reach_.guarded(op, ir::each(x, &Runs::truth), ir::each(x, &Runs::nearby), nearby[0]);
+    return zipped(truth, in(&Runs::probe), nearby);
   }
 
   static std::vector<Runs> zipped(const Values& truth, const Values& probe, const Values& nearby) {
@@ -195,7 +205,8 @@ class NearbyRun {
   Offset offset_;
   bool moves_edges_alone_;  // A real kink elsewhere must not keep the sides from agreeing.
   ir::ValueSet after_spectra_;
-  bool has_sources_ = false;
+  Reach reach_;
+  bool has_sources_;
 };
 
 }  // namespace

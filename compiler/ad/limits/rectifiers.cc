@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -19,28 +20,51 @@ using enum ir::OpKind;
 // Two values that are equal there, in a fixed order. Null stands for zero.
 using Corner = std::pair<void*, void*>;
 
-Corner where_equal(Value a, Value b) { return std::minmax(a.opaque(), b.opaque(), std::less()); }
+// The operand of `x` that is zero just where `x` is, at least near there, or null.
+Value zero_with(Value x) {
+  constexpr std::array kThroughZero = {Neg, Convert, Expm1, Log1p, Tanh, Sinh, Asinh, Atan, Erf};
+  const auto is = [&](ir::OpKind kind) { return x.is(kind); };
+  if (std::ranges::any_of(kThroughZero, is)) return x.producer().operand(0);
+  if (!is(Mul) && !is(Div)) return {};
+  if (splat_of(x.producer().rhs())) return x.producer().lhs();
+  return is(Mul) && splat_of(x.producer().lhs()) ? x.producer().rhs() : Value();
+}
+
+Value root_of(Value x) {
+  while (const Value inner = zero_with(x)) x = inner;
+  return x;
+}
+
+Corner where_equal(Value a, Value b);
 
 Corner where_zero(Value x) {
-  while (x.is(Neg) || x.is(Convert) || x.is(Mul) || x.is(Div)) {
-    const Op op = x.producer();
-    const bool has_two = x.is(Mul) || x.is(Div);
-    if (has_two && !splat_of(op.lhs()) && !splat_of(op.rhs())) break;
-    x = op.operand(has_two && splat_of(op.lhs()) ? 1 : 0);
-  }
-  return x.is(Sub) ? where_equal(x.producer().lhs(), x.producer().rhs()) : where_equal(x, {});
+  x = root_of(x);
+  if (x.is(Sub)) return where_equal(x.producer().lhs(), x.producer().rhs());
+  return {nullptr, x.opaque()};
+}
+
+Corner where_equal(Value a, Value b) {
+  if (splat_of(a)) std::swap(a, b);
+  if (is_splat(b, 0) || root_of(a) == root_of(b)) return where_zero(a);
+  if (is_splat(b, 1) && a.is(Exp)) return where_zero(a.producer().input());
+  return std::minmax(a.opaque(), b.opaque(), std::less());
 }
 
 bool is_rectifier(Value x) { return has_role(x, ir::Role::kKink) && note_of(x).order == 0; }
 
 std::optional<Corner> corner_of(Op op) {
   if (op.kind() == Abs || is_rectifier(op.result())) return where_zero(op.operand(0));
-  if (op.kind() != Max && op.kind() != Min) return std::nullopt;
-  if (is_splat(op.lhs(), 0)) return where_zero(op.rhs());
-  return is_splat(op.rhs(), 0) ? where_zero(op.lhs()) : where_equal(op.lhs(), op.rhs());
+  if (op.kind() == Max || op.kind() == Min || is_threshold(op))
+    return where_equal(op.lhs(), op.rhs());
+  return std::nullopt;
 }
 
 }  // namespace
+
+bool is_threshold(Op op) {
+  return std::ranges::count(std::array{Lt, Le, Gt, Ge}, op.kind()) > 0 &&
+         is_float(op.lhs().dtype()) && !op.lhs().is(Mark) && !op.rhs().is(Mark);
+}
 
 ir::ValueSet kinks_that_meet_a_rectifier(const std::vector<Op>& ops) {
   absl::flat_hash_map<Corner, ir::Values> by_corner;
@@ -50,7 +74,10 @@ ir::ValueSet kinks_that_meet_a_rectifier(const std::vector<Op>& ops) {
   }
   ir::ValueSet found;
   for (const auto& [corner, kinks] : by_corner) {
-    if (kinks.size() > 1 && std::ranges::any_of(kinks, is_rectifier))
+    const auto thresholds =
+        std::ranges::count_if(kinks, [](Value x) { return is_threshold(x.producer()); });
+    const bool has_one_sided = thresholds > 0 || std::ranges::any_of(kinks, is_rectifier);
+    if (has_one_sided && std::ssize(kinks) > std::max<int64_t>(thresholds, 1))
       found.insert(kinks.begin(), kinks.end());
   }
   return found;

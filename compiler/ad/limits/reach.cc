@@ -1,0 +1,74 @@
+#include "compiler/ad/limits/reach.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "compiler/ad/limits/marking.h"
+#include "compiler/ir/flow.h"
+#include "compiler/ir/marks.h"
+
+namespace tangram::ad {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using ir::Values;
+using enum ir::OpKind;
+
+constexpr std::array kVaryOnScaleOne = {Exp,  Expm1, Tanh, Logistic, Erf, Erfc,
+                                        Sinh, Cosh,  Sin,  Cos,      Atan};
+// These vary on the scale of their last operand.
+constexpr std::array kPowerLaws = {Div, Sqrt, Rsqrt, Log};
+
+bool is_square(Value x) {
+  if (x.is(Pow)) return is_splat(x.producer().rhs(), 2);
+  return x.is(Mul) && x.producer().lhs() == x.producer().rhs();
+}
+
+}  // namespace
+
+Reach::Reach(ir::Function function, const ir::ValueSet& after_spectra) {
+  const auto is_gradual = [&](Value x) { return gradual_.contains(x); };
+  const auto may_jump = [&](Value x) { return after_spectra.contains(x) && !is_gradual(x); };
+  Values cones;
+  for (Op op : function.nested_ops()) {
+    if (!op.regions().empty()) continue;
+    const Values x = op.operands();
+    if (ir::is_matrix_op(op.kind())) {
+      if (is_suspect(op)) gradual_.insert(op.results()[op.kind() == Svd ? 1 : 0]);
+    } else if (has_role(op.result(), ir::Role::kCone)) {
+      cones.push_back(op.result());
+    } else if (std::ranges::any_of(x, is_gradual) && std::ranges::none_of(x, may_jump)) {
+      gradual_.insert(op.result());
+    }
+  }
+  if (cones.empty()) return;
+  for (Value x : ir::Flow(function.ops()).downstream(cones)) {
+    if (!after_spectra.contains(x)) gradual_.insert(x);
+  }
+}
+
+// As x² + s², whose scale is s. Any other small operand may be a singularity that cancels.
+bool Reach::is_softened_square(Value x) const {
+  if (!x.is(Add)) return false;
+  const Op sum = x.producer();
+  return (is_square(sum.lhs()) && !gradual_.contains(sum.rhs())) ||
+         (is_square(sum.rhs()) && !gradual_.contains(sum.lhs()));
+}
+
+Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value result) const {
+  const bool has_scale_one = std::ranges::count(kVaryOnScaleOne, op.kind()) > 0;
+  const bool is_power_law = std::ranges::count(kPowerLaws, op.kind()) > 0;
+  if (!has_scale_one && !is_power_law) return result;
+  const Value operand = op.operands().back();
+  if (!gradual_.contains(operand) || !is_inexact(result.dtype())) return result;
+  if (is_power_law && !is_softened_square(operand)) return result;
+
+  const Value size = abs(truth.back());
+  const Value reach = has_scale_one ? maximum(size / 2, 1) : size;
+  const Value is_too_far = greater(abs(nearby.back() - truth.back()), reach) & greater(reach, 0);
+  return select(is_too_far, std::numeric_limits<double>::quiet_NaN(), result);
+}
+
+}  // namespace tangram::ad

@@ -1,0 +1,29 @@
+// A step that is long for the function may land where it is flat, as in the tail of a tanh. Several
+// such steps agree with each other, and pass for a limit. So they are made to give NaN.
+
+#ifndef COMPILER_AD_LIMITS_REACH_H_
+#define COMPILER_AD_LIMITS_REACH_H_
+
+#include "compiler/ir/graph.h"
+
+namespace tangram::ad {
+
+class Reach {
+ public:
+  // `after_spectra` has all that depends on a suspect eigh or svd.
+  Reach(ir::Function function, const ir::ValueSet& after_spectra);
+
+  // The `result` of `op` in a nearby run, or NaN where its operands are too far from the truth.
+  ir::Value guarded(ir::Op op, const ir::Values& truth, const ir::Values& nearby,
+                    ir::Value result) const;
+
+ private:
+  bool is_softened_square(ir::Value x) const;
+
+  // What a cone, or a spectrum's values alone, move. Vectors may jump, however short the step.
+  ir::ValueSet gradual_;
+};
+
+}  // namespace tangram::ad
+
+#endif  // COMPILER_AD_LIMITS_REACH_H_
