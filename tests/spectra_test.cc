@@ -110,7 +110,8 @@ TEST(Spectra, FunctionsThatAreFlatOutsideANarrowRange) {
         EXPECT_TRUE(close(slope(tg::eye(n), tg::tensor(width)), tg::ones({n, n}), 1e-6)) << width;
       const Tensor single = tg::eye(n, {.dtype = DType::f32});
       EXPECT_TRUE(close(slope(single, tg::tensor(1e-2f)), tg::ones_like(single), 1e-2));
-      EXPECT_TRUE(std::isnan(slope(single, tg::tensor(1e-9f))[{0, 1}].item()));
+      for (const float width : {1e-6f, 1e-9f})
+        EXPECT_TRUE(std::isnan(slope(single, tg::tensor(width))[{0, 1}].item())) << width;
     }
   }
 }
@@ -119,7 +120,8 @@ TEST(Spectra, AClusterTooCloseToTheEdgeOfTheDomainGivesNan) {
   const auto slope = compiled(tg::grad([](const Tensor& a) {
     return through_eigh(a, [](const Tensor& w) { return tg::log(w); })[{0, 1}];
   }));
-  EXPECT_TRUE(std::isnan(slope(diagonal({1e-16, 1e-16, 1}))[{0, 1}].item()));
+  for (const double small : {1e-13, 1e-16})
+    EXPECT_TRUE(std::isnan(slope(diagonal({small, small, 1}))[{0, 1}].item())) << small;
   EXPECT_TRUE(close(slope(diagonal({1e-9, 1e-9, 1}))[{0, 1}], tg::tensor(5e8), 1e-5));
 }
 
@@ -133,7 +135,7 @@ TEST(Spectra, AMatrixOfZerosInAnyUnit) {
   const Tensor zero = tg::zeros({3, 3});
   const Tensor right_slope = tg::grad(weighed(exp_by_series))(zero);
   const Tensor right_curvature = tg::hessian(weighed(exp_by_series))(zero);
-  for (int decades = -36; decades <= 36; ++decades) {
+  for (int decades = -60; decades <= 36; ++decades) {
     const Tensor unit = tg::tensor(std::pow(10., decades));
     EXPECT_TRUE(close_in_norm(slope(zero, unit) * unit, right_slope, 1e-8)) << unit;
     EXPECT_TRUE(close_in_norm(curvature(zero, unit) * unit * unit, right_curvature, 1e-5)) << unit;

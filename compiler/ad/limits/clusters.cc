@@ -75,6 +75,13 @@ Value Clusters::any_matrix_is_zero() const {
   return any_of(equal(nearest_gaps(), 0) & equal(largest_, 0));
 }
 
+Value Clusters::shortest_step() const {
+  const Value joins = convert(at_most(nearest_gaps(), radius_), values_.dtype());
+  const Value noise = noise_beside(joins, op_);  // Relative, since the largest of these is 1.
+  const Value steps = convert(sum(joins, {joins.rank() - 1}) * noise * 2, DType::f64);
+  return maximum(reduce(ReduceMax, steps, ir::all_axes(steps.rank())), 0);
+}
+
 Value Clusters::shifts(const Offset& offset) const {
   const ir::Shape pairs = join(values_.shape(), ir::Shape{values_.shape().back()});
   const Ints others = {values_.rank()};

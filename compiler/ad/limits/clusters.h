@@ -28,6 +28,8 @@ class Clusters {
   // A bool scalar: whether one lies so near zero that its two scales differ much.
   ir::Value any_is_small() const;
   ir::Value any_matrix_is_zero() const;
+  // An f64 scalar. A shorter step would leave gaps that the rules take for rounding.
+  ir::Value shortest_step() const;
 
   // The factors of `operands`, whose matrix is at or near this one's, with the clusters spread.
   ir::Values spread(ir::Op factorization, ir::Values operands, const Offset& offset) const;

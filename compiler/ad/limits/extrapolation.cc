@@ -31,6 +31,7 @@ Value scalar(double x) { return ir::full({DType::f64, {}}, x); }
 // last is a few hundred roundings.
 struct Ladder {
   static constexpr int kRungs = 20;
+  static constexpr int kFewestRungs = 6;
   explicit Ladder(double precision)
       : precision(precision),
         longest(std::pow(precision, 1. / 8)),
@@ -43,24 +44,25 @@ struct Ladder {
 
 // What is known of one tensor's limit. Each member has its shape.
 struct Estimate {
-  static constexpr size_t kMembers = 8;
+  static constexpr size_t kMembers = 9;
 
   Value best;
   Value error;  // Of `best`, as a share of `scale`.
   Value scale;
   Value is_done;
   Value has_curved;  // Whether the steps have been long enough to show more than rounding.
+  Value has_left;    // Whether a step has gone out of the function's domain, or out of reach.
   // From the rung before.
   Value mean;
   Value odd;
   Value extrapolated;
 
   Values members() const {
-    return {best, error, scale, is_done, has_curved, mean, odd, extrapolated};
+    return {best, error, scale, is_done, has_curved, has_left, mean, odd, extrapolated};
   }
   static Estimate at(const Values& all, size_t tensor) {
     const Value* x = &all[tensor * kMembers];
-    return {x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]};
+    return {x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8]};
   }
 };
 
@@ -84,7 +86,7 @@ class Extrapolation {
   Estimate unknown() const {
     const ir::Type real = plain_.type().with(real_of(plain_.dtype()));
     const Value no = full(real.with(DType::boolean), 0);
-    return restarted({plain_, full(real, kInfinity), full(real, 0), no, no, {}, {}, {}});
+    return restarted({plain_, full(real, kInfinity), full(real, 0), no, no, no, {}, {}, {}});
   }
 
   // `mean` and `odd` are half the sum and half the difference of the two sides.
@@ -123,6 +125,7 @@ class Extrapolation {
             select(is_better, scale, last.scale),
             last.is_done | at_most(error, tight_) | is_past_best,
             last.has_curved | greater(drift, 8 * even_change + scale * tight_),
+            last.has_left | is_nan(mean),
             mean,
             odd,
             extrapolated};
@@ -131,6 +134,8 @@ class Extrapolation {
   Value is_open(const Estimate& found) const {
     return is_finite(plain_) & logical_not(at_most(found.error, loose_));
   }
+
+  Value is_out_of_reach(const Estimate& found) const { return is_open(found) & found.has_left; }
 
   // At a real kink, the sides are as far from each other as from the plain value.
   Value agreed(Value mean, Value odd) const {
@@ -147,10 +152,9 @@ class Extrapolation {
     const Value keeps_plain = at_most(distance, found.error * found.scale) | is_too_far;
     const Value is_hidden = at_most(found.error, ladder_.longest / 4) & greater(doubt, loose_) &
                             logical_not(keeps_plain);
-    // Even the shortest step left the function's domain, and the plain rule has dropped a term.
-    const Value is_out_of_reach = is_nan(found.mean) & is_finite(plain_) & greater(doubt, kLostGap);
+    const Value is_lost = is_out_of_reach(found) & greater(doubt, kLostGap);
     return convert(select(at_most(found.error, loose_), select(keeps_plain, plain_, found.best),
-                          select(is_hidden | is_out_of_reach, kNaN, plain_)),
+                          select(is_hidden | is_lost, kNaN, plain_)),
                    dtype_);
   }
 
@@ -203,16 +207,20 @@ class Search {
         tensors_(each(plain, [&](Value x) { return Extrapolation(x, ladder_); })) {}
 
   // A matrix of zeros is tried in ever smaller and larger units, until the results curve. They
-  // never do for a homogeneous function, so the last attempt is in the unit 1 again.
+  // never do for a homogeneous function, so the next attempt is in the unit 1 again. If that is out
+  // of reach, the units go on shrinking.
   absl::StatusOr<Values> in_each_unit() const {
-    constexpr int kOtherUnits = 12;
+    constexpr int kEachWay = 6;
+    constexpr int kOtherUnits = 2 * kEachWay;
+    constexpr int kMostAttempts = 64;
     const auto attempt = [&](const Values& own) -> absl::StatusOr<Values> {
       const Value index = own.back();
       const Value distance = ir::apply(Ceil, {index / 2});
-      const Value exponent = select(equal(2 * distance, index), distance, -distance);
+      const Value in_turn = select(equal(2 * distance, index), distance, -distance);
+      const Value later = select(equal(index, kOtherUnits + 1), 0, kEachWay + 1 - index);
+      const Value exponent = select(at_most(index, kOtherUnits), in_turn, later);
       const Value unit = pow(full_like(index, std::pow(ladder_.precision, -3. / 8)), exponent);
-      TG_ASSIGN_OR_RETURN(Values found,
-                          on_each_ladder(select(at_most(index, kOtherUnits), unit, 1)));
+      TG_ASSIGN_OR_RETURN(Values found, on_each_ladder(unit));
       found.back() = index + 1;
       return found;
     };
@@ -221,8 +229,12 @@ class Search {
           for_any(own, [](size_t, const Estimate& x) { return x.has_curved; }) &
           logical_not(
               for_any(own, [&](size_t i, const Estimate& x) { return tensors_[i].is_open(x); }));
-      return Values{equal(own.back(), 0) | (seen_.zero_matrix & logical_not(is_in_scale) &
-                                            at_most(own.back(), kOtherUnits + 1))};
+      const Value is_too_long =
+          for_any(own, [&](size_t i, const Estimate& x) { return tensors_[i].is_out_of_reach(x); });
+      const Value tries_another =
+          (logical_not(is_in_scale) & at_most(own.back(), kOtherUnits + 1)) |
+          (is_too_long & at_most(own.back(), kMostAttempts));
+      return Values{equal(own.back(), 0) | (seen_.zero_matrix & tries_another)};
     };
     return while_loop(join(unknown(), Values{scalar(0)}), std::nullopt, attempt, has_next);
   }
@@ -257,8 +269,12 @@ class Search {
       });
       return join(next, Values{own.back() / ladder_.ratio});
     };
+    const auto at_rung = [&](int rung) {
+      return ladder_.longest * std::pow(ladder_.ratio, 0.5 - rung);
+    };
+    const Value shortest = minimum(maximum(seen_.shortest_step, at_rung(Ladder::kRungs)),
+                                   at_rung(Ladder::kFewestRungs));
     const auto goes_on = [&](const Values& own) {
-      const double shortest = ladder_.longest * std::pow(ladder_.ratio, 0.5 - Ladder::kRungs);
       return Values{for_any(own, [](size_t, const Estimate& x) { return logical_not(x.is_done); }) &
                     greater(own.back(), shortest)};
     };

@@ -56,6 +56,7 @@ absl::StatusOr<Values> run(ir::Function function, const Values& arguments, Value
     note(seen[1], clusters.doubt());
     note(seen[2], clusters.any_is_small());
     note(seen[3], clusters.any_matrix_is_zero());
+    note(seen[4], clusters.shortest_step());
     return results;
   });
 }
@@ -64,9 +65,10 @@ absl::StatusOr<Values> run(ir::Function function, const Values& arguments, Value
 
 absl::StatusOr<Watched> watch(ir::Function function, const Values& arguments) {
   const Value no = ir::full({DType::boolean, {}}, 0);
-  Values seen = {no, ir::full({DType::f64, {}}, 0), no, no};
+  const Value zero = ir::full({DType::f64, {}}, 0);
+  Values seen = {no, zero, no, no, zero};
   TG_ASSIGN_OR_RETURN(Values results, run(function, arguments, seen));
-  return Watched{std::move(results), {seen[0], seen[1], seen[2], seen[3]}};
+  return Watched{std::move(results), {seen[0], seen[1], seen[2], seen[3], seen[4]}};
 }
 
 }  // namespace tangram::ad

@@ -13,6 +13,7 @@ struct Sightings {
   ir::Value doubt;          // The largest of Clusters::doubt.
   ir::Value small_cluster;  // A bool.
   ir::Value zero_matrix;    // A bool.
+  ir::Value shortest_step;  // The largest of Clusters::shortest_step.
 };
 
 struct Watched {
