@@ -116,13 +116,27 @@ TEST(Spectra, FunctionsThatAreFlatOutsideANarrowRange) {
   }
 }
 
-TEST(Spectra, AClusterTooCloseToTheEdgeOfTheDomainGivesNan) {
-  const auto slope = compiled(tg::grad([](const Tensor& a) {
-    return through_eigh(a, [](const Tensor& w) { return tg::log(w); })[{0, 1}];
-  }));
-  for (const double small : {1e-13, 1e-16})
-    EXPECT_TRUE(std::isnan(slope(diagonal({small, small, 1}))[{0, 1}].item())) << small;
-  EXPECT_TRUE(close(slope(diagonal({1e-9, 1e-9, 1}))[{0, 1}], tg::tensor(5e8), 1e-5));
+TEST(Spectra, AClusterTooCloseToASingularityGivesNan) {
+  const auto expect = [](const Function& f, double slope_at_1e_9) {
+    const auto slope =
+        compiled(tg::grad([&](const Tensor& a) { return through_eigh(a, f)[{0, 1}]; }));
+    EXPECT_TRUE(
+        close(slope(diagonal({1e-9, 1e-9, 1}))[{0, 1}], tg::tensor(slope_at_1e_9 / 2), 1e-5));
+    for (const double small : {1e-13, 1e-16})
+      EXPECT_TRUE(std::isnan(slope(diagonal({small, small, 1}))[{0, 1}].item())) << small;
+  };
+  expect([](const Tensor& w) { return tg::log(w); }, 1e9);
+  expect([](const Tensor& w) { return 1 / w; }, -1e18);
+  expect([](const Tensor& w) { return tg::pow(w, -2); }, -2e27);
+}
+
+TEST(Spectra, APoleThatCancels) {
+  const auto of_diagonal = [](const Function& f) {
+    return compiled(tg::grad([=](const Tensor& a) { return tg::sum(through_eigh(a, f)); }))(
+        diagonal({1e-17, 1e-17, 1}));
+  };
+  EXPECT_TRUE(close(of_diagonal([](const Tensor& w) { return w * tg::sin(w) / w; }),
+                    of_diagonal([](const Tensor& w) { return tg::sin(w); }), 1e-7));
 }
 
 TEST(Spectra, AMatrixOfZerosInAnyUnit) {

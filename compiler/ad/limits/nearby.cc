@@ -114,8 +114,8 @@ class NearbyRun {
     const auto in = [&](Value Runs::* which) { return builder.clone(op, ir::each(x, which)); };
     const Values truth = in(&Runs::truth);
     Values nearby = decides_on_spectrum(op) ? truth : in(&Runs::nearby);
-    nearby[0] =
-        reach_.guarded(op, ir::each(x, &Runs::truth), ir::each(x, &Runs::nearby), nearby[0]);
+    nearby[0] = reach_.guarded(op, ir::each(x, &Runs::truth), ir::each(x, &Runs::nearby), nearby[0],
+                               offset_);
     return zipped(truth, in(&Runs::probe), nearby);
   }
 

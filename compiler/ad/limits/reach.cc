@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "compiler/ad/limits/marking.h"
+#include "compiler/ad/limits/words.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/marks.h"
 
@@ -18,8 +19,12 @@ using enum ir::OpKind;
 
 constexpr std::array kVaryOnScaleOne = {Exp,  Expm1, Tanh, Logistic, Erf, Erfc,
                                         Sinh, Cosh,  Sin,  Cos,      Atan};
-// These vary on the scale of their last operand.
+// These vary on the scale of their operand, or divisor.
 constexpr std::array kPowerLaws = {Div, Sqrt, Rsqrt, Log};
+
+bool is_negative_power(Op op) {
+  return op.kind() == Pow && splat_of(op.rhs()) && splat_of(op.rhs())->complex(0).real() < 0;
+}
 
 bool is_square(Value x) {
   if (x.is(Pow)) return is_splat(x.producer().rhs(), 2);
@@ -36,7 +41,10 @@ Reach::Reach(ir::Function function, const ir::ValueSet& after_spectra) {
     if (!op.regions().empty()) continue;
     const Values x = op.operands();
     if (ir::is_matrix_op(op.kind())) {
-      if (is_suspect(op)) gradual_.insert(op.results()[op.kind() == Svd ? 1 : 0]);
+      if (!is_suspect(op)) continue;
+      const Value values = op.results()[op.kind() == Svd ? 1 : 0];
+      spectra_.insert(values);
+      gradual_.insert(values);
     } else if (has_role(op.result(), ir::Role::kCone)) {
       cones.push_back(op.result());
     } else if (std::ranges::any_of(x, is_gradual) && std::ranges::none_of(x, may_jump)) {
@@ -49,7 +57,7 @@ Reach::Reach(ir::Function function, const ir::ValueSet& after_spectra) {
   }
 }
 
-// As x² + s², whose scale is s. Any other small operand may be a singularity that cancels.
+// As x² + s², whose scale is s.
 bool Reach::is_softened_square(Value x) const {
   if (!x.is(Add)) return false;
   const Op sum = x.producer();
@@ -57,17 +65,32 @@ bool Reach::is_softened_square(Value x) const {
          (is_square(sum.rhs()) && !gradual_.contains(sum.lhs()));
 }
 
-Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value result) const {
-  const bool has_scale_one = std::ranges::count(kVaryOnScaleOne, op.kind()) > 0;
-  const bool is_power_law = std::ranges::count(kPowerLaws, op.kind()) > 0;
-  if (!has_scale_one && !is_power_law) return result;
-  const Value operand = op.operands().back();
-  if (!gradual_.contains(operand) || !is_inexact(result.dtype())) return result;
-  if (is_power_law && !is_softened_square(operand)) return result;
+bool Reach::is_power_of_a_spectrum(Value x) const {
+  constexpr std::array kKeepZero = {BroadcastInDim, Reshape, Convert, Abs, Sqrt};
+  while (std::ranges::any_of(kKeepZero, [&](ir::OpKind kind) { return x.is(kind); }) ||
+         is_square(x))
+    x = x.producer().operand(0);
+  return spectra_.contains(x);
+}
 
-  const Value size = abs(truth.back());
+Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value result,
+                     const Offset& offset) const {
+  const bool has_scale_one = std::ranges::count(kVaryOnScaleOne, op.kind()) > 0;
+  const bool is_power_law = std::ranges::count(kPowerLaws, op.kind()) > 0 || is_negative_power(op);
+  if (!has_scale_one && !is_power_law) return result;
+  const size_t which = op.kind() == Div ? 1 : 0;
+  const Value operand = op.operands()[which];
+  if (!gradual_.contains(operand) || !is_inexact(result.dtype())) return result;
+  const bool has_pole = is_power_law && is_power_of_a_spectrum(operand);
+  if (is_power_law && !has_pole && !is_softened_square(operand)) return result;
+
+  const Value size = abs(truth[which]);
   const Value reach = has_scale_one ? maximum(size / 2, 1) : size;
-  const Value is_too_far = greater(abs(nearby.back() - truth.back()), reach) & greater(reach, 0);
+  Value is_too_far = greater(abs(nearby[which] - truth[which]), reach) & greater(reach, 0);
+  // The pole may cancel, as in sin(s)/s. So only the first step is given up, which is enough to
+  // keep the plain derivative from standing if no limit is found.
+  if (has_pole)
+    is_too_far = is_too_far & everywhere(equal(abs(offset.step), offset.longest_step), size);
   return select(is_too_far, std::numeric_limits<double>::quiet_NaN(), result);
 }
 

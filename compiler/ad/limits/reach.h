@@ -4,6 +4,7 @@
 #ifndef COMPILER_AD_LIMITS_REACH_H_
 #define COMPILER_AD_LIMITS_REACH_H_
 
+#include "compiler/ad/limits/clusters.h"
 #include "compiler/ir/graph.h"
 
 namespace tangram::ad {
@@ -14,12 +15,14 @@ class Reach {
   Reach(ir::Function function, const ir::ValueSet& after_spectra);
 
   // The `result` of `op` in a nearby run, or NaN where its operands are too far from the truth.
-  ir::Value guarded(ir::Op op, const ir::Values& truth, const ir::Values& nearby,
-                    ir::Value result) const;
+  ir::Value guarded(ir::Op op, const ir::Values& truth, const ir::Values& nearby, ir::Value result,
+                    const Offset& offset) const;
 
  private:
   bool is_softened_square(ir::Value x) const;
+  bool is_power_of_a_spectrum(ir::Value x) const;
 
+  ir::ValueSet spectra_;
   // What a cone, or a spectrum's values alone, move. Vectors may jump, however short the step.
   ir::ValueSet gradual_;
 };
