@@ -153,11 +153,27 @@ TEST(Kinks, AKernelOfShortRange) {
     return (1 + r) * tg::exp(-r);
   };
   const auto curvature = compiled(tg::hessian(matern));
-  for (const double length : {1e-3, 1e-6, 1e-9}) {
+  for (const double length : {1e-3, 1e-6, 1e-9, 1e-12, 1e-30}) {
     EXPECT_TRUE(close_in_norm(curvature(tg::zeros({2}), tg::tensor(length)) * (length * length),
                               -tg::eye(2), 1e-4))
         << length;
   }
+}
+
+TEST(Kinks, ALengthAfterAFactorization) {
+  const auto rebuilt = [](const Tensor& a) {
+    const auto [u, s, vh] = tg::svd(a);
+    return tg::matmul(u * s, vh);
+  };
+  const auto by_hypot = [&](const Tensor& t) {
+    const Tensor a = rebuilt(tg::eye(2) + t * (1 - tg::eye(2)));
+    return tg::cos(tg::hypot(a[{0, 1}], t));
+  };
+  EXPECT_TRUE(close(compiled(tg::hessian(by_hypot))(tg::tensor(0.)), tg::tensor(-2.), 1e-6));
+  const auto by_norm = [&](const Tensor& t) {
+    return tg::cos(tg::norm(rebuilt(tg::eye(2) + t * (1 - tg::eye(2))) * (1 - tg::eye(2))));
+  };
+  EXPECT_TRUE(close(compiled(tg::hessian(by_norm))(tg::tensor(0.)), tg::tensor(-2.), 1e-6));
 }
 
 TEST(Kinks, BesideLargeNumbers) {

@@ -158,7 +158,9 @@ class Generator : Dice {
       case 8: return {matrix_exponential(in_units(x, 0) / 2).value(), 0, x.has_kinks};
       case 9: {
         const Value b = in_units(x, 1);
-        const Value definite = matmul(b, transposed(b)) + identity(b.type()) * (unit_ * unit_);
+        // The shift keeps the condition low enough for differences to be more than rounding.
+        const Value shift = unreduce(sum(b * b, {0, 1}), b.shape(), {0, 1}) / 1024 + unit_ * unit_;
+        const Value definite = matmul(b, transposed(b)) + identity(b.type()) * shift;
         return {ir::solve(definite, y.value).value(), y.power - 2, has_kinks};
       }
       case 10: {

@@ -14,7 +14,7 @@ struct Offset {
   // A function that takes exp(λ) has the scale 1, and one that takes log(λ) the scale λ. This
   // chooses the first.
   ir::Value is_wide;
-  ir::Value unit;  // An f64: the scale of a matrix of zeros, which shows none.
+  ir::Value unit;  // An f64: the scale of zeros, which show none.
   double longest_step;
 };
 

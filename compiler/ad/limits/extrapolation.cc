@@ -51,7 +51,7 @@ struct Estimate {
   Value scale;
   Value is_done;
   Value has_curved;  // Whether the steps have been long enough to show more than rounding.
-  Value has_left;    // Whether a step has gone out of the function's domain, or out of reach.
+  Value has_left;    // Whether a step of the narrow ladder has been out of the domain, or of reach.
   // From the rung before.
   Value mean;
   Value odd;
@@ -125,7 +125,7 @@ class Extrapolation {
             select(is_better, scale, last.scale),
             last.is_done | at_most(error, tight_) | is_past_best,
             last.has_curved | greater(drift, 8 * even_change + scale * tight_),
-            last.has_left | is_nan(mean),
+            last.has_left | (is_nan(mean) & logical_not(everywhere(is_wide, odd))),
             mean,
             odd,
             extrapolated};
@@ -150,11 +150,16 @@ class Extrapolation {
                              greater(found.error, tight_) &
                              logical_not(everywhere(seen.corner, plain_));
     const Value keeps_plain = at_most(distance, found.error * found.scale) | is_too_far;
-    const Value is_hidden = at_most(found.error, ladder_.longest / 4) & greater(doubt, loose_) &
-                            logical_not(keeps_plain);
+    const double rough = ladder_.longest / 4;
+    const Value is_rough = logical_not(at_most(found.error, loose_));
+    const Value is_found =
+        logical_not(is_rough) | (at_most(found.error, rough) & greater(doubt, loose_));
+    const Value replaces_plain = is_found & logical_not(keeps_plain);
+    // Rounding alone, as in a derivative that is zero, seldom repeats itself so closely.
+    const Value is_hidden =
+        replaces_plain & is_rough & less(found.error * found.scale, distance * rough);
     const Value is_lost = is_out_of_reach(found) & greater(doubt, kLostGap);
-    return convert(select(at_most(found.error, loose_), select(keeps_plain, plain_, found.best),
-                          select(is_hidden | is_lost, kNaN, plain_)),
+    return convert(select(is_hidden | is_lost, kNaN, select(replaces_plain, found.best, plain_)),
                    dtype_);
   }
 
@@ -208,19 +213,21 @@ class Search {
 
   // A matrix of zeros is tried in ever smaller and larger units, until the results curve. They
   // never do for a homogeneous function, so the next attempt is in the unit 1 again. If that is out
-  // of reach, the units go on shrinking.
+  // of reach, the units go on shrinking, as they do at a corner.
   absl::StatusOr<Values> in_each_unit() const {
     constexpr int kEachWay = 6;
     constexpr int kOtherUnits = 2 * kEachWay;
     constexpr int kMostAttempts = 64;
+    constexpr int kMostAtCorners = 12;
     const auto attempt = [&](const Values& own) -> absl::StatusOr<Values> {
       const Value index = own.back();
       const Value distance = ir::apply(Ceil, {index / 2});
       const Value in_turn = select(equal(2 * distance, index), distance, -distance);
       const Value later = select(equal(index, kOtherUnits + 1), 0, kEachWay + 1 - index);
       const Value exponent = select(at_most(index, kOtherUnits), in_turn, later);
-      const Value unit = pow(full_like(index, std::pow(ladder_.precision, -3. / 8)), exponent);
-      TG_ASSIGN_OR_RETURN(Values found, on_each_ladder(unit));
+      const Value unit = pow(full_like(index, std::pow(ladder_.precision, -3. / 8)),
+                             select(seen_.zero_matrix, exponent, -index));
+      TG_ASSIGN_OR_RETURN(Values found, on_each_ladder(start_after(own), unit));
       found.back() = index + 1;
       return found;
     };
@@ -234,7 +241,8 @@ class Search {
       const Value tries_another =
           (logical_not(is_in_scale) & at_most(own.back(), kOtherUnits + 1)) |
           (is_too_long & at_most(own.back(), kMostAttempts));
-      return Values{equal(own.back(), 0) | (seen_.zero_matrix & tries_another)};
+      return Values{equal(own.back(), 0) | (seen_.zero_matrix & tries_another) |
+                    (seen_.corner & is_too_long & at_most(own.back(), kMostAtCorners))};
     };
     return while_loop(join(unknown(), Values{scalar(0)}), std::nullopt, attempt, has_next);
   }
@@ -245,8 +253,20 @@ class Search {
   }
 
  private:
+  // What one unit has found at a corner stands. For a matrix of zeros it may be a false limit.
+  Values start_after(const Values& attempt) const {
+    return for_all([&](size_t i) {
+      Estimate start = tensors_[i].unknown();
+      const Estimate last = Estimate::at(attempt, i);
+      const Value forgets = everywhere(seen_.zero_matrix, last.error);
+      for (const auto member : {&Estimate::best, &Estimate::error, &Estimate::scale})
+        start.*member = select(forgets, start.*member, last.*member);
+      return start;
+    });
+  }
+
   // A cluster near zero gets a second ladder, on its wide scale.
-  absl::StatusOr<Values> on_each_ladder(Value unit) const {
+  absl::StatusOr<Values> on_each_ladder(const Values& start, Value unit) const {
     const auto next = [&](const Values& own) -> absl::StatusOr<Values> {
       TG_ASSIGN_OR_RETURN(Values found, descend(own, greater(own.back(), 0), unit));
       found.back() = own.back() + 1;
@@ -255,7 +275,7 @@ class Search {
     const auto has_next = [&](const Values& own) {
       return Values{at_most(own.back(), convert(seen_.small_cluster, DType::f64))};
     };
-    return while_loop(join(unknown(), Values{scalar(0)}), std::nullopt, next, has_next);
+    return while_loop(join(start, Values{scalar(0)}), std::nullopt, next, has_next);
   }
 
   absl::StatusOr<Values> descend(const Values& start, Value is_wide, Value unit) const {

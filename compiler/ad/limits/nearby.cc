@@ -76,12 +76,33 @@ ir::ValueSet downstream_of_spectra(ir::Function function) {
   return spectra.empty() ? ir::ValueSet() : ir::Flow(function.ops()).downstream(spectra);
 }
 
+// What is computed from the operands of a length alone, ahead of the length and its direction.
+ir::ValueSet inside_lengths(ir::Function function) {
+  ir::ValueSet inside;
+  const auto is_inside = [&](Value x) { return inside.contains(x); };
+  for (Op op : function.nested_ops()) {
+    const Values x = op.operands();
+    if (std::ranges::count(std::array{Hypot, Sqrt, Div}, op.kind()) > 0 || op.results().empty())
+      continue;
+    const bool follows =
+        std::ranges::any_of(x, is_inside) &&
+        std::ranges::all_of(x, [&](Value own) { return is_inside(own) || splat_of(own); });
+    if (follows && ir::has_rule(op.kind())) {
+      for (Value own : op.regions()[0].values()) inside.insert(own);
+    } else if (follows || has_role(op.result(), Role::kCone)) {
+      inside.insert(op.result());
+    }
+  }
+  return inside;
+}
+
 class NearbyRun {
  public:
   NearbyRun(ir::Function function, const Offset& offset)
       : offset_(offset),
         moves_edges_alone_(suspects_edges_alone(function)),
         after_spectra_(downstream_of_spectra(function)),
+        inside_lengths_(inside_lengths(function)),
         reach_(function, after_spectra_),
         has_sources_(std::ranges::any_of(
             function.nested_ops(), [](Op op) { return has_role(op.result(), Role::kSource); })) {}
@@ -116,7 +137,8 @@ class NearbyRun {
     Values nearby = decides_on_spectrum(op) ? truth : in(&Runs::nearby);
     nearby[0] = reach_.guarded(op, ir::each(x, &Runs::truth), ir::each(x, &Runs::nearby), nearby[0],
                                offset_);
-    return zipped(truth, in(&Runs::probe), nearby);
+    const bool tests_for_nan = op.kind() == Ne && op.lhs() == op.rhs();
+    return zipped(truth, tests_for_nan ? truth : in(&Runs::probe), nearby);
   }
 
   static std::vector<Runs> zipped(const Values& truth, const Values& probe, const Values& nearby) {
@@ -124,11 +146,12 @@ class NearbyRun {
                     [&](int64_t i) { return Runs{truth[i], probe[i], nearby[i]}; });
   }
 
-  // As a test for rank does. The tests in the rules themselves are on marks.
+  // As a test for rank does. The tests in the rules themselves are on marks, or inside a length.
   bool decides_on_spectrum(Op op) const {
     const bool decides = info(op.kind()).form == ir::Form::Compare ||
                          (op.kind() == Convert && !is_inexact(op.result().dtype()));
     return decides && is_inexact(op.input().dtype()) && after_spectra_.contains(op.result()) &&
+           !inside_lengths_.contains(op.result()) &&
            std::ranges::none_of(op.operands(), [](Value x) { return x.is(Mark); });
   }
 
@@ -171,8 +194,9 @@ class NearbyRun {
     const Ints axes = ir::all_axes(x.rank());
     const Value own = convert(abs(x), type.dtype);
     const Value largest = reduce(ReduceMax, select(is_finite(own), own, 0), axes);
-    const Value step = convert(sign(offset_.step) * probe_step(x.dtype()), type.dtype) *
-                       select(greater(largest, 0), largest, 1);
+    const Value step =
+        convert(sign(offset_.step) * minimum(offset_.unit, 1) * probe_step(x.dtype()), type.dtype) *
+        select(greater(largest, 0), largest, 1);
     const auto part = [&](int64_t which) {
       return scattered_numbers(type, 2 * seed + which) * unreduce(step, type.shape, axes);
     };
@@ -186,8 +210,10 @@ class NearbyRun {
   Value off_corner(const Runs& x, const Runs& corner, bool is_cone) const {
     const DType dtype = x.nearby.dtype();
     const DType wide = accumulator_of(dtype);
-    // A corner that needs another value to be zero is NaN once that has moved.
-    const Value place = select(is_nan(corner.nearby), corner.truth, corner.nearby);
+    // A corner that needs another value to be zero is NaN once that has moved. A spread cluster may
+    // also take x to zero from just beside it.
+    const Value true_place = select(is_nan(corner.truth) & not_equal(x.truth, 0), 0, corner.truth);
+    const Value place = select(is_nan(corner.nearby), true_place, corner.nearby);
     const Value way = convert(x.probe - select(is_nan(corner.probe), place, corner.probe), wide);
     const double share = is_cone ? std::pow(precision_of(dtype), 0.2) / probe_step(dtype)
                                  : std::pow(least_normal(dtype), 0.25);
@@ -199,12 +225,14 @@ class NearbyRun {
         start +
         sign(way) *
             maximum((is_cone ? minimum(abs(way), probe_step(dtype)) : abs(way)) * step, least);
-    return select(equal(x.nearby, place) & is_finite(moved), convert(moved, dtype), x.nearby);
+    // A probe that has left the function's domain gives NaN, and is tried again in a smaller unit.
+    return select(equal(x.nearby, place) & is_finite(start), convert(moved, dtype), x.nearby);
   }
 
   Offset offset_;
   bool moves_edges_alone_;  // A real kink elsewhere must not keep the sides from agreeing.
   ir::ValueSet after_spectra_;
+  ir::ValueSet inside_lengths_;
   Reach reach_;
   bool has_sources_;
 };
