@@ -105,6 +105,18 @@ TEST(Kinks, ARectifierOrASelectThatAnotherSpellingCancels) {
   EXPECT_TRUE(has([](X x) { return tg::select(x >= 0, 2 * x, tg::abs(x)); }, 2));
 }
 
+TEST(Kinks, AJumpBesideAKinkKeepsItsSide) {
+  const auto mean_of_active = [](const Tensor& x) {
+    return tg::sum(tg::relu(x)) / tg::sum(tg::select(x > 0, 1 + 0 * x, 0));
+  };
+  EXPECT_TRUE(close(compiled(tg::grad(mean_of_active))(tg::tensor({0., 0., 1., 2.})),
+                    tg::tensor({0., 0., 0.5, 0.5})));
+  const auto guarded = [](const Tensor& p) {
+    return tg::select(p > 0, p * p * p * tg::log(p), 0) + softplus(p);
+  };
+  EXPECT_TRUE(close(compiled(tg::hessian(guarded))(tg::tensor(0.)), tg::tensor(0.25)));
+}
+
 TEST(Kinks, ARectifierThatNothingCancelsKeepsSlopeZero) {
   const auto f = [](const Tensor& x) { return tg::relu(x) + tg::abs(x); };
   EXPECT_GIVES(tg::vmap(tg::grad(f))(tg::tensor({-1., 0., 1.})), tg::tensor({-1., 0., 2.}));

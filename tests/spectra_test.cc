@@ -127,7 +127,38 @@ TEST(Spectra, AClusterTooCloseToASingularityGivesNan) {
   };
   expect([](const Tensor& w) { return tg::log(w); }, 1e9);
   expect([](const Tensor& w) { return 1 / w; }, -1e18);
+  expect([](const Tensor& w) { return 1 / (2 * w + 1e-30); }, -5e17);
   expect([](const Tensor& w) { return tg::pow(w, -2); }, -2e27);
+}
+
+TEST(Spectra, ASharpFunctionInsideABranch) {
+  const auto sharp = [](const Tensor& w) {
+    return tg::cond(w[0] > 0, [&] { return 1e-4 * tg::tanh((w - 1) / 1e-4); }, [&] { return w; });
+  };
+  const auto slope =
+      compiled(tg::grad([&](const Tensor& a) { return through_eigh(a, sharp)[{0, 1}]; }));
+  EXPECT_TRUE(close(slope(tg::eye(6))[{0, 1}], tg::tensor(0.5), 1e-6));
+}
+
+TEST(Spectra, RootsOfSmallValuesThatAreNotUsed) {
+  const auto slope = compiled(tg::grad([](const Tensor& a) {
+    const auto [w, v] = tg::eigh(a);
+    return (v * tg::sqrt(w))[{0, 2}] * v[{2, 2}];
+  }));
+  EXPECT_TRUE(close(slope(diagonal({1e-17, 2e-17, 1}))[{0, 2}], tg::tensor(0.5), 1e-7));
+  EXPECT_TRUE(close(slope(tg::convert(diagonal({1e-6, 2e-6, 1}), DType::f32))[{0, 2}],
+                    tg::tensor(0.5f), 1e-3));
+}
+
+TEST(Spectra, AMatrixOfZerosBesideOneThatIsOutOfReach) {
+  const auto total = [](const Tensor& a) {
+    const auto f = [](const Tensor& w) {
+      return tg::exp(w) + tg::log(w + tg::tensor({{1.}, {0.}}));
+    };
+    return tg::sum(through_eigh(a, f));
+  };
+  const Tensor both = tg::stack({tg::zeros({3, 3}), diagonal({1e-16, 1e-16, 1})});
+  EXPECT_TRUE(close(compiled(tg::grad(total))(both)[0], 2 * tg::ones({3, 3}), 1e-7));
 }
 
 TEST(Spectra, APoleThatCancels) {
@@ -236,8 +267,10 @@ TEST(Spectra, SingularValuesThatRepeatOrVanish) {
 
 TEST(Spectra, ATestForRankKeepsItsAnswer) {
   // At rank 2, this is the projection onto the matrices of that rank.
-  const auto truncated = [](const Tensor& a) {
-    return through_eigh(a, [](const Tensor& w) { return tg::select(w > 1e-12, w, 0); });
+  const Tensor least = tg::tensor(1e-12);
+  const auto truncated = [&](const Tensor& a) {
+    return through_eigh(
+        a, [&](const Tensor& w) { return tg::select(w > least, tg::maximum(w, least), 0); });
   };
   const Tensor kept = 1 - tg::outer(tg::tensor({0., 0., 1., 1.}), tg::tensor({0., 0., 1., 1.}));
   EXPECT_TRUE(close(compiled(tg::grad(weighed(truncated)))(diagonal({2, 2, 0, 0})),

@@ -99,6 +99,12 @@ Value Clusters::shifts(const Offset& offset) const {
   const Value narrow = select(is_zero, largest_, abs(values_));
   const Value own = select(everywhere(offset.is_wide, values_), maximum(largest_, 1), narrow);
   const Value unit = everywhere(convert(offset.unit, own.dtype()), own);
+  if (!is_svd_) {
+    // In a retry, small positive values stay positive, for the sake of a root or a logarithm.
+    const Value stays_positive = less(unit, 1) & is_zero & greater(values_, 0);
+    const Value side = everywhere(convert(sign(offset.step), own.dtype()), own);
+    place = select(stays_positive, side * rank / members, place);
+  }
   // No step carries a value past its neighbours.
   const Value room = reduce(ReduceMin, select(greater(gaps, radii), gaps, kInfinity), others);
   const Value scale =

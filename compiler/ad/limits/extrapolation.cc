@@ -19,7 +19,8 @@ using enum ir::OpKind;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// The doubt at which a gap may be all rounding.
+// The doubt of a gap of 256 roundings. The rules of a large matrix may drop the terms of such a
+// gap.
 constexpr double kLostGap = 0x1p-8;
 
 // `a`, unless `b` is less. So a NaN in `b` counts for nothing.
@@ -51,14 +52,14 @@ struct Estimate {
   Value scale;
   Value is_done;
   Value has_curved;  // Whether the steps have been long enough to show more than rounding.
-  Value has_left;    // Whether a step of the narrow ladder has been out of the domain, or of reach.
+  Value gave_nan;    // Whether a step of the narrow ladder has been out of the domain, or of reach.
   // From the rung before.
   Value mean;
   Value odd;
   Value extrapolated;
 
   Values members() const {
-    return {best, error, scale, is_done, has_curved, has_left, mean, odd, extrapolated};
+    return {best, error, scale, is_done, has_curved, gave_nan, mean, odd, extrapolated};
   }
   static Estimate at(const Values& all, size_t tensor) {
     const Value* x = &all[tensor * kMembers];
@@ -125,7 +126,7 @@ class Extrapolation {
             select(is_better, scale, last.scale),
             last.is_done | at_most(error, tight_) | is_past_best,
             last.has_curved | greater(drift, 8 * even_change + scale * tight_),
-            last.has_left | (is_nan(mean) & logical_not(everywhere(is_wide, odd))),
+            last.gave_nan | (is_nan(mean) & logical_not(everywhere(is_wide, odd))),
             mean,
             odd,
             extrapolated};
@@ -135,7 +136,7 @@ class Extrapolation {
     return is_finite(plain_) & logical_not(at_most(found.error, loose_));
   }
 
-  Value is_out_of_reach(const Estimate& found) const { return is_open(found) & found.has_left; }
+  Value is_out_of_reach(const Estimate& found) const { return is_open(found) & found.gave_nan; }
 
   // At a real kink, the sides are as far from each other as from the plain value.
   Value agreed(Value mean, Value odd) const {
@@ -150,14 +151,14 @@ class Extrapolation {
                              greater(found.error, tight_) &
                              logical_not(everywhere(seen.corner, plain_));
     const Value keeps_plain = at_most(distance, found.error * found.scale) | is_too_far;
-    const double rough = ladder_.longest / 4;
-    const Value is_rough = logical_not(at_most(found.error, loose_));
+    const double nearly = ladder_.longest / 4;  // The error of an estimate that has nearly settled.
+    const Value is_unsettled = logical_not(at_most(found.error, loose_));
     const Value is_found =
-        logical_not(is_rough) | (at_most(found.error, rough) & greater(doubt, loose_));
+        logical_not(is_unsettled) | (at_most(found.error, nearly) & greater(doubt, loose_));
     const Value replaces_plain = is_found & logical_not(keeps_plain);
     // Rounding alone, as in a derivative that is zero, seldom repeats itself so closely.
     const Value is_hidden =
-        replaces_plain & is_rough & less(found.error * found.scale, distance * rough);
+        replaces_plain & is_unsettled & less(found.error * found.scale, distance * nearly);
     const Value is_lost = is_out_of_reach(found) & greater(doubt, kLostGap);
     return convert(select(is_hidden | is_lost, kNaN, select(replaces_plain, found.best, plain_)),
                    dtype_);
@@ -211,14 +212,11 @@ class Search {
         nearby_(nearby),
         tensors_(each(plain, [&](Value x) { return Extrapolation(x, ladder_); })) {}
 
-  // A matrix of zeros is tried in ever smaller and larger units, until the results curve. They
-  // never do for a homogeneous function, so the next attempt is in the unit 1 again. If that is out
-  // of reach, the units go on shrinking, as they do at a corner.
+  // Each attempt has a unit, a power of about 10⁶ in f64. A matrix of zeros tries the powers 0, −1,
+  // 1, …, −6, 6 until the results curve. They never do for a homogeneous function, so 0 comes
+  // again. While a limit is out of reach it goes on with −7, −8, …, and anything else with −1, −2,
+  // ….
   absl::StatusOr<Values> in_each_unit() const {
-    constexpr int kEachWay = 6;
-    constexpr int kOtherUnits = 2 * kEachWay;
-    constexpr int kMostAttempts = 64;
-    constexpr int kMostAtCorners = 12;
     const auto attempt = [&](const Values& own) -> absl::StatusOr<Values> {
       const Value index = own.back();
       const Value distance = ir::apply(Ceil, {index / 2});
@@ -238,11 +236,10 @@ class Search {
               for_any(own, [&](size_t i, const Estimate& x) { return tensors_[i].is_open(x); }));
       const Value is_too_long =
           for_any(own, [&](size_t i, const Estimate& x) { return tensors_[i].is_out_of_reach(x); });
-      const Value tries_another =
-          (logical_not(is_in_scale) & at_most(own.back(), kOtherUnits + 1)) |
-          (is_too_long & at_most(own.back(), kMostAttempts));
-      return Values{equal(own.back(), 0) | (seen_.zero_matrix & tries_another) |
-                    (seen_.corner & is_too_long & at_most(own.back(), kMostAtCorners))};
+      const Value seeks_scale =
+          seen_.zero_matrix & logical_not(is_in_scale) & at_most(own.back(), kOtherUnits + 1);
+      return Values{equal(own.back(), 0) | seeks_scale |
+                    (is_too_long & at_most(own.back(), most_retries()))};
     };
     return while_loop(join(unknown(), Values{scalar(0)}), std::nullopt, attempt, has_next);
   }
@@ -253,14 +250,24 @@ class Search {
   }
 
  private:
-  // What one unit has found at a corner stands. For a matrix of zeros it may be a false limit.
+  static constexpr int kEachWay = 6;
+  static constexpr int kOtherUnits = 2 * kEachWay;
+
+  Value most_retries() const {
+    return select(seen_.zero_matrix, 64, select(seen_.corner, 12, scalar(1)));
+  }
+
+  // What one unit has found stands, but until a matrix of zeros has its scale that may be false.
   Values start_after(const Values& attempt) const {
     return for_all([&](size_t i) {
       Estimate start = tensors_[i].unknown();
       const Estimate last = Estimate::at(attempt, i);
-      const Value forgets = everywhere(seen_.zero_matrix, last.error);
+      const Value forgets =
+          everywhere(seen_.zero_matrix & at_most(attempt.back(), kOtherUnits + 1), last.error);
       for (const auto member : {&Estimate::best, &Estimate::error, &Estimate::scale})
         start.*member = select(forgets, start.*member, last.*member);
+      // A cluster's retry stays in the domain, and so cannot tell that the first attempt left it.
+      start.gave_nan = last.gave_nan & everywhere(equal(most_retries(), 1), last.error);
       return start;
     });
   }

@@ -53,9 +53,10 @@ class Marker {
       if (op.kind() == ReduceMax) maximized_.insert(op.input());
       if (op.kind() == ReduceMin) minimized_.insert(op.input());
     }
-    std::erase_if(ops,
-                  [&](Op op) { return !is_threshold(op) && !(may_be_marked(op) && changes(op)); });
-    edges_ = kinks_that_meet_a_rectifier(ops);
+    std::erase_if(ops, [&](Op op) {
+      return is_threshold(op) ? !active_.contains(op.result()) : !may_be_marked(op) || !changes(op);
+    });
+    edges_ = edges_among(ops);
   }
 
   bool changes(Op op) {
@@ -166,13 +167,20 @@ class Marker {
     return ir::Builder::current().clone(op, x)[0];
   }
 
+  // Only a tie is left to the mark, and only one at which the select does not jump is a corner.
+  static Value marked_condition(Value condition, Value is_continuous) {
+    const Op test = condition.producer();
+    const Value is_tie = equal(test.lhs(), test.rhs());
+    const Value lead = select(is_tie, 0, test.lhs() - test.rhs());
+    const Value corner = zero_where_zero(convert(logical_not(is_continuous), lead.dtype()));
+    const Value marked = mark(lead, corner, {Role::kEdge, 1});
+    return select(is_tie, ir::apply(test.kind(), {marked, zeros_like(lead)}), condition);
+  }
+
   Values marked_operands(Op op, Values x) {
     switch (op.kind()) {
       case Abs: return {mark(x[0], zeros_like(x[0]), {role_of_kink(op), 1})};
-      case Lt:
-      case Le:
-      case Gt:
-      case Ge:
+      case Select: return {marked_condition(x[0], equal(x[1], x[2])), x[1], x[2]};
       case Max:
       case Min: return {mark(x[0], x[1], {role_of_kink(op), 1}), x[1]};
       case ReduceMax:

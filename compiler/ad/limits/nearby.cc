@@ -76,7 +76,8 @@ ir::ValueSet downstream_of_spectra(ir::Function function) {
   return spectra.empty() ? ir::ValueSet() : ir::Flow(function.ops()).downstream(spectra);
 }
 
-// What is computed from the operands of a length alone, ahead of the length and its direction.
+// The scaling and the tests for zero in the rules of `norm` and `hypot`: what follows from a cone's
+// marks alone, up to the root or the quotient that gives the length or its direction.
 ir::ValueSet inside_lengths(ir::Function function) {
   ir::ValueSet inside;
   const auto is_inside = [&](Value x) { return inside.contains(x); };
@@ -137,6 +138,8 @@ class NearbyRun {
     Values nearby = decides_on_spectrum(op) ? truth : in(&Runs::nearby);
     nearby[0] = reach_.guarded(op, ir::each(x, &Runs::truth), ir::each(x, &Runs::nearby), nearby[0],
                                offset_);
+    // A probe that leaves the domain has to show it at the marks, and not be masked as missing
+    // data.
     const bool tests_for_nan = op.kind() == Ne && op.lhs() == op.rhs();
     return zipped(truth, tests_for_nan ? truth : in(&Runs::probe), nearby);
   }
@@ -225,7 +228,7 @@ class NearbyRun {
         start +
         sign(way) *
             maximum((is_cone ? minimum(abs(way), probe_step(dtype)) : abs(way)) * step, least);
-    // A probe that has left the function's domain gives NaN, and is tried again in a smaller unit.
+    // A probe that has left the function's domain gives NaN, so that this run does not count.
     return select(equal(x.nearby, place) & is_finite(start), convert(moved, dtype), x.nearby);
   }
 

@@ -34,26 +34,39 @@ bool is_square(Value x) {
 }  // namespace
 
 Reach::Reach(ir::Function function, const ir::ValueSet& after_spectra) {
-  const auto is_gradual = [&](Value x) { return gradual_.contains(x); };
-  const auto may_jump = [&](Value x) { return after_spectra.contains(x) && !is_gradual(x); };
+  const std::vector<Op> ops = function.nested_ops();
+  // What leaves a region is found in the next pass.
+  size_t known = 0;
+  do {
+    known = gradual_.size();
+    for (Op op : ops) follow_spectra(op, after_spectra);
+  } while (gradual_.size() > known);
   Values cones;
-  for (Op op : function.nested_ops()) {
-    if (!op.regions().empty()) continue;
-    const Values x = op.operands();
-    if (ir::is_matrix_op(op.kind())) {
-      if (!is_suspect(op)) continue;
-      const Value values = op.results()[op.kind() == Svd ? 1 : 0];
-      spectra_.insert(values);
-      gradual_.insert(values);
-    } else if (has_role(op.result(), ir::Role::kCone)) {
-      cones.push_back(op.result());
-    } else if (std::ranges::any_of(x, is_gradual) && std::ranges::none_of(x, may_jump)) {
-      gradual_.insert(op.result());
-    }
+  for (Op op : ops) {
+    if (op.kind() == Mark && has_role(op.result(), ir::Role::kCone)) cones.push_back(op.result());
   }
   if (cones.empty()) return;
   for (Value x : ir::Flow(function.ops()).downstream(cones)) {
     if (!after_spectra.contains(x)) gradual_.insert(x);
+  }
+}
+
+void Reach::follow_spectra(Op op, const ir::ValueSet& after_spectra) {
+  const auto is_gradual = [&](Value x) { return gradual_.contains(x); };
+  const auto may_jump = [&](Value x) { return after_spectra.contains(x) && !is_gradual(x); };
+  const Values x = op.operands();
+  if (!op.regions().empty()) {
+    for (const auto& [from, to] : ir::links_of_regions(op)) {
+      if (is_gradual(from)) gradual_.insert(to);
+      if (spectra_.contains(from)) spectra_.insert(to);
+    }
+  } else if (ir::is_matrix_op(op.kind())) {
+    if (!is_suspect(op)) return;
+    const Value values = op.results()[op.kind() == Svd ? 1 : 0];
+    spectra_.insert(values);
+    gradual_.insert(values);
+  } else if (std::ranges::any_of(x, is_gradual) && std::ranges::none_of(x, may_jump)) {
+    gradual_.insert(op.result());
   }
 }
 
@@ -65,12 +78,22 @@ bool Reach::is_softened_square(Value x) const {
          (is_square(sum.rhs()) && !gradual_.contains(sum.lhs()));
 }
 
+// Or of a multiple, or of a shifted one.
 bool Reach::is_power_of_a_spectrum(Value x) const {
-  constexpr std::array kKeepZero = {BroadcastInDim, Reshape, Convert, Abs, Sqrt};
-  while (std::ranges::any_of(kKeepZero, [&](ir::OpKind kind) { return x.is(kind); }) ||
-         is_square(x))
-    x = x.producer().operand(0);
-  return spectra_.contains(x);
+  constexpr std::array kOfOne = {BroadcastInDim, Reshape, Convert, Neg, Abs, Sqrt};
+  constexpr std::array kOfTwo = {Add, Sub, Mul, Div};
+  const auto is = [&](ir::OpKind kind) { return x.is(kind); };
+  while (!spectra_.contains(x)) {
+    if (std::ranges::any_of(kOfOne, is) || is_square(x)) {
+      x = x.producer().operand(0);
+      continue;
+    }
+    if (std::ranges::none_of(kOfTwo, is)) return false;
+    const Op op = x.producer();
+    if (gradual_.contains(op.lhs()) == gradual_.contains(op.rhs())) return false;
+    x = gradual_.contains(op.lhs()) ? op.lhs() : op.rhs();
+  }
+  return true;
 }
 
 Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value result,
@@ -81,8 +104,8 @@ Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value res
   const size_t which = op.kind() == Div ? 1 : 0;
   const Value operand = op.operands()[which];
   if (!gradual_.contains(operand) || !is_inexact(result.dtype())) return result;
-  const bool has_pole = is_power_law && is_power_of_a_spectrum(operand);
-  if (is_power_law && !has_pole && !is_softened_square(operand)) return result;
+  const bool has_pole = is_power_law && !is_softened_square(operand);
+  if (has_pole && !is_power_of_a_spectrum(operand)) return result;
 
   const Value size = abs(truth[which]);
   const Value reach = has_scale_one ? maximum(size / 2, 1) : size;

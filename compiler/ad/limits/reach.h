@@ -19,6 +19,7 @@ class Reach {
                     const Offset& offset) const;
 
  private:
+  void follow_spectra(ir::Op op, const ir::ValueSet& after_spectra);
   bool is_softened_square(ir::Value x) const;
   bool is_power_of_a_spectrum(ir::Value x) const;
 

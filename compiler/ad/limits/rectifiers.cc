@@ -54,19 +54,25 @@ bool is_rectifier(Value x) { return has_role(x, ir::Role::kKink) && note_of(x).o
 
 std::optional<Corner> corner_of(Op op) {
   if (op.kind() == Abs || is_rectifier(op.result())) return where_zero(op.operand(0));
-  if (op.kind() == Max || op.kind() == Min || is_threshold(op))
-    return where_equal(op.lhs(), op.rhs());
-  return std::nullopt;
+  if (is_threshold(op))
+    op = op.operand(0).producer();
+  else if (op.kind() != Max && op.kind() != Min)
+    return std::nullopt;
+  return where_equal(op.lhs(), op.rhs());
 }
 
 }  // namespace
 
 bool is_threshold(Op op) {
-  return std::ranges::count(std::array{Lt, Le, Gt, Ge}, op.kind()) > 0 &&
-         is_float(op.lhs().dtype()) && !op.lhs().is(Mark) && !op.rhs().is(Mark);
+  if (op.kind() != Select) return false;
+  const Value condition = op.operand(0);
+  if (!condition.is(Lt) && !condition.is(Le) && !condition.is(Gt) && !condition.is(Ge))
+    return false;
+  const Op test = condition.producer();
+  return is_float(test.lhs().dtype()) && !test.lhs().is(Mark) && !test.rhs().is(Mark);
 }
 
-ir::ValueSet kinks_that_meet_a_rectifier(const std::vector<Op>& ops) {
+ir::ValueSet edges_among(const std::vector<Op>& ops) {
   absl::flat_hash_map<Corner, ir::Values> by_corner;
   for (Op op : ops) {
     if (const std::optional<Corner> corner = corner_of(op))

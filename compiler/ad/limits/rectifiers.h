@@ -11,12 +11,12 @@
 
 namespace tangram::ad {
 
-// Whether `op` is an inequality of real numbers that have no mark yet.
+// Whether `op` is a select by an inequality of real numbers that have no mark yet.
 bool is_threshold(ir::Op op);
 
 // The results of those kinks and thresholds among `ops` that have one corner in common, if a kink
 // meets a rectifier or a threshold there.
-ir::ValueSet kinks_that_meet_a_rectifier(const std::vector<ir::Op>& ops);
+ir::ValueSet edges_among(const std::vector<ir::Op>& ops);
 
 }  // namespace tangram::ad
 
