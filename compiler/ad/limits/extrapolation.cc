@@ -263,7 +263,8 @@ class Search {
       Estimate start = tensors_[i].unknown();
       const Estimate last = Estimate::at(attempt, i);
       const Value forgets =
-          everywhere(seen_.zero_matrix & at_most(attempt.back(), kOtherUnits + 1), last.error);
+          everywhere(seen_.zero_matrix, last.error) &
+          (everywhere(at_most(attempt.back(), kOtherUnits + 1), last.error) | last.gave_nan);
       for (const auto member : {&Estimate::best, &Estimate::error, &Estimate::scale})
         start.*member = select(forgets, start.*member, last.*member);
       // A cluster's retry stays in the domain, and so cannot tell that the first attempt left it.
