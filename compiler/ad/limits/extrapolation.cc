@@ -52,7 +52,7 @@ struct Estimate {
   Value scale;
   Value is_done;
   Value has_curved;  // Whether the steps have been long enough to show more than rounding.
-  Value gave_nan;    // Whether a step of the narrow ladder has been out of the domain, or of reach.
+  Value gave_nan;  // Whether, before any estimate, the narrow ladder left the domain or its reach.
   // From the rung before.
   Value mean;
   Value odd;
@@ -126,7 +126,7 @@ class Extrapolation {
             select(is_better, scale, last.scale),
             last.is_done | at_most(error, tight_) | is_past_best,
             last.has_curved | greater(drift, 8 * even_change + scale * tight_),
-            last.gave_nan | (is_nan(mean) & logical_not(everywhere(is_wide, odd))),
+            last.gave_nan | (is_nan(mean) & is_open(last) & logical_not(everywhere(is_wide, odd))),
             mean,
             odd,
             extrapolated};
