@@ -159,19 +159,24 @@ TEST_F(Gpu, ReadsACapturedViewAnew) {
 
 // 112 rows go to cuSOLVER, and 20 to a block.
 TEST_F(Gpu, FactorsLargeMatrices) {
+  // A factorization's rounding follows the matrix's norm.
+  const auto expect_near = [](const auto& f, X a) {
+    const double tolerance = size_of(real_of(a.dtype())) == 8 ? 1e-11 : 1e-4;
+    EXPECT_TRUE(close_in_norm(on_gpu(f)(a), tg::jit(f)(a), tolerance));
+  };
   for (DType dtype : {DType::f32, DType::f64, DType::c64, DType::c128}) {
     for (const int64_t n : {20, 112}) {
       SCOPED_TRACE(std::string(name_of(dtype)) + " " + std::to_string(n));
       const Tensor shift = tg::eye(n, {.dtype = dtype}) * n;
       Tensor a = uniform({2, n, n}, -1, 1, 1, dtype);
       a = tg::concatenate({a, a[{tg::Range{0, 1}}] * std::numeric_limits<double>::infinity()});
-      expect_agreement([&](X y) { return tg::cholesky(y + shift); }, a);
-      expect_agreement([&](X y) { return tg::inverse(tg::reverse(y + shift, 1)); }, a);
-      expect_agreement([](X y) { return tg::hermitian_exp(y / 4); }, a);
+      expect_near([&](X y) { return tg::cholesky(y + shift); }, a);
+      expect_near([&](X y) { return tg::inverse(tg::reverse(y + shift, 1)); }, a);
+      expect_near([](X y) { return tg::hermitian_exp(y / 4); }, a);
       for (const Shape& shape : {Shape{n + 9, n}, {n, n + 9}}) {
         const Tensor b = uniform(shape, -1, 1, 2, dtype);
-        expect_agreement([](X y) { return tg::qr(y).q; }, b);
-        expect_agreement(
+        expect_near([](X y) { return tg::qr(y).q; }, b);
+        expect_near(
             [](X y) {
               const auto [u, s, vh] = tg::svd(y);
               return tg::matmul(scaled_columns(u, s * s), vh);
