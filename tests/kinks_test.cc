@@ -1,6 +1,7 @@
 // Smooth functions that are spelled with kinks, on those kinks.
 
 #include <cmath>
+#include <tuple>
 
 #include "tests/support.h"
 
@@ -159,16 +160,21 @@ TEST(Kinks, FunctionsOfALength) {
       holds([](const Tensor& x) { return (1 + tg::norm(x)) * tg::exp(-tg::norm(x)); }, -1, 1e-6));
 }
 
-TEST(Kinks, AKernelOfShortRange) {
+TEST(Kinks, AKernelOfAnyRange) {
   const auto matern = [](const Tensor& x, const Tensor& length) {
     const Tensor r = tg::norm(x) / length;
     return (1 + r) * tg::exp(-r);
   };
   const auto curvature = compiled(tg::hessian(matern));
-  for (const double length : {1e-3, 1e-6, 1e-9, 1e-12, 1e-30}) {
-    EXPECT_TRUE(close_in_norm(curvature(tg::zeros({2}), tg::tensor(length)) * (length * length),
-                              -tg::eye(2), 1e-4))
-        << length;
+  for (const auto& [dtype, most, tolerance] :
+       {std::tuple(DType::f64, 30, 1e-4), {DType::f32, 14, 1e-2}}) {
+    for (int decades = -most; decades <= most; ++decades) {
+      const double length = std::pow(10., decades);
+      const Tensor found = curvature(tg::zeros({2}, dtype), tg::convert(tg::tensor(length), dtype));
+      EXPECT_TRUE(
+          close_in_norm(tg::convert(found, DType::f64) * (length * length), -tg::eye(2), tolerance))
+          << length;
+    }
   }
 }
 

@@ -212,10 +212,9 @@ class Search {
         nearby_(nearby),
         tensors_(each(plain, [&](Value x) { return Extrapolation(x, ladder_); })) {}
 
-  // Each attempt has a unit, a power of about 10⁶ in f64. A matrix of zeros tries the powers 0, −1,
-  // 1, …, −6, 6 until the results curve. They never do for a homogeneous function, so 0 comes
-  // again. While a limit is out of reach it goes on with −7, −8, …, and anything else with −1, −2,
-  // ….
+  // Each attempt has a unit, a power of about 10⁶ in f64. While a limit is out of reach, the powers
+  // are 0, −1, 1, −2, and so on. A matrix of zeros goes up to 6 until the results curve. They never
+  // do for a homogeneous function, so 0 comes again, and then only −7, −8, and so on.
   absl::StatusOr<Values> in_each_unit() const {
     const auto attempt = [&](const Values& own) -> absl::StatusOr<Values> {
       const Value index = own.back();
@@ -224,7 +223,7 @@ class Search {
       const Value later = select(equal(index, kOtherUnits + 1), 0, kEachWay + 1 - index);
       const Value exponent = select(at_most(index, kOtherUnits), in_turn, later);
       const Value unit = pow(full_like(index, std::pow(ladder_.precision, -3. / 8)),
-                             select(seen_.zero_matrix, exponent, -index));
+                             select(seen_.zero_matrix, exponent, in_turn));
       TG_ASSIGN_OR_RETURN(Values found, on_each_ladder(start_after(own), unit));
       found.back() = index + 1;
       return found;
@@ -254,7 +253,7 @@ class Search {
   static constexpr int kOtherUnits = 2 * kEachWay;
 
   Value most_retries() const {
-    return select(seen_.zero_matrix, 64, select(seen_.corner, 12, scalar(1)));
+    return select(seen_.zero_matrix, 64, select(seen_.corner, 24, scalar(1)));
   }
 
   // What one unit has found stands, but until a matrix of zeros has its scale that may be false.

@@ -168,13 +168,13 @@ class Marker {
   }
 
   // Only a tie is left to the mark, and only one at which the select does not jump is a corner.
-  static Value marked_condition(Value condition, Value is_continuous) {
-    const Op test = condition.producer();
+  static Value marked_condition(Value plain, Value is_continuous) {
+    const Op test = plain.producer();
     const Value is_tie = equal(test.lhs(), test.rhs());
     const Value lead = select(is_tie, 0, test.lhs() - test.rhs());
     const Value corner = zero_where_zero(convert(logical_not(is_continuous), lead.dtype()));
     const Value marked = mark(lead, corner, {Role::kEdge, 1});
-    return select(is_tie, ir::apply(test.kind(), {marked, zeros_like(lead)}), condition);
+    return select(is_tie, ir::apply(test.kind(), {marked, zeros_like(lead)}), plain);
   }
 
   Values marked_operands(Op op, Values x) {

@@ -7,6 +7,7 @@
 
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ad/limits/reach.h"
+#include "compiler/ad/limits/words.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
@@ -220,7 +221,8 @@ class NearbyRun {
     const Value way = convert(x.probe - select(is_nan(corner.probe), place, corner.probe), wide);
     const double share = is_cone ? std::pow(precision_of(dtype), 0.2) / probe_step(dtype)
                                  : std::pow(least_normal(dtype), 0.25);
-    const Value step = broadcast_in_dim(convert(abs(offset_.step) * share, wide), way.shape(), {});
+    const Value length = is_cone ? abs(offset_.step) * maximum(offset_.unit, 1) : abs(offset_.step);
+    const Value step = everywhere(convert(length * share, wide), way);
     const Value start = convert(x.nearby, wide);
     const Value least = maximum(abs(start) * precision_of(dtype), least_normal(dtype));
     // Far from the origin, the function may still vary on the scale 1.

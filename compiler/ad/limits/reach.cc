@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
+#include <optional>
 
 #include "compiler/ad/limits/marking.h"
+#include "compiler/ad/limits/nearby.h"
 #include "compiler/ad/limits/words.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/marks.h"
@@ -23,12 +26,20 @@ constexpr std::array kVaryOnScaleOne = {Exp,  Expm1, Tanh, Logistic, Erf, Erfc,
 constexpr std::array kPowerLaws = {Div, Sqrt, Rsqrt, Log};
 
 bool is_negative_power(Op op) {
-  return op.kind() == Pow && splat_of(op.rhs()) && splat_of(op.rhs())->complex(0).real() < 0;
+  const std::optional<Array> exponent = op.kind() == Pow ? splat_of(op.rhs()) : std::nullopt;
+  return exponent && exponent->complex(0).real() < 0;
 }
 
 bool is_square(Value x) {
   if (x.is(Pow)) return is_splat(x.producer().rhs(), 2);
   return x.is(Mul) && x.producer().lhs() == x.producer().rhs();
+}
+
+// Whether even the ladder's first step changes an operand so little that 1 + it would hardly show.
+Value is_lost_in_rounding(Value change, const Offset& offset) {
+  const Value most = convert(reduce(ReduceMax, change, ir::all_axes(change.rank())), DType::f64);
+  const double least = std::pow(precision_of(change.dtype()), 0.7) / offset.longest_step;
+  return greater(most, 0) & less(most, abs(offset.step) * least);
 }
 
 }  // namespace
@@ -96,6 +107,18 @@ bool Reach::is_power_of_a_spectrum(Value x) const {
   return true;
 }
 
+bool Reach::is_multiple_of_a_length(Value x) const {
+  while (x.is(Neg) || x.is(Convert) || x.is(BroadcastInDim) || x.is(Mul) || x.is(Div)) {
+    Values moving = x.producer().operands();
+    std::erase_if(moving, [&](Value own) { return !gradual_.contains(own); });
+    if (moving.size() != 1) return false;
+    x = moving[0];
+  }
+  return (x.is(Hypot) || x.is(CustomJvp)) &&
+         std::ranges::any_of(x.producer().operands(),
+                             [](Value own) { return has_role(own, ir::Role::kCone); });
+}
+
 Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value result,
                      const Offset& offset) const {
   const bool has_scale_one = std::ranges::count(kVaryOnScaleOne, op.kind()) > 0;
@@ -109,12 +132,15 @@ Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value res
 
   const Value size = abs(truth[which]);
   const Value reach = has_scale_one ? maximum(size / 2, 1) : size;
-  Value is_too_far = greater(abs(nearby[which] - truth[which]), reach) & greater(reach, 0);
+  const Value change = abs(nearby[which] - truth[which]);
+  Value misleads = greater(change, reach) & greater(reach, 0);
   // The pole may cancel, as in sin(s)/s. So only the first step is given up, which is enough to
   // keep the plain derivative from standing if no limit is found.
   if (has_pole)
-    is_too_far = is_too_far & everywhere(equal(abs(offset.step), offset.longest_step), size);
-  return select(is_too_far, std::numeric_limits<double>::quiet_NaN(), result);
+    misleads = misleads & everywhere(equal(abs(offset.step), offset.longest_step), size);
+  if (has_scale_one && is_multiple_of_a_length(operand))
+    misleads = misleads | everywhere(is_lost_in_rounding(change, offset), size);
+  return select(misleads, std::numeric_limits<double>::quiet_NaN(), result);
 }
 
 }  // namespace tangram::ad
