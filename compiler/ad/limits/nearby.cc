@@ -139,10 +139,9 @@ class NearbyRun {
     Values nearby = decides_on_spectrum(op) ? truth : in(&Runs::nearby);
     nearby[0] = reach_.guarded(op, ir::each(x, &Runs::truth), ir::each(x, &Runs::nearby), nearby[0],
                                offset_);
-    // A probe that leaves the domain has to show it at the marks, and not be masked as missing
-    // data.
+    // A NaN that a step has caused must not be masked as missing data.
     const bool tests_for_nan = op.kind() == Ne && op.lhs() == op.rhs();
-    return zipped(truth, tests_for_nan ? truth : in(&Runs::probe), nearby);
+    return tests_for_nan ? each(truth, in_all) : zipped(truth, in(&Runs::probe), nearby);
   }
 
   static std::vector<Runs> zipped(const Values& truth, const Values& probe, const Values& nearby) {

@@ -138,7 +138,8 @@ Value Reach::guarded(Op op, const Values& truth, const Values& nearby, Value res
   // keep the plain derivative from standing if no limit is found.
   if (has_pole)
     misleads = misleads & everywhere(equal(abs(offset.step), offset.longest_step), size);
-  if (has_scale_one && is_multiple_of_a_length(operand))
+  // The linear term of an exponential has to cancel for the function to be smooth at the tip.
+  if (op.kind() == Exp && is_multiple_of_a_length(operand))
     misleads = misleads | everywhere(is_lost_in_rounding(change, offset), size);
   return select(misleads, std::numeric_limits<double>::quiet_NaN(), result);
 }
