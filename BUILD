@@ -1,3 +1,5 @@
+load("//bazel:layers.bzl", "layer_groups")
+
 exports_files([".clang-tidy"])
 
 # What a program in this checkout depends on to use Tangram.
@@ -7,24 +9,4 @@ alias(
     visibility = ["//visibility:public"],
 )
 
-# Dependencies point one way: tools -> frontends -> compiler -> runtime.
-package_group(
-    name = "tools_and_above",
-    packages = [
-        "//package/...",
-        "//tests/...",
-        "//tools/...",
-    ],
-)
-
-package_group(
-    name = "frontends_and_above",
-    includes = [":tools_and_above"],
-    packages = ["//frontends/..."],
-)
-
-package_group(
-    name = "compiler_and_above",
-    includes = [":frontends_and_above"],
-    packages = ["//compiler/..."],
-)
+layer_groups()

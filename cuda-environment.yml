@@ -10,3 +10,4 @@ dependencies:
   - cuda-cccl_linux-64=12.9.27
   - libcublas-dev=12.9.2.10
   - libcusolver-dev=11.7.5.82
+  - libcufft-dev=11.4.1.4

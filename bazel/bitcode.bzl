@@ -2,7 +2,7 @@
 
 load("@toolchain//:env.bzl", "ENV")
 
-_FLAGS = "-std=c++20 -O2 -DNDEBUG -fno-exceptions -fno-rtti -iquote ."
+_FLAGS = "-std=c++20 -O2 -DNDEBUG -fno-exceptions -fno-rtti -iquote . -iquote runtime/include"
 
 # The code runs on any x86-64 processor, and without the C++ library.
 _HOST_FLAGS = "-fPIC -march=x86-64"

@@ -135,6 +135,7 @@ def tangram_repositories():
         name = "mlir",
         libs = ["libMLIR.so.21.1", "libLLVM.so"],  # The package has no libMLIR.so link.
     )
+    _package(name = "llvm_tablegen", libs = ["libLLVMTableGen.a", "libLLVM.so"])
     _package(name = "lld", libs = ["liblldELF.a", "liblldCommon.a", "libz.so", "libzstd.so"])
     _cuda(name = "cuda")
     _neighbours(name = "neighbours")

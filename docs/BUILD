@@ -18,7 +18,7 @@ exports_files([
             page,
             "//examples:files",
             "//package:tree",
-            "//tests/cuda_double",
+            "//tests/gpu/mock_driver",
             "//tests/manual:files",
         ],
         env = {"TANGRAM_TEST_ENV": TEST_ENV},

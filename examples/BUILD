@@ -38,21 +38,41 @@ cc_binary(
     ],
 )
 
+cc_library(
+    name = "orbit",
+    srcs = ["kepler.c"],
+    hdrs = [
+        "kepler.h",
+        "orbit.h",
+    ],
+    deps = ["//:tangram"],
+)
+
+cc_test(
+    name = "orbit_test",
+    srcs = ["orbit_test.cc"],
+    deps = [
+        ":orbit",
+        "@gtest",
+    ],
+)
+
 # Each fails unless it finds its answer.
-SELF_CHECKING = [
-    "arm",
-    "gaussian_process",
-    "ising",
-    "ode_fit",
-]
+SELF_CHECKING = {
+    "arm": [],
+    "gaussian_process": [],
+    "ising": [],
+    "ode_fit": [],
+    "orbit_fit": [":orbit"],
+}
 
 [
     cc_binary(
         name = name,
         srcs = [name + ".cc"],
-        deps = ["//:tangram"],
+        deps = ["//:tangram"] + deps,
     )
-    for name in SELF_CHECKING
+    for name, deps in SELF_CHECKING.items()
 ]
 
 [

@@ -15,7 +15,7 @@ installed_tree(
     },
     visibility = [
         "//docs:__pkg__",
-        "//tests:__pkg__",
+        "//tests/packaging:__pkg__",
     ],
 )
 
@@ -26,7 +26,7 @@ cc_library(
         "unused_targets.cc",
     ],
     linkstatic = True,
-    deps = ["//runtime:serial_blas"],
+    deps = ["//runtime/cpu:serial_blas"],
     alwayslink = True,
 )
 

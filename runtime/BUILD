@@ -1,20 +1,12 @@
 load("//bazel:bitcode.bzl", "bitcode")
 
 # What compiled code needs at run time. No LLVM, MLIR, Abseil or fmt.
-package(default_visibility = [
-    "//:compiler_and_above",
-    "//runtime:__subpackages__",
-])
+
+package(default_visibility = ["//:runtime_users"])
 
 cc_library(
-    name = "dtype",
-    hdrs = ["include/tangram/dtype.h"],
-    strip_include_prefix = "include",
-)
-
-cc_library(
-    name = "version",
-    hdrs = ["include/tangram/version.h"],
+    name = "public",
+    hdrs = [":public_headers"],
     strip_include_prefix = "include",
 )
 
@@ -33,20 +25,7 @@ cc_library(
         "array.h",
         "float_format.h",
     ],
-    deps = [":dtype"],
-)
-
-cc_library(
-    name = "thread_pool",
-    srcs = [
-        "cpu_quota.cc",
-        "thread_pool.cc",
-    ],
-    hdrs = [
-        "cpu_quota.h",
-        "thread_pool.h",
-    ],
-    deps = [":stack"],
+    deps = [":public"],
 )
 
 cc_library(
@@ -56,91 +35,65 @@ cc_library(
 )
 
 cc_library(
-    name = "serial_blas",
-    srcs = ["serial_blas.cc"],
-    linkopts = ["-Wl,--wrap=blas_thread_init,--wrap=openblas_num_threads_env"],
-    linkstatic = True,
-    visibility = ["//package:__pkg__"],
-    alwayslink = True,
-)
-
-exports_files(["matrix_job.h"])
-
-cc_library(
-    name = "matrix_job",
-    hdrs = ["matrix_job.h"],
-)
-
-cc_library(
-    name = "lapack",
-    srcs = [
-        "blas.cc",
-        "by_division.h",
-        "lapack.cc",
-        "triangular.cc",
-        "triangular.h",
-    ],
-    hdrs = [
-        "blas.h",
-        "lapack.h",
-    ],
-    deps = [
-        ":matrix_job",
-        ":thread_pool",
-        "@openblas",
-    ],
-)
-
-cc_library(
     name = "workspace",
     srcs = ["workspace.cc"],
     hdrs = ["workspace.h"],
     deps = [":array"],
 )
 
+# What generated code hands to the functions that it calls.
 cc_library(
-    name = "sort",
-    srcs = ["sort.cc"],
-    hdrs = ["sort.h"],
+    name = "calls",
+    hdrs = [
+        "call.h",
+        "fft_job.h",
+        "frames.h",
+        "matrix_job.h",
+    ],
+    deps = [":public"],
 )
+
+exports_files([
+    "include/tangram/frame.h",
+    "matrix_job.h",
+])
 
 cc_library(
     name = "standalone",
-    srcs = ["processor.cc"],
-    hdrs = [
-        "processor.h",
-        "standalone.h",
-    ],
+    hdrs = ["standalone.h"],
     deps = [
-        ":lapack",
+        ":calls",
         "//runtime/cuda",
     ],
 )
 
-STANDALONE = [
-    "blas",
-    "cpu_quota",
-    "lapack",
-    "processor",
-    "sort",
-    "stack",
-    "standalone",
-    "thread_pool",
-    "triangular",
-]
-
+# What a compiled library may take along.
 bitcode(
     name = "bitcode",
-    srcs = [stem + ".cc" for stem in STANDALONE] + ["//runtime/cuda:%s.cc" % stem for stem in [
+    srcs = [
+        "stack.cc",
+        "standalone.cc",
+    ] + ["//runtime/cpu:%s.cc" % stem for stem in [
+        "blas",
+        "cpu_quota",
+        "fft/fft_128",
+        "fft/fft_256",
+        "lapack",
+        "processor",
+        "sort",
+        "thread_pool",
+        "triangular",
+    ]] + ["//runtime/cuda:%s.cc" % stem for stem in [
         "api",
-        "card",
         "commands",
         "dense",
+        "device",
+        "fft",
         "session",
     ]],
-    hdrs = [stem + ".h" for stem in STANDALONE] + [
-        "by_division.h",
-        "matrix_job.h",
+    hdrs = glob(["*.h"]) + [
+        ":public_headers",
+        "//runtime/cpu:headers",
         "//runtime/cuda:headers",
     ],
 )
@@ -149,8 +102,8 @@ bitcode(
 bitcode(
     name = "blas_bitcode",
     srcs = [
-        "blas_needs.cc",
-        "serial_blas.cc",
+        "//runtime/cpu:blas_needs.cc",
+        "//runtime/cpu:serial_blas.cc",
     ],
     hdrs = [],
 )
@@ -159,14 +112,14 @@ bitcode(
 cc_library(
     name = "standalone_source",
     srcs = [
-        "blas_needs.cc",
         "standalone.cc",
+        "//runtime/cpu:blas_needs.cc",
     ],
     linkstatic = True,
     visibility = ["//visibility:private"],
     deps = [
-        ":sort",
         ":standalone",
-        ":thread_pool",
+        "//runtime/cpu:lapack",
+        "//runtime/cpu:processor",
     ],
 )

@@ -7,7 +7,7 @@ namespace tangram::runtime {
 
 enum class MatrixRoutine : int64_t { kCholesky, kTriangularSolve, kLu, kQr, kSvd, kEigh, kEig };
 
-// A matrix op (see compiler/ir/matrix.td) on a batch. Generated code holds it as a table of i64.
+// A factorization or a solve, on a batch. Generated code holds it as a table of i64.
 struct MatrixJob {
   MatrixRoutine routine;
   int64_t is_double;

@@ -12,12 +12,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "runtime/blas.h"
-#include "runtime/lapack.h"
-#include "runtime/processor.h"
-#include "runtime/sort.h"
+#include "runtime/cpu/blas.h"
+#include "runtime/cpu/lapack.h"
+#include "runtime/cpu/processor.h"
+#include "runtime/cpu/thread_pool.h"
+#include "runtime/frames.h"
 #include "runtime/stack.h"
-#include "runtime/thread_pool.h"
 
 namespace tangram::runtime {
 
@@ -59,15 +59,15 @@ CallStatus check_memory(const ExportedFunction& function, void* const* pointers,
                                       ? function.workspace_bytes + kWorkspaceAlignment
                                       : 0;
   for (int64_t i = 0; i < function.inputs + function.outputs; ++i) {
-    const auto& [name, bytes] = function.ports[i];
+    const auto& [name, bytes] = function.parameters[i];
     if (!pointers[i] && bytes > 0)
       return fail(CallStatus::kBadArgument, "%s: %s is null", function.name, name);
     if (overlap(pointers[i], bytes, workspace, workspace_bytes))
       return fail(CallStatus::kBadArgument, "%s: %s overlaps the workspace", function.name, name);
     for (int64_t j = 0; i >= function.inputs && j < i; ++j) {
-      if (!overlap(pointers[i], bytes, pointers[j], function.ports[j].bytes)) continue;
+      if (!overlap(pointers[i], bytes, pointers[j], function.parameters[j].bytes)) continue;
       return fail(CallStatus::kBadArgument, "%s: %s overlaps %s", function.name, name,
-                  function.ports[j].name);
+                  function.parameters[j].name);
     }
   }
   return CallStatus::kOk;
@@ -78,9 +78,12 @@ using Failure = std::array<int64_t, 2>;
 CallStatus report(const ExportedFunction& function, const Failure& failure) {
   const auto [number, detail] = failure;
   if (number == 0) return CallStatus::kOk;
-  const auto& [message, has_detail] = function.failures[number - 1];
-  return has_detail ? fail(CallStatus::kFailedCheck, "%s %" PRId64, message, detail)
-                    : fail(CallStatus::kFailedCheck, "%s", message);
+  const auto& [message, kind] = function.failures[number - 1];
+  if (kind == FailureDetail::kNumber)
+    return fail(CallStatus::kFailedCheck, "%s %" PRId64, message, detail);
+  if (kind == FailureDetail::kText)
+    return fail(CallStatus::kFailedCall, "%s %s", message, std::bit_cast<const char*>(detail));
+  return fail(CallStatus::kFailedCheck, "%s", message);
 }
 
 CallStatus run(const ExportedFunction& function, void* const* pointers, void* workspace) {
@@ -153,8 +156,13 @@ void tangram_parallel_for(Task task, void* context, int64_t blocks, int64_t thre
   parallel_for(task, context, blocks, threads);
 }
 
-void tangram_argsort(const int64_t* keys, int64_t length, int64_t* positions, int64_t count) {
-  argsort(keys, length, positions, count);
+// The function comes after the inputs.
+const char* tangram_call_extern(const int64_t* job, const void* const* operands,
+                                void* const* results, void* scratch) {
+  return call_with_frame(
+      job, operands, results, scratch, [](const tangram_frame& frame, const void* function) {
+        return reinterpret_cast<tangram_function*>(const_cast<void*>(function))(&frame);
+      });
 }
 
 // Another build of LAPACK may want more scratch than the one that the code was planned with.

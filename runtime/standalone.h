@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "runtime/call.h"
 #include "runtime/cuda/session.h"
 
 namespace tangram::runtime {
@@ -17,20 +18,21 @@ enum class CallStatus : int {
   kBadArgument,
   kNoMemory,
   kUnsuitableMachine,
-  kGpuFailure
+  kGpuFailure,
+  kFailedCall
 };
 
 // A caller's workspace has this much more than the code needs, so that it may start anywhere.
 inline constexpr int64_t kWorkspaceAlignment = 64;
 
 struct ExportedFunction {
-  struct Port {
+  struct Parameter {
     const char* name;
     int64_t bytes;
   };
   struct Failure {
     const char* message;
-    int64_t has_detail;
+    FailureDetail detail;
   };
 
   const char* name;
@@ -43,7 +45,7 @@ struct ExportedFunction {
   // For both:
   int64_t inputs;
   int64_t outputs;
-  const Port* ports;  // The inputs, and then the outputs.
+  const Parameter* parameters;  // The inputs, and then the outputs.
   const Failure* failures;
 };
 

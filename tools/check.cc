@@ -2,10 +2,13 @@
 #include <cmath>
 #include <limits>
 
+#include <functional>
 #include "compiler/ad/linearize.h"
-#include "compiler/ir/status.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
+#include "compiler/ir/op_builders.h"
 #include "compiler/passes/rewrite.h"
+#include "compiler/support/status.h"
 #include "frontends/files/file.h"
 #include "tools/commands.h"
 #include "tools/inputs.h"
@@ -55,19 +58,40 @@ absl::StatusOr<ir::Graph> widen(ir::Function function) {
     spec.result.dtype = dtype;
     return ir::Builder::current().create(spec, operands);
   };
-  return passes::rewrite(function, widen_op, {.enter = [](int64_t, const ir::Port& port) {
-                           return ir::Builder::current().add_argument(
-                               port.value.type().with(widened(port.value.dtype())));
-                         }});
+  // An outside function keeps the types that it was written for.
+  const auto widen_call = [](ir::Op op, ir::Values operands) -> absl::StatusOr<ir::Values> {
+    ir::OpSpec spec = op.spec();
+    if (!calls(op, ir::kExtern)) {
+      for (ir::Type& type : spec.results) type.dtype = widened(type.dtype);
+      return ir::Builder::current().create_call(spec, operands);
+    }
+    for (size_t k = 0; k < operands.size(); ++k)
+      operands[k] = convert(operands[k], op.operands()[k].dtype());
+    TG_ASSIGN_OR_RETURN(ir::Values results, ir::Builder::current().create_call(spec, operands));
+    for (ir::Value& result : results) result = convert(result, widened(result.dtype()));
+    return results;
+  };
+  const auto widen_argument = [](int64_t, const ir::Parameter& parameter) {
+    return ir::Builder::current().add_argument(
+        parameter.value.type().with(widened(parameter.value.dtype())));
+  };
+  return passes::rewrite(function, widen_op, {.enter = widen_argument}, passes::keep_control,
+                         widen_call);
 }
 
-// A bitcast rounds its operand even in the widened function. The short steps would vanish there,
-// and a slope that is lost in the bits would agree with a difference of zero.
-std::span<const double> steps_for(ir::Function function) {
-  const bool rounds = std::ranges::any_of(function.nested_ops(), [](ir::Op op) {
-    return op.kind() == ir::OpKind::Bitcast && widened(op.input().dtype()) != op.input().dtype();
-  });
-  return std::span(kSteps).first(rounds ? 1 : kSteps.size());
+// A bitcast or an outside function rounds its operands even in the widened function. The short
+// steps would vanish there, and a slope that is lost in the bits would agree with a difference of
+// zero.
+std::vector<double> steps_for(ir::Function function) {
+  const auto is_narrow = [](ir::Value x) { return widened(x.dtype()) != x.dtype(); };
+  std::vector steps(kSteps.begin(), kSteps.end());
+  for (ir::Op op : function.nested_ops()) {
+    if (calls(op, ir::kExtern) &&
+        std::ranges::any_of(ir::concat(op.operands(), op.results()), is_narrow))
+      return {kSteps[0], 1e-3, 1e-2, 3e-2};
+    if (op.kind() == ir::OpKind::Bitcast && is_narrow(op.input())) steps.resize(1);
+  }
+  return steps;
 }
 
 // Those of the coarsest type that the function uses.
@@ -152,19 +176,11 @@ class Checker {
       return error(
           "there is no derivative to check: the graph needs a floating-point argument and result");
     }
-    TG_ASSIGN_OR_RETURN(const ir::Graph jvp, derive(function_, ad::Mode::kJvp, wrt_));
     const Arrays directions = draw_like(ir::pick(function_.arguments(), wrt_));
-    TG_ASSIGN_OR_RETURN(const Arrays tangents, derivatives(jvp, directions));
-    TG_RETURN_IF_ERROR(against_differences(directions, tangents));
-
-    TG_ASSIGN_OR_RETURN(const ir::Graph vjp, derive(function_, ad::Mode::kVjp, wrt_));
     const Arrays weights = draw_like(ir::pick(function_.results(), of_));
-    TG_ASSIGN_OR_RETURN(const Arrays cotangents, derivatives(vjp, weights));
-    const auto [forward, forward_size] = inner_product(as_reals(weights), tangents);
-    const auto [reverse, reverse_size] = inner_product(cotangents, as_reals(directions));
-    const double size = std::max({forward_size, reverse_size, std::numeric_limits<double>::min()});
-    TG_RETURN_IF_ERROR(judge("vjp against jvp", std::abs(forward - reverse) / size,
-                             tolerances_.adjoint, forward_size == 0 && reverse_size == 0));
+    const absl::StatusOr<ir::Graph> jvp = derive(function_, ad::Mode::kJvp, wrt_);
+    TG_RETURN_IF_ERROR(jvp.ok() ? both_modes(*jvp, directions, weights)
+                                : reverse_mode_alone(directions, weights));
 
     if (all_passed_) return absl::OkStatus();
     return error(
@@ -174,43 +190,78 @@ class Checker {
   }
 
  private:
-  Arrays draw_like(const std::vector<ir::Port>& ports) {
+  Arrays draw_like(const std::vector<ir::Parameter>& parameters) {
     Arrays arrays;
-    for (const ir::Port& port : ports) arrays.push_back(draw(port.value.type(), -1, 1, random_));
+    for (const ir::Parameter& parameter : parameters)
+      arrays.push_back(draw(parameter.value.type(), -1, 1, random_));
     return arrays;
   }
 
+  absl::Status both_modes(const ir::Graph& jvp, const Arrays& directions, const Arrays& weights) {
+    TG_ASSIGN_OR_RETURN(const Arrays tangents, derivatives(jvp, directions));
+    const auto name = [&](size_t k) { return fmt::format("jvp of result {}", of_[k]); };
+    TG_RETURN_IF_ERROR(against_differences(directions, tangents, std::identity(), name));
+
+    TG_ASSIGN_OR_RETURN(const Arrays cotangents, pulled_back(weights));
+    const auto [forward, forward_size] = inner_product(as_reals(weights), tangents);
+    const auto [reverse, reverse_size] = inner_product(cotangents, as_reals(directions));
+    const double size = std::max({forward_size, reverse_size, std::numeric_limits<double>::min()});
+    return judge("vjp against jvp", std::abs(forward - reverse) / size, tolerances_.adjoint,
+                 forward_size == 0 && reverse_size == 0);
+  }
+
+  // The VJP gives the slope of the weighted sum of the results.
+  absl::Status reverse_mode_alone(const Arrays& directions, const Arrays& weights) {
+    const auto dot = [](const Arrays& a, const Arrays& b) {
+      return Arrays{Array::scalar(DType::f64, inner_product(as_reals(a), b).first)};
+    };
+    TG_ASSIGN_OR_RETURN(const Arrays cotangents, pulled_back(weights));
+    return against_differences(
+        directions, dot(directions, cotangents), [&](const Arrays& y) { return dot(weights, y); },
+        [](size_t) { return std::string("vjp"); });
+  }
+
+  absl::StatusOr<Arrays> pulled_back(const Arrays& weights) const {
+    TG_ASSIGN_OR_RETURN(const ir::Graph vjp, derive(function_, ad::Mode::kVjp, wrt_));
+    return derivatives(vjp, weights);
+  }
+
   absl::StatusOr<Arrays> derivatives(const ir::Graph& graph, const Arrays& seeds) const {
-    TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(graph.entry(), request_));
-    TG_ASSIGN_OR_RETURN(const Arrays all, runner(ir::join(point_, seeds)));
+    TG_ASSIGN_OR_RETURN(const driver::Executable executable, load(graph.entry(), request_));
+    TG_ASSIGN_OR_RETURN(const Arrays all, executable.run(ir::concat(point_, seeds)));
     return as_reals({all.begin() + std::ssize(function_.results()), all.end()});
   }
 
-  absl::Status against_differences(const Arrays& directions, const Arrays& tangents) {
+  // `tangents` are those of what `observe` makes of the results.
+  absl::Status against_differences(const Arrays& directions, const Arrays& tangents,
+                                   const std::function<Arrays(const Arrays&)>& observe,
+                                   const std::function<std::string(size_t)>& name) {
     TG_ASSIGN_OR_RETURN(const ir::Graph wide, widen(function_));
-    TG_ASSIGN_OR_RETURN(const Runner run_wide, make_runner(wide.entry(), request_));
+    TG_ASSIGN_OR_RETURN(const driver::Executable in_f64, load(wide.entry(), request_));
     const auto evaluate = [&](double step) -> absl::StatusOr<Arrays> {
       Arrays arguments;
       for (const Array& array : point_) arguments.push_back(moved(array));
       for (size_t k = 0; k < wrt_.size(); ++k)
         arguments[wrt_[k]] = moved(point_[wrt_[k]], &directions[k], step);
-      TG_ASSIGN_OR_RETURN(const Arrays results, run_wide(arguments));
-      return as_reals(ir::pick(results, of_));
+      TG_ASSIGN_OR_RETURN(const Arrays results, in_f64.run(arguments));
+      return observe(as_reals(ir::pick(results, of_)));
     };
-    std::vector<double> errors(of_.size(), std::numeric_limits<double>::quiet_NaN());
+    std::vector<double> errors(tangents.size(), std::numeric_limits<double>::quiet_NaN());
     TG_ASSIGN_OR_RETURN(const Arrays center, evaluate(0));
     std::vector<double> sizes;
     for (double step : steps_for(function_)) {
+      // A longer step might leave the domain of an outside function.
+      if (step > kSteps[0] && !(evaluate(step).ok() && evaluate(-step).ok())) break;
       TG_ASSIGN_OR_RETURN(const Arrays above, evaluate(step));
       TG_ASSIGN_OR_RETURN(const Arrays below, evaluate(-step));
-      for (size_t k = 0; k < of_.size(); ++k) {
+      for (size_t k = 0; k < tangents.size(); ++k) {
         if (step == kSteps[0]) sizes.push_back(steepness(center[k], above[k], below[k]));
         errors[k] = std::fmin(errors[k], mismatch(tangents[k], above[k], below[k], step, sizes[k]));
       }
     }
-    for (size_t k = 0; k < of_.size(); ++k) {
-      TG_RETURN_IF_ERROR(judge(fmt::format("jvp of result {} against finite differences", of_[k]),
-                               errors[k], tolerances_.differences, is_zero(tangents[k])));
+    for (size_t k = 0; k < tangents.size(); ++k) {
+      TG_RETURN_IF_ERROR(judge(name(k) + " against finite differences", errors[k],
+                               tolerances_.differences, is_zero(tangents[k])));
     }
     return absl::OkStatus();
   }
@@ -243,7 +294,8 @@ class Checker {
 absl::Status check(ir::Function function, const Request& request) {
   TG_ASSIGN_OR_RETURN(Invocation call, read_or_draw_inputs(function, request));
   TG_ASSIGN_OR_RETURN(Ints wrt, chosen_arguments(function, request));
-  return Checker(call.graph.entry(), request, std::move(call.arguments), std::move(wrt)).check();
+  TG_ASSIGN_OR_RETURN(const driver::Entry entry, driver::Entry::of(call.graph.entry()));
+  return Checker(entry.function(), request, std::move(call.arguments), std::move(wrt)).check();
 }
 
 }  // namespace tangram::tools

@@ -9,16 +9,13 @@
 
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
-#include "compiler/codegen/cpu/executable.h"
-#include "compiler/codegen/cuda/executable.h"
+#include "compiler/driver/compile.h"
+#include "compiler/driver/dump.h"
 #include "compiler/ir/saved_form.h"
-#include "compiler/ir/status.h"
-#include "compiler/passes/binding.h"
-#include "compiler/passes/bounded_extents.h"
-#include "compiler/passes/prepare.h"
 #include "compiler/passes/rewrite.h"
+#include "compiler/passes/shapes/binding.h"
 #include "compiler/passes/simplify.h"
-#include "compiler/reference/evaluator.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/array_text.h"
 #include "frontends/files/file.h"
@@ -26,6 +23,7 @@
 #include "frontends/files/library_file.h"
 #include "tools/dot.h"
 #include "tools/inputs.h"
+#include "tools/user_functions.h"
 
 namespace tangram::tools {
 namespace {
@@ -36,37 +34,35 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-absl::StatusOr<std::unique_ptr<codegen::Executable>> load(ir::Function function,
-                                                          const Request& request,
-                                                          bool may_use_cache) {
-  if (request.target == "cuda") return cuda::Executable::compile(function, {request.allows_tf32});
-  return cpu::Executable::compile(function,
-                                  {.threads = request.threads, .may_use_cache = may_use_cache});
+absl::StatusOr<TargetInfo> target_of(const Request& request) {
+  return TargetInfo::of({request.target, request.threads, request.cpu, request.allows_tf32});
 }
 
-absl::StatusOr<std::string> text_at_stage(ir::Function function, const Request& request) {
-  static const std::map<std::string_view, cpu::Stage> compiled = {{"fused", cpu::Stage::kFused},
-                                                                  {"kernels", cpu::Stage::kKernels},
-                                                                  {"llvm", cpu::Stage::kLlvm},
-                                                                  {"asm", cpu::Stage::kAssembly}};
+absl::StatusOr<std::string> text_at_stage(ir::Function function, Request request) {
+  using enum driver::Stage;
+  static const std::map<std::string_view, driver::Stage> compiled = {
+      {"fused", kFused},  {"kernels", kKernels}, {"llvm", kLlvm},
+      {"asm", kAssembly}, {"nvvm", kNvvm},       {"ptx", kPtx}};
   const std::string& stage = request.stage;
-  static const std::map<std::string_view, cuda::Stage> for_gpu = {
-      {"fused", cuda::Stage::kFused},
-      {"kernels", cuda::Stage::kKernels},
-      {"nvvm", cuda::Stage::kNvvm},
-      {"ptx", cuda::Stage::kPtx}};
-  if (for_gpu.contains(stage) && (request.target == "cuda" || !compiled.contains(stage)))
-    return cuda::dump(function, for_gpu.at(stage));
-  if (compiled.contains(stage) && request.target == "cuda")
-    return error("the GPU has no stage {}; its last two are nvvm and ptx", stage);
+  if (stage == "nvvm" || stage == "ptx") request.target = TargetKind::kCuda;
+  TG_ASSIGN_OR_RETURN(const TargetInfo target, target_of(request));
   if (compiled.contains(stage))
-    return cpu::dump(function, compiled.at(stage), {.threads = request.threads});
-  if (stage == "traced" || stage == "optimized") {
-    TG_ASSIGN_OR_RETURN(const ir::Graph graph,
-                        stage == "traced" ? passes::rewrite(function, passes::keep_op)
-                                          : passes::prepare(function, request.target != "cuda"));
+    return driver::dump(function, compiled.at(stage), target, request.options);
+  const auto print = [&](const ir::Graph& graph) {
     return request.format == "dot" ? print_dot(graph.entry())
                                    : serialize(graph, ir::Encoding::kListing);
+  };
+  if (stage == "optimized") {
+    TG_ASSIGN_OR_RETURN(const driver::Entry entry, driver::Entry::of(function));
+    TG_ASSIGN_OR_RETURN(const ir::Graph graph,
+                        driver::optimize(entry.function(), target, request.options));
+    return print(graph);
+  }
+  if (!request.options.print_after.empty() || request.options.time_passes)
+    return error("no pass runs before the stage {}; give --stage optimized, or a later one", stage);
+  if (stage == "traced") {
+    TG_ASSIGN_OR_RETURN(const ir::Graph graph, passes::rewrite(function, passes::keep_op));
+    return print(graph);
   }
   TG_ASSIGN_OR_RETURN(const Ints wrt, chosen_arguments(function, request));
   if (request.format == "dot") {
@@ -87,11 +83,11 @@ absl::StatusOr<std::string> text_at_stage(ir::Function function, const Request& 
 }  // namespace
 
 void report(const absl::Status& failure) {
-  fmt::print(stderr, "{}\n", at("tangram", failure).message());
+  fmt::print(stderr, "{}\n", text_of(at("tangram", failure)));
 }
 
 absl::StatusOr<Ints> chosen_arguments(ir::Function function, const Request& request) {
-  const std::vector<ir::Port> arguments = function.arguments();
+  const std::vector<ir::Parameter> arguments = function.arguments();
   if (request.wrt.empty()) return ad::inexact_positions(arguments);
   Ints positions;
   for (const std::string& word : request.wrt) {
@@ -109,22 +105,19 @@ absl::StatusOr<Ints> chosen_arguments(ir::Function function, const Request& requ
   return positions;
 }
 
-absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request) {
-  if (request.target == "reference") {
-    return [function](const auto& arguments) { return reference::evaluate(function, arguments); };
-  }
-  TG_ASSIGN_OR_RETURN(const std::shared_ptr<codegen::Executable> executable,
-                      load(function, request, /*may_use_cache=*/true));
-  return [executable](const auto& arguments) { return executable->run(arguments); };
+absl::StatusOr<driver::Executable> load(ir::Function function, const Request& request) {
+  TG_ASSIGN_OR_RETURN(const TargetInfo target, target_of(request));
+  TG_RETURN_IF_ERROR(register_user_functions(function, request.libraries));
+  return driver::Executable::load(function, target, request.options);
 }
 
 absl::Status dump(ir::Function function, const Request& request) {
   const bool is_compiled =
       request.stage != "traced" && request.stage != "linearized" && request.stage != "transposed";
-  std::optional<Invocation> bound;
+  std::optional<ir::Graph> bound;
   if (is_compiled || !request.extents.empty()) {
-    TG_ASSIGN_OR_RETURN(Invocation call, make_static(function, passes::Binding(request.extents)));
-    function = bound.emplace(std::move(call)).graph.entry();
+    TG_ASSIGN_OR_RETURN(ir::Graph graph, passes::Binding(request.extents).apply(function));
+    function = bound.emplace(std::move(graph)).entry();
   }
   TG_ASSIGN_OR_RETURN(const std::string text, text_at_stage(function, request));
   return files::write_file("-", text);
@@ -139,64 +132,62 @@ absl::Status diff(ir::Function function, const Request& request) {
 
 absl::Status compile(const Request& request) {
   std::vector<ir::Graph> graphs;
-  std::vector<library::Member> members;
+  std::vector<aot::Export> exports;
   std::map<std::string, int64_t> unused = request.extents;
-  for (const std::string& path : request.members) {
+  for (const std::string& path : request.exports) {
     TG_ASSIGN_OR_RETURN(const ir::Graph graph, files::load_graph(path, request.entry));
     const std::set<std::string> own = passes::extent_names(graph.entry());
     std::map<std::string, int64_t> sizes = request.extents;
     std::erase_if(sizes, [&](const auto& entry) { return !own.contains(entry.first); });
     for (const std::string& name : own) unused.erase(name);
-    TG_ASSIGN_OR_RETURN(Invocation call,
-                        at(path, make_static(graph.entry(), passes::Binding(sizes))));
+    TG_ASSIGN_OR_RETURN(ir::Graph bound, at(path, passes::Binding(sizes).apply(graph.entry())));
     std::string name =
         path == "-" ? graph.entry().name() : std::filesystem::path(path).stem().string();
-    if (!request.names.empty()) name = request.names[members.size()];
-    members.push_back({name, graphs.emplace_back(std::move(call.graph)).entry()});
+    if (!request.names.empty()) name = request.names[exports.size()];
+    exports.push_back({name, graphs.emplace_back(std::move(bound)).entry()});
   }
   if (!unused.empty()) return error("no graph has an extent called `{}`", unused.begin()->first);
-  library::Target target{request.cpu, request.threads};
-  if (request.target == "cuda") target.gpu = {request.allows_tf32};
-  return files::save_library(members, request.output, target);
+  TG_ASSIGN_OR_RETURN(const TargetInfo target, target_of(request));
+  return files::save_library(exports, request.output, target, request.options);
 }
 
 absl::Status run(ir::Function function, const Request& request) {
   TG_ASSIGN_OR_RETURN(const Invocation call, read_inputs(function, request));
-  const std::vector<Array>& arguments = call.arguments;
   function = call.graph.entry();
-  TG_ASSIGN_OR_RETURN(const Runner runner, make_runner(function, request));
-  TG_ASSIGN_OR_RETURN(const std::vector<Array> padded, runner(arguments));
-  if (request.debugs_nans) TG_RETURN_IF_ERROR(reference::explain_nans(function, arguments, padded));
+  TG_ASSIGN_OR_RETURN(const driver::Executable executable, load(function, request));
+  TG_ASSIGN_OR_RETURN(const std::vector<Array> arrays, executable.run(call.arguments));
   files::NamedArrays results;
-  for (const Array& result : passes::crop_results(call.results, padded))
+  for (const Array& result : arrays)
     results.emplace_back(fmt::format("arr_{}", results.size()), result);
   if (!request.output.empty()) return files::write_archive(request.output, results);
 
-  const std::vector<ir::Port> ports = function.results();
+  const std::vector<ir::Parameter> parameters = function.results();
   std::string text;
   for (size_t i = 0; i < results.size(); ++i) {
     const auto& [key, result] = results[i];
-    const std::string& name = ports[i].name.empty() ? key : ports[i].name;
+    const std::string& name = parameters[i].name.empty() ? key : parameters[i].name;
     text += files::format_array(result, fmt::format("{}: {} =", name, ir::type_of(result))) + '\n';
   }
   return files::write_file("-", text);
 }
 
 absl::Status bench(ir::Function function, const Request& request) {
-  const bool is_on_gpu = request.target == "cuda";
+  const bool is_on_gpu = request.target == TargetKind::kCuda;
   if (is_on_gpu && request.profile)
     return error("--profile is for the CPU; on a GPU, use NVIDIA's Nsight Systems");
+  Request uncached = request;
+  uncached.options.may_use_cache = false;
   TG_ASSIGN_OR_RETURN(const Invocation call, read_or_draw_inputs(function, request));
   std::vector<Array> arguments = call.arguments;
   function = call.graph.entry();
   const Clock::time_point compile_start = Clock::now();
-  TG_ASSIGN_OR_RETURN(const auto executable, load(function, request, /*may_use_cache=*/false));
+  TG_ASSIGN_OR_RETURN(const driver::Executable executable, load(function, uncached));
   const double compile_seconds = seconds_since(compile_start);
 
   for (size_t i = 0; is_on_gpu && i < arguments.size(); ++i) {
-    TG_ASSIGN_OR_RETURN(arguments[i], cuda::copy_to_card(arguments[i]));
+    TG_ASSIGN_OR_RETURN(arguments[i], driver::copy_to_gpu(arguments[i]));
   }
-  TG_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(arguments));
+  TG_ASSIGN_OR_RETURN(const std::vector<Array> results, executable.run_padded(arguments));
   absl::Status timed;
   std::vector<const void*> inputs(arguments.size());
   std::vector<void*> outputs(results.size());
@@ -204,8 +195,7 @@ absl::Status bench(ir::Function function, const Request& request) {
   std::ranges::transform(results, outputs.begin(), &Array::data);
   const auto time_calls = [&](int64_t calls) {
     const Clock::time_point start = Clock::now();
-    for (int64_t i = 0; i < calls; ++i)
-      timed.Update(executable->run(inputs.data(), outputs.data()));
+    for (int64_t i = 0; i < calls; ++i) timed.Update(executable.run(inputs.data(), outputs.data()));
     return seconds_since(start);
   };
 
@@ -223,11 +213,12 @@ absl::Status bench(ir::Function function, const Request& request) {
   std::ranges::sort(samples);
   const double median = samples[samples.size() / 2];
   const int64_t runs = batch * std::ssize(samples);
-  const int64_t bytes = executable->workspace_bytes();
+  const int64_t bytes = executable.workspace_bytes();
   std::string table;
   if (request.profile) {
-    TG_ASSIGN_OR_RETURN(table, cpu::profile(function, {.threads = request.threads}, inputs.data(),
-                                            outputs.data(), request.seconds));
+    TG_ASSIGN_OR_RETURN(const TargetInfo target, target_of(request));
+    TG_ASSIGN_OR_RETURN(
+        table, driver::profile(function, target, inputs.data(), outputs.data(), request.seconds));
   }
   return files::write_file(
       "-",

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "compiler/ad/derive.h"
+#include "compiler/driver/executable.h"
 #include "compiler/ir/graph.h"
 
 namespace tangram::tools {
@@ -20,7 +21,7 @@ inline constexpr int kWrongCall = 2;
 // The command line. Each command reads the fields that it has options for.
 struct Request {
   std::string graph;
-  std::vector<std::string> members;  // The graphs of a library,
+  std::vector<std::string> exports;  // The graphs of a library,
   std::vector<std::string> names;    // and their functions' names.
   std::string entry;
   std::vector<std::string> inputs;
@@ -31,12 +32,13 @@ struct Request {
   std::vector<std::string> wrt;
   std::optional<int64_t> max_trips;
   std::map<std::string, int64_t> extents;
-  std::string target = "cpu";
+  std::vector<std::string> libraries;  // Of the functions that the graph calls.
+  TargetKind target = TargetKind::kCpu;
   std::string cpu = "native";
   bool allows_tf32 = false;
   int threads = 0;
   double seconds = 1;
-  bool debugs_nans = false;
+  driver::Options options;
   bool json = false;
   bool profile = false;
   uint64_t seed = 0;
@@ -54,8 +56,7 @@ absl::Status compile(const Request& request);
 int opt(int argc, char** argv);
 
 // The function, made ready for the request's target.
-using Runner = std::function<absl::StatusOr<std::vector<Array>>(const std::vector<Array>&)>;
-absl::StatusOr<Runner> make_runner(ir::Function function, const Request& request);
+absl::StatusOr<driver::Executable> load(ir::Function function, const Request& request);
 
 // The positions of the arguments that --wrt lists, or of all inexact ones.
 absl::StatusOr<Ints> chosen_arguments(ir::Function function, const Request& request);

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 #include "frontends/files/array_text.h"
 
 namespace tangram::tools {
@@ -37,13 +39,19 @@ std::string escaped(std::string text) {
   return absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}});
 }
 
+std::string title_of(ir::Op op) {
+  if (op.kind() != ir::OpKind::CustomCall) return std::string(ir::info(op.kind()).name);
+  return op.get(calls(op, ir::kExtern) ? ir::attr::symbol : ir::attr::callee);
+}
+
 class Drawing {
  public:
   std::string draw(ir::Function function) {
-    for (const ir::Port& port : function.arguments())
-      nodes_[port.value] = add_port(port, "argument");
+    for (const ir::Parameter& parameter : function.arguments())
+      nodes_[parameter.value] = add_parameter(parameter, "argument");
     add_ops(function);
-    for (const ir::Port& port : function.results()) add_edge(port.value, add_port(port, "result"));
+    for (const ir::Parameter& parameter : function.results())
+      add_edge(parameter.value, add_parameter(parameter, "result"));
     std::string legend;
     for (const auto& [name, colour] : kFamilies)
       legend += fmt::format(R"(<td bgcolor="{}">{}</td>)", colour, name);
@@ -63,8 +71,9 @@ edge [color=gray40, arrowsize=0.6];
     return count_;
   }
 
-  int64_t add_port(const ir::Port& port, std::string_view role) {
-    return add_node(port.name.empty() ? role : port.name, port.value.type(), "style=bold");
+  int64_t add_parameter(const ir::Parameter& parameter, std::string_view role) {
+    return add_node(parameter.name.empty() ? role : parameter.name, parameter.value.type(),
+                    "style=bold");
   }
 
   // Edges come last, since one inside a cluster would draw both its ends in.
@@ -78,10 +87,9 @@ edge [color=gray40, arrowsize=0.6];
           op.kind() == ir::OpKind::Constant ? splat_of(op.result()) : std::nullopt;
       const ir::Location location = op.location();
       const int64_t node =
-          add_node(splat ? files::format_element(*splat, 0) : std::string(ir::info(op.kind()).name),
-                   op.result().type(),
+          add_node(splat ? files::format_element(*splat, 0) : title_of(op), op.result().type(),
                    fmt::format(R"(fillcolor="{}", tooltip="{} {}")", colour_of(op),
-                               escaped(location.label()), escaped(location.place())));
+                               escaped(location.label()), escaped(format_as(location.place()))));
       for (ir::Value operand : op.operands()) add_edge(operand, node);
       for (ir::Value result : op.results()) nodes_[result] = node;
       for (size_t i = 0; i < op.regions().size(); ++i) add_region(op, i, node);
@@ -93,11 +101,12 @@ edge [color=gray40, arrowsize=0.6];
     text_ += fmt::format("subgraph cluster_{}_{} {{\nlabel=\"region {} of {}\"; style=dashed;\n",
                          owner, number, number, ir::info(op.kind()).name);
     int64_t position = 0;
-    for (const ir::Port& port : region.arguments())
-      nodes_[port.value] = add_port(port, fmt::format("argument {}", position++));
+    for (const ir::Parameter& parameter : region.arguments())
+      nodes_[parameter.value] = add_parameter(parameter, fmt::format("argument {}", position++));
     add_ops(region);
     text_ += "}\n";
-    for (const ir::Port& port : region.results()) add_edge(port.value, owner, "dashed");
+    for (const ir::Parameter& parameter : region.results())
+      add_edge(parameter.value, owner, "dashed");
   }
 
   ir::ValueMap<int64_t> nodes_;

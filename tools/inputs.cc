@@ -9,9 +9,8 @@
 #include <ranges>
 #include <set>
 
-#include "compiler/ir/status.h"
-#include "compiler/passes/binding.h"
-#include "compiler/passes/bounded_extents.h"
+#include "compiler/passes/shapes/binding.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/array_text.h"
 
@@ -23,21 +22,22 @@ class Arguments {
   Arguments(ir::Function function, passes::Binding binding)
       : function_(function),
         binding_(std::move(binding)),
-        ports_(function.arguments()),
-        arrays_(ports_.size()) {}
+        parameters_(function.arguments()),
+        arrays_(parameters_.size()) {}
 
   absl::Status add_archive(const std::string& path) {
     TG_ASSIGN_OR_RETURN(const files::Archive archive, files::read_archive(path));
     // Other extras are harmless, but this one means that the positions are off.
-    if (const std::string key = fmt::format("arr_{}", ports_.size());
-        archive.contains(key) && std::ranges::count(ports_, key, &ir::Port::name) == 0)
-      return error("`{}` is one input too many: the graph takes {}", key, describe_all(ports_));
+    if (const std::string key = fmt::format("arr_{}", parameters_.size());
+        archive.contains(key) && std::ranges::count(parameters_, key, &ir::Parameter::name) == 0)
+      return error("`{}` is one input too many: the graph takes {}", key,
+                   describe_all(parameters_));
     std::set<std::string> unused(std::views::keys(archive).begin(),
                                  std::views::keys(archive).end());
-    for (size_t i = 0; i < ports_.size(); ++i) {
-      for (const std::string& key : {ports_[i].name, fmt::format("arr_{}", i)}) {
+    for (size_t i = 0; i < parameters_.size(); ++i) {
+      for (const std::string& key : {parameters_[i].name, fmt::format("arr_{}", i)}) {
         if (key.empty() || !archive.contains(key)) continue;
-        if (arrays_[i]) return error("{} is given twice", describe_argument(ports_, i));
+        if (arrays_[i]) return error("{} is given twice", describe_argument(parameters_, i));
         TG_RETURN_IF_ERROR(fill(i, convert(archive.at(key), i), fmt::format("`{}`", key)));
         unused.erase(key);
       }
@@ -48,21 +48,21 @@ class Arguments {
     if (archive.empty() || unused.size() < archive.size()) return absl::OkStatus();
     return error(
         "it holds {}, but the graph takes {}; name arrays as the arguments, or arr_0, arr_1, …",
-        fmt::join(std::views::keys(archive), ", "), describe_all(ports_));
+        fmt::join(std::views::keys(archive), ", "), describe_all(parameters_));
   }
 
   absl::Status add_one(const std::string& input) {
     const size_t i =
         std::ranges::find(arrays_, false, &std::optional<Array>::has_value) - arrays_.begin();
-    if (i == ports_.size()) {
+    if (i == parameters_.size()) {
       return error("`{}` is one input too many: the graph takes {}",
-                   absl::StripAsciiWhitespace(input), describe_all(ports_));
+                   absl::StripAsciiWhitespace(input), describe_all(parameters_));
     }
     if (files::is_npy(input)) {
       TG_ASSIGN_OR_RETURN(const files::StoredArray stored, files::read_npy(input));
       return at(input, fill(i, convert(stored, i), "the file"));
     }
-    const absl::StatusOr<Array> literal = files::parse_literal(input, ports_[i].value.dtype());
+    const absl::StatusOr<Array> literal = files::parse_literal(input, parameters_[i].value.dtype());
     if (!literal.ok() && !input.empty() && absl::ascii_isalpha(input.back())) {
       return error("`{}` is neither a literal nor a .npy, .npz or .safetensors file", input);
     }
@@ -74,13 +74,13 @@ class Arguments {
     for (const std::optional<Array>& array : arrays_) {
       if (!array) {
         return error("{} has no input: the graph takes {}{}",
-                     describe_argument(ports_, arrays.size()), describe_all(ports_), notes_);
+                     describe_argument(parameters_, arrays.size()), describe_all(parameters_),
+                     notes_);
       }
       arrays.push_back(*array);
     }
-    TG_ASSIGN_OR_RETURN(Invocation call, make_static(function_, binding_));
-    call.arguments = std::move(arrays);
-    return call;
+    TG_ASSIGN_OR_RETURN(ir::Graph graph, binding_.apply(function_));
+    return Invocation{std::move(graph), std::move(arrays)};
   }
 
  private:
@@ -88,7 +88,7 @@ class Arguments {
   absl::StatusOr<Array> convert(const absl::StatusOr<files::StoredArray>& stored, size_t i) {
     TG_RETURN_IF_ERROR(stored.status());
     TG_RETURN_IF_ERROR(take_shape(i, stored->shape));
-    return stored->as(ports_[i].value.dtype());
+    return stored->as(parameters_[i].value.dtype());
   }
 
   absl::StatusOr<Array> convert(const absl::StatusOr<Array>& literal, size_t i) {
@@ -97,34 +97,26 @@ class Arguments {
   }
 
   absl::Status take_shape(size_t i, const Ints& shape) {
-    return binding_.take(static_cast<int64_t>(i), ports_[i].value.type(), ir::shape_of(shape));
+    return binding_.take(static_cast<int64_t>(i), parameters_[i].value.type(), ir::shape_of(shape));
   }
 
   absl::Status fill(size_t i, const absl::StatusOr<Array>& array, std::string_view source) {
     if (!array.ok())
-      return error("cannot use {} for {}, which is {}: {}", source, describe_argument(ports_, i),
-                   ports_[i].value.type(), array.status().message());
+      return error("cannot use {} for {}, which is {}: {}", source,
+                   describe_argument(parameters_, i), parameters_[i].value.type(),
+                   array.status().message());
     arrays_[i] = *array;
     return absl::OkStatus();
   }
 
   ir::Function function_;
   passes::Binding binding_;
-  std::vector<ir::Port> ports_;
+  std::vector<ir::Parameter> parameters_;
   std::vector<std::optional<Array>> arrays_;
   std::string notes_;
 };
 
 }  // namespace
-
-absl::StatusOr<Invocation> make_static(ir::Function function, const passes::Binding& binding) {
-  TG_ASSIGN_OR_RETURN(ir::Graph graph, binding.apply(function));
-  const std::vector<ir::Type> results = types_of(values_of(graph.entry().results()));
-  if (passes::has_bounded_extents(graph.entry())) {
-    TG_ASSIGN_OR_RETURN(graph, passes::with_padded_results(graph.entry()));
-  }
-  return Invocation{std::move(graph), results, {}};
-}
 
 absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& request) {
   const std::vector<std::string>& inputs = request.inputs;
@@ -140,11 +132,12 @@ absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& req
 
 absl::StatusOr<Invocation> read_or_draw_inputs(ir::Function function, const Request& request) {
   if (!request.inputs.empty()) return read_inputs(function, request);
-  TG_ASSIGN_OR_RETURN(Invocation call, make_static(function, passes::Binding(request.extents)));
+  TG_ASSIGN_OR_RETURN(ir::Graph graph, passes::Binding(request.extents).apply(function));
+  Invocation call{std::move(graph), {}};
   std::mt19937_64 random(request.seed);
   // Positive and below 1, where most functions are defined.
-  for (const ir::Port& port : call.graph.entry().arguments())
-    call.arguments.push_back(draw(port.value.type(), 0.1, 0.9, random));
+  for (const ir::Parameter& parameter : call.graph.entry().arguments())
+    call.arguments.push_back(draw(parameter.value.type(), 0.1, 0.9, random));
   return call;
 }
 
@@ -158,12 +151,12 @@ Array draw(const ir::Type& type, double low, double high, std::mt19937_64& rando
   return array;
 }
 
-std::string describe_all(const std::vector<ir::Port>& arguments) {
+std::string describe_all(const std::vector<ir::Parameter>& arguments) {
   std::vector<std::string> items;
   items.reserve(arguments.size());
-  for (const ir::Port& port : arguments) {
-    items.push_back(
-        fmt::format("{}{}{}", port.name, port.name.empty() ? "" : ": ", port.value.type()));
+  for (const ir::Parameter& parameter : arguments) {
+    items.push_back(fmt::format("{}{}{}", parameter.name, parameter.name.empty() ? "" : ": ",
+                                parameter.value.type()));
   }
   return fmt::format("({})", fmt::join(items, ", "));
 }

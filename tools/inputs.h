@@ -10,19 +10,14 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
-#include "compiler/passes/binding.h"
 #include "tools/commands.h"
 
 namespace tangram::tools {
 
 struct Invocation {
-  ir::Graph graph;                // Static: see passes::with_padded_results().
-  std::vector<ir::Type> results;  // Before they were padded.
+  ir::Graph graph;  // With its named extents bound.
   std::vector<Array> arguments;
 };
-
-// Without arguments yet.
-absl::StatusOr<Invocation> make_static(ir::Function function, const passes::Binding& binding);
 
 // An archive fills the arguments that it names; each other input fills the first one still open.
 absl::StatusOr<Invocation> read_inputs(ir::Function function, const Request& request);
@@ -34,7 +29,7 @@ absl::StatusOr<Invocation> read_or_draw_inputs(ir::Function function, const Requ
 Array draw(const ir::Type& type, double low, double high, std::mt19937_64& random);
 
 // "(x: f64[3], f32[])".
-std::string describe_all(const std::vector<ir::Port>& arguments);
+std::string describe_all(const std::vector<ir::Parameter>& arguments);
 
 }  // namespace tangram::tools
 

@@ -8,12 +8,13 @@
 #include <new>
 #include <set>
 
-#include "compiler/ir/status.h"
-#include "compiler/passes/loops.h"
+#include "compiler/driver/instruments.h"
+#include "compiler/passes/control/loops.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/graph_file.h"
+#include "runtime/cpu/thread_pool.h"
 #include "runtime/stack.h"
-#include "runtime/thread_pool.h"
 #include "tangram/version.h"
 #include "tools/commands.h"
 
@@ -38,7 +39,7 @@ class CommandLine {
         ->check([](const std::string& path) {
           return files::is_archive(path) ? "" : "it has to end in .npz or .safetensors";
         });
-    command->add_flag("--debug-nans", request_.debugs_nans,
+    command->add_flag("--debug-nans", request_.options.debugs_nans,
                       "If a result has a NaN, fail and name the op that made it");
 
     command =
@@ -117,7 +118,7 @@ class CommandLine {
         ->allow_extra_args(false);
     app->add_option(
            "--max-trips", request_.max_trips,
-           "For reverse mode: the most trips of each while loop that has no bound of its own")
+           "For reverse mode: the most iterations of each while loop that has no bound of its own")
         ->check(CLI::Range(int64_t{0}, ir::kMaxElements - 1));
   }
 
@@ -142,24 +143,44 @@ class CommandLine {
         "INPUT", request_.inputs,
         "A .npy file or a literal such as 2.5 or [[1,2],[3,4]] for one argument; a .npz or "
         ".safetensors file for those that it names");
+    app->add_option("--load", request_.libraries,
+                    "A shared library with functions that the graph's custom calls name")
+        ->allow_extra_args(false);
     add_target(app, targets);
   }
 
   void add_target(CLI::App* app, const std::vector<std::string>& targets) {
-    app->add_option("--target", request_.target, "Where to run")
-        ->check(CLI::IsMember(targets))
-        ->capture_default_str();
+    static const std::map<std::string, TargetKind> kinds = {{"cpu", TargetKind::kCpu},
+                                                            {"cuda", TargetKind::kCuda},
+                                                            {"reference", TargetKind::kReference}};
+    app->add_option_function<std::string>(
+           "--target", [this](const std::string& name) { request_.target = kinds.at(name); },
+           "Where to run (default: cpu)")
+        ->check(CLI::IsMember(targets));
     app->add_flag("--tf32", request_.allows_tf32,
-                  "On a GPU, let large f32 products round their factors to 11 bits");
+                  "On a GPU, let large f32 matmuls round their operands to 11 bits");
     app->add_option("--threads", request_.threads,
                     "Threads to use (default: 0, one for each processor)")
         ->check(CLI::Range(0, runtime::kMaxThreads));
     add_extents(app);
+    add_instruments(app);
+  }
+
+  void add_instruments(CLI::App* app) {
+    std::vector<std::string> names = {"all"};
+    for (std::string_view name : driver::pass_names()) names.emplace_back(name);
+    app->add_option("--print-after", request_.options.print_after,
+                    "Print the IR to standard error after these passes, with commas between")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(names));
+    app->add_flag("--time-passes", request_.options.time_passes,
+                  "Print each pass's time to standard error");
   }
 
   void add_compile() {
     CLI::App* app = app_.add_subcommand("compile", "Build graphs into a library with a C header");
-    app->add_option("GRAPH", request_.members,
+    app->add_option("GRAPH", request_.exports,
                     "A Tangram graph or StableHLO text for each function")
         ->required();
     add_entry(app);
@@ -175,7 +196,7 @@ class CommandLine {
         ->capture_default_str();
     add_target(app, {"cpu", "cuda"});
     app->callback([this] {
-      if (!request_.names.empty() && request_.names.size() != request_.members.size())
+      if (!request_.names.empty() && request_.names.size() != request_.exports.size())
         throw CLI::ValidationError("--name", "give one name for each graph");
       command_ = [this] { return compile(request_); };
     });

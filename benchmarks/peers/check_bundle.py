@@ -87,8 +87,8 @@ class Card:
 
 
 def load_libraries_of_wheels() -> None:
-    """Where there is no toolkit, cuBLAS and cuSOLVER came with PyTorch or JAX, and the loader does not see them."""
-    for name in ("libnvJitLink", "libcublasLt", "libcublas", "libcusparse", "libcusolver"):
+    """Where there is no toolkit, NVIDIA's libraries came with PyTorch or JAX, and the loader does not see them."""
+    for name in ("libnvJitLink", "libcublasLt", "libcublas", "libcusparse", "libcusolver", "libcufft"):
         for path in sorted(path for folder in sys.path for path in Path(folder).glob(f"nvidia/*/lib/{name}.so.*")):
             with suppress(OSError):  # A library that needs it will say so.
                 ctypes.CDLL(str(path))

@@ -44,7 +44,7 @@ def require_agreement(actual: Path, expected: Path) -> None:
         if sorted(got) != sorted(want):
             raise Failure(f"{len(got)} results, expected {len(want)}")
         for key, value in want.items():
-            tolerance = 5e-3 if value.dtype == np.float32 else 1e-8
+            tolerance = 5e-3 if value.dtype in (np.float32, np.complex64) else 1e-8
             if got[key].shape != value.shape or got[key].dtype != value.dtype:
                 raise Failure(f"{key} has another shape or type")
             if not np.linalg.norm(got[key] - value) <= tolerance * np.linalg.norm(value):

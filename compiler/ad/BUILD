@@ -1,47 +1,8 @@
+package(default_visibility = ["//:ad_users"])
+
 cc_library(
     name = "ad",
-    srcs = [
-        "activity.cc",
-        "activity.h",
-        "batch.cc",
-        "batch_control.cc",
-        "batcher.h",
-        "cotangent.cc",
-        "custom.cc",
-        "derive.cc",
-        "idle_shifts.cc",
-        "idle_shifts.h",
-        "jacobian.cc",
-        "linearity.cc",
-        "linearize.cc",
-        "masks.cc",
-        "masks.h",
-        "rules.cc",
-        "tangent.cc",
-        "transpose.cc",
-    ] + glob(
-        [
-            "limits/*",
-            "rules/*",
-        ],
-        exclude = ["limits/limits.h"],
-    ),
-    hdrs = [
-        "batch.h",
-        "cotangent.h",
-        "custom.h",
-        "derive.h",
-        "jacobian.h",
-        "limits/limits.h",
-        "linearity.h",
-        "linearize.h",
-        "rules.h",
-        "tangent.h",
-        "transpose.h",
-    ],
-    visibility = ["//:compiler_and_above"],
-    deps = [
-        "//compiler/ir",
-        "//compiler/ir:composites",
-    ],
+    srcs = glob(["**/*.cc"]),
+    hdrs = glob(["**/*.h"]),
+    deps = ["//compiler/composites"],
 )

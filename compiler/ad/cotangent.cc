@@ -1,6 +1,6 @@
 #include "compiler/ad/cotangent.h"
 
-#include "compiler/ir/marks.h"
+#include "compiler/composites/marks.h"
 #include "runtime/float_format.h"
 
 namespace tangram::ad {

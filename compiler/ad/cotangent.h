@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 
 namespace tangram::ad {
 

@@ -9,20 +9,28 @@
 
 namespace tangram::ad {
 
-// These build y… = f(x…) with the vocabulary. What a rule gives for an integer or a bool is
+// These build y… = f(x…) with the op builders. What a rule gives for an integer or a bool is
 // ignored.
 
-// The rule is (x…, y…, dx…) -> (dy…), and has to be linear in dx….
+// The rule is (x…, y…, dx…) -> (dy…), and has to be linear in dx…. If it passes those to a function
+// of the user's, that is taken on trust, and there is no reverse mode.
 absl::StatusOr<ir::Values> custom_jvp(const ir::Values& x, const ir::Bound& f,
                                       const ir::Bound& rule);
 
-// The pullback is (x…, y…, ȳ…) -> (x̄…). Forward mode takes its transpose; if it has none, a
-// run that needs one fails.
+// The pullback is (x…, y…, ȳ…) -> (x̄…). Forward mode takes its transpose; if it has none, its place
+// is taken by an op that fails.
 absl::StatusOr<ir::Values> custom_vjp(const ir::Values& x, const ir::Bound& f,
                                       const ir::Bound& pullback);
 
-// Fails if the function has such a pullback.
+// With one of each, neither is transposed.
+absl::StatusOr<ir::Values> custom_jvp_and_vjp(const ir::Values& x, const ir::Bound& f,
+                                              const ir::Bound& rule, const ir::Bound& pullback);
+
+// These fail if the function has a pullback or a rule that lacks the other mode.
 absl::Status check_forward_mode(ir::Function function);
+absl::Status check_reverse_mode(ir::Function function);
+// This fails only if running the function would take the missing forward mode.
+absl::Status check_tangents_exist(ir::Function derivative);
 
 // The arguments of a custom_jvp's rule that are tangents, and the check that it is linear in them.
 ir::Values rule_tangents(ir::Op op);

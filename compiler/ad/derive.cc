@@ -10,27 +10,27 @@
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
-#include "compiler/ir/status.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ad {
 namespace {
 
-using ir::Port;
-using Ports = std::vector<Port>;
+using ir::Parameter;
+using Parameters = std::vector<Parameter>;
 
-// `ports`, followed by `added` under names that start with `prefix` and that no other port has.
-Ports extend(Ports ports, const Ports& added, std::string_view prefix) {
+// `parameters`, followed by `added` under names that start with `prefix` and that no other has.
+Parameters extend(Parameters parameters, const Parameters& added, std::string_view prefix) {
   absl::flat_hash_set<std::string> taken;
-  for (const Port& port : ports) taken.insert(port.name);
-  for (const Port& port : added) {
-    std::string name = port.name.empty() ? "" : fmt::format("{}{}", prefix, port.name);
+  for (const Parameter& parameter : parameters) taken.insert(parameter.name);
+  for (const Parameter& parameter : added) {
+    std::string name = parameter.name.empty() ? "" : fmt::format("{}{}", prefix, parameter.name);
     for (int count = 2; !name.empty() && !taken.insert(name).second; ++count) {
-      name = fmt::format("{}{}_{}", prefix, port.name, count);
+      name = fmt::format("{}{}_{}", prefix, parameter.name, count);
     }
-    ports.push_back({port.value, name});
+    parameters.push_back({parameter.value, name});
   }
-  return ports;
+  return parameters;
 }
 
 std::string_view remedy_for(DType result) {
@@ -38,7 +38,7 @@ std::string_view remedy_for(DType result) {
   return is_complex(result) ? "take its real part, or take a vjp" : "sum it, or take a vjp";
 }
 
-absl::Status require_scalar_result(const Ports& results) {
+absl::Status require_scalar_result(const Parameters& results) {
   if (results.empty()) return error("a gradient needs a result, and the function has none");
   const ir::Type type = results[0].value.type();
   if (is_float(type.dtype) && type.rank() == 0) return absl::OkStatus();
@@ -55,7 +55,7 @@ struct Composition {
 };
 
 absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Composition how) {
-  Ports results = function.results();
+  Parameters results = function.results();
   TG_RETURN_IF_ERROR(check_wrt(function.arguments(), wrt));
   if (how.seed_with_one) TG_RETURN_IF_ERROR(require_scalar_result(results));
   const Ints of = how.seed_with_one ? Ints{0} : inexact_positions(results);
@@ -70,8 +70,8 @@ absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Compos
   ir::Builder builder(derivative);
   const ir::Builder::Scope scope(builder);
 
-  const Ports inputs = parts.primal.arguments();
-  Ports seeds = how.reverse ? ir::pick(results, of) : ir::pick(inputs, wrt);
+  const Parameters inputs = parts.primal.arguments();
+  Parameters seeds = how.reverse ? ir::pick(results, of) : ir::pick(inputs, wrt);
   if (how.seed_with_one) seeds.clear();
   const ir::Values arguments =
       builder.add_arguments(extend(inputs, seeds, how.reverse ? "ct_" : "d_"));
@@ -80,13 +80,14 @@ absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Compos
 
   ir::Values linear_arguments(arguments.begin() + std::ssize(inputs), arguments.end());
   if (how.seed_with_one) linear_arguments.push_back(full_like(outputs[0], 1));
-  linear_arguments = ir::join(linear_arguments, std::span(outputs).subspan(results.size()));
+  linear_arguments = ir::concat(linear_arguments, std::span(outputs).subspan(results.size()));
   const ir::Values linear_outputs = builder.inline_call(parts.linear, linear_arguments);
 
-  const Ports derivatives = with_values(parts.linear.results(), linear_outputs);
-  results = how.keep_value ? with_values(results, outputs) : Ports();
+  const Parameters derivatives = with_values(parts.linear.results(), linear_outputs);
+  results = how.keep_value ? with_values(results, outputs) : Parameters();
   TG_RETURN_IF_ERROR(builder.finish(extend(results, derivatives, how.reverse ? "grad_" : "d_")));
   derivative.erase_unused_ops();
+  if (!how.reverse) TG_RETURN_IF_ERROR(check_tangents_exist(derivative));
   return with_limits(std::move(graph), results.size());
 }
 

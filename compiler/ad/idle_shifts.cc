@@ -48,7 +48,7 @@ std::optional<Dependence> dependence_of(Op op, Dependence a, const Dependence& b
     case Abs: return only_if(a.is_factor);
     case Sign: a.count = 0; return only_if(a.is_factor);
     case Convert: return only_if(is_float(op.result().dtype()));
-    case BroadcastInDim: a.axes = ir::pick(op.ints("axes"), a.axes); return a;
+    case BroadcastInDim: a.axes = ir::pick(op.get(ir::attr::axes), a.axes); return a;
     case Reshape: {
       const Ints before = long_axes(op.input());
       const Ints after = long_axes(op.result());
@@ -57,7 +57,7 @@ std::optional<Dependence> dependence_of(Op op, Dependence a, const Dependence& b
       return a;
     }
     case ReduceSum: {
-      const Ints kept = ir::other_axes(op.input().rank(), op.ints("axes"));
+      const Ints kept = ir::other_axes(op.input().rank(), op.get(ir::attr::axes));
       if (!std::ranges::all_of(a.axes, [&](int64_t axis) { return ir::contains(kept, axis); }))
         return std::nullopt;
       a.axes = ir::positions_in(kept, a.axes);
@@ -73,7 +73,7 @@ class Search {
     for (int64_t i = 0; i < std::ssize(ops_); ++i) {
       for (Value operand : ops_[i].operands()) users_[operand].push_back(i);
     }
-    for (const ir::Port& result : function.results()) results_.insert(result.value);
+    for (const ir::Parameter& result : function.results()) results_.insert(result.value);
   }
 
   bool cancels(Value shift) {

@@ -4,28 +4,28 @@
 #include <string>
 #include <vector>
 
-#include "compiler/ad/batch.h"
+#include "compiler/ad/batching/batch.h"
 #include "compiler/ad/custom.h"
 #include "compiler/ad/limits/limits.h"
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
 #include "compiler/ir/effects.h"
-#include "compiler/ir/status.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ad {
 namespace {
 
-using ir::Port;
+using ir::Parameter;
 using ir::Value;
 using ir::Values;
 
 // A symbolic extent counts as large.
-absl::StatusOr<int64_t> count_elements(const std::vector<Port>& ports) {
+absl::StatusOr<int64_t> count_elements(const std::vector<Parameter>& parameters) {
   int64_t count = 0;
-  for (const Port& port : ports) {
-    const ir::Type type = port.value.type();
+  for (const Parameter& parameter : parameters) {
+    const ir::Type type = parameter.value.type();
     if (is_complex(type.dtype)) {
       return error(
           "a Jacobian needs real tensors, not {}\nhelp: take real and imaginary parts as tensors "
@@ -47,7 +47,7 @@ Value basis(const ir::Type& type) {
                         {count, count}};
   const Value row = iota(square, 0);
   return reshape(convert(equal(row, iota(square, 1)), type.dtype),
-                 ir::join(ir::Shape{count}, type.shape));
+                 ir::concat(ir::Shape{count}, type.shape));
 }
 
 // The linear part, or its adjoint, on the basis of its one linear argument. Only that argument is
@@ -72,8 +72,8 @@ absl::StatusOr<Values> sweep_basis(ir::Function function, const Values& argument
 absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep sweep) {
   TG_RETURN_IF_ERROR(check_wrt(function.arguments(), wrt));
   const Ints of = inexact_positions(function.results());
-  const std::vector<Port> inputs = ir::pick(function.arguments(), wrt);
-  const std::vector<Port> outputs = ir::pick(function.results(), of);
+  const std::vector<Parameter> inputs = ir::pick(function.arguments(), wrt);
+  const std::vector<Parameter> outputs = ir::pick(function.results(), of);
   TG_ASSIGN_OR_RETURN(const int64_t columns, count_elements(inputs));
   TG_ASSIGN_OR_RETURN(const int64_t rows, count_elements(outputs));
   if (sweep == Sweep::kCheaper) {
@@ -99,12 +99,13 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
                                     reverse ? Ints{seeded} : of, reverse, is_first));
   }
 
-  std::vector<Port> blocks;
+  std::vector<Parameter> blocks;
   for (size_t z = 0; z < outputs.size(); ++z) {
     for (size_t w = 0; w < inputs.size(); ++w) {
       Value block = reverse ? sweeps[z][w] : sweeps[w][z];
-      if (!reverse) block = transpose(block, ir::join(ir::axes_between(1, block.rank()), Ints{0}));
-      block = reshape(block, ir::join(outputs[z].value.shape(), inputs[w].value.shape()));
+      if (!reverse)
+        block = transpose(block, ir::concat(ir::axes_between(1, block.rank()), Ints{0}));
+      block = reshape(block, ir::concat(outputs[z].value.shape(), inputs[w].value.shape()));
       const bool has_names = !outputs[z].name.empty() && !inputs[w].name.empty();
       blocks.push_back(
           {convert(block, outputs[z].value.dtype()),
@@ -113,6 +114,7 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
   }
   TG_RETURN_IF_ERROR(builder.finish(blocks));
   graph.entry().erase_unused_ops();
+  if (!reverse) TG_RETURN_IF_ERROR(check_tangents_exist(graph.entry()));
   return with_limits(std::move(graph));
 }
 

@@ -10,7 +10,7 @@ namespace tangram::ad {
 enum class Sweep {
   kForward,  // One batched JVP for each argument.
   kReverse,  // One batched VJP for each result.
-  kCheaper,  // Whichever has fewer members in all its batches, if both can be had.
+  kCheaper,  // Whichever has fewer batch elements in all its batches, if both can be had.
 };
 
 // (x…) -> a block for each inexact result z and each argument w in `wrt`, with z outermost. A block

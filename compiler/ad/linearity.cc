@@ -4,18 +4,25 @@
 #include <optional>
 
 #include "compiler/ad/rules.h"
+#include "compiler/ir/callee.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ad {
 namespace {
 
+using ir::Linearity;
 using ir::Op;
 using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
 
 bool is_plainly_zero(Value value) { return is_splat(value, 0) || is_empty(value.shape()); }
+
+Linearity linearity_of(Op op) {
+  return op.kind() == CustomCall ? callee_of(op.spec()).traits().linearity
+                                 : info(op.kind()).linearity;
+}
 
 Values inexact_ones(Values values) {
   std::erase_if(values, [](Value x) { return !is_inexact(x.dtype()); });
@@ -58,12 +65,12 @@ class Offsets {
   }
 
   bool has_offset(Op op) const {
-    const Rules::Linear* rule = Rules::all().find_linear(op.kind());
-    if (is_plainly_zero(op.result())) return false;
-    if (!rule) return true;
+    const Linearity linearity = linearity_of(op);
+    if (op.results().size() == 1 && is_plainly_zero(op.result())) return false;
+    if (linearity == Linearity::Nonlinear) return true;
     const auto has_one = [&](Value x) { return contains(x); };
-    if (rule->linearity == Linearity::kOne) return std::ranges::all_of(op.operands(), has_one);
-    if (rule->linearity == Linearity::kNumerator) return contains(op.lhs());
+    if (linearity == Linearity::Multilinear) return std::ranges::all_of(op.operands(), has_one);
+    if (linearity == Linearity::LinearInFirst) return contains(op.lhs());
     const Values terms = inexact_ones(op.operands());
     return terms.empty() || std::ranges::any_of(terms, has_one);
   }
@@ -98,24 +105,28 @@ class Verifier {
   absl::Status check_jointly(Op op, const Values& values) {
     if (std::ranges::all_of(inexact_ones(values), [&](Value x) { return is_linear_or_zero(x); }))
       return absl::OkStatus();
-    return error("{} is not linear: it combines a linear value with one that is not zero",
-                 op.name());
+    return error(ErrorKind::no_derivative,
+                 "{} is not linear: it combines a linear value with one that is not zero",
+                 name_for_users(op));
   }
 
   absl::Status check_plain(Op op) {
-    const Rules::Linear* rule = Rules::all().find_linear(op.kind());
-    if (!rule || !is_inexact(op.result().dtype()))
-      return error("{} is not linear, but is applied to a linear value", op.name());
+    const Linearity linearity = linearity_of(op);
+    if (linearity == Linearity::Nonlinear || !is_inexact(op.result().dtype()))
+      return error(ErrorKind::no_derivative, "{} is not linear, but is applied to a linear value",
+                   name_for_users(op));
     const Values operands = op.operands();
-    switch (rule->linearity) {
-      case Linearity::kOne:
+    switch (linearity) {
+      case Linearity::Multilinear:
         if (positions_among(operands, linear_).size() == 1) return absl::OkStatus();
-        return error("{} is not linear: {} of its operands are linear values", op.name(),
+        return error(ErrorKind::no_derivative,
+                     "{} is not linear: {} of its operands are linear values", name_for_users(op),
                      operands.size() == 2 ? "both" : "several");
-      case Linearity::kNumerator:
+      case Linearity::LinearInFirst:
         if (!linear_.contains(op.rhs())) return absl::OkStatus();
-        return error("{} is not linear: it divides by a linear value", op.name());
-      case Linearity::kJointly: break;
+        return error(ErrorKind::no_derivative, "{} is not linear: it divides by a linear value",
+                     name_for_users(op));
+      default: break;
     }
     return check_jointly(op, operands);
   }
@@ -125,18 +136,19 @@ class Verifier {
     if (op.kind() == LinearMap) {
       if (positions_among(control.invariants, linear_).empty())
         return check_jointly(op, control.inputs);
-      return error("{} is not linear in its invariants", op.name());
+      return error(ErrorKind::no_derivative, "{} is not linear in its invariants",
+                   name_for_users(op));
     }
     if (op.kind() == While) TG_RETURN_IF_ERROR(check(control.regions[1]));
     const bool has_one_body = op.kind() == While || op.kind() == CustomJvp;
-    // A carry is linear in every trip, or in none; a result in every branch, or in none.
+    // A carry is linear in every iteration, or in none; a result in every branch, or in none.
     const Ints linear = positions_among(op.results(), linear_);
     Values terms = pick(control.carries,
                         positions_among(first_of(op.results(), control.carries.size()), linear_));
     for (ir::Function region :
          first_of(control.regions, has_one_body ? 1 : control.regions.size())) {
       TG_RETURN_IF_ERROR(check(region));
-      terms = join(terms, pick(values_of(region.results()), linear));
+      terms = concat(terms, pick(values_of(region.results()), linear));
     }
     return check_jointly(op, terms);
   }
@@ -155,7 +167,8 @@ absl::StatusOr<ir::ValueSet> verify(ir::Function function, const Values& argumen
     if ((!all_results && !is_inexact(results[i].dtype())) || verifier.is_linear_or_zero(results[i]))
       continue;
     return at(function.location().place(),
-              error("result {} is not linear: it is not zero, and depends on no linear value", i));
+              error(ErrorKind::no_derivative,
+                    "result {} is not linear: it is not zero, and depends on no linear value", i));
   }
   return std::move(verifier).take();
 }
@@ -163,12 +176,12 @@ absl::StatusOr<ir::ValueSet> verify(ir::Function function, const Values& argumen
 }  // namespace
 
 absl::StatusOr<ir::ValueSet> verify_linear(ir::Function function) {
-  const std::vector<ir::Port> arguments = function.arguments();
-  const Ints marked = positions_where(arguments, &ir::Port::linear);
+  const std::vector<ir::Parameter> arguments = function.arguments();
+  const Ints marked = positions_where(arguments, &ir::Parameter::linear);
   for (int64_t i : marked) {
     if (is_inexact(arguments[i].value.dtype())) continue;
     return at(function.location().place(),
-              error("a function cannot be linear in {}, which is {}",
+              error(ErrorKind::no_derivative, "a function cannot be linear in {}, which is {}",
                     describe_argument(arguments, i), arguments[i].value.type()));
   }
   return verify(function, pick(values_of(arguments), marked), /*all_results=*/true);

@@ -6,18 +6,19 @@
 #include <variant>
 
 #include "compiler/ad/activity.h"
+#include "compiler/ad/callee_rules.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/through_bits.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ad {
 namespace {
 
 using ir::Op;
-using ir::Port;
+using ir::Parameter;
 using ir::Value;
 
 // An op of the source that has tangents to pass on, and what it has become in the primal function.
@@ -29,7 +30,7 @@ struct Step {
 
 class Fragments {
  public:
-  Fragments(ir::Function linear, const ir::Values& steady) : linear_(linear, steady) {}
+  Fragments(ir::Function linear, const ir::Values& invariant) : linear_(linear, invariant) {}
 
   LinearFunction& function() { return linear_; }
   void set(Value source, Value tangent) { tangents_.emplace(source, Tangent(linear_, tangent)); }
@@ -39,17 +40,24 @@ class Fragments {
   }
 
   absl::Status add(const Step& step) {
-    const Tangents operands = each(step.source.operands(), [&](Value x) { return tangent_of(x); });
+    const Tangents operands = map(step.source.operands(), [&](Value x) { return tangent_of(x); });
     if (std::ranges::all_of(operands, &Tangent::is_zero)) return absl::OkStatus();
     if (const auto* control = std::get_if<ControlFragment>(&step.primal))
       return add(step.source, *control, operands);
-    if (const Rules::LinearizeFactors* factors = Rules::all().find_factors(step.source.kind())) {
-      TG_ASSIGN_OR_RETURN(const Tangents all, (*factors)(std::get<Op>(step.primal), operands[0]));
+    if (step.source.kind() == ir::OpKind::CustomCall) {
+      const Op call = std::get<Op>(step.primal);
+      TG_RETURN_IF_ERROR(require_complex_whole(call.spec()));
+      TG_ASSIGN_OR_RETURN(const Tangents all,
+                          ir::callee_as<CalleeRules>(call.spec()).linearize(call, operands));
+      if (std::ranges::any_of(ir::all_after(call.results(), all.size()), is_inexact, &Value::dtype))
+        return error(ErrorKind::internal, "the rule of {} leaves a result without a tangent",
+                     name_for_users(call));
       assign(tangents_, first_of(step.source.results(), all.size()), all);
       return absl::OkStatus();
     }
     const Rules::Linearize* rule = Rules::all().find_linearize(step.source.kind());
-    if (!rule) return error("{} has no derivative rule", step.source.name());
+    if (!rule)
+      return error(ErrorKind::no_derivative, "{} has no derivative rule", step.source.name());
     TG_ASSIGN_OR_RETURN(const Tangent tangent, (*rule)(std::get<Op>(step.primal), operands));
     tangents_.emplace(step.source.result(), tangent);
     return absl::OkStatus();
@@ -60,7 +68,7 @@ class Fragments {
     const ir::Builder::Scope scope(linear_.builder());
     TG_ASSIGN_OR_RETURN(
         const ir::Values tangents,
-        fragment.tangents(linear_, each(ir::pick(operands, fragment.wrt), &Tangent::materialized)));
+        fragment.tangents(linear_, map(ir::pick(operands, fragment.wrt), &Tangent::materialized)));
     const ir::Values results = ir::pick(source.results(), fragment.of);
     for (size_t i = 0; i < results.size(); ++i) {
       if (!is_splat(tangents[i], 0)) set(results[i], tangents[i]);
@@ -74,7 +82,7 @@ class Fragments {
 
 }  // namespace
 
-absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
+absl::Status check_wrt(const std::vector<Parameter>& arguments, const Ints& wrt) {
   absl::flat_hash_set<int64_t> seen;
   for (int64_t position : wrt) {
     if (position < 0 || position >= std::ssize(arguments)) {
@@ -83,7 +91,8 @@ absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
     const std::string argument = describe_argument(arguments, position);
     const ir::Type type = arguments[position].value.type();
     if (!is_inexact(type.dtype)) {
-      return error("cannot differentiate with respect to {}: it is {}, not floating-point",
+      return error(ErrorKind::no_derivative,
+                   "cannot differentiate with respect to {}: it is {}, not floating-point",
                    argument, type);
     }
     if (!seen.insert(position).second) return error("{} is listed twice", argument);
@@ -91,13 +100,14 @@ absl::Status check_wrt(const std::vector<Port>& arguments, const Ints& wrt) {
   return absl::OkStatus();
 }
 
-Ints inexact_positions(const std::vector<Port>& ports) {
-  return positions_where(ports, [](const Port& port) { return is_inexact(port.value.dtype()); });
+Ints inexact_positions(const std::vector<Parameter>& parameters) {
+  return positions_where(
+      parameters, [](const Parameter& parameter) { return is_inexact(parameter.value.dtype()); });
 }
 
 absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, const Ints& of,
-                                     const Ints& steady) {
-  std::vector<Port> arguments = function.arguments();
+                                     const Ints& invariant) {
+  std::vector<Parameter> arguments = function.arguments();
   TG_RETURN_IF_ERROR(check_wrt(arguments, wrt));
   TG_RETURN_IF_ERROR(refuse_derivative_through_bits(function, wrt, of));
   ir::Graph graph = ir::Graph::beside(function);
@@ -106,11 +116,11 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
 
   ir::Builder builder(primal);
   const ir::Builder::Scope scope(builder);
-  for (Port& argument : arguments) argument.linear = false;
+  for (Parameter& argument : arguments) argument.linear = false;
   const ir::Values inputs = builder.add_arguments(arguments);
 
   const ir::ValueSet active = active_values(function, wrt, of);
-  Fragments fragments(linear, pick(inputs, steady));
+  Fragments fragments(linear, pick(inputs, invariant));
   std::vector<Step> steps;
   const auto copy = [&](Op op, const ir::Values& operands) -> absl::StatusOr<ir::Values> {
     if (positions_among(op.results(), active).empty()) return builder.clone(op, operands);
@@ -138,17 +148,18 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
                   linear_builder.add_argument(inputs[i].type(), arguments[i].name, true));
   for (const Step& step : steps) {
     const ir::Location location = step.source.location();
-    const std::string origin = fmt::format("%{} = {}", numbers[step.result], step.source.name());
+    const std::string origin =
+        fmt::format("%{} = {}", numbers[step.result], name_for_users(step.source));
     builder.set_location(location.labelled("coefficient for " + origin));
     linear_builder.set_location(location.labelled("tangent of " + origin));
     TG_RETURN_IF_ERROR(at(location.place(), fragments.add(step)));
   }
 
-  std::vector<Port> linear_results = ir::pick(function.results(), of);
+  std::vector<Parameter> linear_results = ir::pick(function.results(), of);
   linear_builder.set_location(function.location());
-  for (Port& result : linear_results)
+  for (Parameter& result : linear_results)
     result.value = fragments.tangent_of(result.value).materialized();
-  std::vector<Port> results = with_values(function.results(), outputs);
+  std::vector<Parameter> results = with_values(function.results(), outputs);
   for (Value residual : fragments.function().residuals()) results.push_back({residual});
   TG_RETURN_IF_ERROR(builder.finish(results));
   TG_RETURN_IF_ERROR(linear_builder.finish(linear_results));
@@ -163,7 +174,7 @@ ir::Values Linearized::tangents_at(const ir::Values& arguments, const ir::Values
   const ir::Values outputs = builder.inline_call(primal, arguments);
   const size_t residuals = linear.arguments().size() - tangents.size();
   return builder.inline_call(linear,
-                             join(tangents, all_after(outputs, outputs.size() - residuals)));
+                             concat(tangents, all_after(outputs, outputs.size() - residuals)));
 }
 
 }  // namespace tangram::ad

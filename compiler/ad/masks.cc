@@ -21,14 +21,14 @@ bool may_vary_along(Value x, int64_t axis, int& budget) {
     return std::ranges::any_of(op.operands(),
                                [&](Value y) { return may_vary_along(y, axis, budget); });
   if (ir::is_reduction(op.kind()))
-    return in_input(ir::other_axes(op.input().rank(), op.ints("axes"))[axis]);
+    return in_input(ir::other_axes(op.input().rank(), op.get(ir::attr::axes))[axis]);
   switch (op.kind()) {
-    case Iota: return op.spec().integer("axis") == axis;
+    case Iota: return op.get(ir::attr::axis) == axis;
     case Slice: return in_input(axis);
-    case Transpose: return in_input(op.ints("permutation")[axis]);
+    case Transpose: return in_input(op.get(ir::attr::permutation)[axis]);
     case BroadcastInDim:
-      return ir::contains(op.ints("axes"), axis) &&
-             in_input(ir::positions_in(op.ints("axes"), {axis})[0]);
+      return ir::contains(op.get(ir::attr::axes), axis) &&
+             in_input(ir::positions_in(op.get(ir::attr::axes), {axis})[0]);
     default: return true;
   }
 }
@@ -61,7 +61,7 @@ bool may_vary_along(Value x, int64_t axis) {
 Value gathered_from(Value kept, const ir::Values& indices, const Indexing& indexing,
                     const ir::Shape& shape) {
   // Where whole rows are taken and kept, one element stands for each.
-  ir::Values operands = join(ir::Values{kept}, indices);
+  ir::Values operands = concat(ir::Values{kept}, indices);
   ir::Shape narrow = shape;
   for (const Indexing::Walk& walk : indexing.walks) {
     const ir::Extent& extent = shape[walk.axis];

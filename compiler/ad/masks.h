@@ -3,7 +3,7 @@
 #ifndef COMPILER_AD_MASKS_H_
 #define COMPILER_AD_MASKS_H_
 
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 
 namespace tangram::ad {
 

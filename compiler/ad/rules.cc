@@ -21,9 +21,9 @@ const Rules& Rules::all() {
     add_check_rules(*created);
     add_contraction_rules(*created);
     add_indexing_rules(*created);
-    add_matrix_rules(*created);
+
     add_reduction_rules(*created);
-    add_spectral_rules(*created);
+
     add_structure_rules(*created);
     return created;
   }();
@@ -35,14 +35,9 @@ const Rules::Linearize* Rules::find_linearize(OpKind kind) const {
   return found == linearize_.end() ? nullptr : &found->second;
 }
 
-const Rules::LinearizeFactors* Rules::find_factors(OpKind kind) const {
-  const auto found = factors_.find(kind);
-  return found == factors_.end() ? nullptr : &found->second;
-}
-
-const Rules::Linear* Rules::find_linear(OpKind kind) const {
-  const auto found = linear_.find(kind);
-  return found == linear_.end() ? nullptr : &found->second;
+const Rules::Transpose* Rules::find_transpose(OpKind kind) const {
+  const auto found = transpose_.find(kind);
+  return found == transpose_.end() ? nullptr : &found->second;
 }
 
 void Rules::linearize(OpKind kind, Linearize rule) { linearize_[kind] = std::move(rule); }
@@ -55,10 +50,6 @@ void Rules::linearize(OpKind kind, Tangent (*rule)(Op, const Tangent&, const Tan
   linearize(kind, [rule](Op op, const Tangents& d) { return rule(op, d[0], d[1]); });
 }
 
-void Rules::transpose(OpKind kind, Linearity linearity, Transpose rule) {
-  linear_[kind] = {linearity, std::move(rule)};
-}
-
 void Rules::linear(OpKind kind, Transpose rule) {
   linearize(kind, [](Op op, const Tangents& d) {
     std::vector<Factor> operands;
@@ -68,7 +59,7 @@ void Rules::linear(OpKind kind, Transpose rule) {
     }
     return apply_linear(op.spec(), operands);
   });
-  transpose(kind, Linearity::kJointly, std::move(rule));
+  transpose(kind, std::move(rule));
 }
 
 void Rules::linear(OpKind kind,

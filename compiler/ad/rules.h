@@ -17,13 +17,6 @@
 
 namespace tangram::ad {
 
-// Which operands an op may be linear in.
-enum class Linearity {
-  kJointly,    // All the inexact ones at once: each depends linearly on the tangents, or is zero.
-  kOne,        // Any one, with the others as its coefficients.
-  kNumerator,  // The first alone.
-};
-
 // An op of a linear function, as a transpose rule sees it.
 struct LinearOp {
   struct Operand {
@@ -55,20 +48,14 @@ class Rules {
  public:
   // Called only for an inexact result, and if some operand's tangent is not zero.
   using Linearize = std::function<absl::StatusOr<Tangent>(ir::Op, const Tangents&)>;
-  // For a factorization: the tangents of its first results, from that of its matrix.
-  using LinearizeFactors = std::function<absl::StatusOr<Tangents>(ir::Op, const Tangent&)>;
+
   using Transpose = std::function<void(const LinearOp&, const Cotangent&)>;
-  struct Linear {
-    Linearity linearity;
-    Transpose transpose;
-  };
 
   static const Rules& all();
 
   // Null if there is none.
   const Linearize* find_linearize(ir::OpKind kind) const;
-  const LinearizeFactors* find_factors(ir::OpKind kind) const;
-  const Linear* find_linear(ir::OpKind kind) const;
+  const Transpose* find_transpose(ir::OpKind kind) const;
   bool is_flat(ir::OpKind kind, int64_t operand) const { return flat_.contains({kind, operand}); }
 
   // The op's derivative in this operand is zero, so no tangent passes that way.
@@ -76,8 +63,8 @@ class Rules {
   void linearize(ir::OpKind kind, Linearize rule);
   void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&));
   void linearize(ir::OpKind kind, Tangent (*rule)(ir::Op, const Tangent&, const Tangent&));
-  void factors(ir::OpKind kind, LinearizeFactors rule) { factors_[kind] = std::move(rule); }
-  void transpose(ir::OpKind kind, Linearity linearity, Transpose rule);
+  // For each op that its ODS declares linear in any way.
+  void transpose(ir::OpKind kind, Transpose rule) { transpose_[kind] = std::move(rule); }
 
   // An op that is linear in all its inexact operands is its own derivative, and needs only a
   // transpose.
@@ -88,8 +75,7 @@ class Rules {
 
  private:
   absl::flat_hash_map<ir::OpKind, Linearize> linearize_;
-  absl::flat_hash_map<ir::OpKind, Linear> linear_;
-  absl::flat_hash_map<ir::OpKind, LinearizeFactors> factors_;
+  absl::flat_hash_map<ir::OpKind, Transpose> transpose_;
   absl::flat_hash_set<std::pair<ir::OpKind, int64_t>> flat_;
 };
 
@@ -98,9 +84,9 @@ void add_elementwise_rules(Rules& rules);
 void add_check_rules(Rules& rules);
 void add_contraction_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
-void add_matrix_rules(Rules& rules);
+
 void add_reduction_rules(Rules& rules);
-void add_spectral_rules(Rules& rules);
+
 void add_structure_rules(Rules& rules);
 
 // ---- Ops with regions, whose rules call the passes again

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/marks.h"
+#include "compiler/composites/marks.h"
 
 namespace tangram::ad {
 
@@ -42,17 +42,17 @@ bool are_windows(Value value) {
 
 }  // namespace
 
-LinearFunction::LinearFunction(ir::Function function, const ir::Values& steady)
+LinearFunction::LinearFunction(ir::Function function, const ir::Values& invariant)
     : builder_(function) {
-  for (Value argument : steady) steady_[argument] = true;
+  for (Value argument : invariant) invariant_[argument] = true;
 }
 
-bool LinearFunction::is_steady(Value primal) {
-  if (steady_.empty()) return false;
-  return sources_first(primal, steady_, operands_of, [&](Value value) {
+bool LinearFunction::is_invariant(Value primal) {
+  if (invariant_.empty()) return false;
+  return sources_first(primal, invariant_, operands_of, [&](Value value) {
     const bool all_are =
-        std::ranges::all_of(operands_of(value), [&](Value x) { return steady_.at(x); });
-    steady_[value] = value.producer() && all_are;
+        std::ranges::all_of(operands_of(value), [&](Value x) { return invariant_.at(x); });
+    invariant_[value] = value.producer() && all_are;
   });
 }
 
@@ -64,7 +64,7 @@ bool LinearFunction::is_remade(Value primal) {
   if (are_windows(primal) || has_role(primal, ir::Role::kChoice)) return true;
   if (primal.is(OpKind::CheckIndex) && primal.producer().input().is(OpKind::Gather))
     primal = primal.producer().input();
-  return is_steady(primal.is(OpKind::Gather) ? primal.producer().input() : primal);
+  return is_invariant(primal.is(OpKind::Gather) ? primal.producer().input() : primal);
 }
 
 Value LinearFunction::coefficient(Value primal) {
@@ -91,9 +91,9 @@ Value Tangent::materialized() const {
 }
 
 Tangent Tangent::through(const ir::Values& coefficients,
-                         absl::FunctionRef<Value(Value, const ir::Values&)> map) const {
-  const ir::Values own = each(coefficients, [&](Value x) { return owner_->coefficient(x); });
-  return emit([&] { return map(materialized(), own); });
+                         absl::FunctionRef<Value(Value, const ir::Values&)> build) const {
+  const ir::Values own = map(coefficients, [&](Value x) { return owner_->coefficient(x); });
+  return emit([&] { return build(materialized(), own); });
 }
 
 Tangent operator+(const Tangent& a, const Tangent& b) {

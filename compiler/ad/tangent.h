@@ -6,22 +6,22 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 
 namespace tangram::ad {
 
 // The linear function under construction. Primal values enter it as residual arguments.
 class LinearFunction {
  public:
-  // `steady` has the primal arguments that are the same in every trip of a loop around the
+  // `invariant` has the primal arguments that are the same in every iteration of a loop around the
   // function.
-  // What follows from those alone is computed again here, rather than kept for each trip.
-  LinearFunction(ir::Function function, const ir::Values& steady);
+  // What follows from those alone is computed again here, rather than kept for each iteration.
+  LinearFunction(ir::Function function, const ir::Values& invariant);
 
   ir::Builder& builder() { return builder_; }
   // `primal`, as a value of this function.
   ir::Value coefficient(ir::Value primal);
-  bool is_steady(ir::Value primal);
+  bool is_invariant(ir::Value primal);
   // The primal values that the residual arguments stand for.
   const ir::Values& residuals() const { return residuals_; }
 
@@ -29,7 +29,7 @@ class LinearFunction {
   bool is_remade(ir::Value primal);
 
   ir::Builder builder_;
-  ir::ValueMap<bool> steady_;
+  ir::ValueMap<bool> invariant_;
   ir::ValueMap<ir::Value> coefficients_;
   ir::Values residuals_;
 };
@@ -64,12 +64,12 @@ class Tangent {
   friend Tangent slice_axis(const Tangent& a, int64_t axis, int64_t start, int64_t limit);
   friend Tangent reshape(const Tangent& a, const ir::Shape& shape);
 
-  // What `map` builds from this and from `coefficients`. It has to be linear in the first.
+  // What `build` builds from this and from `coefficients`. It has to be linear in the first.
   Tangent through(const ir::Values& coefficients,
-                  absl::FunctionRef<ir::Value(ir::Value, const ir::Values&)> map) const;
+                  absl::FunctionRef<ir::Value(ir::Value, const ir::Values&)> build) const;
 
  private:
-  // Runs `build` with the vocabulary pointed at the linear function.
+  // Runs `build` with the op builders pointed at the linear function.
   template <typename Build>
   Tangent emit(Build build) const;
 

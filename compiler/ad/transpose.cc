@@ -5,22 +5,33 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/ad/callee_rules.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ad {
 namespace {
 
 using ir::Op;
-using ir::Port;
+using ir::Parameter;
 using ir::Value;
 
 ir::Location cotangent_location(Op op) {
   const std::string label = op.location().label();
-  return op.location().labelled(
-      label.starts_with("tangent of ") ? "co" + label : fmt::format("cotangent of {}", op.name()));
+  return op.location().labelled(label.starts_with("tangent of ")
+                                    ? "co" + label
+                                    : fmt::format("cotangent of {}", name_for_users(op)));
+}
+
+absl::Status transpose_plain(const LinearOp& op, const Cotangent& result) {
+  if (op.spec.kind == ir::OpKind::CustomCall) {
+    TG_RETURN_IF_ERROR(require_complex_whole(op.spec));
+    return ir::callee_as<CalleeRules>(op.spec).transpose(op, result);
+  }
+  (*Rules::all().find_transpose(op.spec.kind))(op, result);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -34,27 +45,27 @@ absl::Status pull_back(ir::Function function, const std::vector<LinearOp::Operan
       pick(parameters, ir::positions_where(arguments, &LinearOp::Operand::is_linear)));
 
   absl::node_hash_map<Value, Accumulator> accumulators;
-  ir::ValueMap<LinearOp::Operand> images;
-  assign(images, parameters, arguments);
-  for (Value parameter : parameters) images[parameter].is_stored = true;
+  ir::ValueMap<LinearOp::Operand> mapped;
+  assign(mapped, parameters, arguments);
+  for (Value parameter : parameters) mapped[parameter].is_stored = true;
   for (Op op : ops) {
     const ir::Values own = op.results();
     // An op with regions may give coefficients beside linear values, and gives the same at zero.
     const bool has_coefficients =
         std::ranges::any_of(own, [&](Value x) { return !linear.contains(x) && x.has_uses(); });
     const ir::Values copies = has_coefficients
-                                  ? builder.clone(op, at_zero(lookup(images, op.operands())))
+                                  ? builder.clone(op, at_zero(lookup(mapped, op.operands())))
                                   : ir::Values(own.size());
     const bool is_stored = ir::is_control(op.kind()) || ir::is_scatter(op.kind()) ||
-                           (op.kind() == ir::OpKind::Reshape && images.at(op.input()).is_stored);
+                           (op.kind() == ir::OpKind::Reshape && mapped.at(op.input()).is_stored);
     for (size_t i = 0; i < own.size(); ++i) {
-      images[own[i]] = linear.contains(own[i]) ? LinearOp::Operand{own[i].type(), Value(),
+      mapped[own[i]] = linear.contains(own[i]) ? LinearOp::Operand{own[i].type(), Value(),
                                                                    &accumulators[own[i]], is_stored}
                                                : LinearOp::Operand{own[i].type(), copies[i]};
     }
   }
 
-  const std::vector<LinearOp::Operand> outputs = lookup(images, values_of(function.results()));
+  const std::vector<LinearOp::Operand> outputs = lookup(mapped, values_of(function.results()));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (const std::optional<Cotangent>& seed = results[i]; seed && outputs[i].is_linear())
       *outputs[i].accumulator += *seed;
@@ -63,18 +74,18 @@ absl::Status pull_back(ir::Function function, const std::vector<LinearOp::Operan
   const ir::Location outer = builder.location();
   for (Op op : std::views::reverse(ops)) {
     builder.set_location(cotangent_location(op));
-    if (op.kind() == ir::OpKind::Reshape && images.at(op.result()).is_stored) {
-      const LinearOp::Operand& input = images.at(op.input());
+    if (op.kind() == ir::OpKind::Reshape && mapped.at(op.result()).is_stored) {
+      const LinearOp::Operand& input = mapped.at(op.input());
       accumulators[op.result()].pass_sparse_terms(*input.accumulator, input.type);
     }
-    const Cotangents totals = each(op.results(), [&](Value x) { return accumulators[x].total(); });
+    const Cotangents totals = map(op.results(), [&](Value x) { return accumulators[x].total(); });
     if (std::ranges::none_of(totals, &std::optional<Cotangent>::has_value)) continue;
-    const std::vector<LinearOp::Operand> operands = lookup(images, op.operands());
+    const std::vector<LinearOp::Operand> operands = lookup(mapped, op.operands());
     if (ir::is_control(op.kind())) {
       TG_RETURN_IF_ERROR(
           at(op.location().place(), transpose_control(op, operands, totals, linear)));
     } else if (const std::optional<Cotangent>& total = totals[0]) {
-      Rules::all().find_linear(op.kind())->transpose({op.spec(), operands}, *total);
+      TG_RETURN_IF_ERROR(at(op.location().place(), transpose_plain({op.spec(), operands}, *total)));
     }
   }
   builder.set_location(outer);
@@ -82,7 +93,7 @@ absl::Status pull_back(ir::Function function, const std::vector<LinearOp::Operan
 }
 
 ir::Values at_zero(const std::vector<LinearOp::Operand>& operands) {
-  return ir::each(operands, [](const LinearOp::Operand& x) {
+  return ir::map(operands, [](const LinearOp::Operand& x) {
     return x.is_linear() ? ir::full(x.type, 0) : x.coefficient;
   });
 }
@@ -95,24 +106,25 @@ absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
   const ir::Builder::Scope scope(builder);
 
   Cotangents seeds;
-  for (const Port& result : linear.results()) {
+  for (const Parameter& result : linear.results()) {
     const ir::Type type = result.value.type();
     seeds.emplace_back(Cotangent(builder.add_argument(type, result.name, is_inexact(type.dtype))));
   }
-  const std::vector<Port> ports = linear.arguments();
-  std::vector<Accumulator> accumulators(ports.size());
+  const std::vector<Parameter> parameters = linear.arguments();
+  std::vector<Accumulator> accumulators(parameters.size());
   std::vector<LinearOp::Operand> arguments;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const ir::Type type = ports[i].value.type();
-    arguments.push_back(ports[i].linear
-                            ? LinearOp::Operand{type, Value(), &accumulators[i]}
-                            : LinearOp::Operand{type, builder.add_argument(type, ports[i].name)});
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const ir::Type type = parameters[i].value.type();
+    arguments.push_back(
+        parameters[i].linear
+            ? LinearOp::Operand{type, Value(), &accumulators[i]}
+            : LinearOp::Operand{type, builder.add_argument(type, parameters[i].name)});
   }
   TG_RETURN_IF_ERROR(pull_back(linear, arguments, seeds));
 
-  std::vector<Port> results;
-  for (int64_t i : positions_where(ports, &Port::linear))
-    results.push_back({accumulators[i].settled(arguments[i].type), ports[i].name});
+  std::vector<Parameter> results;
+  for (int64_t i : positions_where(parameters, &Parameter::linear))
+    results.push_back({accumulators[i].settled(arguments[i].type), parameters[i].name});
   TG_RETURN_IF_ERROR(builder.finish(results));
   transposed.erase_unused_ops();
   // A user's own transpose may do anything, such as clip.

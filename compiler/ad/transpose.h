@@ -16,7 +16,7 @@ namespace tangram::ad {
 absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
                                        std::string_view name);
 
-// The same with the vocabulary, for a function that is linear in the `arguments` that have
+// The same with the op builders, for a function that is linear in the `arguments` that have
 // accumulators: it adds to those. `results` has no cotangent where that is zero.
 absl::Status pull_back(ir::Function function, const std::vector<LinearOp::Operand>& arguments,
                        const Cotangents& results);

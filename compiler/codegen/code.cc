@@ -234,6 +234,11 @@ Reg address_of(std::string_view name) {
   return make<LLVM::AddressOfOp>(pointer_type(), llvm::StringRef(name));
 }
 
+Reg address_of_external(std::string_view name) {
+  if (!current->functions.lookup(name)) declare(name, mlir::Type(), mlir::ValueRange());
+  return address_of(name);
+}
+
 Regs for_loop(Reg begin, Reg end, int64_t step, const Regs& carried,
               absl::FunctionRef<Regs(Reg, const Regs&)> body) {
   // The body is built once the loop is in its block, so that hoisted() can find the way out.
@@ -526,7 +531,7 @@ Reg load_pointer(Reg table, int64_t position) {
 }
 
 Reg stack_memory(int64_t bytes) {
-  // Inside a loop, it would take more of the stack with each trip.
+  // Inside a loop, it would take more of the stack with each iteration.
   const mlir::OpBuilder::InsertionGuard guard(builder());
   mlir::Operation* around = builder().getBlock()->getParentOp();
   auto function = mlir::dyn_cast<LLVM::LLVMFuncOp>(around);

@@ -70,6 +70,8 @@ void define_function(std::string_view name, const Signature& signature,
 Reg call(std::string_view name, const Regs& arguments, std::optional<DType> result = std::nullopt);
 void define_constant(std::string_view name, const Array& elements);
 Reg address_of(std::string_view name);
+// The same, for a symbol that is defined elsewhere.
+Reg address_of_external(std::string_view name);
 
 // ---- Control flow
 

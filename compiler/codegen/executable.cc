@@ -1,11 +1,10 @@
 #include "compiler/codegen/executable.h"
 
-#include "compiler/ir/status.h"
+#include <bit>
+
+#include "compiler/support/status.h"
 
 namespace tangram::codegen {
-
-Executable::Executable(ir::Function function, std::vector<Failure> failures)
-    : result_types_(types_of(values_of(function.results()))), failures_(std::move(failures)) {}
 
 absl::StatusOr<std::vector<Array>> Executable::run(std::span<const Array> arguments) const {
   std::vector<const void*> inputs;
@@ -21,9 +20,12 @@ absl::StatusOr<std::vector<Array>> Executable::run(std::span<const Array> argume
 }
 
 absl::Status Executable::describe_failure(int64_t number, int64_t detail) const {
-  const auto& [status, has_detail] = failures_[number - 1];
-  return has_detail ? absl::Status(status.code(), fmt::format("{} {}", status.message(), detail))
-                    : status;
+  Failure failure = failures_[number - 1];
+  if (failure.detail == runtime::FailureDetail::kNumber)
+    failure.message += fmt::format(" {}", detail);
+  if (failure.detail == runtime::FailureDetail::kText)
+    failure.message += fmt::format(" {}", std::bit_cast<const char*>(detail));
+  return failure.without_detail();
 }
 
 absl::StatusOr<Array> Executable::allocate(const ir::Type& type) const {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/codegen/steps.h"
+#include "compiler/codegen/failure.h"
 #include "compiler/ir/graph.h"
 
 namespace tangram::codegen {
@@ -26,7 +26,8 @@ class Executable {
   virtual int64_t workspace_bytes() const = 0;
 
  protected:
-  Executable(ir::Function function, std::vector<Failure> failures);
+  Executable(ir::Types results, std::vector<Failure> failures)
+      : result_types_(std::move(results)), failures_(std::move(failures)) {}
 
   // `number` counts from 1.
   absl::Status describe_failure(int64_t number, int64_t detail) const;

@@ -18,7 +18,7 @@
 #include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Export.h>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::codegen {
 namespace {
@@ -30,14 +30,14 @@ absl::Status diagnosed(CodeModule& code, absl::FunctionRef<bool()> step) {
                                               [&](mlir::Diagnostic& diagnostic) {
                                                 if (first.empty()) first = diagnostic.str();
                                               });
-  return step() ? absl::OkStatus() : error("cannot lower to LLVM: {}", first);
+  return step() ? absl::OkStatus() : error(ErrorKind::internal, "cannot lower to LLVM: {}", first);
 }
 
 }  // namespace
 
 absl::Status from_llvm(llvm::Error failure) {
   if (!failure) return absl::OkStatus();
-  return error("LLVM: {}", llvm::toString(std::move(failure)));
+  return error(ErrorKind::internal, "LLVM: {}", llvm::toString(std::move(failure)));
 }
 
 absl::Status lower(CodeModule& code,
@@ -83,7 +83,7 @@ absl::Status link_bitcode(llvm::Module& module, std::span<const unsigned char> b
   other->setTargetTriple(module.getTargetTriple());
   if (!llvm::Linker::linkModules(module, std::move(other), llvm::Linker::LinkOnlyNeeded))
     return absl::OkStatus();
-  return error("LLVM cannot link the runtime in");
+  return error(ErrorKind::internal, "LLVM cannot link the runtime in");
 }
 
 absl::Status optimize(llvm::Module& module, llvm::TargetMachine& machine,
@@ -115,7 +115,7 @@ absl::StatusOr<std::string> emit_machine_code(llvm::Module& module, llvm::Target
     const auto type = artifact == Artifact::kObject ? llvm::CodeGenFileType::ObjectFile
                                                     : llvm::CodeGenFileType::AssemblyFile;
     if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
-      return error("LLVM cannot generate code for this target");
+      return error(ErrorKind::internal, "LLVM cannot generate code for this target");
     }
     passes.run(module);
   }

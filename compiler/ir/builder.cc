@@ -6,32 +6,33 @@
 
 #include <algorithm>
 
+#include "compiler/ir/callee.h"
 #include "compiler/ir/constants.h"
 #include "compiler/ir/dialect.h"
-#include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/shape_rules.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {
 
 thread_local Builder* current_builder = nullptr;
 
-llvm::SmallVector<mlir::DictionaryAttr> attributes_of(const std::vector<Port>& ports,
+llvm::SmallVector<mlir::DictionaryAttr> attributes_of(const std::vector<Parameter>& parameters,
                                                       mlir::Builder builder) {
   llvm::SmallVector<mlir::DictionaryAttr> all;
-  for (const Port& port : ports) {
+  for (const Parameter& parameter : parameters) {
     mlir::NamedAttrList attributes;
-    if (!port.name.empty()) attributes.set(kNameAttribute, builder.getStringAttr(port.name));
-    if (port.linear) attributes.set(kLinearAttribute, builder.getUnitAttr());
+    if (!parameter.name.empty())
+      attributes.set(kNameAttribute, builder.getStringAttr(parameter.name));
+    if (parameter.linear) attributes.set(kLinearAttribute, builder.getUnitAttr());
     all.push_back(attributes.getDictionary(builder.getContext()));
   }
   return all;
 }
 
 void copy_into(mlir::Region& region, Function source) {
-  mlir::IRMapping images;
-  source.block().getParent()->cloneInto(&region, images);
+  mlir::IRMapping mapped;
+  source.block().getParent()->cloneInto(&region, mapped);
   mlir::Operation& end = region.front().back();
   region.front().push_back(mlir::Operation::create(
       mlir::OperationState(end.getLoc(), "tg.yield", end.getOperands(), {})));
@@ -53,10 +54,10 @@ Value Builder::add_argument(const Type& type, std::string name, bool linear) {
   return value;
 }
 
-Values Builder::add_arguments(const std::vector<Port>& ports) {
+Values Builder::add_arguments(const std::vector<Parameter>& parameters) {
   Values values;
-  for (const Port& port : ports) {
-    values.push_back(add_argument(port.value.type(), port.name, port.linear));
+  for (const Parameter& parameter : parameters) {
+    values.push_back(add_argument(parameter.value.type(), parameter.name, parameter.linear));
   }
   return values;
 }
@@ -87,8 +88,8 @@ Values Builder::create(const OpSpec& spec, const Roles<Value>& operands,
   return insert(state, regions).results();
 }
 
-absl::StatusOr<Values> Builder::create_matrix_op(const OpSpec& spec, const Values& operands) {
-  TG_ASSIGN_OR_RETURN(const std::vector<Type> types, infer_matrix_types(spec, types_of(operands)));
+absl::StatusOr<Values> Builder::create_call(const OpSpec& spec, const Values& operands) {
+  TG_ASSIGN_OR_RETURN(const std::vector<Type> types, infer_call(spec, types_of(operands)));
   mlir::OperationState state = state_for(spec, operands);
   for (const Type& type : types) state.addTypes(to_mlir(type, state.getContext()));
   return insert(state).results();
@@ -163,12 +164,12 @@ Op Builder::insert(mlir::OperationState& state, const std::vector<Function>& reg
   return Op(op);
 }
 
-absl::Status Builder::finish(const std::vector<Port>& results) {
+absl::Status Builder::finish(const std::vector<Parameter>& results) {
   if (failure_) return failure_->status();
   auto function = mlir::cast<mlir::func::FuncOp>(function_.mlir());
   auto builder = mlir::OpBuilder::atBlockEnd(&function_.block());
   llvm::SmallVector<mlir::Value> values;
-  for (const Port& result : results) values.push_back(to_mlir(result.value));
+  for (const Parameter& result : results) values.push_back(to_mlir(result.value));
   builder.create<mlir::func::ReturnOp>(function.getLoc(), values);
   function.setType(builder.getFunctionType(function_.block().getArgumentTypes(),
                                            mlir::ValueRange(values).getTypes()));

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace mlir {
 struct OperationState;
@@ -24,7 +24,7 @@ namespace tangram::ir {
 // and the first such error is kept for take_failure() or finish().
 class Builder {
  public:
-  // While one lives, this thread's vocabulary (vocabulary.h) builds with the given builder.
+  // While one lives, this thread's op builders (op_builders.h) build with the given builder.
   class Scope {
    public:
     explicit Scope(Builder& builder);
@@ -44,12 +44,12 @@ class Builder {
   void set_location(Location location) { location_ = location; }
 
   Value add_argument(const Type& type, std::string name = {}, bool linear = false);
-  // Adds arguments with the types and names of `ports`.
-  Values add_arguments(const std::vector<Port>& ports);
+  // Adds arguments with the types and names of `parameters`.
+  Values add_arguments(const std::vector<Parameter>& parameters);
 
   Value create(const OpSpec& spec, std::span<const Value> operands);
-  // A matrix op. It has no stand-in: an error reads on from its name.
-  absl::StatusOr<Values> create_matrix_op(const OpSpec& spec, const Values& operands);
+  // A custom_call. It has no stand-in: an error reads on from its callee's name.
+  absl::StatusOr<Values> create_call(const OpSpec& spec, const Values& operands);
   // An op with copies of `regions`, which have been checked. control.h builds them.
   Values create(const OpSpec& spec, const Roles<Value>& operands,
                 const std::vector<Function>& regions, const std::vector<Type>& results);
@@ -67,15 +67,16 @@ class Builder {
 
     // With the op's name and place.
     absl::Status status() const {
-      return at(location.place(), error("tg.{} {}", info(kind).name, cause.message()));
+      return at(location.place(),
+                reworded(cause, fmt::format("tg.{} {}", info(kind).name, cause.message())));
     }
   };
   std::optional<Failure> take_failure() { return std::exchange(failure_, std::nullopt); }
 
   // Ends the function.
-  absl::Status finish(const std::vector<Port>& results);
+  absl::Status finish(const std::vector<Parameter>& results);
   absl::Status finish_unnamed(const Values& results) {
-    return finish(with_values(std::vector<Port>(results.size()), results));
+    return finish(with_values(std::vector<Parameter>(results.size()), results));
   }
 
  private:
@@ -84,7 +85,7 @@ class Builder {
 
   Function function_;
   Location location_;
-  std::vector<Port> arguments_;
+  std::vector<Parameter> arguments_;
   // By name, attributes, types and operands, and by the regions' fingerprints.
   absl::flat_hash_map<std::pair<std::vector<const void*>, std::string>, mlir::Operation*> existing_;
   std::optional<Failure> failure_;
@@ -97,37 +98,37 @@ struct Bound {
 
   // Inlines it with the current builder.
   Values operator()(const Values& arguments) const {
-    return Builder::current().inline_call(function, join(arguments, captured));
+    return Builder::current().inline_call(function, concat(arguments, captured));
   }
 };
 
-// The images of `values` under `map`, which has them all.
+// The mapped values of `values` in `mapping`, which has them all.
 template <typename T>
-std::vector<T> lookup(const ValueMap<T>& map, std::span<const Value> values) {
-  std::vector<T> images;
-  images.reserve(values.size());
-  for (Value value : values) images.push_back(map.at(value));
-  return images;
+std::vector<T> lookup(const ValueMap<T>& mapping, std::span<const Value> values) {
+  std::vector<T> mapped;
+  mapped.reserve(values.size());
+  for (Value value : values) mapped.push_back(mapping.at(value));
+  return mapped;
 }
 
 template <typename T>
-void assign(ValueMap<T>& map, const Values& values, const std::vector<T>& images) {
-  for (size_t i = 0; i < values.size(); ++i) map.insert_or_assign(values[i], images[i]);
+void assign(ValueMap<T>& mapping, const Values& values, const std::vector<T>& mapped) {
+  for (size_t i = 0; i < values.size(); ++i) mapping.insert_or_assign(values[i], mapped[i]);
 }
 
-// Runs `function` on images of its values, of any type. `step` gives those of an op's results from
-// those of its operands. An error gets the op's place.
+// Runs `function` on mapped values of its values, of any type. `step` gives those of an op's
+// results from those of its operands. An error gets the op's place.
 template <typename T, typename Step>
 absl::StatusOr<std::vector<T>> interpret(Function function, const std::vector<T>& arguments,
                                          Step step) {
-  ValueMap<T> images;
-  assign(images, values_of(function.arguments()), arguments);
+  ValueMap<T> mapped;
+  assign(mapped, values_of(function.arguments()), arguments);
   for (Op op : function.ops()) {
-    const absl::StatusOr<std::vector<T>> results = step(op, lookup(images, op.operands()));
+    const absl::StatusOr<std::vector<T>> results = step(op, lookup(mapped, op.operands()));
     if (!results.ok()) return at(op.location().place(), results.status());
-    assign(images, op.results(), *results);
+    assign(mapped, op.results(), *results);
   }
-  return lookup(images, values_of(function.results()));
+  return lookup(mapped, values_of(function.results()));
 }
 
 }  // namespace tangram::ir

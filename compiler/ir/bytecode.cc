@@ -14,8 +14,8 @@
 #include <cstring>
 #include <vector>
 
-#include "compiler/ir/nesting.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/nesting.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {

@@ -42,7 +42,7 @@ std::string spell(const Array& array, size_t axis = 0, int64_t position = 0) {
 
 Value checked_each(Value x, Value index, const IndexBounds& bounds) {
   const OpSpec spec{CheckIndex,
-                    {{"from_end", int64_t{bounds.from_end}}, {"message", bounds.message}}};
+                    {{attr::from_end, int64_t{bounds.from_end}}, {attr::message, bounds.message}}};
   return Builder::current().create(spec, Values{x, as_index(index), bounds.size});
 }
 
@@ -58,12 +58,12 @@ Value checked_all(Value x, Value indices, const IndexBounds& bounds) {
 }
 
 void fail_if(Value fails, std::string message) {
-  Builder::current().create({Check, {{"message", std::move(message)}}}, Values{fails});
+  Builder::current().create({Check, {{attr::message, std::move(message)}}}, Values{fails});
 }
 
 Value print(Value after, std::string message, const Values& values) {
-  return Builder::current().create({Print, {{"message", std::move(message)}}},
-                                   join(Values{after}, values));
+  return Builder::current().create({Print, {{attr::message, std::move(message)}}},
+                                   concat(Values{after}, values));
 }
 
 void write_line(std::string_view message, std::span<const Array> values) {
@@ -77,15 +77,12 @@ void write_line(std::string_view message, std::span<const Array> values) {
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
-absl::Status refuse_prints(Function function, std::string_view where) {
-  for (Op op : function.nested_ops()) {
-    if (op.kind() != Print) continue;
-    return at(op.location().place(),
-              error("debug_print (tg.print) is not supported {}\nhelp: remove it, or return the "
-                    "value from the function",
-                    where));
-  }
-  return absl::OkStatus();
+absl::Status print_is_unsupported(Location location, std::string_view where) {
+  return at(location.place(),
+            error(ErrorKind::unsupported,
+                  "debug_print (tg.print) is not supported {}\nhelp: remove it, or return the "
+                  "value from the function",
+                  where));
 }
 
 }  // namespace tangram::ir

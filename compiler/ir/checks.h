@@ -1,4 +1,4 @@
-// The vocabulary of checks.td.
+// The op builders of checks.td.
 
 #ifndef COMPILER_IR_CHECKS_H_
 #define COMPILER_IR_CHECKS_H_
@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 
 namespace tangram::ir {
 
@@ -31,7 +31,7 @@ Value print(Value after, std::string message, const Values& values);
 // What that does when it runs, on real values.
 void write_line(std::string_view message, std::span<const Array> values);
 // For a target that cannot. `where` is such as "on the GPU".
-absl::Status refuse_prints(Function function, std::string_view where);
+absl::Status print_is_unsupported(Location location, std::string_view where);
 
 }  // namespace tangram::ir
 

@@ -28,25 +28,28 @@ Value source_of(Value value) {
   return value.producer() && is_free(value.producer()) ? Value() : value;
 }
 
-// The image of a value from outside, given that of its source.
-Value remake(Value value, ValueMap<Value>& images) {
+// The mapped value of a value from outside, given that of its source.
+Value remake(Value value, ValueMap<Value>& mapped) {
   std::vector<Op> chain;
-  for (Value link = value; !images.contains(link); link = link.producer().input()) {
+  for (Value link = value; !mapped.contains(link); link = link.producer().input()) {
     chain.push_back(link.producer());
     if (!link.is(BroadcastInDim)) break;
   }
   for (Op op : std::views::reverse(chain))
-    images[op.result()] = Builder::current().clone(op, lookup(images, op.operands()))[0];
-  return images.at(value);
+    mapped[op.result()] = Builder::current().clone(op, lookup(mapped, op.operands()))[0];
+  return mapped.at(value);
 }
 
-// The row that a stack repeats, if it is a broadcast along its first axis.
-Value repeated_row(Value stack) {
-  if (const std::optional<Array> splat = splat_of(stack))
-    return full(all_after(stack.shape(), 1), *splat);
-  if (!stack.is(BroadcastInDim) || contains(stack.producer().ints("axes"), 0)) return {};
-  const Ints axes = each(stack.producer().ints("axes"), [](int64_t axis) { return axis - 1; });
-  return broadcast_in_dim(stack.producer().input(), all_after(stack.shape(), 1), axes);
+// The row that a scanned input repeats, if it is a broadcast along its first axis.
+Value repeated_row(Value scanned_tensor) {
+  if (const std::optional<Array> splat = splat_of(scanned_tensor))
+    return full(all_after(scanned_tensor.shape(), 1), *splat);
+  if (!scanned_tensor.is(BroadcastInDim) || contains(scanned_tensor.producer().get(attr::axes), 0))
+    return {};
+  const Ints axes =
+      map(scanned_tensor.producer().get(attr::axes), [](int64_t axis) { return axis - 1; });
+  return broadcast_in_dim(scanned_tensor.producer().input(), all_after(scanned_tensor.shape(), 1),
+                          axes);
 }
 
 // A region is first drafted as a function whose ops use the values around it. Once it is known what
@@ -83,11 +86,12 @@ class ControlBuilder {
   absl::StatusOr<Values> finish() {
     // A length of -1 would be lost with the inputs that go, and back ends read the number.
     if (spec_.kind == Scan && length().is_static())
-      spec_.attributes = {{"length", length().size()}, {"reverse", spec_.integer("reverse")}};
+      spec_.attributes = {{attr::length, length().size()},
+                          {attr::reverse, spec_.get(attr::reverse)}};
     results_.resize(types_.size());
     if (is_empty_scan())
-      return join(operands_.carries, each(all_after(types_, carries()),
-                                          [](const Type& type) { return full(type, 0); }));
+      return concat(operands_.carries, map(all_after(types_, carries()),
+                                           [](const Type& type) { return full(type, 0); }));
 
     forward_carries();
     for (const Draft& draft : drafts_) move_free_ops(draft.graph.entry());
@@ -159,7 +163,7 @@ class ControlBuilder {
   void move_free_ops(Function draft) {
     for (Op op : draft.ops()) {
       if (!is_free(op)) continue;
-      const Values operands = each(op.operands(), [&](Value x) { return outside(draft, x); });
+      const Values operands = map(op.operands(), [&](Value x) { return outside(draft, x); });
       if (std::ranges::count(operands, Value()) == 0)
         moved_[op.result()] = outer_.clone(op, operands)[0];
     }
@@ -172,7 +176,7 @@ class ControlBuilder {
     absl::flat_hash_map<Values, int64_t> firsts;
     const Values rows = all_after(drafts_[0].own, carries());
     for (size_t i = carries(); i < types_.size(); ++i) {
-      const Values shared = each(drafts_, [&](const Draft& draft) {
+      const Values shared = map(drafts_, [&](const Draft& draft) {
         return outside(draft.graph.entry(), draft.results[i]);
       });
       const auto row = std::ranges::find(rows, drafts_[0].results[i]);
@@ -183,7 +187,7 @@ class ControlBuilder {
       } else {
         twins[i] =
             firsts
-                .try_emplace(each(drafts_, [&](const Draft& draft) { return draft.results[i]; }),
+                .try_emplace(map(drafts_, [&](const Draft& draft) { return draft.results[i]; }),
                              twins[i])
                 .first->second;
       }
@@ -208,8 +212,8 @@ class ControlBuilder {
     ValueSet used;
     for (const Draft& draft : drafts_) {
       Values uses;
-      for (Op op : remaining_ops(draft)) uses = join(std::move(uses), op.operands());
-      for (Value use : join(uses, remaining_results(draft, kept))) {
+      for (Op op : remaining_ops(draft)) uses = concat(std::move(uses), op.operands());
+      for (Value use : concat(uses, remaining_results(draft, kept))) {
         const Value outer = outside(draft.graph.entry(), use);
         const Value source = outer ? source_of(outer) : use;
         if (source && used.insert(source).second && outer) operands.invariants.push_back(source);
@@ -241,16 +245,16 @@ class ControlBuilder {
                      const Ints& kept, Graph& graph) const {
     Builder builder(graph.add_function("region", outer_.location()));
     const Builder::Scope scope(builder);
-    ValueMap<Value> images;
-    for (Value value : join(invariants, own)) images[value] = builder.add_argument(value.type());
+    ValueMap<Value> mapped;
+    for (Value value : concat(invariants, own)) mapped[value] = builder.add_argument(value.type());
     const Function source = draft.graph.entry();
-    const auto image = [&](Value value) {
+    const auto mapped_value = [&](Value value) {
       const Value outer = outside(source, value);
-      return outer ? remake(outer, images) : images.at(value);
+      return outer ? remake(outer, mapped) : mapped.at(value);
     };
     for (Op op : remaining_ops(draft))
-      assign(images, op.results(), builder.clone(op, each(op.operands(), image)));
-    return builder.finish_unnamed(each(remaining_results(draft, kept), image));
+      assign(mapped, op.results(), builder.clone(op, map(op.operands(), mapped_value)));
+    return builder.finish_unnamed(map(remaining_results(draft, kept), mapped_value));
   }
 
   Values emit(const Roles<Value>& operands, const std::vector<Function>& regions,
@@ -262,9 +266,9 @@ class ControlBuilder {
     }
     if (spec_.kind != Scan || length() != 1) return outer_.create(spec_, operands, regions, types);
     const Values rows =
-        each(operands.inputs, [](Value x) { return reshape(x, all_after(x.shape(), 1)); });
+        map(operands.inputs, [](Value x) { return reshape(x, all_after(x.shape(), 1)); });
     Values results =
-        outer_.inline_call(regions[0], join(operands.invariants, operands.carries, rows));
+        outer_.inline_call(regions[0], concat(operands.invariants, operands.carries, rows));
     for (size_t i = 0; i < results.size(); ++i) results[i] = reshape(results[i], types[i].shape);
     return results;
   }
@@ -293,7 +297,8 @@ absl::StatusOr<Values> scan(const Values& carries, Values inputs, const Extent& 
   const size_t taken = carries.size() + inputs.size();
   if (!length.is_static() && inputs.empty()) inputs.push_back(iota({DType::i64, {length}}, 0));
   const OpSpec spec{
-      Scan, {{"length", length.is_static() ? length.size() : -1}, {"reverse", int64_t{reverse}}}};
+      Scan,
+      {{attr::length, length.is_static() ? length.size() : -1}, {attr::reverse, int64_t{reverse}}}};
   return control(spec, carries, inputs, 1,
                  [&](int64_t, const Values& own) { return body(first_of(own, taken)); });
 }
@@ -301,7 +306,7 @@ absl::StatusOr<Values> scan(const Values& carries, Values inputs, const Extent& 
 absl::StatusOr<Values> while_loop(const Values& carries, std::optional<int64_t> max_trips,
                                   Body step, Body test) {
   return control(
-      {While, {{"max_trips", max_trips.value_or(-1)}}}, carries, {}, 2,
+      {While, {{attr::max_trips, max_trips.value_or(-1)}}}, carries, {}, 2,
       [&](int64_t region, const Values& own) { return (region == 0 ? step : test)(own); });
 }
 
@@ -314,7 +319,7 @@ absl::StatusOr<Values> switch_on(Value index, int64_t branches,
 
 absl::StatusOr<Values> checkpoint(bool recomputes,
                                   absl::FunctionRef<absl::StatusOr<Values>()> build) {
-  return control({Checkpoint, {{"recomputes", int64_t{recomputes}}}}, {}, {}, 1,
+  return control({Checkpoint, {{attr::recomputes, int64_t{recomputes}}}}, {}, {}, 1,
                  [&](int64_t, const Values&) { return build(); });
 }
 
@@ -325,7 +330,7 @@ absl::StatusOr<Values> with_rule(OpKind kind, const Values& inputs, Body functio
 }
 
 std::optional<int64_t> Control::max_trips() const {
-  const int64_t bound = spec.integer("max_trips");
+  const int64_t bound = spec.get(attr::max_trips);
   return bound < 0 ? std::nullopt : std::optional(bound);
 }
 

@@ -1,5 +1,5 @@
 // Loops, branches and the other ops with regions. A region is built by a C++ function, with the
-// vocabulary. It may use any value from around it, which then becomes one of the op's invariants.
+// op builders. It may use any value from around it, which then becomes one of the op's invariants.
 
 #ifndef COMPILER_IR_CONTROL_H_
 #define COMPILER_IR_CONTROL_H_
@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "compiler/ir/control_rules.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 
 namespace tangram::ir {
 
@@ -52,13 +52,13 @@ struct Control : Roles<Value> {
 
   // Of a scan.
   Extent length() const { return scan_length(spec, types_of(inputs)); }
-  bool is_reversed() const { return spec.integer("reverse") != 0; }
+  bool is_reversed() const { return spec.get(attr::reverse) != 0; }
   // Of a while.
   std::optional<int64_t> max_trips() const;
 
   // Inlines a region, on the invariants and `own`.
   Values call(int64_t region, const Values& own) const {
-    return Builder::current().inline_call(regions[region], join(invariants, own));
+    return Builder::current().inline_call(regions[region], concat(invariants, own));
   }
   // The same op on the same carries and inputs, with other regions.
   absl::StatusOr<Values> with_regions(Bodies build) const {

@@ -10,7 +10,8 @@ def Tg_YieldOp : Op<Tg_Dialect, "yield", [Pure, Terminator]> {
 
 // A region sees nothing around it. It takes the invariants, and then what control_rules.h says.
 class Tg_ControlOp<string mnemonic, Tg_Domain domain, string text, dag attributes = (ins)>
-    : Tg_Op<mnemonic, domain, text, [AttrSizedOperandSegments, IsolatedFromAbove]> {
+    : Tg_Op<mnemonic, "Control", domain, Tg_Cost<1>, Tg_Delegated, Tg_Sizes, Tg_OfRegions, text,
+            [AttrSizedOperandSegments, IsolatedFromAbove]> {
   let arguments = !con((ins Variadic<AnyRankedTensor>:$invariants,
                             Variadic<AnyRankedTensor>:$carries,
                             Variadic<AnyRankedTensor>:$inputs), attributes);
@@ -46,7 +47,7 @@ def Tg_LinearMapOp : Tg_ControlOp<"linear_map", Tg_Any,
     "Runs its first region, which is linear in the inputs; the second is its transpose">;
 
 // `detail`, if it is there, is an i64 scalar that ends the message.
-def Tg_RequireOp : Tg_CustomOp<"require", Tg_Any,
+def Tg_RequireOp : Tg_OtherOp<"require", Tg_Any, Tg_Cost<1>, Tg_Linear, Tg_Zeros, Tg_Fallible,
     "The input; the call fails with the message unless a bool scalar is true"> {
   let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$condition,
                        Optional<AnyRankedTensor>:$detail, StrAttr:$message);

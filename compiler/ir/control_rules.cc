@@ -4,15 +4,15 @@
 
 #include <string_view>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {
 
 using enum OpKind;
 
-absl::Status check_stacks(const OpSpec& scan, const Types& inputs) {
-  const int64_t length = scan.integer("length");
+absl::Status check_scanned_inputs(const OpSpec& scan, const Types& inputs) {
+  const int64_t length = scan.get(attr::length);
   const bool is_named = length == -1 && !inputs.empty() && inputs[0].rank() > 0;
   if (!is_named && (length < 0 || length > kMaxElements))
     return error("needs a length from 0 to 2^44, not {}", length);
@@ -28,11 +28,11 @@ absl::Status check_roles(const OpSpec& spec, const Roles<Type>& operands) {
   if (!is_loop(spec.kind) && !operands.carries.empty()) return error("takes no carries");
   if ((spec.kind == While || spec.kind == Checkpoint) && !inputs.empty())
     return error("takes no inputs");
-  if (spec.kind == Scan) return check_stacks(spec, inputs);
+  if (spec.kind == Scan) return check_scanned_inputs(spec, inputs);
   if (spec.kind == While &&
-      (spec.integer("max_trips") < -1 || spec.integer("max_trips") >= kMaxElements))
-    return error("needs a bound on its trips from 0 to under 2^44, not {}",
-                 spec.integer("max_trips"));
+      (spec.get(attr::max_trips) < -1 || spec.get(attr::max_trips) >= kMaxElements))
+    return error("needs a bound on its trip count from 0 to under 2^44, not {}",
+                 spec.get(attr::max_trips));
   if (spec.kind == Switch && inputs != Types{{DType::i32, {}}} && inputs != Types{{DType::i64, {}}})
     return error("needs a scalar of i32 or i64 as its index, not ({})", fmt::join(inputs, ", "));
   return absl::OkStatus();
@@ -49,9 +49,9 @@ absl::StatusOr<Types> scan_results(const OpSpec& scan, const Roles<Type>& operan
   TG_RETURN_IF_ERROR(check_same("its body's first results",
                                 first_of(results, std::min(carries, results.size())),
                                 operands.carries));
-  for (Type& stack : std::span(results).subspan(carries)) {
-    stack.shape.insert(stack.shape.begin(), scan_length(scan, operands.inputs));
-    if (const absl::Status status = validate(stack); !status.ok())
+  for (Type& scanned_tensor : std::span(results).subspan(carries)) {
+    scanned_tensor.shape.insert(scanned_tensor.shape.begin(), scan_length(scan, operands.inputs));
+    if (const absl::Status status = validate(scanned_tensor); !status.ok())
       return error("cannot stack its results: {}", status.message());
   }
   return results;
@@ -60,7 +60,7 @@ absl::StatusOr<Types> scan_results(const OpSpec& scan, const Roles<Type>& operan
 }  // namespace
 
 Extent scan_length(const OpSpec& scan, const Types& inputs) {
-  return scan.integer("length") < 0 ? inputs[0].shape[0] : scan.integer("length");
+  return scan.get(attr::length) < 0 ? inputs[0].shape[0] : scan.get(attr::length);
 }
 
 absl::StatusOr<Types> own_arguments(const OpSpec& spec, const Roles<Type>& operands, int64_t region,
@@ -68,12 +68,12 @@ absl::StatusOr<Types> own_arguments(const OpSpec& spec, const Roles<Type>& opera
   TG_RETURN_IF_ERROR(check_roles(spec, operands));
   const Types& inputs = operands.inputs;
   const Types& outputs = first_results;
-  const auto row_of = [](const Type& stack) {
-    return Type{stack.dtype, all_after(stack.shape, 1)};
+  const auto row_of = [](const Type& scanned_tensor) {
+    return Type{scanned_tensor.dtype, all_after(scanned_tensor.shape, 1)};
   };
   switch (spec.kind) {
-    case Scan: return join(operands.carries, each(inputs, row_of));
-    case CustomJvp: return region == 0 ? inputs : join(inputs, outputs, inputs);
+    case Scan: return concat(operands.carries, map(inputs, row_of));
+    case CustomJvp: return region == 0 ? inputs : concat(inputs, outputs, inputs);
     case LinearMap: return region == 0 ? inputs : outputs;
     default: return operands.carries;
   }

@@ -11,8 +11,6 @@
 
 namespace tangram::ir {
 
-using Types = std::vector<Type>;
-
 // The number of a scan's steps. Its inputs have been checked.
 Extent scan_length(const OpSpec& scan, const Types& inputs);
 

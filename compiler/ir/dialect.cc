@@ -12,10 +12,10 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/ir/callee.h"
 #include "compiler/ir/control_rules.h"
-#include "compiler/ir/matrix_rules.h"
 #include "compiler/ir/shape_rules.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::tg {
 namespace {
@@ -40,7 +40,7 @@ absl::StatusOr<ir::Types> infer_control(ir::Op op, const ir::Types& flat) {
     TG_ASSIGN_OR_RETURN(yielded.emplace_back(), types_from(block.back().getOperandTypes()));
     TG_ASSIGN_OR_RETURN(const ir::Types own, own_arguments(spec, operands, number, yielded[0]));
     TG_ASSIGN_OR_RETURN(const ir::Types taken, types_from(block.getArgumentTypes()));
-    if (const ir::Types wanted = ir::join(operands.invariants, own); taken != wanted) {
+    if (const ir::Types wanted = ir::concat(operands.invariants, own); taken != wanted) {
       return error("needs region {} to take ({}), not ({})", number, fmt::join(wanted, ", "),
                    fmt::join(taken, ", "));
     }
@@ -49,9 +49,8 @@ absl::StatusOr<ir::Types> infer_control(ir::Op op, const ir::Types& flat) {
 }
 
 absl::StatusOr<ir::Types> infer(ir::Op op, const ir::Types& operands) {
-  if (op.results().empty()) return error("needs a result");
   if (ir::is_control(op.kind())) return infer_control(op, operands);
-  if (ir::is_matrix_op(op.kind())) return infer_matrix_types(op.spec(), operands);
+  if (op.kind() == ir::OpKind::CustomCall) return infer_call(op.spec(), operands);
   TG_ASSIGN_OR_RETURN(const ir::Type result, ir::infer_type(op.spec(), operands));
   return ir::Types{result};
 }
@@ -64,16 +63,22 @@ absl::Status check_shape_rule(mlir::Operation* op) {
       value && !mlir::isa<mlir::DenseIntOrFPElementsAttr>(value)) {
     return error("tg.constant needs dense<...> elements");
   }
+  if (declared.empty()) return error("{} needs a result", view.name());
+  const bool is_call = view.kind() == ir::OpKind::CustomCall;
+  const std::string name = is_call ? fmt::format("{} {:?}", view.name(), view.get(ir::attr::callee))
+                                   : std::string(view.name());
   // Ignoring an attribute from a later release could change what the op means.
   for (const mlir::NamedAttribute attribute : op->getAttrs()) {
     if (llvm::is_contained(op->getName().getAttributeNames(), attribute.getName())) continue;
-    return error("{} has no attribute \"{}\"", view.name(), attribute.getName().str());
+    if (!is_call) return error("{} has no attribute \"{}\"", name, attribute.getName().str());
+    if (!view.spec().find(attribute.getName().getValue()))
+      return error("{} has an attribute \"{}\" of a type that no callee takes", name,
+                   attribute.getName().str());
   }
   const absl::StatusOr<ir::Types> inferred = infer(view, operands);
-  if (!inferred.ok()) return error("{} {}", view.name(), inferred.status().message());
+  if (!inferred.ok()) return error("{} {}", name, inferred.status().message());
   if (*inferred == declared) return absl::OkStatus();
-  return error("{} gives {}, not {}", view.name(), fmt::join(*inferred, ", "),
-               fmt::join(declared, ", "));
+  return error("{} gives {}, not {}", name, fmt::join(*inferred, ", "), fmt::join(declared, ", "));
 }
 
 mlir::LogicalResult verify_shape_rule(mlir::Operation* op) {
@@ -131,7 +136,7 @@ mlir::Type element_type(DType dtype, mlir::MLIRContext* context) {
 }
 
 template <typename Printable>
-std::string text_of(Printable printable) {
+std::string printed(Printable printable) {
   std::string text;
   llvm::raw_string_ostream(text) << printable;
   return text;
@@ -187,19 +192,19 @@ mlir::RankedTensorType to_mlir(const Type& type, mlir::MLIRContext* context) {
 
 absl::StatusOr<Type> from_mlir(mlir::Type type) {
   const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);
-  if (!tensor) return error("{} is not a tensor of known rank", text_of(type));
+  if (!tensor) return error("{} is not a tensor of known rank", printed(type));
   const std::optional<DType> dtype = dtype_of(tensor.getElementType());
   if (!dtype) {
     return error(
         "the element type {} is not supported; use i1, i8 to i64, ui8 to ui64, f16, bf16, "
         "f32, f64, complex<f32> or complex<f64>",
-        text_of(tensor.getElementType()));
+        printed(tensor.getElementType()));
   }
   const auto extents = mlir::dyn_cast_if_present<tg::ExtentsAttr>(tensor.getEncoding());
   const size_t named = extents ? extents.getSpellings().size() : 0;
   if (named != tensor.getNumDynamicDims() || (named == 0 && tensor.getEncoding())) {
     return error("{} needs one name for each `?`, as in tensor<?xf32, #tg.extents<\"n\">>",
-                 text_of(type));
+                 printed(type));
   }
 
   Type result{*dtype, {}};
@@ -212,7 +217,7 @@ absl::StatusOr<Type> from_mlir(mlir::Type type) {
     TG_ASSIGN_OR_RETURN(const Extent extent,
                         Extent::parse(extents.getSpellings()[next++].getValue()));
     if (extent.is_static())
-      return error("{} has a `?` for the static extent {}", text_of(type), extent);
+      return error("{} has a `?` for the static extent {}", printed(type), extent);
     result.shape.push_back(extent);
   }
   TG_RETURN_IF_ERROR(validate(result));

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
+#include "compiler/ir/callee.h"
 #include "compiler/ir/control.h"
 
 namespace tangram::ir {
-namespace {
 
 std::vector<Function> running_regions(Op op) {
   return has_rule(op.kind()) ? first_of(op.regions(), 1) : op.regions();
 }
-
-}  // namespace
 
 bool has_effects(Op op) {
   return is_effect(op.kind()) ||
@@ -24,15 +22,20 @@ bool has_effects(Function function) {
   return std::ranges::any_of(function.ops(), [](Op op) { return has_effects(op); });
 }
 
+bool may_fail(Op op) {
+  if (op.kind() == OpKind::CustomCall) return callee_of(op.spec()).traits().may_fail;
+  return info(op.kind()).effects == Effects::Fallible || op.kind() == OpKind::Check;
+}
+
 Values effect_inputs(Function function) {
   Values inputs;
   for (Op op : function.ops()) {
     if (!has_effects(op)) continue;
-    if (is_effect(op.kind())) inputs = join(std::move(inputs), op.operands());
+    if (is_effect(op.kind())) inputs = concat(std::move(inputs), op.operands());
     if (op.kind() == OpKind::Switch) inputs.push_back(op.roles().inputs[0]);
     if (op.kind() == OpKind::While) inputs.push_back(yielded(op, 1)[0]);
     for (Function region : running_regions(op))
-      inputs = join(std::move(inputs), effect_inputs(region));
+      inputs = concat(std::move(inputs), effect_inputs(region));
   }
   return inputs;
 }

@@ -8,9 +8,15 @@
 
 namespace tangram::ir {
 
-// Whether it is an effect, or runs a region that has one. A derivative's rule is not run.
+// All but a derivative's rule.
+std::vector<Function> running_regions(Op op);
+
+// Whether it is an effect, or runs a region that has one.
 bool has_effects(Op op);
 bool has_effects(Function function);
+
+// Whether it may end a call with an error, which then names the op's place.
+bool may_fail(Op op);
 
 // What the effects take, in the regions too, and what decides whether they run.
 Values effect_inputs(Function function);

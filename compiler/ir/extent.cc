@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {

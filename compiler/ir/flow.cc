@@ -23,7 +23,7 @@ std::vector<Link> links_of_regions(Op op) {
 
   if (has_rule(op.kind())) {
     if (op.kind() == CustomJvp) in_order(operands, arguments(0));
-    for (Value value : join(operands, results, yielded(op, 0), yielded(op, 1)))
+    for (Value value : concat(operands, results, yielded(op, 0), yielded(op, 1)))
       links.emplace_back(value, results[0]);
     to_each(results[0], results);
   } else if (is_loop(op.kind())) {
@@ -31,7 +31,7 @@ std::vector<Link> links_of_regions(Op op) {
     const Values carries = first_of(own_arguments(op, 0), count);
     in_order(operands, arguments(0));
     in_order(yielded(op, 0), carries);
-    in_order(join(carries, all_after(yielded(op, 0), count)), results);
+    in_order(concat(carries, all_after(yielded(op, 0), count)), results);
     if (op.kind() == While) {
       in_order(arguments(0), arguments(1));
       to_each(yielded(op, 1)[0], carries);

@@ -11,7 +11,7 @@ namespace tangram::ir {
 using Link = std::pair<Value, Value>;  // The second depends on the first.
 
 // Those by which values enter and leave an op's regions. A carry's argument stands for it in every
-// trip, and for its result. Of an op with a rule, every result depends on everything.
+// iteration, and for its result. Of an op with a rule, every result depends on everything.
 std::vector<Link> links_of_regions(Op op);
 
 // Which values depend on which, through regions and around loops. A search takes the place of a

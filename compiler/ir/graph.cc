@@ -8,14 +8,14 @@
 #include "compiler/ir/constants.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/effects.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {
 
 mlir::Block& body_of(mlir::Operation* function) { return function->getRegion(0).front(); }
 
-Port port(mlir::Value value, mlir::DictionaryAttr attributes) {
+Parameter parameter(mlir::Value value, mlir::DictionaryAttr attributes) {
   if (!attributes) return {from_mlir(value)};
   const auto name = attributes.getAs<mlir::StringAttr>(kNameAttribute);
   return {from_mlir(value), name ? name.str() : "", attributes.contains(kLinearAttribute)};
@@ -38,12 +38,10 @@ std::string Location::label() const {
   return named ? named.getName().str() : "";
 }
 
-std::string Location::place() const {
+Place Location::place() const {
   const auto line = to_mlir(*this, &shared_context())->findInstanceOf<mlir::FileLineColRange>();
-  if (!line) return "";
-  if (line.getStartLine() == 0) return line.getFilename().str();
-  return fmt::format("{}:{}:{}", line.getFilename().str(), line.getStartLine(),
-                     line.getStartColumn());
+  if (!line) return {};
+  return {line.getFilename().str(), line.getStartLine(), line.getStartColumn()};
 }
 
 Type Value::type() const { return *from_mlir(to_mlir(*this).getType()); }
@@ -73,16 +71,20 @@ std::string_view Op::name() const { return op_->getName().getStringRef(); }
 OpSpec Op::spec() const {
   OpSpec spec{.kind = kind(), .result = result().type()};
   if (spec.kind == OpKind::Constant) return spec;
-  for (mlir::StringAttr name : op_->getName().getAttributeNames()) {
-    const mlir::Attribute attribute = op_->getAttr(name);
-    if (const auto list = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(attribute)) {
-      spec.attributes.emplace_back(name.getValue(), list.asArrayRef().vec());
-    } else if (const auto number = mlir::dyn_cast<mlir::IntegerAttr>(attribute)) {
-      spec.attributes.emplace_back(name.getValue(), number.getInt());
-    } else if (const auto text = mlir::dyn_cast<mlir::StringAttr>(attribute)) {
-      spec.attributes.emplace_back(name.getValue(), text.str());
-    } else if (const auto real = mlir::dyn_cast<mlir::FloatAttr>(attribute)) {
-      spec.attributes.emplace_back(name.getValue(), real.getValueAsDouble());
+  if (spec.kind == OpKind::CustomCall) spec.results = types_of(results());
+  for (const mlir::NamedAttribute attribute : op_->getAttrs()) {
+    const std::string_view name = attribute.getName().getValue();
+    const mlir::Attribute value = attribute.getValue();
+    if (const auto list = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(value)) {
+      spec.attributes.emplace_back(Key<Ints>{name}, list.asArrayRef().vec());
+    } else if (const auto number = mlir::dyn_cast<mlir::IntegerAttr>(value);
+               number && number.getType().isSignlessInteger(64)) {
+      spec.attributes.emplace_back(Key<int64_t>{name}, number.getInt());
+    } else if (const auto text = mlir::dyn_cast<mlir::StringAttr>(value)) {
+      spec.attributes.emplace_back(Key<std::string>{name}, text.str());
+    } else if (const auto real = mlir::dyn_cast<mlir::FloatAttr>(value);
+               real && real.getType().isF64()) {
+      spec.attributes.emplace_back(Key<double>{name}, real.getValueAsDouble());
     }
   }
   return spec;
@@ -140,15 +142,15 @@ bool is_splat(Value value, double number) {
   return splat && splat->complex(0) == number;
 }
 
-Values values_of(const std::vector<Port>& ports) {
-  Values values(ports.size());
-  std::ranges::transform(ports, values.begin(), &Port::value);
+Values values_of(const std::vector<Parameter>& parameters) {
+  Values values(parameters.size());
+  std::ranges::transform(parameters, values.begin(), &Parameter::value);
   return values;
 }
 
-std::vector<Port> with_values(std::vector<Port> ports, const Values& values) {
-  for (size_t i = 0; i < ports.size(); ++i) ports[i].value = values[i];
-  return ports;
+std::vector<Parameter> with_values(std::vector<Parameter> parameters, const Values& values) {
+  for (size_t i = 0; i < parameters.size(); ++i) parameters[i].value = values[i];
+  return parameters;
 }
 
 mlir::Block& Function::block() const { return function_->getRegion(region_).front(); }
@@ -160,22 +162,24 @@ std::string Function::name() const {
 
 Location Function::location() const { return from_mlir(function_->getLoc()); }
 
-std::vector<Port> Function::arguments() const {
+std::vector<Parameter> Function::arguments() const {
   auto function = mlir::dyn_cast<mlir::func::FuncOp>(function_);
-  std::vector<Port> ports;
+  std::vector<Parameter> parameters;
   for (mlir::BlockArgument argument : block().getArguments()) {
-    ports.push_back(port(argument, function ? function.getArgAttrDict(ports.size()) : nullptr));
+    parameters.push_back(
+        parameter(argument, function ? function.getArgAttrDict(parameters.size()) : nullptr));
   }
-  return ports;
+  return parameters;
 }
 
-std::vector<Port> Function::results() const {
+std::vector<Parameter> Function::results() const {
   auto function = mlir::dyn_cast<mlir::func::FuncOp>(function_);
-  std::vector<Port> ports;
+  std::vector<Parameter> parameters;
   for (mlir::Value result : block().back().getOperands()) {
-    ports.push_back(port(result, function ? function.getResultAttrDict(ports.size()) : nullptr));
+    parameters.push_back(
+        parameter(result, function ? function.getResultAttrDict(parameters.size()) : nullptr));
   }
-  return ports;
+  return parameters;
 }
 
 std::vector<Op> Function::ops() const {
@@ -203,7 +207,7 @@ Values Function::values() const {
   for (Op op : nested_ops()) {
     for (mlir::Value result : op.mlir()->getResults()) values.push_back(from_mlir(result));
     for (Function region : op.regions())
-      values = join(std::move(values), values_of(region.arguments()));
+      values = concat(std::move(values), values_of(region.arguments()));
   }
   return values;
 }
@@ -241,7 +245,7 @@ std::string Function::fingerprint() const {
       add(op->getRawDictionaryAttrs().getAsOpaquePointer());
     }
     // Its place is part of its message.
-    if (may_fail(Op(op).kind())) add(op->getLoc().getAsOpaquePointer());
+    if (may_fail(Op(op))) add(op->getLoc().getAsOpaquePointer());
     for (mlir::Value operand : op->getOperands()) add(numbers.lookup(operand));
     llvm::for_each(op->getResults(), define);
     for (mlir::Region& region : op->getRegions()) llvm::for_each(region.getArguments(), define);
@@ -249,7 +253,7 @@ std::string Function::fingerprint() const {
   return bytes;
 }
 
-std::string describe_argument(const std::vector<Port>& arguments, int64_t position) {
+std::string describe_argument(const std::vector<Parameter>& arguments, int64_t position) {
   const std::string& name = arguments[position].name;
   return name.empty() ? fmt::format("argument {}", position)
                       : fmt::format("argument {} ({})", position, name);

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "compiler/ir/op_spec.h"
+#include "compiler/support/status.h"
 
 namespace mlir {
 class Block;
@@ -33,8 +34,7 @@ class Location {
   // With `label` in place of any that it has.
   Location labelled(std::string_view label) const;
   std::string label() const;
-  // "file:line:column", or empty if unknown.
-  std::string place() const;
+  Place place() const;
 
   const void* opaque() const { return attribute_; }
 
@@ -78,7 +78,7 @@ template <typename T>
 using ValueMap = absl::flat_hash_map<Value, T>;
 using ValueSet = absl::flat_hash_set<Value>;
 
-inline std::vector<Type> types_of(const Values& values) { return each(values, &Value::type); }
+inline std::vector<Type> types_of(const Values& values) { return map(values, &Value::type); }
 
 class Op {
  public:
@@ -88,7 +88,10 @@ class Op {
   // With its dialect: "tg.add".
   std::string_view name() const;
   OpSpec spec() const;
-  Ints ints(std::string_view attribute) const { return spec().ints(attribute); }
+  template <typename T>
+  T get(Key<T> key) const {
+    return spec().get(key);
+  }
   Location location() const;
 
   Values operands() const;
@@ -97,7 +100,7 @@ class Op {
   Value lhs() const { return operand(0); }
   Value rhs() const { return operand(1); }
   Values results() const;
-  // The first result: the only one, but for a factorization or an op with regions.
+  // The first result: the only one, but for a custom_call or an op with regions.
   Value result() const;
   // Only for an op with regions.
   Roles<Value> roles() const;
@@ -120,18 +123,18 @@ std::optional<Array> splat_of(Value value);
 bool is_splat(Value value, double number);
 
 // An argument or result of a function.
-struct Port {
+struct Parameter {
   Value value;
   std::string name = {};
   // Whether the function is linear in this argument, jointly with the others so marked.
   bool linear = false;
 };
 
-Values values_of(const std::vector<Port>& ports);
-// `ports`, with the first of `values` in place of their own.
-std::vector<Port> with_values(std::vector<Port> ports, const Values& values);
+Values values_of(const std::vector<Parameter>& parameters);
+// `parameters`, with the first of `values` in place of their own.
+std::vector<Parameter> with_values(std::vector<Parameter> parameters, const Values& values);
 
-// A func.func of one block, or a region of an op, whose ports have no names.
+// A func.func of one block, or a region of an op, whose parameters have no names.
 class Function {
  public:
   explicit Function(mlir::Operation* owner, unsigned region = 0)
@@ -139,8 +142,8 @@ class Function {
 
   std::string name() const;
   Location location() const;
-  std::vector<Port> arguments() const;
-  std::vector<Port> results() const;
+  std::vector<Parameter> arguments() const;
+  std::vector<Parameter> results() const;
   // In order, without the return.
   std::vector<Op> ops() const;
   // With those of their regions, each after the op that has it.
@@ -166,7 +169,7 @@ class Function {
 };
 
 // "argument 1", or "argument 1 (weights)".
-std::string describe_argument(const std::vector<Port>& arguments, int64_t position);
+std::string describe_argument(const std::vector<Parameter>& arguments, int64_t position);
 
 // Refuses a function with symbolic or bounded extents.
 absl::Status require_static(Function function);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 #include "compiler/ir/control.h"
 
 namespace tangram::ir {
@@ -72,8 +74,7 @@ IntegerRange IntegerRanges::of_result(Op op) const {
   const auto operand = [&](int64_t position) { return of(op.operand(position)); };
   const IntegerRange anything = range_of_type(op.result().dtype());
   if (op.kind() == Constant) return range_of_constant(op);
-  if (op.kind() == Iota)
-    return positions_below(op.result().shape()[op.spec().integer("axis")].size());
+  if (op.kind() == Iota) return positions_below(op.result().shape()[op.get(attr::axis)].size());
   if (is_inexact(op.input().dtype()) || is_empty(op.input().shape())) return anything;
   switch (op.kind()) {
     case BroadcastInDim:
@@ -87,14 +88,15 @@ IntegerRange IntegerRanges::of_result(Op op) const {
     case Slice:
     case Transpose: return operand(0);
     case Gather: return hull(operand(0), exactly(0));
-    case Argsort: return positions_below(op.input().shape().back().size());
+    case CustomCall:
+      return calls(op, kArgsort) ? positions_below(op.input().shape().back().size()) : anything;
     case Select: return hull(operand(1), operand(2));
     case Neg: return -operand(0);
     case Add: return operand(0) + operand(1);
     case Sub: return operand(0) + -operand(1);
     case Mul: return operand(0) * operand(1);
     case ReduceSum:
-      return operand(0) * exactly(product(pick(op.input().type().sizes(), op.ints("axes"))));
+      return operand(0) * exactly(product(pick(op.input().type().sizes(), op.get(attr::axes))));
     case Max:
       return {std::max(operand(0).low, operand(1).low), std::max(operand(0).high, operand(1).high)};
     case Min:

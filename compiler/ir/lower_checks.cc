@@ -57,7 +57,7 @@ absl::StatusOr<Graph> rebuilt(Function function, Body body) {
 Value simplified_check(Op op, const Values& operands, const IntegerRanges& ranges) {
   const IntegerRange index = ranges.of(op.operand(1));
   const IntegerRange size = ranges.of(op.operand(2));
-  const long double lowest = op.spec().integer("from_end") != 0 ? -size.low : 0;
+  const long double lowest = op.get(attr::from_end) != 0 ? -size.low : 0;
   if (is_empty(op.result().shape()) || (index.low >= lowest && index.high < size.low))
     return operands[0];
   const Value known = integer_like(full({DType::i64, {}}, 0), static_cast<int64_t>(size.low));
@@ -77,7 +77,7 @@ absl::StatusOr<Values> pruned(Function function, const Values& arguments,
         if (!is_control(op.kind())) return Builder::current().clone(op, operands);
         const Control control(op, operands);
         return control.with_regions([&](int64_t region, const Values& own) {
-          return pruned(control.regions[region], join(control.invariants, own), ranges);
+          return pruned(control.regions[region], concat(control.invariants, own), ranges);
         });
       });
 }
@@ -107,7 +107,7 @@ class Verdict {
 
   // The next token.
   Value enforce(Value token) const {
-    std::string message = spec_.text("message");
+    std::string message = spec_.get(attr::message);
     if (const int64_t size = known_size_.value_or(0); size > 0) {
       message +=
           fmt::format(": it needs an index from {} to {}, not", from_end() ? -size : 0, size - 1);
@@ -123,7 +123,7 @@ class Verdict {
   }
 
  private:
-  bool from_end() const { return spec_.integer("from_end") != 0; }
+  bool from_end() const { return spec_.get(attr::from_end) != 0; }
 
   // An index that is out of range if any is, by one reduction: counted from the lowest in range,
   // and without a sign, those below it wrap around to the top.
@@ -168,7 +168,7 @@ Value print_in_reals(Value token, std::string_view message, const Values& values
 class Lowering {
  public:
   explicit Lowering(Function function) {
-    const Values roots = join(values_of(function.results()), effect_inputs(function));
+    const Values roots = concat(values_of(function.results()), effect_inputs(function));
     const Flow flow(function.ops());
     live_ = flow.upstream(roots);
     whole_ = wholly_needed(function, roots, live_);
@@ -214,13 +214,13 @@ class Lowering {
 
   // Without a state, it makes no checks and no prints.
   absl::StatusOr<Values> copy(Function function, const Values& arguments, State* state) {
-    assign(images_, values_of(function.arguments()), arguments);
+    assign(mapped_, values_of(function.arguments()), arguments);
     for (Op op : function.ops()) {
       Builder::current().set_location(op.location());
-      TG_ASSIGN_OR_RETURN(const Values results, copy(op, lookup(images_, op.operands()), state));
-      assign(images_, op.results(), results);
+      TG_ASSIGN_OR_RETURN(const Values results, copy(op, lookup(mapped_, op.operands()), state));
+      assign(mapped_, op.results(), results);
     }
-    return lookup(images_, values_of(function.results()));
+    return lookup(mapped_, values_of(function.results()));
   }
 
   absl::StatusOr<Values> copy(Op op, const Values& operands, State* state) {
@@ -232,16 +232,16 @@ class Lowering {
     const Control control(op, operands);
     if (state) return thread_through(control, *state);
     return control.with_regions([&](int64_t region, const Values& own) {
-      return copy(control.regions[region], join(control.invariants, own), nullptr);
+      return copy(control.regions[region], concat(control.invariants, own), nullptr);
     });
   }
 
   void lower(Op op, const Values& operands, State& state) const {
     const OpSpec spec = op.spec();
     if (op.kind() == Print) {
-      state.token = print_in_reals(state.token, spec.text("message"), all_after(operands, 1));
+      state.token = print_in_reals(state.token, spec.get(attr::message), all_after(operands, 1));
     } else if (op.kind() == Check) {
-      state.token = require(state.token, logical_not(any_of(operands[0])), spec.text("message"));
+      state.token = require(state.token, logical_not(any_of(operands[0])), spec.get(attr::message));
     } else if (whole_.contains(op.result()) && !made_ahead_.contains(op.result())) {
       state.token = Verdict(op, operands).enforce(state.token);
     } else if (is_doubtful(op)) {
@@ -249,8 +249,9 @@ class Lowering {
     }
   }
 
-  // Indices that a scan takes from its stacks are checked all at once, and not in each step.
-  void check_stacks(const Control& scan, State& state) {
+  // Indices that a scan takes from its scanned inputs are checked all at once, and not in each
+  // step.
+  void check_scanned_inputs(const Control& scan, State& state) {
     const Values rows = all_after(own_arguments(scan.op, 0), scan.carries.size());
     for (Op op : scan.regions[0].ops()) {
       if (op.kind() != CheckIndex || !whole_.contains(op.result())) continue;
@@ -269,26 +270,26 @@ class Lowering {
   absl::StatusOr<Values> thread_through(const Control& op, State& state) {
     constexpr size_t kAdded = 2;
     // An early failure would silence the prints and the checks of the steps before it.
-    if (op.spec.kind == Scan && !has_effects(op.op)) check_stacks(op, state);
+    if (op.spec.kind == Scan && !has_effects(op.op)) check_scanned_inputs(op, state);
     // A loop that takes another's token could not be merged with it. Only prints need the order.
     const bool prints = in_any_region(op.op, [](Op inner) { return inner.kind() == Print; });
     const Values start = {prints ? state.token : truth(true), truth(false)};
     const bool loops = is_loop(op.spec.kind);
     const auto region_of = [&](int64_t region, const Values& given) -> absl::StatusOr<Values> {
       const Values own = loops ? given : start;
-      const Values arguments = join(op.invariants, all_after(own, kAdded));
+      const Values arguments = concat(op.invariants, all_after(own, kAdded));
       State inner{own[0], own[1]};
       // A while loop cannot leave a check for later: with a wrong index it might never end.
       TG_ASSIGN_OR_RETURN(Values results, op.spec.kind == While
                                               ? run(op.regions[region], arguments, inner.token)
                                               : copy(op.regions[region], arguments, &inner));
       if (op.spec.kind != While || region == 0)
-        return join(Values{inner.token, inner.flag}, results);
+        return concat(Values{inner.token, inner.flag}, results);
       if (inner.token == own[0]) return results;
       return Values{require(results[0], inner.token, std::string(kNeverSeen))};
     };
     TG_ASSIGN_OR_RETURN(const Values all,
-                        control(op.spec, loops ? join(start, op.carries) : Values(), op.inputs,
+                        control(op.spec, loops ? concat(start, op.carries) : Values(), op.inputs,
                                 std::ssize(op.regions), region_of));
     state = {prints ? all[0] : both(state.token, all[0]), either(state.flag, all[1])};
     return all_after(all, kAdded);
@@ -321,7 +322,7 @@ class Lowering {
            !is_doubtful(op) && !in_any_region(op, is_in_doubt)))
         continue;
       Builder::current().set_location(op.location());
-      const Values operands = lookup(images_, sources);
+      const Values operands = lookup(mapped_, sources);
       if (is_control(op.kind())) {
         TG_ASSIGN_OR_RETURN(const Value inner, sweep(Control(op, operands), needs));
         token = both(token, inner);
@@ -342,7 +343,7 @@ class Lowering {
   absl::StatusOr<Value> sweep(const Control& op, Needs& needs) {
     const bool is_scan = op.spec.kind == Scan;
     const Values sources = op.op.operands();
-    const Values masks = each(op.op.results(), [&](Value x) { return need_of(x, needs); });
+    const Values masks = map(op.op.results(), [&](Value x) { return need_of(x, needs); });
     const size_t carries = op.carries.size();
     const Ints given = positions_where(all_axes(std::ssize(masks)), [&](int64_t i) {
       return std::cmp_greater_equal(i, carries) && masks[i];
@@ -357,23 +358,24 @@ class Lowering {
       const Values rest = is_scan ? all_after(own, 1) : pick(masks, given);
       const size_t count = rest.size() - given.size();
       TG_ASSIGN_OR_RETURN(const Values results,
-                          copy(region, join(op.invariants, first_of(rest, count)), nullptr));
+                          copy(region, concat(op.invariants, first_of(rest, count)), nullptr));
       Needs inner;
       const Values yields = values_of(region.results());
       for (size_t i = 0; i < given.size(); ++i)
         add_need(yields[given[i]], [&] { return rest[count + i]; }, inner);
       TG_ASSIGN_OR_RETURN(const Value token, sweep(region, inner));
-      const Values needed = each(pick(values_of(region.arguments()), wanted), [&](Value x) {
+      const Values needed = map(pick(values_of(region.arguments()), wanted), [&](Value x) {
         const Value need = need_of(x, inner);
         return need ? need : full(x.type().with(DType::boolean), 0);
       });
-      return join(Values{is_scan ? both(own[0], token) : token}, first_of(results, carries),
-                  needed);
+      return concat(Values{is_scan ? both(own[0], token) : token}, first_of(results, carries),
+                    needed);
     };
-    TG_ASSIGN_OR_RETURN(const Values all,
-                        control(op.spec, is_scan ? join(Values{truth(true)}, op.carries) : Values(),
-                                is_scan ? join(op.inputs, pick(masks, given)) : op.inputs,
-                                std::ssize(op.regions), region_of));
+    TG_ASSIGN_OR_RETURN(
+        const Values all,
+        control(op.spec, is_scan ? concat(Values{truth(true)}, op.carries) : Values(),
+                is_scan ? concat(op.inputs, pick(masks, given)) : op.inputs, std::ssize(op.regions),
+                region_of));
     for (size_t i = 0; i < wanted.size(); ++i)
       add_need(sources[wanted[i]], [&] { return all[1 + carries + i]; }, needs);
     for (Value mask : op.spec.kind == Switch ? pick(masks, given) : Values())
@@ -386,7 +388,7 @@ class Lowering {
   ValueSet whole_;
   ValueSet in_doubt_;    // What follows from a doubtful check.
   ValueSet made_ahead_;  // The checks that check_stacks() has made.
-  ValueMap<Value> images_;
+  ValueMap<Value> mapped_;
 };
 
 }  // namespace

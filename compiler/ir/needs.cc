@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/callee.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/flow.h"
 
@@ -44,9 +45,9 @@ Value need_of_factor(Op op, int64_t position, Value need) {
   const int64_t batch = std::ssize(axes.lhs_batch);
   const int64_t rows = batch + std::ssize(lhs_free);
   if (position == 0)
-    return carried_over(need, all_axes(rows), op.lhs().shape(), join(axes.lhs_batch, lhs_free));
-  return carried_over(need, join(all_axes(batch), axes_between(rows, need.rank())),
-                      op.rhs().shape(), join(axes.rhs_batch, axes.rhs_free(op.rhs().rank())));
+    return carried_over(need, all_axes(rows), op.lhs().shape(), concat(axes.lhs_batch, lhs_free));
+  return carried_over(need, concat(all_axes(batch), axes_between(rows, need.rank())),
+                      op.rhs().shape(), concat(axes.rhs_batch, axes.rhs_free(op.rhs().rank())));
 }
 
 Value need_of_term(Op op, int64_t position, Value need) {
@@ -61,8 +62,8 @@ Value need_of_term(Op op, int64_t position, Value need) {
 }
 
 Value need_of_sliced(Op op, Value need) {
-  const Ints start = op.ints("start");
-  Ints interior = op.ints("stride");
+  const Ints start = op.get(attr::start);
+  Ints interior = op.get(attr::stride);
   Ints high = op.input().type().sizes();
   for (size_t axis = 0; axis < high.size(); ++axis) {
     high[axis] -= start[axis] + (need.shape()[axis].size() - 1) * interior[axis] + 1;
@@ -72,25 +73,25 @@ Value need_of_sliced(Op op, Value need) {
 }
 
 Value need_of_padded(Op op, Value need) {
-  const auto negated = [](const Ints& amounts) { return each(amounts, std::negate()); };
+  const auto negated = [](const Ints& amounts) { return map(amounts, std::negate()); };
   const Ints none(need.rank(), 0);
-  const Value spread = pad(need, full({DType::boolean, {}}, 0), negated(op.ints("low")),
-                           negated(op.ints("high")), none);
+  const Value spread = pad(need, full({DType::boolean, {}}, 0), negated(op.get(attr::low)),
+                           negated(op.get(attr::high)), none);
   return slice(spread, none, spread.type().sizes(),
-               each(op.ints("interior"), [](int64_t gap) { return gap + 1; }));
+               map(op.get(attr::interior), [](int64_t gap) { return gap + 1; }));
 }
 
 Value need_of_part(Op op, int64_t position, Value need) {
-  const int64_t axis = op.spec().integer("axis");
+  const int64_t axis = op.get(attr::axis);
   int64_t start = 0;
   for (int64_t i = 0; i < position; ++i) start += op.operand(i).shape()[axis].size();
   return slice_axis(need, axis, start, start + op.operand(position).shape()[axis].size());
 }
 
-Value need_of_scattered(Op op, const Values& images, int64_t position, Value need) {
+Value need_of_scattered(Op op, const Values& mapped, int64_t position, Value need) {
   if (position == 0) return need;
-  const Value mask = position > 1 ? mask_of_updates(op.kind(), images) : Value();
-  const Value own = gather(need, all_after(images, 2), Indexing::of(op.spec()), images[1].shape());
+  const Value mask = position > 1 ? mask_of_updates(op.kind(), mapped) : Value();
+  const Value own = gather(need, all_after(mapped, 2), Indexing::of(op.spec()), mapped[1].shape());
   return mask ? own & mask : own;
 }
 
@@ -114,41 +115,41 @@ ValueSet wholly_needed(Function function, const Values& roots, const ValueSet& l
     }
     if (!is_loop(op.kind())) continue;
     const Values kept =
-        join(roles.invariants, first_of(own_arguments(op, 0), roles.carries.size()));
-    whole = join(std::move(whole), pick(kept, positions_among(kept, live)));
+        concat(roles.invariants, first_of(own_arguments(op, 0), roles.carries.size()));
+    whole = concat(std::move(whole), pick(kept, positions_among(kept, live)));
   }
   return flow.upstream(whole);
 }
 
-Value need_of_operand(Op op, const Values& images, int64_t position, Value need) {
+Value need_of_operand(Op op, const Values& mapped, int64_t position, Value need) {
   const OpKind kind = op.kind();
-  const Shape shape = images[position].shape();
+  const Shape shape = mapped[position].shape();
   if (is_empty(shape) || is_empty(need.shape())) return full({DType::boolean, shape}, 0);
   const auto along = [&](const Ints& axes) { return carried_over(need, axes, shape, axes); };
   const Ints axes = all_axes(need.rank());
   if (kind == Select && position > 0)
-    return need & (position == 1 ? images[0] : logical_not(images[0]));
+    return need & (position == 1 ? mapped[0] : logical_not(mapped[0]));
   if (is_elementwise(kind)) return need;
   if (is_reduction(kind))
-    return carried_over(need, axes, shape, other_axes(std::ssize(shape), op.ints("axes")));
-  if (is_cumulative(kind)) return along(other_axes(need.rank(), Ints{op.spec().integer("axis")}));
-  if (is_scatter(kind)) return need_of_scattered(op, images, position, need);
-  if (is_matrix_op(kind)) return along(all_axes(op.input().rank() - 2));
+    return carried_over(need, axes, shape, other_axes(std::ssize(shape), op.get(attr::axes)));
+  if (is_cumulative(kind)) return along(other_axes(need.rank(), Ints{op.get(attr::axis)}));
+  if (is_scatter(kind)) return need_of_scattered(op, mapped, position, need);
+
   switch (kind) {
     case Reshape: return reshape(need, shape);
-    case Reverse: return reverse(need, op.ints("axes"));
-    case Transpose: return transpose(need, inverse_permutation(op.ints("permutation")));
+    case Reverse: return reverse(need, op.get(attr::axes));
+    case Transpose: return transpose(need, inverse_permutation(op.get(attr::permutation)));
     case BroadcastInDim:
-      return carried_over(need, op.ints("axes"), shape, all_axes(std::ssize(shape)));
+      return carried_over(need, op.get(attr::axes), shape, all_axes(std::ssize(shape)));
     case Slice: return need_of_sliced(op, need);
     case Pad: return position == 0 ? need_of_padded(op, need) : along({});
     case Concatenate: return need_of_part(op, position, need);
     case DotGeneral: return need_of_factor(op, position, need);
     case Einsum: return need_of_term(op, position, need);
-    case Argsort: return along(all_axes(need.rank() - 1));
+    case CustomCall: return along(callee_of(op.spec()).batch_axes(op));
     case Gather:
       if (position > 0) return need;
-      return scatter(ScatterMax, full({DType::boolean, shape}, 0), need, all_after(images, 1),
+      return scatter(ScatterMax, full({DType::boolean, shape}, 0), need, all_after(mapped, 1),
                      Indexing::of(op.spec()));
     case CheckIndex:
     case Require: return along(all_axes(std::ssize(shape)));

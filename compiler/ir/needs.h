@@ -13,8 +13,8 @@ namespace tangram::ir {
 ValueSet wholly_needed(Function function, const Values& roots, const ValueSet& live);
 
 // A bool for each element of an operand: whether any element of a result that `need` marks is made
-// from it. The op is static and has no regions. `images` stand for its operands.
-Value need_of_operand(Op op, const Values& images, int64_t position, Value need);
+// from it. The op is static and has no regions. `mapped` stand for its operands.
+Value need_of_operand(Op op, const Values& mapped, int64_t position, Value need);
 
 }  // namespace tangram::ir
 

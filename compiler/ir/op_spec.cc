@@ -8,20 +8,27 @@ namespace tangram::ir {
 namespace {
 
 constexpr std::array kOps = {
-#define TANGRAM_OP(kind, name, form, domain) OpInfo{name, Form::form, Domain::domain},
+#define TANGRAM_OP(kind, name, form, domain, cost, linearity, padding, effects) \
+  OpInfo{name,                                                                  \
+         Form::form,                                                            \
+         Domain::domain,                                                        \
+         cost,                                                                  \
+         Linearity::linearity,                                                  \
+         Padding::padding,                                                      \
+         Effects::effects},
 #include "compiler/ir/op_table.inc"
 #undef TANGRAM_OP
-    OpInfo{"", Form::Custom, Domain::Any},
+    OpInfo{"", Form::Other, Domain::Any, 1, Linearity::Nonlinear, Padding::Sizes, Effects::Pure},
 };
-
-const OpSpec::Attribute& find(const OpSpec& spec, std::string_view name) {
-  return std::ranges::find_if(spec.attributes, [&](auto& entry) { return entry.first == name; })
-      ->second;
-}
 
 }  // namespace
 
 const OpInfo& info(OpKind kind) { return kOps[static_cast<int>(kind)]; }
+
+OpKind op_named(std::string_view name) {
+  return static_cast<OpKind>(std::ranges::find(kOps.begin(), kOps.end() - 1, name, &OpInfo::name) -
+                             kOps.begin());
+}
 
 OpKind combiner_of(OpKind kind) {
   using enum OpKind;
@@ -60,21 +67,21 @@ OpKind cumulative_by(OpKind combiner) {
   return *std::ranges::find(kAll, combiner, combiner_of);
 }
 
-int64_t OpSpec::integer(std::string_view name) const {
-  return std::get<int64_t>(find(*this, name));
+const Attribute* OpSpec::find(std::string_view name) const {
+  const auto found = std::ranges::find(attributes, name, &Attribute::name);
+  return found == attributes.end() ? nullptr : &*found;
 }
 
-const Ints& OpSpec::ints(std::string_view name) const { return std::get<Ints>(find(*this, name)); }
-
-const std::string& OpSpec::text(std::string_view name) const {
-  return std::get<std::string>(find(*this, name));
+OpSpec OpSpec::with(Attribute attribute) const {
+  OpSpec copy = *this;
+  std::erase_if(copy.attributes, [&](const Attribute& own) { return own.name == attribute.name; });
+  copy.attributes.push_back(std::move(attribute));
+  return copy;
 }
-
-double OpSpec::number(std::string_view name) const { return std::get<double>(find(*this, name)); }
 
 PadPlacement PadPlacement::of(const OpSpec& pad, int64_t axis, int64_t input_size) {
-  const int64_t low = pad.ints("low")[axis];
-  const int64_t step = pad.ints("interior")[axis] + 1;
+  const int64_t low = pad.get(attr::low)[axis];
+  const int64_t step = pad.get(attr::interior)[axis] + 1;
   const auto count_before = [&](int64_t position) {
     return std::clamp<int64_t>((position - low + step - 1) / step, 0, input_size);
   };
@@ -84,16 +91,17 @@ PadPlacement PadPlacement::of(const OpSpec& pad, int64_t axis, int64_t input_siz
 }
 
 DotAxes DotAxes::of(const OpSpec& spec) {
-  return {spec.ints("lhs_batch"), spec.ints("rhs_batch"), spec.ints("lhs_contracting"),
-          spec.ints("rhs_contracting")};
+  return {spec.get(attr::lhs_batch), spec.get(attr::rhs_batch), spec.get(attr::lhs_contracting),
+          spec.get(attr::rhs_contracting)};
 }
 
 Indexing Indexing::of(const OpSpec& spec) {
-  Indexing indexing{.indexed = spec.ints("indexed"),
-                    .clamps = spec.integer("clamps") != 0,
-                    .unique = spec.integer("unique") != 0};
-  for (size_t i = 0; i < spec.ints("axes").size(); ++i) {
-    indexing.walks.push_back({spec.ints("axes")[i], spec.ints("follow")[i], spec.ints("steps")[i]});
+  Indexing indexing{.indexed = spec.get(attr::indexed),
+                    .clamps = spec.get(attr::clamps) != 0,
+                    .unique = spec.get(attr::unique) != 0};
+  for (size_t i = 0; i < spec.get(attr::axes).size(); ++i) {
+    indexing.walks.push_back(
+        {spec.get(attr::axes)[i], spec.get(attr::follow)[i], spec.get(attr::steps)[i]});
   }
   return indexing;
 }
@@ -105,12 +113,12 @@ OpSpec Indexing::spec(OpKind kind, Type result) const {
     return values;
   };
   return {kind,
-          {{"indexed", indexed},
-           {"axes", column(&Walk::axis)},
-           {"follow", column(&Walk::follows)},
-           {"steps", column(&Walk::step)},
-           {"clamps", int64_t{clamps}},
-           {"unique", int64_t{unique}}},
+          {{attr::indexed, indexed},
+           {attr::axes, column(&Walk::axis)},
+           {attr::follow, column(&Walk::follows)},
+           {attr::steps, column(&Walk::step)},
+           {attr::clamps, int64_t{clamps}},
+           {attr::unique, int64_t{unique}}},
           std::move(result)};
 }
 
@@ -123,9 +131,9 @@ int64_t Indexing::reach(int64_t axis, const Ints& shape) const {
 }
 
 Network Network::of(const OpSpec& spec) {
-  Network network{.output = spec.integer("output")};
-  auto next = spec.ints("labels").begin();
-  for (int64_t rank : spec.ints("ranks")) {
+  Network network{.output = spec.get(attr::output)};
+  auto next = spec.get(attr::labels).begin();
+  for (int64_t rank : spec.get(attr::ranks)) {
     network.terms.emplace_back(next, next + rank);
     next += rank;
   }
@@ -140,7 +148,7 @@ OpSpec Network::spec(Type result) const {
     ranks.push_back(std::ssize(term));
   }
   return {OpKind::Einsum,
-          {{"labels", labels}, {"ranks", ranks}, {"output", output}},
+          {{attr::labels, labels}, {attr::ranks, ranks}, {attr::output, output}},
           std::move(result)};
 }
 

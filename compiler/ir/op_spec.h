@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -13,13 +14,13 @@
 namespace tangram::ir {
 
 enum class OpKind {
-#define TANGRAM_OP(kind, name, form, domain) kind,
+#define TANGRAM_OP(kind, ...) kind,
 #include "compiler/ir/op_table.inc"
 #undef TANGRAM_OP
   Foreign,  // Of another dialect.
 };
 
-// The ODS class that an op derives from, and the element types that it takes. See base.td.
+// An op's properties, which base.td explains.
 enum class Form {
   Unary,
   Binary,
@@ -29,36 +30,40 @@ enum class Form {
   Cumulative,
   Scatter,
   Control,
-  Matrix,
+  Call,
   Resize,
-  Custom
+  Other
 };
 enum class Domain { Any, Number, Real, Inexact, Float, Complex, Integer, Bits };
+enum class Linearity { Nonlinear, Linear, Multilinear, LinearInFirst, Delegated };
+enum class Padding { Zeros, Identity, Sizes };
+enum class Effects { Pure, Fallible, Observable, OfRegions };
 
 struct OpInfo {
   std::string_view name;
   Form form;
   Domain domain;
+  int64_t cost;
+  Linearity linearity;
+  Padding padding;
+  Effects effects;
 };
-
 const OpInfo& info(OpKind kind);
+// Foreign if there is none.
+OpKind op_named(std::string_view name);
 
 inline bool is_reduction(OpKind kind) { return info(kind).form == Form::Reduce; }
 inline bool is_cumulative(OpKind kind) { return info(kind).form == Form::Cumulative; }
 inline bool is_scatter(OpKind kind) { return info(kind).form == Form::Scatter; }
 inline bool is_control(OpKind kind) { return info(kind).form == Form::Control; }
-inline bool is_matrix_op(OpKind kind) { return info(kind).form == Form::Matrix; }
+
 inline bool is_resize(OpKind kind) { return info(kind).form == Form::Resize; }
 inline bool is_loop(OpKind kind) { return kind == OpKind::Scan || kind == OpKind::While; }
 // Whether the second region is a rule for the first, rather than code that runs.
 inline bool has_rule(OpKind kind) { return kind == OpKind::CustomJvp || kind == OpKind::LinearMap; }
 inline bool is_elementwise(OpKind kind) { return info(kind).form <= Form::Map; }
 // Whether it runs even if nothing uses its result. See effects.h.
-inline bool is_effect(OpKind kind) { return kind == OpKind::Check || kind == OpKind::Print; }
-// Whether it may end a call with an error, which then names the op's place.
-inline bool may_fail(OpKind kind) {
-  return kind == OpKind::Require || kind == OpKind::Check || kind == OpKind::CheckIndex;
-}
+inline bool is_effect(OpKind kind) { return info(kind).effects == Effects::Observable; }
 
 // The binary op that a reduction, a cumulative op or a scatter other than scatter_set repeats, and
 // the scalar that changes nothing under it.
@@ -69,20 +74,45 @@ Array identity_of(OpKind kind, DType dtype);
 OpKind reduction_by(OpKind combiner);
 OpKind cumulative_by(OpKind combiner);
 
+// The name of an attribute that holds a T.
+template <typename T>
+struct Key {
+  std::string_view name;
+};
+
+// Those of the ODS. A callee declares its own beside them.
+namespace attr {
+#define TANGRAM_ATTRIBUTE(name, T) inline constexpr Key<T> name{#name};
+#include "compiler/ir/op_table.inc"
+#undef TANGRAM_ATTRIBUTE
+}  // namespace attr
+
+struct Attribute {
+  template <typename T>
+  Attribute(Key<T> key, std::type_identity_t<T> value) : name(key.name), value(std::move(value)) {}
+  bool operator==(const Attribute&) const = default;
+
+  std::string_view name;
+  std::variant<int64_t, Ints, std::string, double> value;
+};
+
 // All of an op but its operands.
 struct OpSpec {
-  using Attribute = std::variant<int64_t, Ints, std::string, double>;
-
   OpKind kind;
-  // Named as in the ODS.
-  std::vector<std::pair<std::string_view, Attribute>> attributes = {};
+  std::vector<Attribute> attributes = {};
   // Read by the ops whose result does not follow from their operands, such as reshape.
   Type result = {};
+  // All the results of a custom_call, which its callee may read in the same way.
+  Types results = {};
 
-  int64_t integer(std::string_view name) const;
-  const Ints& ints(std::string_view name) const;
-  const std::string& text(std::string_view name) const;
-  double number(std::string_view name) const;
+  // Null if there is none.
+  const Attribute* find(std::string_view name) const;
+  template <typename T>
+  const T& get(Key<T> key) const {
+    return std::get<T>(find(key.name)->value);
+  }
+  // The same, but for one attribute.
+  OpSpec with(Attribute attribute) const;
 };
 
 // The operands of an op with regions, or their types.
@@ -90,9 +120,9 @@ template <typename T>
 struct Roles {
   std::vector<T> invariants = {};  // What the regions use from around them.
   std::vector<T> carries = {};     // Where a loop starts. Its first results are where it ends.
-  std::vector<T> inputs = {};      // A scan's stacks, a switch's index, or a function's arguments.
+  std::vector<T> inputs = {};      // Scanned inputs, a switch's index, or a function's arguments.
 
-  std::vector<T> all() const { return join(invariants, carries, inputs); }
+  std::vector<T> all() const { return concat(invariants, carries, inputs); }
   // `flat`, cut as this is.
   template <typename U>
   Roles<U> cut(const std::vector<U>& flat) const {
@@ -107,8 +137,8 @@ struct DotAxes {
   Ints lhs_batch, rhs_batch, lhs_contracting, rhs_contracting;
 
   static DotAxes of(const OpSpec& spec);
-  Ints lhs_free(int64_t rank) const { return other_axes(rank, join(lhs_batch, lhs_contracting)); }
-  Ints rhs_free(int64_t rank) const { return other_axes(rank, join(rhs_batch, rhs_contracting)); }
+  Ints lhs_free(int64_t rank) const { return other_axes(rank, concat(lhs_batch, lhs_contracting)); }
+  Ints rhs_free(int64_t rank) const { return other_axes(rank, concat(rhs_batch, rhs_contracting)); }
   DotAxes swapped() const { return {rhs_batch, lhs_batch, rhs_contracting, lhs_contracting}; }
 };
 

@@ -9,9 +9,9 @@
 
 #include "compiler/ir/builder.h"
 #include "compiler/ir/dialect.h"
-#include "compiler/ir/nesting.h"
-#include "compiler/ir/status.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
+#include "compiler/support/nesting.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {
@@ -56,7 +56,7 @@ bool is_return(mlir::Operation& op) {
 // Every symbolic name gets its size from an argument.
 absl::Status check_extents(Function function) {
   std::set<std::string> known;
-  for (const Port& argument : function.arguments()) {
+  for (const Parameter& argument : function.arguments()) {
     for (const Extent& extent : argument.value.shape()) known.merge(extent.names());
   }
   for (Op op : function.nested_ops()) {
@@ -84,8 +84,8 @@ class Inliner {
     }
     if (stack_.size() > kMaxNesting) return error("calls nest more than {} deep", kMaxNesting);
     stack_.push_back(function);
-    ValueImages images;
-    const absl::StatusOr<Values> results = inline_block(function.front(), arguments, images);
+    ValueMapping mapped;
+    const absl::StatusOr<Values> results = inline_block(function.front(), arguments, mapped);
     stack_.pop_back();
     return results;
   }
@@ -107,23 +107,23 @@ class Inliner {
   }
 
  private:
-  using ValueImages = llvm::DenseMap<mlir::Value, Value>;
+  using ValueMapping = llvm::DenseMap<mlir::Value, Value>;
 
   absl::StatusOr<Values> inline_block(mlir::Block& block, const Values& arguments,
-                                      ValueImages& images, bool is_closed = false) {
-    for (auto [from, to] : llvm::zip_equal(block.getArguments(), arguments)) images[from] = to;
+                                      ValueMapping& mapped, bool is_closed = false) {
+    for (auto [from, to] : llvm::zip_equal(block.getArguments(), arguments)) mapped[from] = to;
     const auto operands_of = [&](mlir::Operation& op) -> absl::StatusOr<Values> {
       Values operands;
       for (mlir::Value operand : op.getOperands()) {
-        const Value image = images.lookup(operand);
-        if (!image) return error("{} uses a value before it is defined", Op(&op).name());
+        const Value mapped_value = mapped.lookup(operand);
+        if (!mapped_value) return error("{} uses a value before it is defined", Op(&op).name());
         if (!is_closed || operand.getParentBlock() == &block) {
-          operands.push_back(image);
+          operands.push_back(mapped_value);
           continue;
         }
-        const std::optional<Array> splat = splat_of(image);
+        const std::optional<Array> splat = splat_of(mapped_value);
         if (!splat) return error("a region may use only constants from outside it");
-        operands.push_back(full(image.shape(), *splat));
+        operands.push_back(full(mapped_value.shape(), *splat));
       }
       return operands;
     };
@@ -137,15 +137,15 @@ class Inliner {
       Builder::current().set_location(location);
       TG_ASSIGN_OR_RETURN(const Values operands, at(location.place(), operands_of(op)));
       TG_ASSIGN_OR_RETURN(const Values results,
-                          at(location.place(), translate(op, operands, images)));
-      for (auto [from, to] : llvm::zip_equal(op.getResults(), results)) images[from] = to;
+                          at(location.place(), translate(op, operands, mapped)));
+      for (auto [from, to] : llvm::zip_equal(op.getResults(), results)) mapped[from] = to;
       Builder::current().set_location(outer);
     }
     return operands_of(block.back());
   }
 
   absl::StatusOr<Values> inline_region(mlir::Region& region, const Values& arguments,
-                                       ValueImages& images, bool is_closed) {
+                                       ValueMapping& mapped, bool is_closed) {
     if (!region.hasOneBlock() || region.front().empty() || !is_return(region.front().back()))
       return error("a region needs one block that ends in a return");
     const auto matches = [](mlir::Type written, Value given) {
@@ -157,12 +157,12 @@ class Inliner {
     if (open_regions_ == kMaxNesting) return error("regions nest more than {} deep", kMaxNesting);
     ++open_regions_;
     const absl::StatusOr<Values> results =
-        inline_block(region.front(), arguments, images, is_closed);
+        inline_block(region.front(), arguments, mapped, is_closed);
     --open_regions_;
     return results;
   }
 
-  absl::StatusOr<Graph> read_region(mlir::Region& region, ValueImages& images) {
+  absl::StatusOr<Graph> read_region(mlir::Region& region, ValueMapping& mapped) {
     Graph graph;
     Builder builder(graph.add_function("region", Builder::current().location()));
     const Builder::Scope scope(builder);
@@ -171,14 +171,14 @@ class Inliner {
       TG_ASSIGN_OR_RETURN(const Type converted, from_mlir(type));
       values.push_back(builder.add_argument(converted));
     }
-    TG_ASSIGN_OR_RETURN(values, inline_region(region, values, images, /*is_closed=*/true));
+    TG_ASSIGN_OR_RETURN(values, inline_region(region, values, mapped, /*is_closed=*/true));
     TG_RETURN_IF_ERROR(builder.finish_unnamed(values));
     graph.entry().erase_unused_ops();
     return graph;
   }
 
   absl::StatusOr<Values> translate(mlir::Operation& op, const Values& operands,
-                                   ValueImages& images) {
+                                   ValueMapping& mapped) {
     if (++op_count_ > kMaxOps) return too_many_ops();
     if (auto invocation = mlir::dyn_cast<mlir::func::CallOp>(op)) {
       // MLIR checks no call that is inside an op which it does not know.
@@ -191,13 +191,13 @@ class Inliner {
     const auto as_functions = [&]() -> absl::StatusOr<std::vector<Graph>> {
       std::vector<Graph> graphs;
       for (mlir::Region& region : op.getRegions()) {
-        TG_ASSIGN_OR_RETURN(Graph graph, read_region(region, images));
+        TG_ASSIGN_OR_RETURN(Graph graph, read_region(region, mapped));
         graphs.push_back(std::move(graph));
       }
       return graphs;
     };
     const auto inline_one = [&](int64_t region, const Values& arguments) {
-      return inline_region(op.getRegion(region), arguments, images, /*is_closed=*/false);
+      return inline_region(op.getRegion(region), arguments, mapped, /*is_closed=*/false);
     };
     return translator_.translate(&op, operands, {as_functions, inline_one});
   }
@@ -219,15 +219,23 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view 
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(contents, file_name), {});
 
-  absl::Status first_error;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  TG_RETURN_IF_ERROR(at(file_name, first_diagnostic(context, [&] {
+                          module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
+                          return mlir::success(static_cast<bool>(module));
+                        })));
+  return module;
+}
+
+absl::Status first_diagnostic(mlir::MLIRContext& context,
+                              absl::FunctionRef<mlir::LogicalResult()> work) {
+  absl::Status first;
   const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
-    first_error.Update(
-        at(from_mlir(diagnostic.getLocation()).place(), error("{}", diagnostic.str())));
+    first.Update(at(from_mlir(diagnostic.getLocation()).place(), error("{}", diagnostic.str())));
   });
-  auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
-  if (module) return module;
-  first_error.Update(error("cannot parse the graph"));
-  return at(file_name, first_error);
+  if (succeeded(work())) return absl::OkStatus();
+  first.Update(error("cannot parse the graph"));
+  return first;
 }
 
 absl::StatusOr<Graph> read_entry(mlir::ModuleOp module, std::string_view entry,
@@ -241,7 +249,7 @@ absl::StatusOr<Graph> read_entry(mlir::ModuleOp module, std::string_view entry,
   Builder builder(graph.add_function("main", location));
   const Builder::Scope scope(builder);
   Values values;
-  for (const Port& argument : arguments) {
+  for (const Parameter& argument : arguments) {
     TG_ASSIGN_OR_RETURN(const Type type,
                         at(location.place(), from_mlir(to_mlir(argument.value).getType())));
     values.push_back(builder.add_argument(type, argument.name, argument.linear));

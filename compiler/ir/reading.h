@@ -22,6 +22,10 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view 
                                                                std::string_view file_name,
                                                                mlir::MLIRContext& context);
 
+// Runs `work`. If that fails, the error is the first that MLIR has reported.
+absl::Status first_diagnostic(mlir::MLIRContext& context,
+                              absl::FunctionRef<mlir::LogicalResult()> work);
+
 // The ways to read the regions of a parsed op.
 struct Regions {
   // Each as a function of its arguments, which uses nothing from around it but constants.
@@ -34,7 +38,7 @@ struct Regions {
 struct Translator {
   std::function<Location(mlir::Location)> locate;
   // The function's arguments and results, for their names.
-  std::function<std::pair<std::vector<Port>, std::vector<Port>>(Function)> describe;
+  std::function<std::pair<std::vector<Parameter>, std::vector<Parameter>>(Function)> describe;
   // Builds the equivalent of any op but a call or a terminator, with Builder::current().
   std::function<absl::StatusOr<Values>(mlir::Operation*, const Values& operands, const Regions&)>
       translate;

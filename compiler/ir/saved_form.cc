@@ -14,11 +14,13 @@
 
 #include "compiler/ir/builder.h"
 #include "compiler/ir/bytecode.h"
+#include "compiler/ir/callee.h"
 #include "compiler/ir/constants.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/dialect.h"
+#include "compiler/ir/migration.h"
 #include "compiler/ir/reading.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {
@@ -43,7 +45,8 @@ mlir::OwningOpRef<mlir::Operation*> with_values(mlir::Operation* op, FileContext
   mlir::Operation* const copy = &block.front();
   copy->remove();
   copy->walk([](mlir::Operation* inner) {
-    if (Op(inner).kind() == OpKind::Constant) restore_value(Op(inner));
+    // Those of `tangram opt` are not in the shared context, and have theirs.
+    if (Op(inner).kind() == OpKind::Constant && !inner->hasAttr("value")) restore_value(Op(inner));
   });
   return copy;
 }
@@ -63,7 +66,7 @@ absl::StatusOr<Values> shared_copy(Op op, const Values& operands, const Regions&
   if (is_control(op.kind())) {
     const Control control(op, operands);
     return control.with_regions([&](int64_t region, const Values& own) {
-      return regions.inline_one(region, join(control.invariants, own));
+      return regions.inline_one(region, concat(control.invariants, own));
     });
   }
   Builder& builder = Builder::current();
@@ -76,10 +79,10 @@ absl::StatusOr<Values> shared_copy(Op op, const Values& operands, const Regions&
     const mlir::OwningOpRef<mlir::Operation*> model = mlir::Operation::create(state);
     return builder.clone(Op(model.get()), {});
   }
-  if (!is_matrix_op(op.kind())) return Values{builder.create(op.spec(), operands)};
-  if (op.spec().integer("split") != 0)
-    return error("{} cannot be read with `split`, which is for the back end", op.name());
-  return builder.create_matrix_op(op.spec(), operands);
+  const OpSpec spec = op.spec();
+  if (spec.kind != OpKind::CustomCall) return Values{builder.create(spec, operands)};
+  TG_RETURN_IF_ERROR(require_complex_whole(spec));
+  return builder.create_call(spec, operands);
 }
 
 // A changed bit may leave a valid graph. So the name of a file's producer, which follows the magic
@@ -118,7 +121,7 @@ std::string with_origins(llvm::StringRef text, const mlir::AsmState::LocationMap
   for (llvm::StringRef line : llvm::split(text.rtrim(), '\n')) {
     const Location origin = origins.lookup(++number);
     std::string note = origin.label();
-    const std::string place = origin.place();
+    const std::string place = format_as(origin.place());
     note += (note.empty() || place.empty() ? "" : ", ") + place;
     std::ranges::replace_if(note, [](char c) { return c == '\n' || c == '\r'; }, ' ');
     if (!llvm::json::isUTF8(note)) note = llvm::json::fixUTF8(note);
@@ -203,6 +206,7 @@ absl::StatusOr<Graph> parse_saved(std::string_view contents, std::string_view fi
   TG_RETURN_IF_ERROR(
       at(file_name, check_version(version ? version.getValue().trySExtValue() : std::nullopt)));
 
+  TG_RETURN_IF_ERROR(at(file_name, first_diagnostic(context, [&] { return migrate(*module); })));
   const Translator tg{
       .locate = [](mlir::Location location) { return shared_copy(location); },
       .describe =

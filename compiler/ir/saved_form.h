@@ -11,8 +11,8 @@
 
 namespace tangram::ir {
 
-// Raise this, and migrate in parse_saved(), whenever a saved graph would otherwise change meaning.
-inline constexpr int kFormatVersion = 1;
+// Raise this, and add to migration.cc, whenever a saved graph would otherwise change meaning.
+inline constexpr int kFormatVersion = 2;
 
 enum class Encoding {
   kText,

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 
 namespace tangram::ir {
 

@@ -7,12 +7,12 @@
 #include <cstdlib>
 #include <map>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 namespace {
 
-using Types = std::span<const Type>;
+using Operands = std::span<const Type>;
 
 absl::Status check_domain(Domain domain, DType dtype) {
   const auto require = [&](bool holds, std::string_view wanted) {
@@ -32,7 +32,7 @@ absl::Status check_domain(Domain domain, DType dtype) {
   return absl::OkStatus();
 }
 
-absl::Status check_same_dtype(Types types) {
+absl::Status check_same_dtype(Operands types) {
   for (const Type& type : types) {
     if (type.dtype != types[0].dtype) {
       return error("needs operands of one element type, not {} and {}", name_of(types[0].dtype),
@@ -59,10 +59,10 @@ absl::Status needs_static(int64_t axis, const Type& type) {
       axis, type);
 }
 
-absl::Status check_range(const OpSpec& spec, std::string_view name, int64_t least, int64_t most) {
-  const int64_t value = spec.integer(name);
+absl::Status check_range(const OpSpec& spec, Key<int64_t> key, int64_t least, int64_t most) {
+  const int64_t value = spec.get(key);
   if (value >= least && value <= most) return absl::OkStatus();
-  return error("needs `{}` from {} to {}, not {}", name, least, most, value);
+  return error("needs `{}` from {} to {}, not {}", key.name, least, most, value);
 }
 
 absl::StatusOr<DType> elementwise_dtype(const OpSpec& spec, DType input) {
@@ -78,17 +78,17 @@ absl::StatusOr<DType> elementwise_dtype(const OpSpec& spec, DType input) {
       if (size_of(asked) == size_of(input) && check_domain(Domain::Real, asked).ok()) return asked;
       return error("cannot read {} as {}", name_of(input), name_of(asked));
     case OpKind::Polygamma:
-      TG_RETURN_IF_ERROR(check_range(spec, "order", 0, kMaxPolygammaOrder));
+      TG_RETURN_IF_ERROR(check_range(spec, attr::order, 0, kMaxPolygammaOrder));
       return input;
     case OpKind::ReducePrecision:
-      TG_RETURN_IF_ERROR(check_range(spec, "exponent_bits", 1, 64));
-      TG_RETURN_IF_ERROR(check_range(spec, "fraction_bits", 0, 128));
+      TG_RETURN_IF_ERROR(check_range(spec, attr::exponent_bits, 1, 64));
+      TG_RETURN_IF_ERROR(check_range(spec, attr::fraction_bits, 0, 128));
       return input;
     default: return info(spec.kind).form == Form::Compare ? DType::boolean : input;
   }
 }
 
-absl::StatusOr<Type> elementwise(const OpSpec& spec, Types operands) {
+absl::StatusOr<Type> elementwise(const OpSpec& spec, Operands operands) {
   for (const Type& type : operands) {
     if (type.shape != operands[0].shape) {
       return error("needs operands of one shape, not {} and {}", operands[0], type);
@@ -106,15 +106,15 @@ absl::StatusOr<Type> elementwise(const OpSpec& spec, Types operands) {
 }
 
 absl::StatusOr<Type> reduce(const OpSpec& spec, const Type& input) {
-  const Ints& axes = spec.ints("axes");
+  const Ints& axes = spec.get(attr::axes);
   TG_RETURN_IF_ERROR(check_axes(axes, input));
   if (!std::ranges::is_sorted(axes)) return error("needs ascending axes, not {}", axes);
   return Type{input.dtype, pick(input.shape, other_axes(input.rank(), axes))};
 }
 
 absl::StatusOr<Type> dot_general(const DotAxes& axes, const Type& lhs, const Type& rhs) {
-  TG_RETURN_IF_ERROR(check_axes(join(axes.lhs_batch, axes.lhs_contracting), lhs));
-  TG_RETURN_IF_ERROR(check_axes(join(axes.rhs_batch, axes.rhs_contracting), rhs));
+  TG_RETURN_IF_ERROR(check_axes(concat(axes.lhs_batch, axes.lhs_contracting), lhs));
+  TG_RETURN_IF_ERROR(check_axes(concat(axes.rhs_batch, axes.rhs_contracting), rhs));
   const auto check_pairs = [&](std::string_view verb, const Ints& left, const Ints& right) {
     if (left.size() != right.size()) {
       return error("cannot {} axes {} with axes {}: their numbers differ", verb, left, right);
@@ -130,16 +130,16 @@ absl::StatusOr<Type> dot_general(const DotAxes& axes, const Type& lhs, const Typ
   };
   TG_RETURN_IF_ERROR(check_pairs("batch", axes.lhs_batch, axes.rhs_batch));
   TG_RETURN_IF_ERROR(check_pairs("contract", axes.lhs_contracting, axes.rhs_contracting));
-  return Type{lhs.dtype, join(pick(lhs.shape, join(axes.lhs_batch, axes.lhs_free(lhs.rank()))),
-                              pick(rhs.shape, axes.rhs_free(rhs.rank())))};
+  return Type{lhs.dtype, concat(pick(lhs.shape, concat(axes.lhs_batch, axes.lhs_free(lhs.rank()))),
+                                pick(rhs.shape, axes.rhs_free(rhs.rank())))};
 }
 
-absl::StatusOr<Type> einsum(const OpSpec& spec, Types operands) {
+absl::StatusOr<Type> einsum(const OpSpec& spec, Operands operands) {
   if (operands.empty()) return error("needs at least one tensor");
-  TG_RETURN_IF_ERROR(check_range(spec, "output", 0, std::ssize(operands)));
+  TG_RETURN_IF_ERROR(check_range(spec, attr::output, 0, std::ssize(operands)));
   Type result = spec.result.with(operands[0].dtype);
   std::vector<Type> terms(operands.begin(), operands.end());
-  terms.insert(terms.begin() + spec.integer("output"), result);
+  terms.insert(terms.begin() + spec.get(attr::output), result);
 
   Ints ranks;
   Shape extents;
@@ -147,8 +147,8 @@ absl::StatusOr<Type> einsum(const OpSpec& spec, Types operands) {
     ranks.push_back(term.rank());
     extents.insert(extents.end(), term.shape.begin(), term.shape.end());
   }
-  const Ints& labels = spec.ints("labels");
-  if (ranks != spec.ints("ranks") || labels.size() != extents.size()) {
+  const Ints& labels = spec.get(attr::labels);
+  if (ranks != spec.get(attr::ranks) || labels.size() != extents.size()) {
     return error("needs one label for each axis of terms of ranks {}", ranks);
   }
   std::map<int64_t, Extent> known;
@@ -187,9 +187,9 @@ absl::Status check_walks(const Indexing& indexing, int64_t axis, const Type& inp
 
 // `walker` is the gather's result or the scatter's updates.
 absl::Status check_indexing(const OpSpec& spec, const Type& input, const Type& walker,
-                            Types indices) {
-  const size_t walks = spec.ints("axes").size();
-  if (spec.ints("follow").size() != walks || spec.ints("steps").size() != walks) {
+                            Operands indices) {
+  const size_t walks = spec.get(attr::axes).size();
+  if (spec.get(attr::follow).size() != walks || spec.get(attr::steps).size() != walks) {
     return error("needs as many entries of `follow` and `steps` as of `axes`");
   }
   const Indexing indexing = Indexing::of(spec);
@@ -214,28 +214,16 @@ absl::Status check_indexing(const OpSpec& spec, const Type& input, const Type& w
   return absl::OkStatus();
 }
 
-absl::StatusOr<Type> gather(const OpSpec& spec, Types operands) {
+absl::StatusOr<Type> gather(const OpSpec& spec, Operands operands) {
   Type result = spec.result.with(operands[0].dtype);
   TG_RETURN_IF_ERROR(check_indexing(spec, operands[0], result, operands.subspan(1)));
   return result;
 }
 
-absl::StatusOr<Type> scatter(const OpSpec& spec, Types operands) {
+absl::StatusOr<Type> scatter(const OpSpec& spec, Operands operands) {
   TG_RETURN_IF_ERROR(check_same_dtype(operands.first(2)));
   TG_RETURN_IF_ERROR(check_indexing(spec, operands[0], operands[1], operands.subspan(2)));
   return operands[0];
-}
-
-absl::StatusOr<Type> argsort(const OpSpec& spec, const Type& keys) {
-  TG_RETURN_IF_ERROR(check_axes({0}, keys));
-  if (!keys.shape.back().is_static()) {
-    if (spec.integer("count") == kToEnd) return keys.with(DType::i64);
-    return needs_static(keys.rank() - 1, keys);
-  }
-  TG_RETURN_IF_ERROR(check_range(spec, "count", 0, keys.shape.back().size()));
-  Type result = keys.with(DType::i64);
-  result.shape.back() = spec.integer("count");
-  return result;
 }
 
 absl::StatusOr<Type> unchanged(const Ints& axes, const Type& input) {
@@ -244,14 +232,14 @@ absl::StatusOr<Type> unchanged(const Ints& axes, const Type& input) {
 }
 
 absl::StatusOr<Type> iota(const OpSpec& spec) {
-  TG_RETURN_IF_ERROR(check_axes({spec.integer("axis")}, spec.result));
+  TG_RETURN_IF_ERROR(check_axes({spec.get(attr::axis)}, spec.result));
   return spec.result;
 }
 
 absl::StatusOr<Type> transpose(const OpSpec& spec, const Type& input) {
   TG_RETURN_IF_ERROR(check_one_per_axis(spec, input));
-  TG_RETURN_IF_ERROR(check_axes(spec.ints("permutation"), input));
-  return Type{input.dtype, pick(input.shape, spec.ints("permutation"))};
+  TG_RETURN_IF_ERROR(check_axes(spec.get(attr::permutation), input));
+  return Type{input.dtype, pick(input.shape, spec.get(attr::permutation))};
 }
 
 absl::StatusOr<Type> reshape(const OpSpec& spec, const Type& input) {
@@ -266,7 +254,7 @@ absl::StatusOr<Type> reshape(const OpSpec& spec, const Type& input) {
 }
 
 absl::StatusOr<Type> broadcast_in_dim(const OpSpec& spec, const Type& input) {
-  const Ints& axes = spec.ints("axes");
+  const Ints& axes = spec.get(attr::axes);
   Type result = spec.result.with(input.dtype);
   TG_RETURN_IF_ERROR(check_one_per_axis(spec, input));
   TG_RETURN_IF_ERROR(check_axes(axes, result));
@@ -283,9 +271,9 @@ absl::StatusOr<Type> slice(const OpSpec& spec, const Type& input) {
   TG_RETURN_IF_ERROR(check_one_per_axis(spec, input));
   Type result = input;
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
-    const int64_t start = spec.ints("start")[axis];
-    const int64_t stride = spec.ints("stride")[axis];
-    int64_t limit = spec.ints("limit")[axis];
+    const int64_t start = spec.get(attr::start)[axis];
+    const int64_t stride = spec.get(attr::stride)[axis];
+    int64_t limit = spec.get(attr::limit)[axis];
     if (start == 0 && limit == kToEnd && stride == 1) continue;
     if (!input.shape[axis].is_static()) return needs_static(axis, input);
     const int64_t size = input.shape[axis].size();
@@ -306,9 +294,9 @@ absl::StatusOr<Type> pad(const OpSpec& spec, const Type& input, const Type& fill
   if (fill.rank() != 0) return error("needs a scalar to fill with, not {}", fill);
   Type result = input;
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
-    const int64_t low = spec.ints("low")[axis];
-    const int64_t high = spec.ints("high")[axis];
-    const int64_t interior = spec.ints("interior")[axis];
+    const int64_t low = spec.get(attr::low)[axis];
+    const int64_t high = spec.get(attr::high)[axis];
+    const int64_t interior = spec.get(attr::interior)[axis];
     if (low == 0 && high == 0 && interior == 0) continue;
     if (!input.shape[axis].is_static()) return needs_static(axis, input);
     if (interior < 0) return error("cannot have negative interior padding, {}", interior);
@@ -325,9 +313,9 @@ absl::StatusOr<Type> pad(const OpSpec& spec, const Type& input, const Type& fill
   return result;
 }
 
-absl::StatusOr<Type> concatenate(const OpSpec& spec, Types inputs) {
+absl::StatusOr<Type> concatenate(const OpSpec& spec, Operands inputs) {
   if (inputs.empty()) return error("needs at least one tensor");
-  const int64_t axis = spec.integer("axis");
+  const int64_t axis = spec.get(attr::axis);
   Type result = inputs[0];
   TG_RETURN_IF_ERROR(check_axes({axis}, result));
   const Ints others = other_axes(result.rank(), Ints{axis});
@@ -345,7 +333,7 @@ absl::StatusOr<Type> concatenate(const OpSpec& spec, Types inputs) {
 }
 
 absl::StatusOr<Type> resize(const OpSpec& spec, const Type& input, const Type& count) {
-  const int64_t axis = spec.integer("axis");
+  const int64_t axis = spec.get(attr::axis);
   TG_RETURN_IF_ERROR(check_axes({axis}, input));
   if (count != Type{DType::i64, {}})
     return error("needs an i64 scalar as its count, not {}", count);
@@ -356,7 +344,7 @@ absl::StatusOr<Type> resize(const OpSpec& spec, const Type& input, const Type& c
   return result;
 }
 
-absl::StatusOr<Type> require(Types operands) {
+absl::StatusOr<Type> require(Operands operands) {
   if (operands[1] != Type{DType::boolean, {}})
     return error("needs a bool scalar as its condition, not {}", operands[1]);
   if (operands.size() > 2 && operands[2] != Type{DType::i64, {}})
@@ -378,8 +366,8 @@ absl::StatusOr<Type> check(const Type& fails) {
   return error("needs a condition of bools, not {}", fails);
 }
 
-absl::StatusOr<Type> print(const OpSpec& spec, Types operands) {
-  const std::vector<std::string_view> parts = absl::StrSplit(spec.text("message"), kPlaceholder);
+absl::StatusOr<Type> print(const OpSpec& spec, Operands operands) {
+  const std::vector<std::string_view> parts = absl::StrSplit(spec.get(attr::message), kPlaceholder);
   if (parts.size() == operands.size()) return operands[0];
   return error(
       "needs a {} in its message for each of its {} values, but has {}; the braces take no format "
@@ -387,10 +375,10 @@ absl::StatusOr<Type> print(const OpSpec& spec, Types operands) {
       kPlaceholder, operands.size() - 1, parts.size() - 1);
 }
 
-absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
+absl::StatusOr<Type> apply_rule(const OpSpec& spec, Operands operands) {
   if (is_elementwise(spec.kind)) return elementwise(spec, operands);
   if (is_reduction(spec.kind)) return reduce(spec, operands[0]);
-  if (is_cumulative(spec.kind)) return unchanged({spec.integer("axis")}, operands[0]);
+  if (is_cumulative(spec.kind)) return unchanged({spec.get(attr::axis)}, operands[0]);
   if (is_scatter(spec.kind)) return scatter(spec, operands);
   if (spec.kind == OpKind::Gather) return gather(spec, operands);
   if (spec.kind == OpKind::Require) return require(operands);
@@ -404,8 +392,8 @@ absl::StatusOr<Type> apply_rule(const OpSpec& spec, Types operands) {
     case OpKind::Iota: return iota(spec);
     case OpKind::DotGeneral: return dot_general(DotAxes::of(spec), operands[0], operands[1]);
     case OpKind::Einsum: return einsum(spec, operands);
-    case OpKind::Argsort: return argsort(spec, operands[0]);
-    case OpKind::Reverse: return unchanged(spec.ints("axes"), operands[0]);
+
+    case OpKind::Reverse: return unchanged(spec.get(attr::axes), operands[0]);
     case OpKind::Transpose: return transpose(spec, operands[0]);
     case OpKind::Reshape: return reshape(spec, operands[0]);
     case OpKind::BroadcastInDim: return broadcast_in_dim(spec, operands[0]);
@@ -423,7 +411,7 @@ absl::Status check_result(const Type& type) {
 
 }  // namespace
 
-absl::StatusOr<Type> infer_type(const OpSpec& spec, Types operands) {
+absl::StatusOr<Type> infer_type(const OpSpec& spec, Operands operands) {
   TG_RETURN_IF_ERROR(check_result(spec.result));
   const DType dtype = operands.empty() ? spec.result.dtype : operands[0].dtype;
   TG_RETURN_IF_ERROR(check_domain(info(spec.kind).domain, dtype));

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::ir {
 
@@ -14,7 +14,7 @@ bool Type::is_static() const { return std::ranges::all_of(shape, &Extent::is_sta
 
 bool Type::is_bounded() const { return std::ranges::any_of(shape, &Extent::is_bounded); }
 
-Type Type::capacity() const { return {dtype, each(shape, &Extent::capacity)}; }
+Type Type::capacity() const { return {dtype, map(shape, &Extent::capacity)}; }
 
 Ints Type::sizes() const {
   Ints sizes(shape.size());

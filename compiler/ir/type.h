@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "compiler/ir/extent.h"
+#include "compiler/ir/lists.h"
 #include "runtime/array.h"
 
 namespace tangram::ir {
@@ -38,6 +39,8 @@ struct Type {
   Type with(DType other) const { return {other, shape}; }
   bool operator==(const Type&) const = default;
 };
+
+using Types = std::vector<Type>;
 
 inline Type type_of(const Array& array) { return {array.dtype(), shape_of(array.shape())}; }
 
@@ -72,47 +75,6 @@ inline Ints with_first(int64_t axis, int64_t rank) {
   Ints order = other_axes(rank, {&axis, 1});
   order.insert(order.begin(), axis);
   return order;
-}
-
-template <typename T>
-std::vector<T> pick(const std::vector<T>& values, std::span<const int64_t> positions) {
-  std::vector<T> picked;
-  picked.reserve(positions.size());
-  for (int64_t position : positions) picked.push_back(values[position]);
-  return picked;
-}
-
-template <typename T>
-std::vector<T> first_of(const std::vector<T>& values, size_t count) {
-  return {values.begin(), values.begin() + static_cast<int64_t>(count)};
-}
-
-template <typename T>
-std::vector<T> all_after(const std::vector<T>& values, size_t count) {
-  return {values.begin() + static_cast<int64_t>(count), values.end()};
-}
-
-// `function` of each item.
-template <typename T, typename Function>
-auto each(const std::vector<T>& items, Function function) {
-  std::vector<std::remove_cvref_t<std::invoke_result_t<Function&, const T&>>> images;
-  images.reserve(items.size());
-  for (const T& item : items) images.push_back(std::invoke(function, item));
-  return images;
-}
-
-// The positions of the items that pass `test`.
-template <typename T, typename Test>
-Ints positions_where(const std::vector<T>& items, Test test) {
-  Ints positions = all_axes(std::ssize(items));
-  std::erase_if(positions, [&](int64_t i) { return !std::invoke(test, items[i]); });
-  return positions;
-}
-
-template <typename T, typename... Rest>
-std::vector<T> join(std::vector<T> first, const Rest&... rest) {
-  (first.insert(first.end(), rest.begin(), rest.end()), ...);
-  return first;
 }
 
 }  // namespace tangram::ir

@@ -8,9 +8,9 @@ namespace {
 using ir::Values;
 
 absl::StatusOr<Values> copy_ops(ir::Function function, const Values& arguments, Replace replace,
-                                ReplaceControl replace_control, ReplaceMatrixOp replace_matrix_op) {
+                                ReplaceControl replace_control, ReplaceCall replace_call) {
   const auto copy_region = [&](ir::Function region, const Values& given) {
-    return copy_ops(region, given, replace, replace_control, replace_matrix_op);
+    return copy_ops(region, given, replace, replace_control, replace_call);
   };
   ir::Builder& builder = ir::Builder::current();
   return interpret(function, arguments,
@@ -18,7 +18,7 @@ absl::StatusOr<Values> copy_ops(ir::Function function, const Values& arguments, 
                      builder.set_location(op.location());
                      if (ir::is_control(op.kind()))
                        return replace_control(ir::Control(op, operands), copy_region);
-                     if (ir::is_matrix_op(op.kind())) return replace_matrix_op(op, operands);
+                     if (op.kind() == ir::OpKind::CustomCall) return replace_call(op, operands);
                      TG_ASSIGN_OR_RETURN(const ir::Value replacement, replace(op, operands));
                      // The ops after it could not rely on the shapes of their operands.
                      if (const auto failure = builder.take_failure()) return failure->status();
@@ -30,7 +30,7 @@ absl::StatusOr<Values> copy_ops(ir::Function function, const Values& arguments, 
 
 absl::StatusOr<Values> keep_control(const ir::Control& op, CopyRegion copy) {
   return op.with_regions([&](int64_t region, const Values& own) {
-    return copy(op.regions[region], join(op.invariants, own));
+    return copy(op.regions[region], concat(op.invariants, own));
   });
 }
 
@@ -41,10 +41,10 @@ absl::StatusOr<ir::Graph> rebuild(ir::Function function, ir::Body body, const Bo
   const ir::Builder::Scope scope(builder);
 
   Values arguments;
-  for (const ir::Port& port : function.arguments()) {
-    arguments.push_back(boundary.enter
-                            ? boundary.enter(std::ssize(arguments), port)
-                            : builder.add_argument(port.value.type(), port.name, port.linear));
+  for (const ir::Parameter& parameter : function.arguments()) {
+    arguments.push_back(boundary.enter ? boundary.enter(std::ssize(arguments), parameter)
+                                       : builder.add_argument(parameter.value.type(),
+                                                              parameter.name, parameter.linear));
   }
   TG_ASSIGN_OR_RETURN(Values results, body(arguments));
   for (int64_t i = 0; boundary.leave && i < std::ssize(results); ++i) {
@@ -57,12 +57,11 @@ absl::StatusOr<ir::Graph> rebuild(ir::Function function, ir::Body body, const Bo
 }
 
 absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace, const Boundary& boundary,
-                                  ReplaceControl replace_control,
-                                  ReplaceMatrixOp replace_matrix_op) {
+                                  ReplaceControl replace_control, ReplaceCall replace_call) {
   return rebuild(
       function,
       [&](const Values& arguments) {
-        return copy_ops(function, arguments, replace, replace_control, replace_matrix_op);
+        return copy_ops(function, arguments, replace, replace_control, replace_call);
       },
       boundary);
 }
@@ -75,7 +74,7 @@ absl::StatusOr<ir::Graph> rewrite_regions_apart(ir::Function function, Replace r
           TG_ASSIGN_OR_RETURN(ir::Graph rewritten, rewrite_regions_apart(region, replace));
           regions.push_back(std::move(rewritten));
         }
-        return ir::Builder::current().create(op.spec, op, each(regions, &ir::Graph::entry),
+        return ir::Builder::current().create(op.spec, op, map(regions, &ir::Graph::entry),
                                              types_of(op.op.results()));
       });
 }

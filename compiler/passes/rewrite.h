@@ -12,15 +12,15 @@ namespace tangram::passes {
 
 // Changes a function's signature. Either member may be left out.
 struct Boundary {
-  // Adds what stands for the argument at `position`, and returns the argument's image.
-  std::function<ir::Value(int64_t position, const ir::Port&)> enter = {};
-  // What to return for the image of the result at `position`.
+  // Adds what stands for the argument at `position`, and returns the argument's mapped value.
+  std::function<ir::Value(int64_t position, const ir::Parameter&)> enter = {};
+  // What to return for the mapped value of the result at `position`.
   std::function<ir::Value(int64_t position, ir::Value)> leave = {};
 };
 
 using Replace = absl::FunctionRef<absl::StatusOr<ir::Value>(ir::Op, const ir::Values&)>;
 
-// A function with the ports of `function`, whose ops `body` builds. Unused ops are dropped.
+// A function with the signature of `function`, whose ops `body` builds. Unused ops are dropped.
 absl::StatusOr<ir::Graph> rebuild(ir::Function function, ir::Body body,
                                   const Boundary& boundary = {});
 
@@ -32,17 +32,17 @@ using ReplaceControl =
 // The same op, whose regions are rewritten with the values around them in sight.
 absl::StatusOr<ir::Values> keep_control(const ir::Control& op, CopyRegion copy);
 
-using ReplaceMatrixOp = absl::FunctionRef<absl::StatusOr<ir::Values>(ir::Op, const ir::Values&)>;
-inline absl::StatusOr<ir::Values> keep_matrix_op(ir::Op op, const ir::Values& operands) {
-  return ir::Builder::current().create_matrix_op(op.spec(), operands);
+using ReplaceCall = absl::FunctionRef<absl::StatusOr<ir::Values>(ir::Op, const ir::Values&)>;
+inline absl::StatusOr<ir::Values> keep_call(ir::Op op, const ir::Values& operands) {
+  return ir::Builder::current().create_call(op.spec(), operands);
 }
 
 // A copy of `function` in which each other op is whatever `replace` builds from its new operands,
-// with the vocabulary, or is itself if that returns null. Unused ops are dropped.
+// with the op builders, or is itself if that returns null. Unused ops are dropped.
 absl::StatusOr<ir::Graph> rewrite(ir::Function function, Replace replace,
                                   const Boundary& boundary = {},
                                   ReplaceControl replace_control = keep_control,
-                                  ReplaceMatrixOp replace_matrix_op = keep_matrix_op);
+                                  ReplaceCall replace_call = keep_call);
 
 // The same, with each region rewritten as a function of its own: no op moves in or out.
 absl::StatusOr<ir::Graph> rewrite_regions_apart(ir::Function function, Replace replace);

@@ -6,7 +6,7 @@
 
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/reference/evaluator.h"
 
@@ -39,7 +39,7 @@ Value merged_reshape(Value x, const Shape& shape) {
   if (x.is(BroadcastInDim) && pick(x.shape(), from) == pick(shape, to)) {
     const Op broadcast = x.producer();
     return broadcast_in_dim(broadcast.input(), shape,
-                            pick(to, positions_in(from, broadcast.ints("axes"))));
+                            pick(to, positions_in(from, broadcast.get(ir::attr::axes))));
   }
   return reshape(x, shape);
 }
@@ -49,10 +49,10 @@ Value merged_transpose(Value x, Ints permutation) {
   if (x.is(BroadcastInDim)) {
     const Op broadcast = x.producer();
     return broadcast_in_dim(broadcast.input(), shape,
-                            positions_in(permutation, broadcast.ints("axes")));
+                            positions_in(permutation, broadcast.get(ir::attr::axes)));
   }
   if (x.is(Transpose)) {
-    permutation = pick(x.producer().ints("permutation"), permutation);
+    permutation = pick(x.producer().get(ir::attr::permutation), permutation);
     x = x.producer().input();
   }
   const bool keeps_order = std::ranges::is_sorted(pick(permutation, non_unit_axes(shape)));
@@ -64,10 +64,10 @@ Value merged_broadcast(Value x, const Shape& shape, Ints axes) {
   x = merged_reshape(x, pick(x.shape(), kept));
   axes = pick(axes, kept);
   if (x.is(BroadcastInDim)) {
-    axes = pick(axes, x.producer().ints("axes"));
+    axes = pick(axes, x.producer().get(ir::attr::axes));
     x = x.producer().input();
   } else if (x.is(Transpose)) {
-    axes = pick(axes, ir::inverse_permutation(x.producer().ints("permutation")));
+    axes = pick(axes, ir::inverse_permutation(x.producer().get(ir::attr::permutation)));
     x = x.producer().input();
   }
   const Ints needed = non_unit_axes(shape);
@@ -123,14 +123,15 @@ std::optional<int64_t> counted_axis(Value x) {
   if (!is_integer(x.dtype()) || size_of(x.dtype()) < 4 || !x.type().is_static() ||
       x.type().element_count() > INT32_MAX)
     return std::nullopt;
-  if (x.is(Iota)) return x.producer().spec().integer("axis");
+  if (x.is(Iota)) return x.producer().get(ir::attr::axis);
   if (x.is(Convert) && x.producer().input().is(Iota)) return counted_axis(x.producer().input());
   if (!x.is(BroadcastInDim) || x.producer().input().is(BroadcastInDim)) return std::nullopt;
   const std::optional<int64_t> axis = counted_axis(x.producer().input());
   if (!axis) return std::nullopt;
-  const int64_t image = x.producer().ints("axes")[*axis];
-  return x.shape()[image] == x.producer().input().shape()[*axis] ? std::optional(image)
-                                                                 : std::nullopt;
+  const int64_t mapped_value = x.producer().get(ir::attr::axes)[*axis];
+  return x.shape()[mapped_value] == x.producer().input().shape()[*axis]
+             ? std::optional(mapped_value)
+             : std::nullopt;
 }
 
 // x[arange(n), i] walks its first axis, so that it can run row by row with its neighbours.
@@ -158,13 +159,14 @@ Value with_counts_as_walks(const OpSpec& spec, Values operands) {
 Value part_taken(const OpSpec& slice, Value x) {
   // Else slicing out every part would take quadratic time.
   constexpr int64_t kPartsSearched = 32;
-  if (!x.is(Concatenate) || !x.type().is_static() || slice.ints("stride") != Ints(x.rank(), 1))
+  if (!x.is(Concatenate) || !x.type().is_static() ||
+      slice.get(ir::attr::stride) != Ints(x.rank(), 1))
     return {};
-  const int64_t axis = x.producer().spec().integer("axis");
+  const int64_t axis = x.producer().get(ir::attr::axis);
   Ints start(x.rank(), 0);
-  for (int64_t i = 0; i < kPartsSearched && start[axis] <= slice.ints("start")[axis]; ++i) {
+  for (int64_t i = 0; i < kPartsSearched && start[axis] <= slice.get(ir::attr::start)[axis]; ++i) {
     const Value part = x.producer().operand(i);
-    if (start == slice.ints("start") && part.type() == slice.result) return part;
+    if (start == slice.get(ir::attr::start) && part.type() == slice.result) return part;
     start[axis] += part.shape()[axis].size();
   }
   return {};
@@ -208,7 +210,7 @@ Value sink_broadcasts(OpSpec spec, Values operands) {
   Ints varying;
   for (Value operand : operands) {
     if (!operand.is(BroadcastInDim)) return {};
-    varying = ir::join(varying, operand.producer().ints("axes"));
+    varying = ir::concat(varying, operand.producer().get(ir::attr::axes));
   }
   std::ranges::sort(varying);
   varying.erase(std::ranges::unique(varying).begin(), varying.end());
@@ -218,7 +220,7 @@ Value sink_broadcasts(OpSpec spec, Values operands) {
   for (Value& operand : operands) {
     const Op broadcast = operand.producer();
     operand = merged_broadcast(broadcast.input(), spec.result.shape,
-                               positions_in(varying, broadcast.ints("axes")));
+                               positions_in(varying, broadcast.get(ir::attr::axes)));
   }
   return merged_broadcast(simplify_elementwise(spec, operands), shape, varying);
 }
@@ -232,11 +234,11 @@ Value simplify_elementwise(const OpSpec& spec, const Values& operands) {
 
 // An extremum of a broadcast is taken only along the axes on which that varies.
 Value extremum_of_broadcast(const OpSpec& spec, Op broadcast) {
-  const Ints& axes = spec.ints("axes");
-  const Ints images = broadcast.ints("axes");
+  const Ints& axes = spec.get(ir::attr::axes);
+  const Ints mapped = broadcast.get(ir::attr::axes);
   const Ints reduced =
-      ir::positions_where(images, [&](int64_t axis) { return ir::contains(axes, axis); });
-  const Ints kept = pick(images, ir::other_axes(std::ssize(images), reduced));
+      ir::positions_where(mapped, [&](int64_t axis) { return ir::contains(axes, axis); });
+  const Ints kept = pick(mapped, ir::other_axes(std::ssize(mapped), reduced));
   return merged_broadcast(reduce(spec.kind, broadcast.input(), reduced), spec.result.shape,
                           positions_in(ir::other_axes(broadcast.result().rank(), axes), kept));
 }
@@ -250,12 +252,14 @@ Value simplify_op(Op op, const Values& operands) {
     const std::optional<Array> splat = splat_of(op.result());
     return splat ? ir::full(type.shape, *splat) : Value();
   }
-  if (spec.kind == Iota) return type.shape[spec.integer("axis")] == 1 ? ir::full(type, 0) : Value();
+  if (spec.kind == Iota)
+    return type.shape[spec.get(ir::attr::axis)] == 1 ? ir::full(type, 0) : Value();
 
   const Value x = operands[0];
   const bool reads_nothing = is_empty(x.shape());
   if (spec.kind == ReduceSum && type.dtype == DType::i64 && is_splat(x, 1) && x.type().is_static())
-    return ir::full(type, static_cast<double>(product(pick(x.type().sizes(), spec.ints("axes")))));
+    return ir::full(type,
+                    static_cast<double>(product(pick(x.type().sizes(), spec.get(ir::attr::axes)))));
   if (ir::is_reduction(spec.kind)) {
     if (reads_nothing) return ir::full(type.shape, identity_of(spec.kind, type.dtype));
     const bool is_extremum = spec.kind == ReduceMax || spec.kind == ReduceMin;
@@ -263,7 +267,7 @@ Value simplify_op(Op op, const Values& operands) {
                ? extremum_of_broadcast(spec, x.producer())
                : Value();
   }
-  if (ir::is_cumulative(spec.kind)) return type.shape[spec.integer("axis")] == 1 ? x : Value();
+  if (ir::is_cumulative(spec.kind)) return type.shape[spec.get(ir::attr::axis)] == 1 ? x : Value();
   if (ir::is_scatter(spec.kind))
     return is_empty(operands[1].shape()) ? x : with_counts_as_walks(spec, operands);
   switch (spec.kind) {
@@ -276,8 +280,8 @@ Value simplify_op(Op op, const Values& operands) {
     case Require: return is_splat(operands[1], 1) ? x : Value();
     case DotGeneral: return reads_nothing ? ir::full(type, 0) : Value();
     case Reshape: return merged_reshape(x, type.shape);
-    case Transpose: return merged_transpose(x, spec.ints("permutation"));
-    case BroadcastInDim: return merged_broadcast(x, type.shape, spec.ints("axes"));
+    case Transpose: return merged_transpose(x, spec.get(ir::attr::permutation));
+    case BroadcastInDim: return merged_broadcast(x, type.shape, spec.get(ir::attr::axes));
     case Slice:
       if (const Value part = part_taken(spec, x)) return part;
       [[fallthrough]];
@@ -286,7 +290,7 @@ Value simplify_op(Op op, const Values& operands) {
     case Concatenate: {
       Values parts = operands;
       std::erase_if(parts, [](Value part) { return is_empty(part.shape()); });
-      return concatenate(parts, spec.integer("axis"));
+      return concatenate(parts, spec.get(ir::attr::axis));
     }
     default: return {};
   }
@@ -299,7 +303,7 @@ absl::StatusOr<Values> without_unused_results(const ir::Control& op, CopyRegion 
   if (ir::has_rule(op.spec.kind)) return keep_control(op, copy);
   const Values models = op.op.results();
   return op.with_regions([&](int64_t region, const Values& own) -> absl::StatusOr<Values> {
-    TG_ASSIGN_OR_RETURN(Values results, copy(op.regions[region], join(op.invariants, own)));
+    TG_ASSIGN_OR_RETURN(Values results, copy(op.regions[region], concat(op.invariants, own)));
     if (op.spec.kind == While && region == 1) return results;
     const Values carries = own_arguments(op.op, 0);
     for (size_t i = 0; i < results.size(); ++i) {
@@ -318,7 +322,7 @@ absl::StatusOr<ir::Graph> simplify(ir::Function function) {
   return rewrite(function, simplify_op, {}, [&](const ir::Control& op, CopyRegion copy) {
     if (!needed)
       needed = ir::Flow(function.ops())
-                   .upstream(join(values_of(function.results()), effect_inputs(function)));
+                   .upstream(concat(values_of(function.results()), effect_inputs(function)));
     return without_unused_results(op, copy, *needed);
   });
 }
@@ -331,7 +335,7 @@ absl::StatusOr<ir::Graph> drop_derivative_markers(ir::Function function) {
   };
   return rewrite(function, unmarked, {}, [](const ir::Control& op, CopyRegion copy) {
     const bool is_marker = ir::has_rule(op.spec.kind) ||
-                           (op.spec.kind == Checkpoint && op.spec.integer("recomputes") == 0);
+                           (op.spec.kind == Checkpoint && op.spec.get(ir::attr::recomputes) == 0);
     return is_marker ? copy(op.regions[0], op.all()) : keep_control(op, copy);
   });
 }

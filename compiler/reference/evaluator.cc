@@ -130,8 +130,8 @@ Ints positions_along(const Array& array, const Ints& axes) {
 
 void reduce(const OpSpec& spec, const Array& input, Array& result) {
   const OpSpec combiner{ir::combiner_of(spec.kind)};
-  const Ints terms = positions_along(input, spec.ints("axes"));
-  const Ints kept = ir::other_axes(std::ssize(input.shape()), spec.ints("axes"));
+  const Ints terms = positions_along(input, spec.get(ir::attr::axes));
+  const Ints kept = ir::other_axes(std::ssize(input.shape()), spec.get(ir::attr::axes));
   const Array identity = ir::identity_of(spec.kind, input.dtype());
   Array total = widened(identity);
   int64_t position = 0;
@@ -157,7 +157,7 @@ void reduce(const OpSpec& spec, const Array& input, Array& result) {
 
 void cumulative(const OpSpec& spec, const Array& input, Array& result) {
   const OpSpec combiner{ir::combiner_of(spec.kind)};
-  const int64_t axis = spec.integer("axis");
+  const int64_t axis = spec.get(ir::attr::axis);
   const int64_t stride = row_major_strides(input.shape())[axis];
   Array totals = widened(input);
   for_each_index(input.shape(), [&](int64_t i, const Ints& index) {
@@ -202,8 +202,8 @@ void einsum(const ir::Network& network, Arrays operands, Array& result) {
   Array product = widened(operands[0]);
   Ints labels = terms[0];
   for (size_t next = 1; next < operands.size(); ++next) {
-    const Ints both = ir::join(labels, terms[next]);
-    const Ints extents = ir::join(product.shape(), operands[next].shape());
+    const Ints both = ir::concat(labels, terms[next]);
+    const Ints extents = ir::concat(product.shape(), operands[next].shape());
     Ints kept;
     for (int64_t label : both) {
       const auto has_it = [&](const Ints& term) { return ir::contains(term, label); };
@@ -270,32 +270,32 @@ void rearrange(const OpSpec& spec, Arrays operands, Array& result) {
   const Array& input = operands[0];
   switch (spec.kind) {
     case OpKind::Transpose:
-      return place(input, result, [&order = spec.ints("permutation")](auto& index, int64_t axis) {
-        return index[order[axis]];
-      });
+      return place(input, result,
+                   [&order = spec.get(ir::attr::permutation)](auto& index, int64_t axis) {
+                     return index[order[axis]];
+                   });
     case OpKind::BroadcastInDim:
-      return fetch(input, result, [&, &axes = spec.ints("axes")](auto& index, int64_t axis) {
+      return fetch(input, result, [&, &axes = spec.get(ir::attr::axes)](auto& index, int64_t axis) {
         return input.shape()[axis] == 1 ? 0 : index[axes[axis]];
       });
     case OpKind::Reverse:
-      return fetch(input, result, [&, &axes = spec.ints("axes")](auto& index, int64_t axis) {
+      return fetch(input, result, [&, &axes = spec.get(ir::attr::axes)](auto& index, int64_t axis) {
         return ir::contains(axes, axis) ? input.shape()[axis] - 1 - index[axis] : index[axis];
       });
     case OpKind::Slice:
       return fetch(
           input, result,
-          [&start = spec.ints("start"), &stride = spec.ints("stride")](auto& index, int64_t axis) {
-            return start[axis] + index[axis] * stride[axis];
-          });
+          [&start = spec.get(ir::attr::start), &stride = spec.get(ir::attr::stride)](
+              auto& index, int64_t axis) { return start[axis] + index[axis] * stride[axis]; });
     case OpKind::Pad:
       fetch(operands[1], result, [](auto&, int64_t) { return 0; });
-      return place(
-          input, result,
-          [&low = spec.ints("low"), &interior = spec.ints("interior")](auto& index, int64_t axis) {
-            return low[axis] + index[axis] * (interior[axis] + 1);
-          });
+      return place(input, result,
+                   [&low = spec.get(ir::attr::low), &interior = spec.get(ir::attr::interior)](
+                       auto& index, int64_t axis) {
+                     return low[axis] + index[axis] * (interior[axis] + 1);
+                   });
     case OpKind::Concatenate: {
-      const int64_t joined = spec.integer("axis");
+      const int64_t joined = spec.get(ir::attr::axis);
       int64_t offset = 0;
       for (const Array& part : operands) {
         place(part, result, [&](auto& index, int64_t axis) {
@@ -347,21 +347,6 @@ void scatter(const OpSpec& spec, Arrays operands, Array& result) {
   elementwise({OpKind::Convert}, {{totals}}, result);
 }
 
-void argsort(const Array& keys, Array& result) {
-  const int64_t length = keys.shape().back();
-  const int64_t count = result.shape().back();
-  for (int64_t row = 0; row < keys.size() / length; ++row) {
-    Ints order = ir::all_axes(length);
-    std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
-      const int64_t a = keys.integer(row * length + i);
-      const int64_t b = keys.integer(row * length + j);
-      return is_unsigned(keys.dtype()) ? static_cast<uint64_t>(a) < static_cast<uint64_t>(b)
-                                       : a < b;
-    });
-    for (int64_t i = 0; i < count; ++i) result.set_integer(row * count + i, order[i]);
-  }
-}
-
 }  // namespace
 
 Array evaluate(const OpSpec& spec, Arrays operands) {
@@ -380,14 +365,14 @@ Array evaluate(const OpSpec& spec, Arrays operands) {
     scatter(spec, operands, result);
   } else if (spec.kind == OpKind::Gather) {
     gather(spec, operands, result);
-  } else if (spec.kind == OpKind::Argsort) {
-    argsort(operands[0], result);
+
   } else if (spec.kind == OpKind::Einsum) {
     einsum(ir::Network::of(spec), operands, result);
   } else if (spec.kind == OpKind::Iota) {
-    for_each_index(result.shape(), [&, axis = spec.integer("axis")](int64_t position, auto& index) {
-      result.set_integer(position, index[axis]);
-    });
+    for_each_index(result.shape(),
+                   [&, axis = spec.get(ir::attr::axis)](int64_t position, auto& index) {
+                     result.set_integer(position, index[axis]);
+                   });
   } else {
     rearrange(spec, operands, result);
   }

@@ -12,7 +12,7 @@
 
 namespace tangram::reference {
 
-// Any op but a constant, a require, a matrix op or one with regions. `spec.result` is its static
+// Any op but a constant, a require, a custom_call or one with regions. `spec.result` is its static
 // type.
 Array evaluate(const ir::OpSpec& spec, std::span<const Array> operands);
 

@@ -9,15 +9,15 @@
 #include "compiler/ir/checks.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/lower_checks.h"
+#include "compiler/reference/callee_meaning.h"
 #include "compiler/reference/evaluator.h"
-#include "compiler/reference/matrices.h"
 #include "compiler/reference/nans.h"
 
 namespace tangram::reference {
 namespace {
 
-using ir::each;
-using ir::join;
+using ir::concat;
+using ir::map;
 using Arrays = std::vector<Array>;
 using Values = std::vector<Evaluated>;
 using enum ir::OpKind;
@@ -30,23 +30,27 @@ absl::StatusOr<Arrays> compute(ir::Op op, const Arrays& operands) {
     if (operands[1].integer(0) != 0) return Arrays{operands[0]};
     const std::string detail =
         operands.size() > 2 ? fmt::format(" {}", operands[2].integer(0)) : "";
-    return at(op.location().place(), error("{}{}", op.spec().text("message"), detail));
+    return at(op.location().place(),
+              error(ErrorKind::failed_check, "{}{}", op.get(ir::attr::message), detail));
   }
-  if (ir::is_matrix_op(op.kind()))
-    return evaluate_matrix_op(op.spec(), operands, types_of(op.results()));
+  if (op.kind() == CustomCall) {
+    const ir::OpSpec call = op.spec();
+    return at(op.location().place(), ir::callee_as<CalleeMeaning>(call).evaluate(call, operands));
+  }
   return Arrays{evaluate(op.spec(), operands)};
 }
 
-std::byte* start_of_row(const Array& stack, int64_t row) {
-  return stack.data() + row * (stack.byte_size() / stack.shape()[0]);
+std::byte* start_of_row(const Array& scanned_tensor, int64_t row) {
+  return scanned_tensor.data() + row * (scanned_tensor.byte_size() / scanned_tensor.shape()[0]);
 }
 
-Array row_of(const Array& stack, int64_t row) {
-  return Array::copy_of(stack.dtype(), ir::all_after(stack.shape(), 1), start_of_row(stack, row));
+Array row_of(const Array& scanned_tensor, int64_t row) {
+  return Array::copy_of(scanned_tensor.dtype(), ir::all_after(scanned_tensor.shape(), 1),
+                        start_of_row(scanned_tensor, row));
 }
 
-void set_row(const Array& stack, int64_t row, const Array& elements) {
-  std::copy_n(elements.data(), elements.byte_size(), start_of_row(stack, row));
+void set_row(const Array& scanned_tensor, int64_t row, const Array& elements) {
+  std::copy_n(elements.data(), elements.byte_size(), start_of_row(scanned_tensor, row));
 }
 
 class Evaluation {
@@ -85,11 +89,10 @@ class Evaluation {
  private:
   absl::StatusOr<Values> run(ir::Op op, const Values& operands) const {
     if (op.kind() == Print && !nans_)
-      ir::write_line(op.spec().text("message"),
-                     each(ir::all_after(operands, 1), &Evaluated::array));
+      ir::write_line(op.get(ir::attr::message), map(ir::all_after(operands, 1), &Evaluated::array));
     if (!ir::is_control(op.kind())) {
-      TG_ASSIGN_OR_RETURN(const Arrays results, compute(op, each(operands, &Evaluated::array)));
-      return each(results, [&](const Array& result) {
+      TG_ASSIGN_OR_RETURN(const Arrays results, compute(op, map(operands, &Evaluated::array)));
+      return map(results, [&](const Array& result) {
         return nans_ ? nans_->of_result(op, operands, result) : Evaluated{result};
       });
     }
@@ -106,25 +109,28 @@ class Evaluation {
   absl::StatusOr<Values> scan(const ir::Control& loop, ir::Roles<Evaluated> operands) const {
     const size_t carries = operands.carries.size();
     const int64_t length = loop.length().size();
-    const Values stacks = each(all_after(loop.op.results(), carries), [&](ir::Value stack) {
-      const Ints shape = stack.type().sizes();
-      return Evaluated{Array::uninitialized(stack.dtype(), shape),
-                       nans_ ? Array::uninitialized(DType::i64, shape) : Array()};
-    });
+    const Values scanned =
+        map(all_after(loop.op.results(), carries), [&](ir::Value scanned_tensor) {
+          const Ints shape = scanned_tensor.type().sizes();
+          return Evaluated{Array::uninitialized(scanned_tensor.dtype(), shape),
+                           nans_ ? Array::uninitialized(DType::i64, shape) : Array()};
+        });
     for (int64_t step = 0; step < length; ++step) {
       const int64_t row = loop.is_reversed() ? length - 1 - step : step;
-      const Values rows = each(operands.inputs, [&](const Evaluated& stack) {
-        return Evaluated{row_of(stack.array, row), nans_ ? row_of(stack.causes, row) : Array()};
+      const Values rows = map(operands.inputs, [&](const Evaluated& scanned_tensor) {
+        return Evaluated{row_of(scanned_tensor.array, row),
+                         nans_ ? row_of(scanned_tensor.causes, row) : Array()};
       });
-      TG_ASSIGN_OR_RETURN(const Values results,
-                          call(loop.regions[0], join(operands.invariants, operands.carries, rows)));
+      TG_ASSIGN_OR_RETURN(
+          const Values results,
+          call(loop.regions[0], concat(operands.invariants, operands.carries, rows)));
       operands.carries = ir::first_of(results, carries);
-      for (size_t i = 0; i < stacks.size(); ++i) {
-        set_row(stacks[i].array, row, results[carries + i].array);
-        if (nans_) set_row(stacks[i].causes, row, results[carries + i].causes);
+      for (size_t i = 0; i < scanned.size(); ++i) {
+        set_row(scanned[i].array, row, results[carries + i].array);
+        if (nans_) set_row(scanned[i].causes, row, results[carries + i].causes);
       }
     }
-    return join(operands.carries, stacks);
+    return concat(operands.carries, scanned);
   }
 
   absl::StatusOr<Values> repeat(const ir::Control& loop, ir::Roles<Evaluated> operands) const {
@@ -149,7 +155,7 @@ absl::StatusOr<Arrays> evaluate(ir::Function function, std::span<const Array> ar
   Values values;
   for (const Array& argument : arguments) values.push_back({argument});
   TG_ASSIGN_OR_RETURN(values, Evaluation().call(function, values));
-  return each(values, &Evaluated::array);
+  return map(values, &Evaluated::array);
 }
 
 absl::Status explain_nans(ir::Function function, std::span<const Array> arguments,
@@ -158,20 +164,20 @@ absl::Status explain_nans(ir::Function function, std::span<const Array> argument
   const size_t spoilt = std::ranges::find_if(results, has_nan) - results.begin();
   if (spoilt == results.size()) return absl::OkStatus();
 
-  const std::vector<ir::Port> ports = function.arguments();
+  const std::vector<ir::Parameter> parameters = function.arguments();
   NanCauses nans;
   Values values;
   for (const Array& argument : arguments)
-    values.push_back(nans.of_argument(argument, describe_argument(ports, std::ssize(values))));
+    values.push_back(nans.of_argument(argument, describe_argument(parameters, std::ssize(values))));
   TG_ASSIGN_OR_RETURN(values, Evaluation(&nans).call(function, values));
   absl::Status origin = nans.explain(values[spoilt]);
   origin.Update(
       error("the compiled code makes a NaN that the reference evaluator does not; a sum may "
             "overflow or round in one and not in the other"));
   const std::string name = function.results()[spoilt].name;
-  return absl::Status(origin.code(),
-                      fmt::format("{}\nnote: the NaN reaches result {}{}", origin.message(), spoilt,
-                                  name.empty() ? "" : fmt::format(" ({})", name)));
+  return reworded(as_kind(ErrorKind::failed_check, origin),
+                  fmt::format("{}\nnote: the NaN reaches result {}{}", origin.message(), spoilt,
+                              name.empty() ? "" : fmt::format(" ({})", name)));
 }
 
 }  // namespace tangram::reference

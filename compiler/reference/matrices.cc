@@ -7,7 +7,7 @@
 #include <ranges>
 #include <utility>
 
-#include "compiler/ir/matrix_rules.h"
+#include "compiler/ir/matrix_types.h"
 
 namespace tangram::reference {
 namespace {
@@ -15,7 +15,6 @@ namespace {
 using Number = std::complex<double>;
 // For sums along a side, so that their error does not grow with its length.
 using Total = std::complex<long double>;
-using enum ir::OpKind;
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 constexpr int kMostSweeps = 60;
@@ -226,8 +225,7 @@ Factors eigh(Matrix a) {
     a(p, q) = a(q, p) = 0;
     return true;
   });
-  const std::vector<double> w =
-      ir::each(ir::all_axes(n), [&](int64_t i) { return a(i, i).real(); });
+  const std::vector<double> w = ir::map(ir::all_axes(n), [&](int64_t i) { return a(i, i).real(); });
   return {row_of(ir::pick(w, ascending(w))), v.with_columns(ascending(w))};
 }
 
@@ -253,13 +251,13 @@ Factors svd(const Matrix& given) {
     return true;
   });
   const Ints order =
-      ascending(ir::each(ir::all_axes(n), [&](int64_t j) { return -a.column_norm(j); }));
+      ascending(ir::map(ir::all_axes(n), [&](int64_t j) { return -a.column_norm(j); }));
   const Factors basis = qr(a.with_columns(order));
   return {Matrix::of(a.rows(), n,
                      [&](int64_t i, int64_t j) {
                        return basis[0](i, j) * std::copysign(1.0, basis[1](j, j).real());
                      }),
-          row_of(ir::each(order, [&](int64_t j) { return scale * a.column_norm(j); })),
+          row_of(ir::map(order, [&](int64_t j) { return scale * a.column_norm(j); })),
           v.with_columns(order).adjoint()};
 }
 
@@ -317,51 +315,51 @@ Factors eig(Matrix t) {
 
 Factors factors_of(const ir::OpSpec& spec, const Factors& operands) {
   const Matrix& a = operands[0];
-  if (spec.kind == TriangularSolve)
-    return {solve(a, operands[1], spec.integer("lower") != 0, spec.integer("unit") != 0)};
+  const std::string& callee = spec.get(ir::attr::callee);
+  if (callee == ir::kTriangularSolve)
+    return {solve(a, operands[1], spec.get(ir::attr::lower) != 0, spec.get(ir::attr::unit) != 0)};
   if (!std::ranges::all_of(a.elements(), [](Number x) {
         return std::isfinite(x.real()) && std::isfinite(x.imag());
       }))
     return {};
-  switch (spec.kind) {
-    case Cholesky: return cholesky(hermitian_part(a));
-    case Lu: return lu(a);
-    case Qr: return qr(a);
-    case Svd: return svd(a);
-    case Eigh: return eigh(hermitian_part(a));
-    default: return eig(a);
-  }
+  if (callee == ir::kCholesky) return cholesky(hermitian_part(a));
+  if (callee == ir::kLu) return lu(a);
+  if (callee == ir::kQr) return qr(a);
+  if (callee == ir::kSvd) return svd(a);
+  return callee == ir::kEigh ? eigh(hermitian_part(a)) : eig(a);
 }
 
 }  // namespace
 
-std::vector<Array> evaluate_matrix_op(const ir::OpSpec& spec, const std::vector<Array>& operands,
-                                      const std::vector<ir::Type>& results) {
+std::vector<Array> evaluate_matrices(const ir::OpSpec& call, const std::vector<Array>& operands) {
+  const std::string& callee = call.get(ir::attr::callee);
   constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-  std::vector<Array> arrays = each(
-      results, [](const ir::Type& type) { return Array::uninitialized(type.dtype, type.sizes()); });
+  std::vector<Array> arrays = map(call.results, [](const ir::Type& type) {
+    return Array::uninitialized(type.dtype, type.sizes());
+  });
   // A batch of empty matrices takes no memory, however long it is.
   if (std::ranges::all_of(arrays, [](const Array& array) { return array.size() == 0; }))
     return arrays;
   const size_t batch_axes = operands[0].shape().size() - 2;
   const int64_t count = product(ir::first_of(operands[0].shape(), batch_axes));
-  const bool has_sizes = ir::has_block_sizes(ir::each(operands, ir::type_of));
-  for (int64_t member = 0; member < count; ++member) {
+  const bool has_sizes = ir::has_block_sizes(ir::map(operands, ir::type_of));
+  for (int64_t batch_index = 0; batch_index < count; ++batch_index) {
     const auto matrix_in = [&](const Array& all) {
       const int64_t rows = all.shape()[batch_axes];
       const int64_t columns = all.shape().back();
       const auto block = [&](int64_t which, int64_t most) {
-        return has_sizes ? std::clamp<int64_t>(operands.back().integer(2 * member + which), 0, most)
-                         : most;
+        return has_sizes
+                   ? std::clamp<int64_t>(operands.back().integer(2 * batch_index + which), 0, most)
+                   : most;
       };
-      const bool is_square = spec.kind == Eigh || spec.kind == Eig;
-      return Matrix::of(
-          block(0, rows), block(is_square ? 0 : 1, columns),
-          [&](int64_t i, int64_t j) { return all.complex((member * rows + i) * columns + j); });
+      const bool is_square = callee == ir::kEigh || callee == ir::kEig;
+      return Matrix::of(block(0, rows), block(is_square ? 0 : 1, columns),
+                        [&](int64_t i, int64_t j) {
+                          return all.complex((batch_index * rows + i) * columns + j);
+                        });
     };
-    const Factors given =
-        ir::each(ir::first_of(operands, ir::matrix_operands(spec.kind)), matrix_in);
-    const Factors factors = factors_of(spec, given);
+    const Factors given = ir::map(ir::first_of(operands, operands.size() - has_sizes), matrix_in);
+    const Factors factors = factors_of(call, given);
     for (size_t k = 0; k < arrays.size(); ++k) {
       const int64_t size = arrays[k].size() / count;
       const int64_t columns = arrays[k].shape().back();
@@ -374,7 +372,7 @@ std::vector<Array> evaluate_matrix_op(const ir::OpSpec& spec, const std::vector<
               i / columns < factors[k].rows() && i % columns < factors[k].columns();
           element = is_inside ? factors[k](i / columns, i % columns) : 0;
         }
-        arrays[k].set_complex(member * size + i, element);
+        arrays[k].set_complex(batch_index * size + i, element);
       }
     }
   }

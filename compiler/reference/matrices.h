@@ -8,8 +8,7 @@
 namespace tangram::reference {
 
 // By textbook methods, in c128 whatever the type.
-std::vector<Array> evaluate_matrix_op(const ir::OpSpec& spec, const std::vector<Array>& operands,
-                                      const std::vector<ir::Type>& results);
+std::vector<Array> evaluate_matrices(const ir::OpSpec& call, const std::vector<Array>& operands);
 
 }  // namespace tangram::reference
 

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/ir/status.h"
+#include "compiler/ir/callee.h"
 #include "compiler/reference/evaluator.h"
+#include "compiler/support/status.h"
 
 namespace tangram::reference {
 namespace {
@@ -48,7 +49,7 @@ Array inherited_causes(ir::Op op, const std::vector<Evaluated>& operands, const 
   const auto spoilt = std::ranges::find_if(operands, first_cause);
   if (spoilt == operands.end()) return one_cause(shape, 0);
   // These mix too many elements to tell them apart.
-  if (op.kind() == DotGeneral || op.kind() == Einsum || ir::is_matrix_op(op.kind()))
+  if (op.kind() == DotGeneral || op.kind() == Einsum || op.kind() == CustomCall)
     return one_cause(shape, first_cause(*spoilt));
   if (op.kind() == Require || op.kind() == CheckIndex) return operands[0].causes;
 
@@ -61,7 +62,7 @@ Array inherited_causes(ir::Op op, const std::vector<Evaluated>& operands, const 
   if (ir::is_reduction(spec.kind)) spec.kind = ReduceMax;
   if (ir::is_cumulative(spec.kind)) spec.kind = Cummax;
   if (ir::is_scatter(spec.kind) && spec.kind != ScatterSet) spec.kind = ScatterMax;
-  return evaluate(spec, ir::each(operands, [](const Evaluated& operand) {
+  return evaluate(spec, ir::map(operands, [](const Evaluated& operand) {
                     return is_inexact(operand.array.dtype()) ? operand.causes : operand.array;
                   }));
 }
@@ -88,15 +89,15 @@ Evaluated NanCauses::of_result(ir::Op op, const std::vector<Evaluated>& operands
     const auto element = [&](const Evaluated& operand) { return spell(operand.array, position); };
     const std::string from =
         ir::is_elementwise(op.kind())
-            ? fmt::format(" from {}", fmt::join(ir::each(operands, element), " and "))
+            ? fmt::format(" from {}", fmt::join(ir::map(operands, element), " and "))
             : "";
     const std::string label = op.location().label();
     const bool is_verdict = op.kind() == ir::OpKind::Constant && !label.empty();
     return at(
         op.location().place(),
-        error("{} makes a NaN{}, in {}{}{}{}", op.name(), from, describe_place(result, position),
-              label.empty() ? "" : "\nnote: it is part of the ", label,
-              is_verdict ? ", which does not exist here, or is lost in rounding" : ""));
+        error("{} makes a NaN{}, in {}{}{}{}", name_for_users(op), from,
+              describe_place(result, position), label.empty() ? "" : "\nnote: it is part of the ",
+              label, is_verdict ? ", which does not exist here, or is lost in rounding" : ""));
   });
 }
 

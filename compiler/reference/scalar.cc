@@ -120,8 +120,8 @@ double next_after(double from, double to, DType dtype) {
 
 double reduce_precision(const OpSpec& spec, double x, DType dtype) {
   const FloatFormat own = FloatFormat::of(dtype);
-  const FloatFormat target{std::min<int>(spec.integer("exponent_bits"), own.exponent_bits),
-                           std::min<int>(spec.integer("fraction_bits"), own.fraction_bits)};
+  const FloatFormat target{std::min<int>(spec.get(ir::attr::exponent_bits), own.exponent_bits),
+                           std::min<int>(spec.get(ir::attr::fraction_bits), own.fraction_bits)};
   if (!std::isfinite(x)) return x;
   const int unit = std::max(std::ilogb(x), 1 - own.bias()) - target.fraction_bits;
   const double scaled = std::ldexp(x, -unit);
@@ -165,7 +165,7 @@ Wide on_floats(const OpSpec& spec, double a, double b, DType dtype) {
       int sign = 0;  // std::lgamma would store it in a global.
       return lgammal_r(a, &sign);
     }
-    case Polygamma: return polygamma(spec.integer("order"), a);
+    case Polygamma: return polygamma(spec.get(ir::attr::order), a);
     case IsFinite: return std::isfinite(a);
     case Logistic: return analytic<Wide>(spec.kind, a);
     default: return analytic(spec.kind, a);

@@ -40,7 +40,8 @@ Tensor load_entry(const std::filesystem::path& path, const files::Archive::value
   const absl::StatusOr<Array> array =
       stored.ok() ? stored->as(dtype.value_or(stored->dtype)) : stored.status();
   if (array.ok()) return detail::tensor_of(*array);
-  detail::fail(error("cannot load `{}` from {}: {}", name, path.string(), array.status().message()),
+  detail::fail(error(ErrorKind::file, "cannot load `{}` from {}: {}", name, path.string(),
+                     array.status().message()),
                site);
 }
 
@@ -50,7 +51,9 @@ Tensor load_array(const std::filesystem::path& path, const ArrayOptions& options
   return guard_memory(site, [&] {
     const files::StoredArray stored = unwrap(files::read_npy(path.string()), site);
     return detail::tensor_of(
-        unwrap(at(path.string(), stored.as(options.dtype.value_or(stored.dtype))), site));
+        unwrap(at(path.string(),
+                  as_kind(ErrorKind::file, stored.as(options.dtype.value_or(stored.dtype)))),
+               site));
   });
 }
 
@@ -100,21 +103,23 @@ Tensors load_leaves(const std::filesystem::path& path, const Tensors& models,
       const std::vector<std::string> names = names_of(options.name, paths[i], i);
       const auto name = std::ranges::find_if(names, [&](auto& n) { return archive.contains(n); });
       if (name == names.end()) {
-        fail(error("{} has no `{}`, only {}", path.string(), names[0], std::views::keys(archive)),
+        fail(error(ErrorKind::file, "{} has no `{}`, only {}", path.string(), names[0],
+                   std::views::keys(archive)),
              site);
       }
       extra.erase(*name);
       const auto& entry = *archive.find(*name);
       if (model.has_state() && entry.second.ok() && entry.second->shape != model.shape(site)) {
-        fail(error("`{}` is {} in {}, but {} in the model", *name, entry.second->describe(),
-                   path.string(), model.state(site).type),
+        fail(error(ErrorKind::file, "`{}` is {} in {}, but {} in the model", *name,
+                   entry.second->describe(), path.string(), model.state(site).type),
              site);
       }
       tensors.push_back(load_entry(
           path, entry, model.has_state() ? std::optional(model.dtype(site)) : std::nullopt, site));
     }
     if (!extra.empty() && !options.allow_extra) {
-      fail(error("the model has no place for `{}` of {}\nhelp: give its vectors their lengths, or "
+      fail(error(ErrorKind::file,
+                 "the model has no place for `{}` of {}\nhelp: give its vectors their lengths, or "
                  "pass {{.allow_extra = true}}",
                  *extra.begin(), path.string()),
            site);

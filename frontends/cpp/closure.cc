@@ -5,15 +5,16 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/ad/custom.h"
 #include "compiler/ad/derive.h"
 #include "compiler/ad/jacobian.h"
 #include "compiler/ad/limits/limits.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ir/control_rules.h"
-#include "compiler/ir/status.h"
-#include "compiler/ir/vocabulary.h"
-#include "compiler/passes/binding.h"
-#include "compiler/passes/bounded_extents.h"
+#include "compiler/ir/op_builders.h"
+#include "compiler/passes/shapes/binding.h"
+#include "compiler/passes/shapes/bounded_extents.h"
+#include "compiler/support/status.h"
 #include "frontends/cpp/run_passes.h"
 #include "frontends/cpp/state.h"
 #include "frontends/cpp/tracer.h"
@@ -21,20 +22,20 @@
 namespace tangram::detail {
 namespace {
 
-using ir::Port;
+using ir::Parameter;
 
-// `values` at the inexact positions of `ports`, and zeros at the others.
-std::vector<Port> with_zeros(std::vector<Port> ports, const ir::Values& values) {
+// `values` at the inexact positions of `parameters`, and zeros at the others.
+std::vector<Parameter> with_zeros(std::vector<Parameter> parameters, const ir::Values& values) {
   auto next = values.begin();
-  for (Port& port : ports)
-    port.value = is_inexact(port.value.dtype()) ? *next++ : full_like(port.value, 0);
-  return ports;
+  for (Parameter& parameter : parameters)
+    parameter.value = is_inexact(parameter.value.dtype()) ? *next++ : full_like(parameter.value, 0);
+  return parameters;
 }
 
 // From `linear`, a function of inexact values and then of `captured`, to one that takes a tensor
 // for each of `from` and returns one for each of `to`.
-Closure over_all_types(ir::Function linear, const std::vector<Port>& from,
-                       const std::vector<Port>& to, const Tensors& captured, Site site) {
+Closure over_all_types(ir::Function linear, const std::vector<Parameter>& from,
+                       const std::vector<Parameter>& to, const Tensors& captured, Site site) {
   ir::Graph graph;
   ir::Builder builder(graph.add_function("main", linear.location()));
   const ir::Builder::Scope scope(builder);
@@ -87,7 +88,7 @@ Tensors record_with(
     absl::FunctionRef<absl::StatusOr<ir::Values>(const std::vector<ir::Bound>&, const ir::Values&)>
         build) {
   Tensors all = operands;
-  for (const Closure& closure : closures) all = ir::join(std::move(all), closure.captured);
+  for (const Closure& closure : closures) all = ir::concat(std::move(all), closure.captured);
   return record(all, site, [&](const ir::Values& values) {
     std::vector<ir::Bound> bound;
     size_t taken = operands.size();
@@ -98,8 +99,9 @@ Tensors record_with(
     }
     const absl::StatusOr<ir::Values> built = build(bound, first_of(values, operands.size()));
     if (!built.ok())
-      fail(is_placed(built.status()) ? built.status()
-                                     : error("the call {}", built.status().message()),
+      fail(is_placed(built.status())
+               ? built.status()
+               : reworded(built.status(), fmt::format("the call {}", built.status().message())),
            site);
     return *built;
   });
@@ -107,18 +109,19 @@ Tensors record_with(
 
 Tensors call_generic(const Closure& closure, const Tensors& arguments, Site site) {
   const ir::Function function = closure.program->function;
-  const std::vector<Port> ports = function.arguments();
-  const Tensors all = ir::join(arguments, closure.captured);
-  const bool is_static = std::ranges::all_of(types_of(values_of(ports)), &ir::Type::is_static) &&
-                         !passes::has_bounded_extents(function);
-  if (is_static || ports.size() != all.size()) return call(closure, arguments, site);
+  const std::vector<Parameter> parameters = function.arguments();
+  const Tensors all = ir::concat(arguments, closure.captured);
+  const bool is_static =
+      std::ranges::all_of(types_of(values_of(parameters)), &ir::Type::is_static) &&
+      !passes::has_bounded_extents(function);
+  if (is_static || parameters.size() != all.size()) return call(closure, arguments, site);
   passes::Binding binding;
-  for (int64_t i = 0; i < std::ssize(ports); ++i) {
+  for (int64_t i = 0; i < std::ssize(parameters); ++i) {
     const absl::Status status =
-        binding.take(i, ports[i].value.type(), all[i].state(site).type.shape);
+        binding.take(i, parameters[i].value.type(), all[i].state(site).type.shape);
     if (!status.ok())
-      fail(error("{} has to be {}, but {}", describe_argument(ports, i), ports[i].value.type(),
-                 status.message()),
+      fail(error("{} has to be {}, but {}", describe_argument(parameters, i),
+                 parameters[i].value.type(), status.message()),
            site);
   }
   return call({program_of(unwrap(binding.apply(function, new_count), site)), {}}, all, site);
@@ -126,24 +129,26 @@ Tensors call_generic(const Closure& closure, const Tensors& arguments, Site site
 
 Tensors call(const Closure& closure, const Tensors& arguments, Site site) {
   const ir::Function function = closure.program->function;
-  const std::vector<Port> ports = explicit_arguments(closure);
-  if (ports.size() != arguments.size()) {
-    fail(error("the function takes {} tensors, but was given {}", ports.size(), arguments.size()),
+  const std::vector<Parameter> parameters = explicit_arguments(closure);
+  if (parameters.size() != arguments.size()) {
+    fail(error("the function takes {} tensors, but was given {}", parameters.size(),
+               arguments.size()),
          site);
   }
   // The cotangent of a bounded result may come in its true shape. The run checks that.
-  Tensors all = ir::join(arguments, closure.captured);
+  Tensors all = ir::concat(arguments, closure.captured);
   const ir::Types wanted = types_of(values_of(function.arguments()));
   for (size_t i = 0; i < all.size(); ++i) {
     if (wanted[i].is_bounded() && all[i].state(site).type.shape != wanted[i].shape)
       return call_generic(closure, arguments, site);
   }
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const ir::Type type = ports[i].value.type();
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const ir::Type type = parameters[i].value.type();
     const Tensor::State& given = arguments[i].state(site);
     all[i] = yielding_to(type.dtype, all[i], site);
     if (all[i].state(site).type == type) continue;
-    fail(error("{} has to be {}, but is {}", describe_argument(ports, i), type, describe(given)),
+    fail(error("{} has to be {}, but is {}", describe_argument(parameters, i), type,
+               describe(given)),
          site);
   }
   if (!is_tracing()) return compute_now(function, all, site);
@@ -169,7 +174,7 @@ Closure with_gradient(const Closure& closure, const std::vector<int64_t>& wrt, S
 Closure with_blocks(const Closure& closure, const std::vector<int64_t>& wrt, Blocks blocks,
                     Site site) {
   const ir::Function function = closure.program->function;
-  for (const Port& result : function.results()) {
+  for (const Parameter& result : function.results()) {
     if (is_inexact(result.value.dtype())) continue;
     fail(error("cannot differentiate {}, which is {}\nhelp: return floating-point tensors alone",
                result.name, result.value.type()),
@@ -191,13 +196,13 @@ Tensors hessian_times(const Closure& closure, const Tensors& x, const Tensors& v
   ir::Graph product = run_passes(site, [&] {
     return ad::derive(closure.program->function, ad::Mode::kHvp, ir::all_axes(std::ssize(x)));
   });
-  return call({program_of(std::move(product)), {}}, ir::join(x, closure.captured, v), site);
+  return call({program_of(std::move(product)), {}}, ir::concat(x, closure.captured, v), site);
 }
 
 Linearization linearize_at(const Closure& closure, const Tensors& arguments, Site site) {
   const ir::Function function = closure.program->function;
-  const std::vector<Port> inputs = explicit_arguments(closure);
-  const std::vector<Port> outputs = function.results();
+  const std::vector<Parameter> inputs = explicit_arguments(closure);
+  const std::vector<Parameter> outputs = function.results();
   ad::Linearized parts = run_passes(site, [&] {
     return ad::linearize_with_limits(function, ad::inexact_positions(inputs),
                                      ad::inexact_positions(outputs));
@@ -210,27 +215,32 @@ Linearization linearize_at(const Closure& closure, const Tensors& arguments, Sit
   return {results, over_all_types(parts.linear, inputs, outputs, residuals, site)};
 }
 
+void require_forward_mode(const Closure& linear, Site site) {
+  check(ad::check_tangents_exist(linear.program->function), site);
+}
+
 Closure transposed(const Closure& linear, Site site) {
   // Only the inexact arguments and results take part; the captured ones are coefficients.
   const ir::Function function = linear.program->function;
-  const std::vector<Port> inputs = explicit_arguments(linear);
+  const std::vector<Parameter> inputs = explicit_arguments(linear);
   ir::Graph graph;
   const ir::Function marked = graph.add_function("linear", location_of(site));
   ir::Builder builder(marked);
   const ir::Builder::Scope scope(builder);
   ir::Values arguments;
-  for (const Port& port : function.arguments()) {
+  for (const Parameter& parameter : function.arguments()) {
     const bool is_input = arguments.size() < inputs.size();
-    const bool is_left_out = is_input && !is_inexact(port.value.dtype());
-    if (is_left_out && port.value.has_uses()) {
+    const bool is_left_out = is_input && !is_inexact(parameter.value.dtype());
+    if (is_left_out && parameter.value.has_uses()) {
       fail(error("a function cannot be linear in {}, which is {}\nhelp: capture it instead",
-                 describe_argument(inputs, arguments.size()), port.value.type()),
+                 describe_argument(inputs, arguments.size()), parameter.value.type()),
            site);
     }
-    arguments.push_back(is_left_out ? full_like(port.value, 0)
-                                    : builder.add_argument(port.value.type(), port.name, is_input));
+    arguments.push_back(
+        is_left_out ? full_like(parameter.value, 0)
+                    : builder.add_argument(parameter.value.type(), parameter.name, is_input));
   }
-  const std::vector<Port> outputs =
+  const std::vector<Parameter> outputs =
       with_values(function.results(), builder.inline_call(function, arguments));
   check(builder.finish(ir::pick(outputs, ad::inexact_positions(outputs))), site);
   marked.erase_unused_ops();

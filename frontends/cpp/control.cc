@@ -8,8 +8,8 @@
 #include <set>
 #include <variant>
 
+#include "compiler/composites/loops.h"
 #include "compiler/ir/checks.h"
-#include "compiler/ir/loops.h"
 #include "frontends/cpp/ops/apply.h"
 #include "frontends/cpp/varying.h"
 
@@ -70,7 +70,7 @@ ir::Extent length_of(const Outline& inputs, const ScanOptions& options, Site sit
 }
 
 ir::Types types_of(const Tensors& tensors, Site site) {
-  return ir::each(tensors, [&](const Tensor& tensor) { return tensor.state(site).type; });
+  return ir::map(tensors, [&](const Tensor& tensor) { return tensor.state(site).type; });
 }
 
 ir::Types result_types(const Closure& closure) {
@@ -84,17 +84,17 @@ Varying varying_carries(const Closure& body, const Tensors& carries, Site site) 
 
 // The rows of a stack have one shape, so each bounded extent has to come from outside the loop.
 void check_rows(const Closure& body, const Varying& carries, Site site) {
-  std::set<std::string> steady;
+  std::set<std::string> invariant;
   for (const ir::Type& type : types_of(values_of(body.program->function.arguments()))) {
     for (const ir::Extent& extent : type.shape) {
-      if (std::ranges::count(carries.extents, extent) == 0) steady.merge(extent.names());
+      if (std::ranges::count(carries.extents, extent) == 0) invariant.merge(extent.names());
     }
   }
-  for (const ir::Port& row :
+  for (const ir::Parameter& row :
        ir::all_after(body.program->function.results(), carries.types.size())) {
     for (const ir::Extent& extent : row.value.shape()) {
-      if (!extent.is_bounded() || std::ranges::includes(steady, extent.names())) continue;
-      fail(error("a scan cannot stack {}, whose shape may differ from trip to trip\n"
+      if (!extent.is_bounded() || std::ranges::includes(invariant, extent.names())) continue;
+      fail(error("a scan cannot stack {}, whose shape may differ between iterations\n"
                  "help: truncate outside the loop, or stack its pad_to_match and its shape_of",
                  row.value.type()),
            site);
@@ -103,7 +103,7 @@ void check_rows(const Closure& body, const Varying& carries, Site site) {
 }
 
 Varying varying_results(const std::vector<Closure>& closures, Site site) {
-  return unwrap(Varying::over(ir::each(closures, result_types), &ir::Extent::is_bounded), site);
+  return unwrap(Varying::over(ir::map(closures, result_types), &ir::Extent::is_bounded), site);
 }
 
 void require_scalar(std::string_view what, const ir::Type& type, bool is_bool, Site site) {
@@ -129,7 +129,7 @@ Tensor as_integer(std::string_view what, const Operand& operand) {
 // The branches' results, where a precision that comes from C++ numbers alone gives way to another
 // branch's.
 std::vector<Outline> in_one_precision(const std::vector<Branch>& branches, Site site) {
-  std::vector<Outline> results = ir::each(branches, &Branch::result);
+  std::vector<Outline> results = ir::map(branches, &Branch::result);
   for (const Branch& other : branches) {
     const Tensors& models = other.result.leaves.tensors;
     for (Outline& result : results) {
@@ -149,13 +149,13 @@ std::vector<Outline> in_one_precision(const std::vector<Branch>& branches, Site 
 
 Closure trace_loop(const std::function<Closure(const Tensors&)>& trace_on, const Tensors& carries,
                    Site site) {
-  // Enough for a bound that doubles with each trip to reach its limit.
+  // Enough for a bound that doubles with each iteration to reach its limit.
   constexpr int kMostTraces = 16;
   Varying assumed{types_of(carries, site), {}};
   for (int traces = 1;; ++traces) {
     Tensors examples;
     for (const Tensor& carry : carries) {
-      // A carry keeps its precision from trip to trip, even if it starts as a C++ number.
+      // A carry keeps its precision between iterations, even if it starts as a C++ number.
       Tensor::State state = carry.state(site);
       state.is_weak = false;
       examples.push_back(example_like(state, assumed.types[examples.size()].shape));
@@ -168,7 +168,7 @@ Closure trace_loop(const std::function<Closure(const Tensors&)>& trace_on, const
     const Varying needed = unwrap(Varying::over({assumed.types, next}, is_assumed), site);
     if (needed.is_like(assumed)) return body;
     if (traces == kMostTraces) {
-      fail(error("a loop's carry grows without a bound: from ({}) to ({}) in one trip\n"
+      fail(error("a loop's carry grows without a bound: from ({}) to ({}) in one iteration\n"
                  "help: dynamic_truncate it by a C++ number too",
                  fmt::join(assumed.types, ", "), fmt::join(next, ", ")),
            site);
@@ -194,12 +194,13 @@ Tensors row_examples(const Outline& inputs, Site site) {
 
 Tensors as_next_carry(const Outline& carry, const Outline& next, Site site) {
   const Outline adapted = yielding_to(carry, next, site);
-  if (const std::string change = difference(carry, adapted, "before a trip", "after it", site);
+  if (const std::string change =
+          difference(carry, adapted, "before an iteration", "after it", site);
       !change.empty()) {
     fail(error("a loop's body changes the type of its carry: {}\n"
                "help: start with the shape and the element type that the body gives "
                "(tangram::broadcast_to, tangram::convert); "
-               "what grows with each trip belongs in a scan's outputs",
+               "what grows with each iteration belongs in a scan's outputs",
                change),
          site);
   }
@@ -218,17 +219,17 @@ Tensors run_scan(const Closure& body, const Tensors& carries, const Outline& inp
   check_rows(body, varying, site);
   const auto build = [&](const Bodies& bodies, const Values& values) -> absl::StatusOr<Values> {
     const Values starts = varying.pack(first_of(values, carries.size()));
-    const Values stacks = all_after(values, carries.size());
+    const Values scanned = all_after(values, carries.size());
     const auto step = [&](const Values& own) {
       return varying.pack(bodies[0](varying.unpack(own)));
     };
     TG_ASSIGN_OR_RETURN(const Values results,
                         options.checkpoint
-                            ? scan_in_blocks(starts, stacks, length.size(), options.reverse, step)
-                            : ir::scan(starts, stacks, length, options.reverse, step));
+                            ? scan_in_blocks(starts, scanned, length.size(), options.reverse, step)
+                            : ir::scan(starts, scanned, length, options.reverse, step));
     return varying.renamed().unpack(results);
   };
-  return record_with({body}, ir::join(carries, inputs.leaves.tensors), site, build);
+  return record_with({body}, ir::concat(carries, inputs.leaves.tensors), site, build);
 }
 
 Tensors run_while(const Closure& test, const Closure& body, const Tensors& carries,
@@ -276,7 +277,7 @@ Tensors run_branch(Choice choice, const Operand& selector, const std::vector<Bra
            site);
     }
   }
-  const std::vector<Closure> closures = ir::each(branches, &Branch::closure);
+  const std::vector<Closure> closures = ir::map(branches, &Branch::closure);
   const Varying varying = varying_results(closures, site);
   const auto build = [&](const Bodies& bodies, const Values& values) -> absl::StatusOr<Values> {
     const auto run = [&](int64_t branch) {
@@ -295,7 +296,7 @@ Tensors run_branch(Choice choice, const Operand& selector, const std::vector<Bra
     TG_ASSIGN_OR_RETURN(const Values packed, switch_on(chosen, std::ssize(bodies), run));
     return varying.unpack(packed);
   };
-  return record_with(closures, ir::join(arguments, Tensors{index}), site, build);
+  return record_with(closures, ir::concat(arguments, Tensors{index}), site, build);
 }
 
 Tensors run_checkpoint(const Closure& closure, const Tensors& arguments, Site site) {

@@ -27,18 +27,21 @@ Tensors as_derivative(Rule rule, const Outline& wanted, const Outline& given, Si
 }
 
 Tensors result_examples(const Closure& closure) {
-  return each(types_of(values_of(closure.program->function.results())), [](const ir::Type& type) {
+  return map(types_of(values_of(closure.program->function.results())), [](const ir::Type& type) {
     return example_like({.type = type, .shape = {}}, type.shape);
   });
 }
 
-Tensors run_with_rule(Rule rule, const Closure& closure, const Closure& derivative,
-                      const Tensors& arguments, Site site) {
-  return record_with({closure, derivative}, arguments, site,
-                     [&](const std::vector<ir::Bound>& bodies, const ir::Values& x) {
-                       return (rule == Rule::jvp ? ad::custom_jvp : ad::custom_vjp)(x, bodies[0],
-                                                                                    bodies[1]);
-                     });
+Tensors run_with_rules(const Closure& closure, const Closure& rule, const Closure& pullback,
+                       const Tensors& arguments, Site site) {
+  std::vector closures = {closure, rule, pullback};
+  std::erase_if(closures, [](const Closure& one) { return !one.program; });
+  return record_with(
+      closures, arguments, site, [&](const std::vector<ir::Bound>& bodies, const ir::Values& x) {
+        if (rule.program && pullback.program)
+          return ad::custom_jvp_and_vjp(x, bodies[0], bodies[1], bodies[2]);
+        return (rule.program ? ad::custom_jvp : ad::custom_vjp)(x, bodies[0], bodies[1]);
+      });
 }
 
 }  // namespace tangram::detail

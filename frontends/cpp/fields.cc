@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 #include "frontends/cpp/state.h"
 
 namespace tangram::detail {

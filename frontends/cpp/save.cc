@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "compiler/ir/builder.h"
-#include "compiler/passes/binding.h"
-#include "compiler/passes/bounded_extents.h"
-#include "compiler/passes/loops.h"
+#include "compiler/passes/control/loops.h"
+#include "compiler/passes/shapes/binding.h"
+#include "compiler/passes/shapes/bounded_extents.h"
 #include "frontends/cpp/state.h"
 #include "frontends/files/graph_file.h"
 

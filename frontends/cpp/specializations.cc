@@ -2,9 +2,9 @@
 #include <mutex>
 #include <typeindex>
 
-#include "compiler/ir/host.h"
-#include "compiler/ir/status.h"
-#include "frontends/cpp/recently_used.h"
+#include "compiler/support/host.h"
+#include "compiler/support/recently_used.h"
+#include "compiler/support/status.h"
 #include "frontends/cpp/state.h"
 #include "frontends/cpp/tracer.h"
 #include "tangram/jit.h"
@@ -28,7 +28,7 @@ class ChangeWatch {
       if (std::exchange(last, bytes) == bytes || !is_the_reason || ++changes < kChangesToWarnOf)
         continue;
       has_warned_ = true;
-      const std::string place = location_of(site).place();
+      const std::string place = format_as(location_of(site).place());
       warn(place.empty() ? "tangram" : place,
            fmt::format("this jit keeps compiling, since argument {} ({}) is a plain C++ value that "
                        "keeps changing\nhelp: pass a number that changes as tangram::tensor(x)",

@@ -15,6 +15,9 @@
 
 namespace tangram {
 
+enum class Target : std::uint8_t;
+enum class TargetKind : std::uint8_t;
+
 struct Tensor::State {
   ir::Type type;
   Shape shape;  // If the type is static.
@@ -48,10 +51,10 @@ inline std::shared_ptr<const Program> program_of(ir::Graph graph) {
 }
 
 // Those that the caller passes.
-inline std::vector<ir::Port> explicit_arguments(const Closure& closure) {
-  std::vector<ir::Port> ports = closure.program->function.arguments();
-  ports.resize(ports.size() - closure.captured.size());
-  return ports;
+inline std::vector<ir::Parameter> explicit_arguments(const Closure& closure) {
+  std::vector<ir::Parameter> parameters = closure.program->function.arguments();
+  parameters.resize(parameters.size() - closure.captured.size());
+  return parameters;
 }
 
 // The closure's function, with constants for the tensors that it captured.
@@ -101,9 +104,13 @@ auto guard_memory(Site site, Run run) {
   try {
     return run();
   } catch (const std::bad_alloc& refusal) {
-    fail(error("there is not enough memory for the tensors ({})", refusal.what()), site);
+    fail(error(ErrorKind::out_of_memory, "there is not enough memory for the tensors ({})",
+               refusal.what()),
+         site);
   }
 }
+
+TargetKind target_kind(Target target);
 
 // `axis` of a tensor, counted from the first.
 absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank);

@@ -6,8 +6,8 @@
 #include <ostream>
 #include <sstream>
 
-#include "compiler/ir/status.h"
-#include "compiler/passes/layouts.h"
+#include "compiler/passes/shapes/layouts.h"
+#include "compiler/support/status.h"
 #include "frontends/cpp/state.h"
 #include "frontends/cpp/tracer.h"
 #include "frontends/files/array_text.h"
@@ -140,7 +140,7 @@ std::string describe(const Tensor::State& state) {
 }
 
 absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank) {
-  if (axis < -rank || axis >= rank) return error("finds no axis {} among {}", axis, rank);
+  if (axis < -rank || axis >= rank) return error("finds no axis {} among {} axes", axis, rank);
   return axis < 0 ? axis + rank : axis;
 }
 
@@ -189,7 +189,7 @@ int64_t Tensor::rank(Site site) const { return state(site).type.rank(); }
 
 Shape Tensor::shape(Site site) const {
   if (state(site).type.is_static()) return state(site).shape;
-  return ir::each(ir::all_axes(rank(site)), [&](int64_t axis) { return extent(axis, site); });
+  return ir::map(ir::all_axes(rank(site)), [&](int64_t axis) { return extent(axis, site); });
 }
 
 int64_t Tensor::size(Site site) const { return product(shape(site)); }
@@ -223,7 +223,7 @@ Tensor::operator bool() const {
   const ir::Op source = detail::Trace::is_open_for(own) ? own.value.producer() : ir::Op(nullptr);
   detail::fail(
       tangram::at(
-          source ? source.location().place() : "",
+          source ? source.location().place() : Place(),
           error("the traced tensor {} has no value yet, so it cannot be a C++ bool\n"
                 "help: write tangram::cond or tangram::select in place of `if` and `?:`, "
                 "tangram::while_loop in place of `while`, and &, | and ~ in place of &&, || and !",

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "compiler/ir/status.h"
-#include "compiler/passes/bounded_extents.h"
+#include "compiler/passes/shapes/bounded_extents.h"
+#include "compiler/support/status.h"
 #include "runtime/stack.h"
 
 namespace tangram::detail {
@@ -25,10 +25,17 @@ ir::Location location_of(Site site) {
                           : ir::Location::at(site.file_name(), site.line(), site.column());
 }
 
-void fail(const absl::Status& cause, Site site) {
-  const std::string place = location_of(site).place();
-  throw Error(std::string(at(place.empty() ? "tangram" : place, cause).message()) + Trace::notes());
+namespace {
+
+Error error_from(const absl::Status& cause, Site site, std::string_view notes) {
+  const absl::Status placed = at(location_of(site).place(), cause);
+  const auto [file, line, column] = place_of(placed);
+  return Error(text_of(at("tangram", placed)).append(notes), kind_of(cause), {file, line, column});
 }
+
+}  // namespace
+
+void fail(const absl::Status& cause, Site site) { throw error_from(cause, site, Trace::notes()); }
 
 void fail(const std::string& cause, Site site) { fail(error("{}", cause), site); }
 
@@ -42,6 +49,9 @@ Trace::Trace(std::optional<Purpose> purpose)
 }
 
 Trace::~Trace() { innermost = outer_; }
+
+Trace::Pause::Pause() : paused_(std::exchange(innermost, nullptr)) {}
+Trace::Pause::~Pause() { innermost = paused_; }
 
 Trace* Trace::current() { return innermost; }
 
@@ -129,7 +139,7 @@ ir::Extent Trace::truncated(const ir::Extent& source, const Tensor::State& count
   return entry->second;
 }
 
-Closure Trace::finish(const std::vector<ir::Port>& results, Site site) {
+Closure Trace::finish(const std::vector<ir::Parameter>& results, Site site) {
   check(builder_.finish(results), site);
   if (passes::has_bounded_extents(graph_.entry()))
     graph_ = unwrap(passes::pad_to_bounds(graph_.entry()), site);
@@ -152,7 +162,7 @@ Tensors record(const Tensors& operands, Site site,
   values = build(values);
 
   if (own) {
-    std::vector<ir::Port> results;
+    std::vector<ir::Parameter> results;
     for (ir::Value value : values) results.push_back({value});
     const Closure closure = trace.finish(results, site);
     return compute_now(closure.program->function, closure.captured, site);
@@ -167,11 +177,12 @@ bool is_tracing() { return innermost != nullptr; }
 Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
                    const NamedTensors& arguments, Purpose purpose) {
   if (innermost && innermost->depth() == kMaxOpenTraces) {
-    throw Error(
-        fmt::format("{}: error: transforms, loops and branches nest more than {} deep\n"
-                    "help: tracing runs every branch and every rule, so none may call the function "
-                    "that it is part of",
-                    location_of(purpose.site).place(), kMaxOpenTraces));
+    throw error_from(
+        error("transforms, loops and branches nest more than {} deep\n"
+              "help: tracing runs every branch and every rule, so none may call the function "
+              "that it is part of",
+              kMaxOpenTraces),
+        purpose.site, "");
   }
   Trace trace(purpose);
   Tensors tracers;
@@ -184,7 +195,7 @@ Closure trace_flat(const std::function<NamedTensors(const Tensors&)>& body,
   }
   const NamedTensors outputs =
       runtime::with_stack(runtime::kStackToRun, [&] { return body(tracers); });
-  std::vector<ir::Port> results;
+  std::vector<ir::Parameter> results;
   results.reserve(outputs.tensors.size());
   for (size_t i = 0; i < outputs.tensors.size(); ++i) {
     results.push_back({trace.value_of(outputs.tensors[i], purpose.site), outputs.names[i]});

@@ -25,6 +25,18 @@ class Trace {
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
+  // While one lives, this thread has no open trace, and ops compute at once.
+  class Pause {
+   public:
+    Pause();
+    ~Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+
+   private:
+    Trace* paused_;
+  };
+
   static Trace* current();
   // A line for each open trace.
   static std::string notes();
@@ -43,7 +55,7 @@ class Trace {
   // The extent that truncating one of `source` by the traced `count` gives: the same each time.
   ir::Extent truncated(const ir::Extent& source, const Tensor::State& count);
 
-  Closure finish(const std::vector<ir::Port>& results, Site site);
+  Closure finish(const std::vector<ir::Parameter>& results, Site site);
 
  private:
   Trace* outer_;
@@ -63,7 +75,7 @@ ir::Location location_of(Site site);
 // `tensor`, marked as Tensor::State::is_weak.
 Tensor weakened(const Tensor& tensor, Site site);
 
-// Builds on the values of `operands` with the vocabulary: into the current trace, or else at once.
+// Builds on the values of `operands` with the op builders: into the current trace, or else at once.
 Tensors record(const Tensors& operands, Site site,
                absl::FunctionRef<ir::Values(const ir::Values&)> build);
 

@@ -22,7 +22,7 @@ void for_each_axis(const Varying& varying, Visit visit) {
 
 absl::StatusOr<Extent> largest_capacity(const ir::Shape& extents) {
   Extent largest = 0;
-  for (const Extent& own : each(extents, &Extent::capacity)) {
+  for (const Extent& own : map(extents, &Extent::capacity)) {
     if (least(own, largest) == largest) largest = own;
     if (least(own, largest) != own)
       return error(
@@ -42,7 +42,7 @@ absl::StatusOr<Varying> Varying::over(const std::vector<ir::Types>& alternatives
     for (int64_t axis = 0; axis < all.types[i].rank(); ++axis) {
       Extent& extent = all.types[i].shape[axis];
       const ir::Shape own =
-          each(alternatives, [&](const ir::Types& types) { return types[i].shape[axis]; });
+          map(alternatives, [&](const ir::Types& types) { return types[i].shape[axis]; });
       const bool is_shared = std::ranges::count(own, extent) == std::ssize(own);
       if (is_shared && !is_varying(extent)) continue;
       if (!covers.contains(own)) {
@@ -81,7 +81,7 @@ bool Varying::is_like(const Varying& other) const {
 
 Varying Varying::renamed() const {
   Varying copy{types,
-               each(extents, [](const Extent& own) { return least(new_count(), own.capacity()); })};
+               map(extents, [](const Extent& own) { return least(new_count(), own.capacity()); })};
   for_each_axis(*this, [&](size_t i, int64_t axis, int64_t which) {
     copy.types[i].shape[axis] = copy.extents[which];
   });
@@ -94,14 +94,14 @@ ir::Values Varying::pack(ir::Values values) const {
     sizes[which] = extent_value(values[i].shape()[axis], DType::i64);
     values[i] = pad_to(values[i], axis, extents[which].capacity());
   });
-  return join(first_of(values, types.size()), sizes, all_after(values, types.size()));
+  return concat(first_of(values, types.size()), sizes, all_after(values, types.size()));
 }
 
 ir::Values Varying::unpack(ir::Values packed) const {
   for_each_axis(*this, [&](size_t i, int64_t axis, int64_t which) {
     packed[i] = dynamic_truncate(packed[i], axis, packed[types.size() + which], extents[which]);
   });
-  return join(first_of(packed, types.size()), all_after(packed, types.size() + extents.size()));
+  return concat(first_of(packed, types.size()), all_after(packed, types.size() + extents.size()));
 }
 
 }  // namespace tangram::detail

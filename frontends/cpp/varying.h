@@ -7,8 +7,8 @@
 
 namespace tangram::detail {
 
-// Bounded extents that differ between the trips of a loop, or between branches. In the IR, tensors
-// pass those at their capacity, with the sizes after them.
+// Bounded extents that differ between the iterations of a loop, or between branches. In the IR,
+// tensors pass those at their capacity, with the sizes after them.
 struct Varying {
   ir::Types types;
   ir::Shape extents;  // Those of `types` that vary.

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "compiler/ad/batch.h"
+#include "compiler/ad/batching/batch.h"
 #include "frontends/cpp/ops/apply.h"
 #include "frontends/cpp/run_passes.h"
 #include "frontends/cpp/tracer.h"
@@ -56,7 +56,7 @@ Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, 
       const Tensor::State& state = tensor.state(site);
       if (state.shape.empty()) {
         fail(error("vmap finds no axis {} in the argument {}, which is number {}\nhelp: give "
-                   "tangram::unmapped in `in_axes` for an argument that all members share",
+                   "tangram::unmapped in `in_axes` for an argument that all batch elements share",
                    *given, describe(state), i),
              site);
       }
@@ -65,7 +65,7 @@ Batch::Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, 
       if (mapped_.empty()) std::tie(size, first) = std::pair(state.type.shape[axis], own);
       if (state.type.shape[axis] != size) {
         fail(error("vmap cannot map {} together with {}\nhelp: give tangram::unmapped in `in_axes` "
-                   "for an argument that all members share",
+                   "for an argument that all batch elements share",
                    first, own),
              site);
       }
@@ -116,10 +116,10 @@ Tensors call_on_each_element(const Closure& closure, const Tensors& tensors, Sit
     if (!wider.ok()) fail(error("zip_with {}", wider.status().message()), site);
     common = *wider;
   }
-  const Tensors spread = ir::each(tensors, [&](const Tensor& tensor) {
+  const Tensors spread = ir::map(tensors, [&](const Tensor& tensor) {
     if (tensor.state(site).type.shape == common) return tensor;
     // The others lend their extents.
-    return record(ir::join(Tensors{tensor}, tensors), site, [&](const ir::Values& values) {
+    return record(ir::concat(Tensors{tensor}, tensors), site, [&](const ir::Values& values) {
       return ir::Values{stretch(values[0], common)};
     })[0];
   });

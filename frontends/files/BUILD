@@ -1,10 +1,10 @@
-package(default_visibility = ["//:frontends_and_above"])
+package(default_visibility = ["//:frontends_users"])
 
 cc_library(
     name = "file",
     srcs = ["file.cc"],
     hdrs = ["file.h"],
-    deps = ["//compiler/ir:host"],
+    deps = ["//compiler/support"],
 )
 
 cc_library(
@@ -15,7 +15,7 @@ cc_library(
         ":array_files",
         ":file",
         "//compiler/ir",
-        "//compiler/passes:bounded_extents",
+        "//compiler/passes",
         "//frontends/stablehlo",
         "//runtime:stack",
     ],
@@ -25,7 +25,7 @@ cc_library(
     name = "array_text",
     srcs = ["array_text.cc"],
     hdrs = ["array_text.h"],
-    deps = ["//compiler/ir:shape_rules"],
+    deps = ["//compiler/ir"],
 )
 
 cc_library(
@@ -44,8 +44,7 @@ cc_library(
     deps = [
         ":array_text",
         ":file",
-        "//compiler/ir:nesting",
-        "//compiler/ir:shape_rules",
+        "//compiler/ir",
         "@libzip",
         "@llvm",
     ],
@@ -57,7 +56,7 @@ cc_library(
     hdrs = ["library_file.h"],
     deps = [
         ":file",
-        "//compiler/library",
+        "//compiler/driver",
         "//runtime:stack",
     ],
 )

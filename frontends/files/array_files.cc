@@ -4,7 +4,7 @@
 #include <absl/strings/match.h>
 #include <llvm/Support/JSON.h>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 #include "frontends/files/file.h"
 
 namespace tangram::files {
@@ -45,13 +45,14 @@ bool is_archive(std::string_view path) {
 absl::StatusOr<StoredArray> read_npy(std::string_view path) {
   TG_RETURN_IF_ERROR(require_npy(path));
   TG_ASSIGN_OR_RETURN(std::string contents, read_file(path, kMaxFileBytes));
-  return at(path, parse_npy(std::move(contents)));
+  return at(path, as_kind(ErrorKind::file, parse_npy(std::move(contents))));
 }
 
 absl::StatusOr<Archive> read_archive(std::string_view path) {
   TG_RETURN_IF_ERROR(require_archive(path));
   TG_ASSIGN_OR_RETURN(std::string contents, read_file(path, kMaxFileBytes));
-  return at(path, (is_npz(path) ? parse_npz : parse_safetensors)(std::move(contents)));
+  return at(path, as_kind(ErrorKind::file,
+                          (is_npz(path) ? parse_npz : parse_safetensors)(std::move(contents))));
 }
 
 absl::Status write_npy(std::string_view path, const Array& array) {

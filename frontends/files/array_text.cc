@@ -11,8 +11,8 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/ir/status.h"
 #include "compiler/ir/type.h"
+#include "compiler/support/status.h"
 
 namespace tangram::files {
 namespace {
@@ -45,7 +45,7 @@ absl::StatusOr<Ints> parse_item(std::string_view& text, int64_t depth,
     if (count > 0 && shape != row) return error("its rows differ in length");
     row = shape;
   }
-  return ir::join(Ints{count}, row);
+  return ir::concat(Ints{count}, row);
 }
 
 // `2`, `3j` or `2-3j`, as Python writes them.

@@ -12,8 +12,8 @@
 #include <random>
 #include <system_error>
 
-#include "compiler/ir/host.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/host.h"
+#include "compiler/support/status.h"
 
 namespace tangram::files {
 namespace {
@@ -29,8 +29,8 @@ File open_file(const std::string& path, const char* mode) {
 absl::Status failed_to(std::string_view verb, std::string_view path) {
   const std::string cause = cause_of(errno);
   if (path == "-") path = verb == "read" ? "<stdin>" : "<stdout>";
-  if (path.empty()) return error("cannot {} a file whose name is empty", verb);
-  return at(path, error("cannot {} the file: {}", verb, cause));
+  if (path.empty()) return error(ErrorKind::file, "cannot {} a file whose name is empty", verb);
+  return at(path, error(ErrorKind::file, "cannot {} the file: {}", verb, cause));
 }
 
 bool write_all(const File& file, std::string_view contents) {
@@ -90,7 +90,8 @@ absl::StatusOr<std::string> read_file(std::string_view path, int64_t max_bytes) 
   if (!file || fstat(fileno(file.get()), &facts) != 0) return failed_to("read", path);
   const std::string_view name = path == "-" ? "<stdin>" : path;
   const auto too_large = [&] {
-    return at(name, error("the file is larger than the limit of {} GiB", max_bytes >> 30));
+    return at(name, error(ErrorKind::file, "the file is larger than the limit of {} GiB",
+                          max_bytes >> 30));
   };
   if (facts.st_size > max_bytes) return too_large();
 

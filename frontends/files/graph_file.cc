@@ -5,8 +5,8 @@
 #include <llvm/Support/JSON.h>
 
 #include "compiler/ir/saved_form.h"
-#include "compiler/ir/status.h"
-#include "compiler/passes/bounded_extents.h"
+#include "compiler/passes/shapes/bounded_extents.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/file.h"
 #include "frontends/stablehlo/reader.h"
@@ -30,7 +30,7 @@ absl::StatusOr<std::string> read_graph_file(std::string_view path) {
   if (ir::is_bytecode(contents)) return contents;
   if (size_t offset = 0; !llvm::json::isUTF8(contents, &offset)) {
     return at(path == "-" ? "<stdin>" : path,
-              error("line {} is not UTF-8 text; save the file as UTF-8",
+              error(ErrorKind::file, "line {} is not UTF-8 text; save the file as UTF-8",
                     1 + llvm::StringRef(contents).take_front(offset).count('\n')));
   }
   return std::string(absl::StripPrefix(contents, "\uFEFF"));
@@ -44,7 +44,7 @@ bool is_stablehlo(std::string_view contents) {
 absl::StatusOr<ir::Graph> load_graph(std::string_view path, std::string_view entry) {
   TG_ASSIGN_OR_RETURN(const std::string contents, read_graph_file(path));
   return runtime::with_stack(runtime::kStackToCompile, [&] {
-    return parse_graph(contents, path == "-" ? "<stdin>" : path, entry);
+    return as_kind(ErrorKind::file, parse_graph(contents, path == "-" ? "<stdin>" : path, entry));
   });
 }
 

@@ -7,13 +7,13 @@
 #include <span>
 #include <string>
 
-#include "compiler/library/library.h"
+#include "compiler/driver/library.h"
 
 namespace tangram::files {
 
-// Compiles `members` into libNAME.so, libNAME.a or NAME.o, and writes NAME.h beside it.
-absl::Status save_library(std::span<const library::Member> members,
-                          const std::filesystem::path& path, const library::Target& target);
+// Compiles `exports` into libNAME.so, libNAME.a or NAME.o, and writes NAME.h beside it.
+absl::Status save_library(std::span<const aot::Export> exports, const std::filesystem::path& path,
+                          const TargetInfo& target, const driver::Options& options);
 
 }  // namespace tangram::files
 

@@ -9,8 +9,8 @@
 #include <array>
 #include <memory>
 
-#include "compiler/ir/status.h"
 #include "compiler/ir/type.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_files.h"
 
 namespace tangram::files {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <memory>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_files.h"
 
 namespace tangram::files {

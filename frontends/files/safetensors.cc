@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "compiler/ir/nesting.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/nesting.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_files.h"
 
 namespace tangram::files {
@@ -58,7 +58,7 @@ absl::StatusOr<Archive> parse_safetensors(std::string contents) {
     return error("the header has {} bytes, and the format's limit is 100 MB", length);
   const auto file = std::make_shared<const std::string>(std::move(contents));
   const std::string_view text = std::string_view(*file).substr(8, length);
-  TG_RETURN_IF_ERROR(ir::check_nesting(text));
+  TG_RETURN_IF_ERROR(check_nesting(text));
   llvm::Expected<json::Value> header = json::parse(text);
   if (!header) return error("the header is not JSON: {}", llvm::toString(header.takeError()));
   if (!header->getAsObject()) return error("the header is not a JSON object");

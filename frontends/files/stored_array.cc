@@ -6,9 +6,9 @@
 #include <complex>
 #include <ranges>
 
-#include "compiler/ir/host.h"
-#include "compiler/ir/status.h"
 #include "compiler/ir/type.h"
+#include "compiler/support/host.h"
+#include "compiler/support/status.h"
 #include "frontends/files/array_text.h"
 
 namespace tangram::files {

@@ -1,28 +1,12 @@
+package(default_visibility = ["//:frontends_users"])
+
 cc_library(
     name = "stablehlo",
-    srcs = [
-        "control_ops.cc",
-        "indexing_ops.cc",
-        "masks.cc",
-        "masks.h",
-        "matrix_ops.cc",
-        "ops.cc",
-        "ops.h",
-        "precision.cc",
-        "precision.h",
-        "reader.cc",
-        "reduction_ops.cc",
-        "regions.cc",
-        "regions.h",
-        "syntax.cc",
-        "syntax.h",
-    ],
-    hdrs = ["reader.h"],
-    visibility = ["//:frontends_and_above"],
+    srcs = glob(["**/*.cc"]),
+    hdrs = glob(["**/*.h"]),
     deps = [
-        "//compiler/ir",
-        "//compiler/ir:composites",
-        "//compiler/passes:loops",
+        "//compiler/callees",
+        "//compiler/passes",
         "@mlir",
     ],
 )

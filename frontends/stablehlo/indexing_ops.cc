@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "compiler/ir/indexing.h"
-#include "compiler/ir/ordering.h"
+#include "compiler/composites/indexing.h"
+#include "compiler/composites/ordering.h"
 #include "frontends/stablehlo/ops.h"
 #include "frontends/stablehlo/regions.h"
 
@@ -31,12 +31,12 @@ absl::StatusOr<std::pair<ir::Indexing, Values>> resolve(const Dimensions& dimens
                                                         const ir::Type& operand, Value starts,
                                                         const ir::Type& walker) {
   if (dimensions.index_vector == starts.rank())
-    starts = reshape(starts, ir::join(starts.shape(), ir::Shape{1}));
-  const Ints hidden = ir::join(dimensions.collapsed, dimensions.operand_batching);
+    starts = reshape(starts, ir::concat(starts.shape(), ir::Shape{1}));
+  const Ints hidden = ir::concat(dimensions.collapsed, dimensions.operand_batching);
   TG_RETURN_IF_ERROR(check_axes(hidden, operand));
   TG_RETURN_IF_ERROR(check_axes(dimensions.window, walker));
   TG_RETURN_IF_ERROR(check_axes(
-      ir::join(dimensions.indices_batching, Ints{dimensions.index_vector}), starts.type()));
+      ir::concat(dimensions.indices_batching, Ints{dimensions.index_vector}), starts.type()));
   const Ints spanned = ir::other_axes(operand.rank(), hidden);
   const Ints batch = ir::other_axes(walker.rank(), dimensions.window);
   const Ints batch_of_starts = ir::other_axes(starts.rank(), Ints{dimensions.index_vector});
@@ -83,8 +83,8 @@ Built import_gather(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const auto resolved,
                       resolve(dimensions, op.operands[0].type(), op.operands[1], op.result));
   Ints sizes(op.operands[0].rank(), 1);
-  const Ints spanned = ir::other_axes(std::ssize(sizes),
-                                      ir::join(dimensions.collapsed, dimensions.operand_batching));
+  const Ints spanned = ir::other_axes(
+      std::ssize(sizes), ir::concat(dimensions.collapsed, dimensions.operand_batching));
   for (size_t i = 0; i < spanned.size(); ++i)
     sizes[spanned[i]] = op.result.sizes()[dimensions.window[i]];
   TG_RETURN_IF_ERROR(check_slice_sizes(op, sizes));

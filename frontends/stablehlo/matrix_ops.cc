@@ -6,8 +6,8 @@
 #include <limits>
 #include <string>
 
-#include "compiler/ir/matrix_functions.h"
-#include "compiler/ir/reflectors.h"
+#include "compiler/composites/matrix_functions.h"
+#include "compiler/composites/reflectors.h"
 #include "frontends/stablehlo/ops.h"
 
 namespace tangram::stablehlo {
@@ -39,7 +39,7 @@ Value unset(const SourceOp& op, size_t result) { return ir::full(op.results[resu
 
 absl::StatusOr<Value> cholesky_of_triangle(Value a, bool lower) {
   TG_RETURN_IF_ERROR(check_square(a.type()));
-  const Value factor = factorize(Cholesky, mirrored(a, lower))[0];
+  const Value factor = factorize(ir::kCholesky, mirrored(a, lower))[0];
   return lower ? factor : adjoint(factor);
 }
 
@@ -53,7 +53,7 @@ Built import_potrf(const SourceOp& op) {
 }
 
 Built import_getrf(const SourceOp& op) {
-  const Values lu = factorize(Lu, op.operands[0]);
+  const Values lu = factorize(ir::kLu, op.operands[0]);
   return Values{lu[0], lu[1] + 1};
 }
 
@@ -70,12 +70,12 @@ absl::StatusOr<Value> extended(Value u, Value q, const ir::Extent& columns) {
 
 absl::StatusOr<Value> completed(Value u) {
   TG_RETURN_IF_ERROR(check_square_size(u, rows_of(u)));
-  return extended(u, factorize(Qr, u)[0], rows_of(u));
+  return extended(u, factorize(ir::kQr, u)[0], rows_of(u));
 }
 
 Built import_gesdd(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const char mode, flag(op, "mode", "ASN"));
-  const Values svd = factorize(Svd, op.operands[0]);
+  const Values svd = factorize(ir::kSvd, op.operands[0]);
   if (mode == 'N') return Values{unset(op, 0), svd[1], unset(op, 2), unset(op, 3)};
   if (mode == 'S') return Values{unset(op, 0), svd[1], svd[0], svd[2]};
   const Value unused = unset(op, 0);
@@ -87,7 +87,7 @@ Built import_gesdd(const SourceOp& op) {
 Built import_heevd(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const char triangle, flag(op, "uplo", "LU"));
   TG_RETURN_IF_ERROR(check_square(op.operands[0].type()));
-  const Values eigen = factorize(Eigh, mirrored(op.operands[0], triangle == 'L'));
+  const Values eigen = factorize(ir::kEigh, mirrored(op.operands[0], triangle == 'L'));
   return Values{eigen[1], eigen[0]};
 }
 
@@ -95,10 +95,10 @@ Built import_geev(const SourceOp& op) {
   TG_RETURN_IF_ERROR(flag(op, "compute_left", "N").status());
   const Value a = op.operands[0];
   TG_RETURN_IF_ERROR(check_square(a.type()));
-  const Values eigen = factorize(Eig, a);
+  const Values eigen = factorize(ir::kEig, a);
   const Values values =
       is_complex(a.dtype()) ? Values{eigen[0]} : Values{real(eigen[0]), imag(eigen[0])};
-  return join(values, Values{full_like(eigen[1], kNaN), eigen[1]});
+  return concat(values, Values{full_like(eigen[1], kNaN), eigen[1]});
 }
 
 // These have no status.
@@ -119,7 +119,7 @@ Built import_trsm(const SourceOp& op) {
 // A qr keeps no reflectors, so they are recovered from its Q. Most graphs read only R, and give the
 // rest to orgqr. The functions below find their way back to the qr, and that work then has no use.
 Built geqrf_of(Value a) {
-  const Values qr = factorize(Qr, a);
+  const Values qr = factorize(ir::kQr, a);
   TG_ASSIGN_OR_RETURN(const auto recovered, ir::RecoveredReflectors::of(qr[0]));
   const ir::Reflectors reflectors = recovered.as_in_lapack();
   const auto padded = [&](Value part) { return with_size(part, rows_of(a), columns_of(a)); };
@@ -132,11 +132,12 @@ Built import_geqrf(const SourceOp& op) { return geqrf_of(op.operands[0]); }
 
 // What `a` was cut or padded from, if that has moved no element. Otherwise `a`.
 Value before_resizing(Value a) {
-  const auto is_all = [&](std::string_view name, int64_t number) {
-    return a.producer().ints(name) == Ints(a.rank(), number);
+  const auto is_all = [&](ir::Key<Ints> key, int64_t number) {
+    return a.producer().get(key) == Ints(a.rank(), number);
   };
-  const bool is_in_place = (a.is(Slice) && is_all("start", 0) && is_all("stride", 1)) ||
-                           (a.is(Pad) && is_all("low", 0) && is_all("interior", 0));
+  const bool is_in_place =
+      (a.is(Slice) && is_all(ir::attr::start, 0) && is_all(ir::attr::stride, 1)) ||
+      (a.is(Pad) && is_all(ir::attr::low, 0) && is_all(ir::attr::interior, 0));
   return is_in_place ? a.producer().input() : a;
 }
 
@@ -145,7 +146,7 @@ Value upper_part_of(Value packed) {
   if (!packed.is(Select) || packed.producer().input() != ir::where_row(Le, packed.shape()))
     return {};
   const Value r = packed.producer().operand(1);
-  return before_resizing(r).is(Qr) ? r : Value();
+  return calls(before_resizing(r).producer(), ir::kQr) ? r : Value();
 }
 
 Built import_orgqr(const SourceOp& op) {
@@ -174,7 +175,7 @@ Built import_orgqr(const SourceOp& op) {
 // Whether `mask` is row − 1 ≥ column, as JAX spells what lies below the diagonal.
 bool is_below_diagonal(Value mask) {
   while (mask.is(BroadcastInDim)) {
-    const Ints axes = mask.producer().ints("axes");
+    const Ints axes = mask.producer().get(ir::attr::axes);
     const Value source = mask.producer().input();
     if (axes.size() < 2 ||
         ir::all_after(axes, axes.size() - 2) != Ints{mask.rank() - 2, mask.rank() - 1} ||
@@ -186,7 +187,7 @@ bool is_below_diagonal(Value mask) {
   const ir::Op rows = mask.producer().lhs().producer();
   const auto counts = [](Value x, int64_t axis) {
     return (x.dtype() == DType::i32 || x.dtype() == DType::i64) && x.is(Iota) &&
-           x.producer().spec().integer("axis") == axis;
+           x.producer().get(ir::attr::axis) == axis;
   };
   return counts(rows.lhs(), mask.rank() - 2) && is_splat(rows.rhs(), -1) &&
          counts(mask.producer().rhs(), mask.rank() - 1);

@@ -4,14 +4,16 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 
-#include "compiler/ir/bits.h"
-#include "compiler/ir/ordering.h"
-#include "compiler/ir/status.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/composites/bits.h"
+#include "compiler/composites/fourier.h"
+#include "compiler/composites/ordering.h"
+#include "compiler/ir/op_builders.h"
+#include "compiler/support/status.h"
 #include "frontends/stablehlo/precision.h"
 
 namespace tangram::stablehlo {
@@ -215,6 +217,27 @@ Built import_concatenate(const SourceOp& op) {
   return concatenate(op.operands, axis);
 }
 
+Built import_fft(const SourceOp& op) {
+  using enum ir::Fourier;
+  static const std::map<std::string, ir::Fourier> kinds = {
+      {"FFT", kFft}, {"IFFT", kIfft}, {"RFFT", kRfft}, {"IRFFT", kIrfft}};
+  TG_ASSIGN_OR_RETURN(const std::string name, op.get<std::string>({"fft_type", "type"}));
+  TG_ASSIGN_OR_RETURN(const Ints sizes, op.get<Ints>({"fft_length", "length"}));
+  if (!kinds.contains(name)) return error("has an unknown type, {}", name);
+  const ir::Fourier kind = kinds.at(name);
+  const Value x = op.operands[0];
+  const ir::Shape lengths = ir::shape_of(sizes);
+  const ir::Shape whole = kind == kIrfft ? op.result.shape : x.shape();
+  if (sizes.empty() || std::ssize(sizes) > x.rank() || op.result.rank() != x.rank() ||
+      all_after(whole, whole.size() - sizes.size()) != lengths)
+    return error("has the lengths {}, which are not those of its last axes", sizes);
+  if (op.result.element_count() == 0) return full(op.result, 0);
+  TG_ASSIGN_OR_RETURN(
+      const Value y,
+      fourier(kind, x, ir::all_after(ir::all_axes(x.rank()), x.rank() - sizes.size()), lengths));
+  return normalized(y, lengths, kind == kIfft || kind == kIrfft ? 1 : 0);
+}
+
 Imports make_table() {
   Imports table = {
       {"chlo.acos", elementwise(Acos)},
@@ -256,6 +279,7 @@ Imports make_table() {
       {"stablehlo.dot_general", {2, import_dot_general}},
       {"stablehlo.exponential", elementwise(Exp)},
       {"stablehlo.exponential_minus_one", elementwise(Expm1)},
+      {"stablehlo.fft", {1, import_fft}},
       {"stablehlo.floor", elementwise(Floor)},
       {"stablehlo.imag", unary(ir::imag)},
       {"stablehlo.iota", {0, import_iota}},

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::stablehlo {
 
@@ -72,7 +72,7 @@ struct SourceOp {
 struct Import {
   static constexpr int kAnyNumber = -1;
 
-  // These build with the vocabulary.
+  // These build with the op builders.
   using BuildOne = std::function<absl::StatusOr<ir::Value>(const SourceOp&)>;
   using BuildAll = absl::StatusOr<ir::Values> (*)(const SourceOp&);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 #include "runtime/float_format.h"
 
 namespace tangram::stablehlo {
@@ -48,7 +48,7 @@ Value rounded(Value x, FloatFormat format) {
 
 absl::StatusOr<ir::Values> factors_of(const SourceOp& op) {
   ir::Values factors = op.operands;
-  std::vector<DType> dtypes = ir::each(factors, &Value::dtype);
+  std::vector<DType> dtypes = ir::map(factors, &Value::dtype);
   if (op.has({"algorithm"})) {
     if (!std::ranges::all_of(dtypes, is_inexact))
       return error("is supported with an `algorithm` only on floating-point operands");

@@ -8,8 +8,8 @@
 #include "compiler/ir/builder.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/reading.h"
-#include "compiler/ir/status.h"
-#include "compiler/passes/loops.h"
+#include "compiler/passes/control/loops.h"
+#include "compiler/support/status.h"
 #include "frontends/stablehlo/masks.h"
 #include "frontends/stablehlo/ops.h"
 #include "frontends/stablehlo/syntax.h"
@@ -128,13 +128,13 @@ ir::Location locate(mlir::Location location) {
 }
 
 // With debug information, JAX names each argument by its location.
-std::pair<std::vector<ir::Port>, std::vector<ir::Port>> describe(ir::Function function) {
-  std::vector<ir::Port> arguments = function.arguments();
-  for (ir::Port& argument : arguments) {
+std::pair<std::vector<ir::Parameter>, std::vector<ir::Parameter>> describe(ir::Function function) {
+  std::vector<ir::Parameter> arguments = function.arguments();
+  for (ir::Parameter& argument : arguments) {
     if (argument.name.empty())
       argument.name = ir::from_mlir(ir::to_mlir(argument.value).getLoc()).label();
   }
-  std::vector<ir::Port> results = function.results();
+  std::vector<ir::Parameter> results = function.results();
   for (size_t i = 0; i < results.size(); ++i) {
     const auto name = mlir::cast<mlir::func::FuncOp>(function.mlir())
                           .getResultAttrOfType<mlir::StringAttr>(i, "jax.result_info");

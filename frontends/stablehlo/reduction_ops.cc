@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "compiler/ir/folding.h"
-#include "compiler/ir/windows.h"
+#include "compiler/composites/folding.h"
+#include "compiler/composites/windows.h"
 #include "frontends/stablehlo/ops.h"
 #include "frontends/stablehlo/precision.h"
 #include "frontends/stablehlo/regions.h"
@@ -28,10 +28,11 @@ struct Reduction {
   static absl::StatusOr<Reduction> of(const SourceOp& op) {
     Reduction reduction{op.regions[0].entry()};
     std::vector<DType> dtypes;
-    for (const ir::Port& port : reduction.body.results()) dtypes.push_back(port.value.dtype());
+    for (const ir::Parameter& parameter : reduction.body.results())
+      dtypes.push_back(parameter.value.dtype());
     if (dtypes.empty() || op.operands.size() != 2 * dtypes.size())
       return error("needs an input and an initial value for each result");
-    TG_RETURN_IF_ERROR(check_region(reduction.body, ir::join(dtypes, dtypes), dtypes));
+    TG_RETURN_IF_ERROR(check_region(reduction.body, ir::concat(dtypes, dtypes), dtypes));
     for (size_t i = 0; i < dtypes.size(); ++i) {
       reduction.inputs.push_back(convert(op.operands[i], dtypes[i]));
       reduction.starts.push_back(convert(op.operands[dtypes.size() + i], dtypes[i]));
@@ -54,7 +55,7 @@ struct Reduction {
   }
 
   Values combine(const Values& earlier, const Values& later) const {
-    return map_region(body, ir::join(earlier, later));
+    return map_region(body, ir::concat(earlier, later));
   }
 
   Values starts_in(const ir::Shape& shape) const {
@@ -131,7 +132,7 @@ struct Running {
       return flipped({cumulative(cumulative_by(combiner_of(*kind)), inputs[0], axis)});
     const auto combine = [&](const Values& earlier, const Values& later) {
       return reversed.empty() ? reduction.combine(earlier, later)
-                              : map_region(reduction.body, ir::join(later, earlier));
+                              : map_region(reduction.body, ir::concat(later, earlier));
     };
     return reduction.after_starts(flipped(running_fold(inputs, axis, combine)));
   }
@@ -195,9 +196,9 @@ Built batch_groups_as_channels(Value x, int64_t groups) {
   if (groups < 1 || groups > most || !x.type().is_static() || sizes[0] % groups != 0)
     return error("cannot split the batch of {} into {} groups", x.type(), groups);
   const ir::Shape space = ir::shape_of(std::span(sizes).subspan(2));
-  x = reshape(x, ir::join(ir::Shape{groups, sizes[0] / groups, sizes[1]}, space));
-  x = transpose(x, ir::join(Ints{1, 0}, ir::axes_between(2, x.rank())));
-  return reshape(x, ir::join(ir::Shape{sizes[0] / groups, groups * sizes[1]}, space));
+  x = reshape(x, ir::concat(ir::Shape{groups, sizes[0] / groups, sizes[1]}, space));
+  x = transpose(x, ir::concat(Ints{1, 0}, ir::axes_between(2, x.rank())));
+  return reshape(x, ir::concat(ir::Shape{sizes[0] / groups, groups * sizes[1]}, space));
 }
 
 Built import_convolution(const SourceOp& op) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/ir/ordering.h"
-#include "compiler/ir/status.h"
+#include "compiler/composites/ordering.h"
+#include "compiler/support/status.h"
 
 namespace tangram::stablehlo {
 namespace {
@@ -12,9 +12,9 @@ using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
 
-bool has_scalars(const std::vector<ir::Port>& ports, const std::vector<DType>& dtypes) {
-  return std::ranges::equal(ports, dtypes, [](const ir::Port& port, DType dtype) {
-    return port.value.type() == ir::Type{dtype, {}};
+bool has_scalars(const std::vector<ir::Parameter>& parameters, const std::vector<DType>& dtypes) {
+  return std::ranges::equal(parameters, dtypes, [](const ir::Parameter& parameter, DType dtype) {
+    return parameter.value.type() == ir::Type{dtype, {}};
   });
 }
 
@@ -51,16 +51,16 @@ absl::Status check_region(ir::Function region, const std::vector<DType>& argumen
 }
 
 Values map_region(ir::Function region, const Values& tensors) {
-  ir::ValueMap<Value> images;
-  for (const ir::Port& port : region.arguments())
-    images.emplace(port.value, tensors[images.size()]);
+  ir::ValueMap<Value> mapped;
+  for (const ir::Parameter& parameter : region.arguments())
+    mapped.emplace(parameter.value, tensors[mapped.size()]);
   for (ir::Op op : region.ops()) {
-    images.emplace(op.result(),
+    mapped.emplace(op.result(),
                    op.kind() == Constant
                        ? ir::full(tensors[0].shape(), op.elements())
-                       : ir::Builder::current().create(op.spec(), lookup(images, op.operands())));
+                       : ir::Builder::current().create(op.spec(), lookup(mapped, op.operands())));
   }
-  return lookup(images, values_of(region.results()));
+  return lookup(mapped, values_of(region.results()));
 }
 
 std::optional<ir::OpKind> combiner_in(ir::Function region) {
@@ -99,7 +99,7 @@ absl::StatusOr<Values> keys_for_comparator(ir::Function comparator, const Values
     const bool is_straight = mixed[i].operands() == Values{key, right[i].lhs()};
     is_understood =
         key == left[i].rhs() && (is_straight || mixed[i].operands() == Values{right[i].lhs(), key});
-    keys = ir::join(keys, sort_keys(key, is_straight == (mixed[i].kind() == Gt)));
+    keys = ir::concat(keys, sort_keys(key, is_straight == (mixed[i].kind() == Gt)));
   }
   if (is_understood) return keys;
   return error(

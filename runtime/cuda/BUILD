@@ -1,9 +1,6 @@
 load("//bazel:bitcode.bzl", "bitcode")
 
-package(default_visibility = [
-    "//:compiler_and_above",
-    "//runtime:__subpackages__",
-])
+package(default_visibility = ["//:runtime_users"])
 
 exports_files(glob(["*.cc"]))
 
@@ -16,13 +13,13 @@ cc_library(
     name = "cuda",
     srcs = glob(["*.cc"]),
     hdrs = [":headers"],
-    deps = ["//runtime:matrix_job"],
+    deps = ["//runtime:calls"],
 )
 
 bitcode(
     name = "device_bitcode",
-    srcs = glob(["device/*.cc"]),
-    hdrs = glob(["device/*.h"]) + [
+    srcs = glob(["kernels/*.cc"]),
+    hdrs = glob(["kernels/*.h"]) + [
         "matrix_scratch.h",
         "//runtime:matrix_job.h",
     ],
@@ -40,7 +37,7 @@ bitcode(
 # Nothing links to it. It is here for the compiler's warnings and for the linter.
 cc_library(
     name = "device_source",
-    srcs = glob(["device/*"]),
+    srcs = glob(["kernels/*"]),
     linkstatic = True,
     visibility = ["//visibility:private"],
     deps = [":cuda"],

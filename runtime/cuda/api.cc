@@ -15,10 +15,11 @@ struct Loaded {
   void* handle = nullptr;
 };
 
-std::array<Loaded, 3> libraries = {{
+std::array<Loaded, 4> libraries = {{
     {"NVIDIA's driver", {nullptr, "libcuda.so.1"}, api::kOutOfMemory},
     {"cuBLAS", {"libcublas.so.13", "libcublas.so.12"}, api::kBlasOutOfMemory},
     {"cuSOLVER", {"libcusolver.so.12", "libcusolver.so.11"}, api::kSolverOutOfMemory},
+    {"cuFFT", {"libcufft.so.12", "libcufft.so.11"}, api::kFftOutOfMemory},
 }};
 
 thread_local Outcome first_outcome = Outcome::kOk;

@@ -1,5 +1,5 @@
-// NVIDIA's driver, cuBLAS and cuSOLVER, which are loaded when they are first called. A test holds
-// these declarations against their headers.
+// NVIDIA's driver, cuBLAS, cuSOLVER and cuFFT, which are loaded when they are first called. A test
+// holds these declarations against their headers.
 
 #ifndef RUNTIME_CUDA_API_H_
 #define RUNTIME_CUDA_API_H_
@@ -12,7 +12,7 @@
 
 namespace tangram::runtime::cuda {
 
-enum class Library : uint8_t { kDriver, kBlas, kSolver };
+enum class Library : uint8_t { kDriver, kBlas, kSolver, kFft };
 
 // The first failure since `start_afresh` stays, and calls after it do nothing.
 void start_afresh();
@@ -45,7 +45,7 @@ template <typename... Parameters>
 using Functions = std::array<Function<Parameters...>, 4>;
 
 using Handle = void*;
-using Pointer = uint64_t;  // To memory of the card.
+using Pointer = uint64_t;  // To memory of the device.
 
 namespace api {
 
@@ -69,6 +69,13 @@ inline constexpr int kLower = 0;
 inline constexpr int kUpper = 1;
 inline constexpr int kLeft = 0;
 inline constexpr int kWithVectors = 1;
+inline constexpr int kFftOutOfMemory = 2;
+inline constexpr int kFftForward = -1;
+inline constexpr int kFftInverse = 1;
+// For f32 and f64.
+inline constexpr std::array kComplexToComplex = {0x29, 0x69};
+inline constexpr std::array kRealToComplex = {0x2a, 0x6a};
+inline constexpr std::array kComplexToReal = {0x2c, 0x6c};
 // Whether a matrix is transposed, or has a unit diagonal, is 0 or 1.
 
 using enum Library;
@@ -115,6 +122,18 @@ using Gemm = Function<Handle, int, int, int, int, int, const void*, Pointer, int
                       Pointer, int, long long, const void*, Pointer, int, long long, int>;
 inline Gemm sgemm{kBlas, "cublasSgemmStridedBatched"};
 inline Gemm dgemm{kBlas, "cublasDgemmStridedBatched"};
+
+inline Function<int*, int, int*, int*, int, int, int*, int, int, int, int> plan_fft{
+    kFft, "cufftPlanMany"};
+inline Function<int, Handle> set_fft_stream{kFft, "cufftSetStream"};
+inline Function<int> destroy_fft{kFft, "cufftDestroy"};
+// For f32 and f64.
+inline std::array<Function<int, Pointer, Pointer, int>, 2> fft = {
+    {{kFft, "cufftExecC2C"}, {kFft, "cufftExecZ2Z"}}};
+inline std::array<Function<int, Pointer, Pointer>, 2> fft_of_reals = {
+    {{kFft, "cufftExecR2C"}, {kFft, "cufftExecD2Z"}}};
+inline std::array<Function<int, Pointer, Pointer>, 2> fft_to_reals = {
+    {{kFft, "cufftExecC2R"}, {kFft, "cufftExecZ2D"}}};
 
 inline Function<Handle*> create_solver{kSolver, "cusolverDnCreate"};
 inline Function<Handle, Handle> set_solver_stream{kSolver, "cusolverDnSetStream"};

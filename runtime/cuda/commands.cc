@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/cuda/card.h"
 #include "runtime/cuda/dense.h"
+#include "runtime/cuda/device.h"
+#include "runtime/cuda/fft.h"
 
 namespace tangram::runtime::cuda {
 namespace {
@@ -43,9 +44,19 @@ class Issuer {
     return address;
   }
 
+  // No library function needs more than the first three.
+  std::array<Pointer, 3> take_addresses(Words& next) const {
+    std::array<Pointer, 3> addresses = {};
+    for (int64_t i = 0, count = *next++; i < count; ++i) {
+      const Pointer address = take_address(next);
+      if (i < std::ssize(addresses)) addresses[i] = address;
+    }
+    return addresses;
+  }
+
   static int64_t read_integer(Pointer address, int64_t bytes) {
     int64_t value = 0;
-    Card::read(&value, address, bytes);
+    Device::read(&value, address, bytes);
     return value << (64 - 8 * bytes) >> (64 - 8 * bytes);
   }
 
@@ -53,7 +64,7 @@ class Issuer {
     const auto [kernel, blocks, threads, count] = take<std::array<int64_t, 4>>(next);
     for (int64_t i = 0; i < count; ++i) parameters_[i] = const_cast<Pointer*>(&memories_[*next++]);
     for (int64_t scan = 0; scan < scans_; ++scan) parameters_[count + scan] = &rows_[scan];
-    api::launch(kernels_[kernel], blocks, 1, 1, threads, 1, 1, 0, Card::stream(),
+    api::launch(kernels_[kernel], blocks, 1, 1, threads, 1, 1, 0, Device::stream(),
                 parameters_.data(), nullptr);
   }
 
@@ -96,15 +107,20 @@ class Issuer {
       case Command::kScan: return scan(next);
       case Command::kWhile: return repeat(next);
       case Command::kSwitch: return branch(next);
-      case Command::kProduct: {
-        const auto product = take<Product>(next);
+      case Command::kMatmul: {
+        const auto matmul = take<Matmul>(next);
         const Pointer a = take_address(next);
         const Pointer b = take_address(next);
-        return multiply(product, program_.allows_tf32, a, b, take_address(next));
+        return multiply(matmul, program_.allows_tf32, a, b, take_address(next));
       }
       case Command::kFactor: {
         const auto job = take<MatrixJob>(next);
-        return factor(job, take_address(next));
+        return factor(job, take_addresses(next)[0]);
+      }
+      case Command::kFft: {
+        const auto job = take<FftJob>(next);
+        const auto [scratch, input, output] = take_addresses(next);
+        return transform(job, input, output, scratch);
       }
     }
   }

@@ -6,7 +6,7 @@
 
 namespace tangram::runtime::cuda {
 
-// Puts the program's work on the stream. The caller has the Card.
+// Puts the program's work on the stream. The caller has the Device.
 void issue_commands(const Program& program, const Handle* kernels, const Pointer* memories);
 
 }  // namespace tangram::runtime::cuda

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/cuda/card.h"
+#include "runtime/cuda/device.h"
 #include "runtime/cuda/matrix_scratch.h"
 
 namespace tangram::runtime::cuda {
@@ -17,12 +17,12 @@ const void* number(bool is_double, bool is_one) {
   return is_double ? static_cast<const void*>(&kDoubles[part]) : &kFloats[part];
 }
 
-void factor_member(const MatrixJob& job, Pointer scratch, int64_t member) {
+void factor_matrix(const MatrixJob& job, Pointer scratch, int64_t batch_index) {
   using enum MatrixRoutine;
   const int64_t type = 2 * job.is_complex + job.is_double;
   const int64_t element = int64_t{4} << job.is_complex << job.is_double;
-  const MatrixScratch layout(job, member);
-  const Pointer info = scratch + member * sizeof(MatrixStatus) + offsetof(MatrixStatus, info);
+  const MatrixScratch layout(job, batch_index);
+  const Pointer info = scratch + batch_index * sizeof(MatrixStatus) + offsetof(MatrixStatus, info);
   scratch += layout.shift;
   const Pointer a = scratch + layout.matrix;
   const Pointer basis = scratch + layout.basis;
@@ -32,14 +32,14 @@ void factor_member(const MatrixJob& job, Pointer scratch, int64_t member) {
   const int n = job.columns;
   const int k = std::min(m, n);
   if (job.routine == kTriangularSolve) {
-    return api::trsm[type](Card::blas(), api::kLeft, job.lower ? api::kLower : api::kUpper, 0,
+    return api::trsm[type](Device::blas(), api::kLeft, job.lower ? api::kLower : api::kUpper, 0,
                            job.unit, m, n, number(job.is_double, true), scratch + layout.triangle,
                            m, a, m);
   }
 
-  Handle solver = Card::solver();
+  Handle solver = Device::solver();
   int size = 0;
-  const auto work = [&] { return Card::solver_work((size + int64_t{1}) * element); };
+  const auto work = [&] { return Device::solver_work((size + int64_t{1}) * element); };
   switch (job.routine) {
     case kCholesky:
       api::potrf_work[type](solver, api::kLower, n, a, n, &size);
@@ -50,7 +50,7 @@ void factor_member(const MatrixJob& job, Pointer scratch, int64_t member) {
     case kQr:
       api::geqrf_work[type](solver, m, n, a, m, &size);
       api::geqrf[type](solver, m, n, a, m, scalars, work(), size, info);
-      api::copy(basis, a, element * m * k, Card::stream());
+      api::copy(basis, a, element * m * k, Device::stream());
       api::orgqr_work[type](solver, m, k, k, basis, m, scalars, &size);
       return api::orgqr[type](solver, m, k, k, basis, m, scalars, work(), size, info);
     case kSvd: {
@@ -68,19 +68,20 @@ void factor_member(const MatrixJob& job, Pointer scratch, int64_t member) {
 
 }  // namespace
 
-void multiply(const Product& product, bool allows_tf32, Pointer a, Pointer b, Pointer c) {
-  const auto& [is_double, count, rows, columns, terms, left, right, result] = product;
-  Handle blas = Card::blas();
+void multiply(const Matmul& matmul, bool allows_tf32, Pointer a, Pointer b, Pointer c) {
+  const auto& [is_double, count, rows, columns, contraction, left, right, result] = matmul;
+  Handle blas = Device::blas();
   if (allows_tf32) api::set_math_mode(blas, api::kTf32Math);
   (is_double ? api::dgemm : api::sgemm)(
-      blas, left.is_transposed, right.is_transposed, rows, columns, terms, number(is_double, true),
-      a, left.column_step, left.batch_step, b, right.column_step, right.batch_step,
-      number(is_double, false), c, result.column_step, result.batch_step, count);
+      blas, left.is_transposed, right.is_transposed, rows, columns, contraction,
+      number(is_double, true), a, left.column_step, left.batch_step, b, right.column_step,
+      right.batch_step, number(is_double, false), c, result.column_step, result.batch_step, count);
   if (allows_tf32 && blas) api::set_math_mode.clean_up(blas, api::kDefaultMath);
 }
 
 void factor(const MatrixJob& job, Pointer scratch) {
-  for (int64_t member = 0; member < job.count; ++member) factor_member(job, scratch, member);
+  for (int64_t batch_index = 0; batch_index < job.count; ++batch_index)
+    factor_matrix(job, scratch, batch_index);
 }
 
 }  // namespace tangram::runtime::cuda

@@ -1,4 +1,4 @@
-// The large dense ops, which go to cuBLAS and cuSOLVER. The caller has the Card.
+// The large dense ops, which go to cuBLAS and cuSOLVER. The caller has the Device.
 
 #ifndef RUNTIME_CUDA_DENSE_H_
 #define RUNTIME_CUDA_DENSE_H_
@@ -9,7 +9,7 @@
 
 namespace tangram::runtime::cuda {
 
-void multiply(const Product& product, bool allows_tf32, Pointer a, Pointer b, Pointer c);
+void multiply(const Matmul& matmul, bool allows_tf32, Pointer a, Pointer b, Pointer c);
 
 // Of matrices that are in their scratch (matrix_scratch.h). Not for `eig`, or with sizes.
 void factor(const MatrixJob& job, Pointer scratch);

@@ -10,7 +10,7 @@ namespace tangram::runtime::cuda {
 
 enum class MatrixPhase : int64_t { kWhole, kLoad, kStore };
 
-// Scratch starts with one for each member of the batch. It has to be zero before loading.
+// Scratch starts with one for each batch element. It has to be zero before loading.
 struct MatrixStatus {
   int32_t is_not_finite;
   int32_t info;  // Positive if the factorization failed, or for a zero pivot of `lu`.
@@ -20,7 +20,7 @@ struct MatrixStatus {
 
 // In bytes. An SVD's matrix is kept tall: as its adjoint, if it is wide.
 struct MatrixScratch {
-  constexpr MatrixScratch(const MatrixJob& job, int64_t member) {
+  constexpr MatrixScratch(const MatrixJob& job, int64_t batch_index) {
     using enum MatrixRoutine;
     const MatrixRoutine routine = job.routine;
     const int64_t element = int64_t{4} << job.is_double
@@ -41,12 +41,12 @@ struct MatrixScratch {
     right = take(routine == kSvd || routine == kEig, lesser * lesser);
     scalars = take(true, lesser);
     values = take(is_spectral, lesser);
-    const int64_t member_bytes = size - matrix;
-    bytes = matrix + job.count * member_bytes;
-    shift = member * member_bytes;
+    const int64_t bytes_per_matrix = size - matrix;
+    bytes = matrix + job.count * bytes_per_matrix;
+    shift = batch_index * bytes_per_matrix;
   }
 
-  int64_t shift = 0;  // The member's, to add to each of these:
+  int64_t shift = 0;  // The batch element's, to add to each of these:
   int64_t matrix = 0;
   int64_t triangle = 0;
   int64_t basis = 0;      // Q or U.

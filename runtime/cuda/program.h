@@ -19,15 +19,17 @@ enum class Command : int64_t {
   // Kernel, blocks, threads, a count, and so many memories. The kernel gets those, and then the
   // rows.
   kLaunch,
-  kScan,     // Length, whether backwards, body.
-  kWhile,    // The condition's address, the body that sets it, body.
-  kSwitch,   // The index's address and its bytes, a count, and so many bodies.
-  kProduct,  // A Product, and three addresses.
-  kFactor,   // A MatrixJob, and its scratch's address.
+  kScan,    // Length, whether backwards, body.
+  kWhile,   // The condition's address, the body that sets it, body.
+  kSwitch,  // The index's address and its bytes, a count, and so many bodies.
+  kMatmul,  // A Product, and three addresses.
+  // These have a job, a count, and so many addresses: the scratch, the operands and the results.
+  kFactor,  // A MatrixJob.
+  kFft,     // An FftJob.
 };
 
 // C = A · B, as cuBLAS takes it: column-major.
-struct Product {
+struct Matmul {
   struct Matrix {
     int64_t is_transposed;
     int64_t column_step;
@@ -38,7 +40,7 @@ struct Product {
   int64_t count;
   int64_t rows;
   int64_t columns;
-  int64_t terms;
+  int64_t contraction;
   Matrix a;
   Matrix b;
   Matrix c;
@@ -50,16 +52,16 @@ struct Program {
   int64_t kernels;  // They are called kernel0, kernel1, …
   int64_t workspace_bytes;
   // The workspace starts with these: the number and the detail of a failed check, and constants.
-  int64_t image_bytes;
+  int64_t static_bytes;
   int64_t has_checks;
   int64_t is_replayable;  // Whether every call makes the same launches, and not too many.
   int64_t allows_tf32;
 
   // What follows this header:
-  const int64_t* port_bytes() const { return reinterpret_cast<const int64_t*>(this + 1); }
-  const int64_t* body() const { return port_bytes() + inputs + outputs; }
-  const char* image() const { return reinterpret_cast<const char*>(body() + 1 + *body()); }
-  const char* ptx() const { return image() + image_bytes; }
+  const int64_t* parameter_bytes() const { return reinterpret_cast<const int64_t*>(this + 1); }
+  const int64_t* body() const { return parameter_bytes() + inputs + outputs; }
+  const char* static_data() const { return reinterpret_cast<const char*>(body() + 1 + *body()); }
+  const char* ptx() const { return static_data() + static_bytes; }
 };
 
 }  // namespace tangram::runtime::cuda

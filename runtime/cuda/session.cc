@@ -8,8 +8,8 @@
 #include <new>
 #include <utility>
 
-#include "runtime/cuda/card.h"
 #include "runtime/cuda/commands.h"
+#include "runtime/cuda/device.h"
 
 namespace tangram::runtime::cuda {
 namespace {
@@ -49,22 +49,23 @@ class Session {
   }
 
   void run(const void* const* inputs, void* const* outputs, int64_t* failure) {
-    const int64_t* const bytes = program_.port_bytes();
-    Card::wait_for_default_stream();
+    const int64_t* const bytes = program_.parameter_bytes();
+    Device::wait_for_default_stream();
     for (int64_t i = 0; i < program_.inputs; ++i) {
       if (place(i, inputs[i]))
-        api::copy(memories_[1 + i], pointer_to(inputs[i]), bytes[i], Card::stream());
+        api::copy(memories_[1 + i], pointer_to(inputs[i]), bytes[i], Device::stream());
     }
     for (int64_t i = 0; i < program_.outputs; ++i) place(program_.inputs + i, outputs[i]);
-    if (program_.has_checks) api::fill(memories_[0], 0, kFailureBytes, Card::stream());
+    if (program_.has_checks) api::fill(memories_[0], 0, kFailureBytes, Device::stream());
     issue_or_replay();
-    for (int64_t i = 0, port = program_.inputs; i < program_.outputs; ++i, ++port) {
-      if (memories_[1 + port] != pointer_to(outputs[i]))
-        api::copy(pointer_to(outputs[i]), memories_[1 + port], bytes[port], Card::stream());
+    for (int64_t i = 0, parameter = program_.inputs; i < program_.outputs; ++i, ++parameter) {
+      if (memories_[1 + parameter] != pointer_to(outputs[i]))
+        api::copy(pointer_to(outputs[i]), memories_[1 + parameter], bytes[parameter],
+                  Device::stream());
     }
     if (program_.has_checks)
-      api::copy(pointer_to(failure), memories_[0], kFailureBytes, Card::stream());
-    api::synchronize.clean_up(Card::stream());
+      api::copy(pointer_to(failure), memories_[0], kFailureBytes, Device::stream());
+    api::synchronize.clean_up(Device::stream());
   }
 
  private:
@@ -87,21 +88,22 @@ class Session {
       std::snprintf(name.data(), name.size(), "kernel%" PRId64, i);
       api::get_kernel(&kernels_[i], module_, name.data());
     }
-    memories_[0] = owned_[0] = Card::allocate(program.workspace_bytes);
-    api::copy(memories_[0], pointer_to(program.image()), program.image_bytes, Card::stream());
-    api::synchronize(Card::stream());
+    memories_[0] = owned_[0] = Device::allocate(program.workspace_bytes);
+    api::copy(memories_[0], pointer_to(program.static_data()), program.static_bytes,
+              Device::stream());
+    api::synchronize(Device::stream());
   }
 
   // Returns whether kernels get a copy.
-  bool place(int64_t port, const void* tensor) {
-    const int64_t bytes = program_.port_bytes()[port];
-    memories_[1 + port] = pointer_to(tensor);
-    const bool has_whole_words = port < program_.inputs || bytes % kWordBytes == 0;
+  bool place(int64_t parameter, const void* tensor) {
+    const int64_t bytes = program_.parameter_bytes()[parameter];
+    memories_[1 + parameter] = pointer_to(tensor);
+    const bool has_whole_words = parameter < program_.inputs || bytes % kWordBytes == 0;
     if (bytes == 0 ||
-        (has_whole_words && pointer_to(tensor) % kVectorBytes == 0 && Card::holds(tensor)))
+        (has_whole_words && pointer_to(tensor) % kVectorBytes == 0 && Device::holds(tensor)))
       return false;
-    if (owned_[1 + port] == 0) owned_[1 + port] = Card::allocate(bytes);
-    memories_[1 + port] = owned_[1 + port];
+    if (owned_[1 + parameter] == 0) owned_[1 + parameter] = Device::allocate(bytes);
+    memories_[1 + parameter] = owned_[1 + parameter];
     return true;
   }
 
@@ -112,7 +114,7 @@ class Session {
     for (Replay& replay : replays_) {
       if (!std::equal(memories_, memories_ + count_, replay.memories)) continue;
       if (!replay.graph) capture(replay);
-      if (is_well()) return api::replay(replay.graph, Card::stream());
+      if (is_well()) return api::replay(replay.graph, Device::stream());
       // A library may refuse to be captured. Any other failure will happen again.
       may_replay_ = false;
       start_afresh();
@@ -125,11 +127,11 @@ class Session {
   }
 
   void capture(Replay& replay) const {
-    api::begin_capture(Card::stream(), api::kCaptureThreadLocal);
+    api::begin_capture(Device::stream(), api::kCaptureThreadLocal);
     if (!is_well()) return;
     issue_commands(program_, kernels_, memories_);
     Handle graph = nullptr;
-    api::end_capture.clean_up(Card::stream(), &graph);
+    api::end_capture.clean_up(Device::stream(), &graph);
     api::instantiate(&replay.graph, graph, 0);
     if (graph) api::destroy_graph.clean_up(graph);
   }
@@ -148,9 +150,9 @@ class Session {
 namespace {
 
 template <typename Work>
-Outcome with_card(Work work) {
+Outcome with_device(Work work) {
   {
-    const Card card;
+    const Device device;
     if (is_well()) work();
   }
   return outcome();
@@ -159,14 +161,14 @@ Outcome with_card(Work work) {
 }  // namespace
 
 Outcome load(const Program& program, Session** session) {
-  return with_card([&] {
+  return with_device([&] {
     if (!*session) *session = Session::create(program);
   });
 }
 
 Outcome run(const Program& program, Session** session, const void* const* inputs,
             void* const* outputs, int64_t* failure) {
-  return with_card([&] {
+  return with_device([&] {
     if (!*session) *session = Session::create(program);
     if (*session) (*session)->run(inputs, outputs, failure);
   });
@@ -174,16 +176,16 @@ Outcome run(const Program& program, Session** session, const void* const* inputs
 
 // These two fail only where the driver has shut down, or the context is lost, and all with it.
 void unload(Session* session) {
-  with_card([&] { session->destroy(); });
+  with_device([&] { session->destroy(); });
 }
 
 void release_managed(void* memory) {
-  with_card([&] { api::release(pointer_to(memory)); });
+  with_device([&] { api::release(pointer_to(memory)); });
 }
 
 Outcome allocate_managed(int64_t bytes, void** memory) {
-  return with_card(
-      [&] { *memory = std::bit_cast<void*>(Card::allocate(bytes, /*is_managed=*/true)); });
+  return with_device(
+      [&] { *memory = std::bit_cast<void*>(Device::allocate(bytes, /*is_managed=*/true)); });
 }
 
 }  // namespace tangram::runtime::cuda

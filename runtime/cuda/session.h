@@ -8,18 +8,18 @@
 
 namespace tangram::runtime::cuda {
 
-// A program's kernels and memory on the card.
+// A program's kernels and memory on the device.
 class Session;
 
 // These two set `*session` if it is null. Several threads may call them; their calls take turns.
 Outcome load(const Program& program, Session** session);
-// It returns when the outputs are complete. Tensors in the card's memory are used where they are,
+// It returns when the outputs are complete. Tensors in the device's memory are used where they are,
 // and others are copied. `failure` gets the number and the detail of a check that failed.
 Outcome run(const Program& program, Session** session, const void* const* inputs,
             void* const* outputs, int64_t* failure);
 void unload(Session* session);
 
-// Memory that stays on the card, but moves to the host where that touches it.
+// Memory that stays on the device, but moves to the host where that touches it.
 Outcome allocate_managed(int64_t bytes, void** memory);
 void release_managed(void* memory);
 

@@ -1,15 +1,21 @@
 cc_binary(
     name = "freeze",
-    srcs = ["freeze.cc"],
+    srcs = [
+        "freeze.cc",
+        "twice.h",
+    ],
     deps = ["//:tangram"],
 )
 
 cc_test(
     name = "frozen_test",
-    srcs = ["frozen_test.cc"],
+    srcs = [
+        "frozen_test.cc",
+        "twice.h",
+    ],
     data = glob(["v*/*"]),
     deps = [
-        "//compiler/ir:shape_rules",
-        "//tests:support",
+        "//compiler/ir",
+        "//tests/support",
     ],
 )

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <iostream>
+#include "tests/frozen/twice.h"
 
 namespace {
 
@@ -144,6 +145,15 @@ Tensors extents(X x, X y) {
   return {kept, pad_to_match(exp(kept), y, 1)};
 }
 
+Tensors outside(X x, X y) {
+  return {tg::custom_jvp(tg::custom_call("twice", x), [](X, X, X dz) { return 2 * dz; })(x * y)};
+}
+
+Tensors fourier(X x, X y) {
+  const Tensor z = tg::complex(x, y);
+  return {real(fft(z)), imag(ifft(z, {.axis = 0})), imag(rfft(x)), irfft(z, {.n = 5})};
+}
+
 // The first result sums the others, so that its gradient pins what their derivatives mean.
 template <typename F>
 void freeze(const std::filesystem::path& stem, F f, X example) {
@@ -194,6 +204,9 @@ int main(int argc, char** argv) try {
   freeze(folder / "checks", checks, example);
   freeze(folder / "marks", marks, example);
   freeze(folder / "extents", extents, example);
+  freeze(folder / "fourier", fourier, example);
+  tg::register_function("twice", twice);
+  freeze(folder / "outside", outside, example);
   freeze(
       folder / "symbolic", [](X x, X y) { return Tensors{mean(x * y, 0), flatten(x)}; },
       tg::placeholder({"batch", 3}));

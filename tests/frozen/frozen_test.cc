@@ -3,8 +3,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "compiler/ir/op_spec.h"
-#include "tests/support.h"
+#include "compiler/ir/callee.h"
+#include "tests/frozen/twice.h"
+#include "tests/support/support.h"
 
 namespace {
 
@@ -40,22 +41,28 @@ void expect_frozen_results(const fs::path& graph, tg::Target target) {
 TEST(Frozen, GraphsGiveTheirResultsAndGradients) {
   const std::vector<fs::path> texts = frozen(".mlir");
   ASSERT_FALSE(texts.empty());
+  tg::register_function("twice", twice);
   for (const fs::path& text : texts) {
-    const bool prints = contents_of(text).find("tg.print") != std::string::npos;
+    const bool needs_cpu = text.stem() == "checks" || text.stem() == "outside";
     for (const tg::Target target :
-         {tg::Target::reference, prints ? tg::Target::cpu : compiled_target()}) {
+         {tg::Target::reference, needs_cpu ? tg::Target::cpu : compiled_target()}) {
       expect_frozen_results(text, target);
       expect_frozen_results(fs::path(text).replace_extension("mlirbc"), target);
     }
   }
 }
 
-TEST(Frozen, GraphsHaveEveryOp) {
+TEST(Frozen, GraphsHaveEveryOpAndCallee) {
   std::string all;
   for (const fs::path& text : frozen(".mlir")) all += contents_of(text);
   for (int kind = 0; kind < static_cast<int>(tg::ir::OpKind::Foreign); ++kind) {
     const std::string name(tg::ir::info(static_cast<tg::ir::OpKind>(kind)).name);
     EXPECT_NE(all.find("= tg." + name + " "), std::string::npos)
+        << "add " << name << " to freeze.cc";
+  }
+  for (const tg::ir::Callee* callee : tg::ir::all_callees()) {
+    const std::string name(callee->traits().name);
+    EXPECT_NE(all.find("custom_call \"" + name + '"'), std::string::npos)
         << "add " << name << " to freeze.cc";
   }
 }

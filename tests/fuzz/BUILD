@@ -8,8 +8,7 @@ cc_library(
     hdrs = ["graphs.h"],
     deps = [
         "//compiler/ad",
-        "//compiler/ir",
-        "//compiler/reference",
+        "//compiler/callees",
         "//frontends/files:graph_file",
     ],
     alwayslink = True,

@@ -7,8 +7,8 @@
 #include "compiler/ad/derive.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ir/saved_form.h"
-#include "compiler/ir/status.h"
 #include "compiler/reference/evaluator.h"
+#include "compiler/support/status.h"
 #include "frontends/files/graph_file.h"
 
 namespace tangram {
@@ -25,14 +25,14 @@ bool is_quick(ir::Function function) {
   };
   const auto is_short = [](ir::Op op) {
     return op.kind() != ir::OpKind::While &&
-           (op.kind() != ir::OpKind::Scan || op.spec().integer("length") <= kMostTrips);
+           (op.kind() != ir::OpKind::Scan || op.get(ir::attr::length) <= kMostTrips);
   };
   return std::ranges::all_of(function.values(), is_small) &&
          std::ranges::all_of(function.nested_ops(), is_short);
 }
 
-Array sample(const ir::Port& port) {
-  Array array = Array::uninitialized(port.value.dtype(), port.value.type().sizes());
+Array sample(const ir::Parameter& parameter) {
+  Array array = Array::uninitialized(parameter.value.dtype(), parameter.value.type().sizes());
   for (int64_t i = 0; i < array.size(); ++i) array.set_integer(i, i * 7 % 11 - 3);
   return array;
 }
@@ -52,7 +52,7 @@ void exercise_graph(std::string_view contents) {
   const ir::Function function = graph->entry();
   std::ignore = ad::derive(function, ad::Mode::kVjp, ad::inexact_positions(function.arguments()));
   if (is_quick(function))
-    std::ignore = reference::evaluate(function, ir::each(function.arguments(), sample));
+    std::ignore = reference::evaluate(function, ir::map(function.arguments(), sample));
 }
 
 }  // namespace tangram

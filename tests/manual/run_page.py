@@ -117,7 +117,7 @@ class Reader:
                 subprocess.run([sys.executable, "-c", block.whole()], check=True)
             case _, "mlir":
                 function = f"func.func @main({block.operand}) {{\n{block.code}return }}"
-                module = f"module attributes {{tg.version = 1 : i32}} {{ {function} }}" if block.verb else block.code
+                module = f"module attributes {{tg.version = 2 : i32}} {{ {function} }}" if block.verb else block.code
                 Path("snippet.mlir").write_text(module)
                 self.shell("tangram dump snippet.mlir")
             case _, "text" | "json":

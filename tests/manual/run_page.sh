@@ -3,5 +3,5 @@
 # Runs the page's snippets with that installed tree, and with the double of a GPU.
 set -euo pipefail
 
-export PATH=$PWD/$1/bin:$PATH PKG_CONFIG_PATH=$PWD/$1/lib/pkgconfig LD_LIBRARY_PATH=$PWD/tests/cuda_double
+export PATH=$PWD/$1/bin:$PATH PKG_CONFIG_PATH=$PWD/$1/lib/pkgconfig LD_LIBRARY_PATH=$PWD/tests/gpu/mock_driver
 exec "$TANGRAM_TEST_ENV/bin/python" -B tests/manual/run_page.py "$2"

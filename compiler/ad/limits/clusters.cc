@@ -6,7 +6,9 @@
 
 #include "compiler/ad/limits/words.h"
 #include "compiler/ad/rules/matrix_algebra.h"
-#include "compiler/ir/matrix_functions.h"
+#include "compiler/composites/matrix_functions.h"
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 
 namespace tangram::ad {
 namespace {
@@ -35,14 +37,14 @@ Value phases_towards(Value model, Value vectors) {
 Clusters::Clusters(ir::Op factorization, const ir::Note& note)
     : op_(factorization),
       note_(note),
-      is_svd_(op_.kind() == Svd),
+      is_svd_(calls(op_, ir::kSvd)),
       values_(op_.results()[is_svd_ ? 1 : 0]) {
   const ir::Shape shape = values_.shape();
   const Ints along = {values_.rank() - 1};
   largest_ = unreduce(reduce(ReduceMax, abs(values_), along), shape, along);
   const Value scale = maximum(abs(values_), maximum(largest_, 1) * kLeastScale);
   if (has_block_sizes(op_)) {
-    const Value is_padding = past_the_factors(op_, join(shape, ir::Shape{shape.back()}));
+    const Value is_padding = past_the_factors(op_, concat(shape, ir::Shape{shape.back()}));
     values_ = select(diagonal_of(is_padding), kNaN, values_);
   }
   // Each order divides by the gap again. In a large matrix, one pair is a small part of the whole.
@@ -83,7 +85,7 @@ Value Clusters::shortest_step() const {
 }
 
 Value Clusters::shifts(const Offset& offset) const {
-  const ir::Shape pairs = join(values_.shape(), ir::Shape{values_.shape().back()});
+  const ir::Shape pairs = concat(values_.shape(), ir::Shape{values_.shape().back()});
   const Ints others = {values_.rank()};
   const auto count = [&](Value flags) { return sum(convert(flags, values_.dtype()), others); };
   const Value gaps = abs(by_row(values_, pairs) - by_column(values_, pairs));

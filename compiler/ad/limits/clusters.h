@@ -4,7 +4,7 @@
 #ifndef COMPILER_AD_LIMITS_CLUSTERS_H_
 #define COMPILER_AD_LIMITS_CLUSTERS_H_
 
-#include "compiler/ir/marks.h"
+#include "compiler/composites/marks.h"
 
 namespace tangram::ad {
 

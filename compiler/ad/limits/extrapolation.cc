@@ -184,7 +184,7 @@ class Extrapolation {
 // The means of both sides, and then the odd parts. One loop keeps the code to one copy.
 absl::StatusOr<Values> both_sides(const Values& plain, Offset offset, Nearby nearby) {
   const Values zeros =
-      each(plain, [](Value x) { return full(x.type().with(accumulator_of(x.dtype())), 0); });
+      map(plain, [](Value x) { return full(x.type().with(accumulator_of(x.dtype())), 0); });
   const Value length = offset.step;
   const auto add_side = [&](Values own) -> absl::StatusOr<Values> {
     const Value side = own.back();
@@ -199,7 +199,8 @@ absl::StatusOr<Values> both_sides(const Values& plain, Offset offset, Nearby nea
     own.back() = -side;
     return own;
   };
-  return scan(join(zeros, zeros, Values{full_like(length, 1)}), {}, 2, /*reverse=*/false, add_side);
+  return scan(concat(zeros, zeros, Values{full_like(length, 1)}), {}, 2, /*reverse=*/false,
+              add_side);
 }
 
 // The loops that carry the estimates of all tensors, with a counter after them.
@@ -210,7 +211,7 @@ class Search {
         seen_(seen),
         ladder_(precision),
         nearby_(nearby),
-        tensors_(each(plain, [&](Value x) { return Extrapolation(x, ladder_); })) {}
+        tensors_(map(plain, [&](Value x) { return Extrapolation(x, ladder_); })) {}
 
   // Each attempt has a unit, a power of about 10⁶ in f64. While a limit is out of reach, the powers
   // are 0, −1, 1, −2, and so on. A matrix of zeros goes up to 6 until the results curve. They never
@@ -240,12 +241,12 @@ class Search {
       return Values{equal(own.back(), 0) | seeks_scale |
                     (is_too_long & at_most(own.back(), most_retries()))};
     };
-    return while_loop(join(unknown(), Values{scalar(0)}), std::nullopt, attempt, has_next);
+    return while_loop(concat(unknown(), Values{scalar(0)}), std::nullopt, attempt, has_next);
   }
 
   Values verdicts(const Values& found) const {
-    return ir::each(ir::all_axes(std::ssize(plain_)),
-                    [&](int64_t i) { return tensors_[i].verdict(Estimate::at(found, i), seen_); });
+    return ir::map(ir::all_axes(std::ssize(plain_)),
+                   [&](int64_t i) { return tensors_[i].verdict(Estimate::at(found, i), seen_); });
   }
 
  private:
@@ -282,7 +283,7 @@ class Search {
     const auto has_next = [&](const Values& own) {
       return Values{at_most(own.back(), convert(seen_.small_cluster, DType::f64))};
     };
-    return while_loop(join(start, Values{scalar(0)}), std::nullopt, next, has_next);
+    return while_loop(concat(start, Values{scalar(0)}), std::nullopt, next, has_next);
   }
 
   absl::StatusOr<Values> descend(const Values& start, Value is_wide, Value unit) const {
@@ -294,7 +295,7 @@ class Search {
         return tensors_[i].refined(Estimate::at(own, i), sides[i], sides[plain_.size() + i],
                                    seen_.small_cluster, is_wide);
       });
-      return join(next, Values{own.back() / ladder_.ratio});
+      return concat(next, Values{own.back() / ladder_.ratio});
     };
     const auto at_rung = [&](int rung) {
       return ladder_.longest * std::pow(ladder_.ratio, 0.5 - rung);
@@ -307,7 +308,7 @@ class Search {
     };
     const Values fresh =
         for_all([&](size_t i) { return tensors_[i].restarted(Estimate::at(start, i)); });
-    return while_loop(join(fresh, Values{scalar(ladder_.longest)}), std::nullopt, rung, goes_on);
+    return while_loop(concat(fresh, Values{scalar(ladder_.longest)}), std::nullopt, rung, goes_on);
   }
 
   Values unknown() const {
@@ -316,7 +317,8 @@ class Search {
 
   Values for_all(absl::FunctionRef<Estimate(size_t)> estimate) const {
     Values all;
-    for (size_t i = 0; i < tensors_.size(); ++i) all = join(std::move(all), estimate(i).members());
+    for (size_t i = 0; i < tensors_.size(); ++i)
+      all = concat(std::move(all), estimate(i).members());
     return all;
   }
 
@@ -347,7 +349,7 @@ absl::StatusOr<Values> where_sides_agree(const Values& plain, double precision, 
   const Offset offset{scalar(ladder.longest), ir::full({DType::boolean, {}}, 0), scalar(1),
                       ladder.longest};
   TG_ASSIGN_OR_RETURN(const Values sides, both_sides(plain, offset, nearby));
-  return ir::each(ir::all_axes(std::ssize(plain)), [&](int64_t i) {
+  return ir::map(ir::all_axes(std::ssize(plain)), [&](int64_t i) {
     return Extrapolation(plain[i], ladder).agreed(sides[i], sides[plain.size() + i]);
   });
 }

@@ -7,16 +7,16 @@
 #include "compiler/ad/limits/nearby.h"
 #include "compiler/ad/limits/sightings.h"
 #include "compiler/ad/transpose.h"
+#include "compiler/composites/marks.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/marks.h"
 
 namespace tangram::ad {
 namespace {
 
 using ir::Op;
-using ir::Port;
+using ir::Parameter;
 using ir::Value;
 using ir::Values;
 
@@ -66,8 +66,8 @@ absl::StatusOr<Values> call_with_limits(ir::Function derivative, const Values& a
 
 // Adds a function whose results are what `body` builds from its arguments.
 absl::StatusOr<ir::Function> define(ir::Graph& graph, ir::Function model,
-                                    const std::vector<Port>& arguments,
-                                    const std::vector<Port>& results, ir::Body body) {
+                                    const std::vector<Parameter>& arguments,
+                                    const std::vector<Parameter>& results, ir::Body body) {
   const ir::Function function = graph.add_function(model.name(), model.location());
   ir::Builder builder(function);
   const ir::Builder::Scope scope(builder);
@@ -88,7 +88,7 @@ absl::StatusOr<Values> copy_without_limits(ir::Function function, const Values& 
       return ir::Builder::current().clone(op, x);
     const ir::Control control(op, x);
     return control.with_regions([&](int64_t region, const Values& own) {
-      return copy_without_limits(control.regions[region], join(control.invariants, own), linear);
+      return copy_without_limits(control.regions[region], concat(control.invariants, own), linear);
     });
   });
 }
@@ -112,8 +112,9 @@ absl::StatusOr<Linearized> linearize_with_limits(ir::Function function, const In
   TG_ASSIGN_OR_RETURN(Linearized parts, linearize(marked.function(), wrt, of));
   if (!has_suspects(marked.function()) && !has_suspects(parts.linear)) return parts;
 
-  const std::vector<Port> inputs = parts.primal.arguments();
-  const std::vector<Port> both = join(first_of(parts.linear.arguments(), wrt.size()), inputs);
+  const std::vector<Parameter> inputs = parts.primal.arguments();
+  const std::vector<Parameter> both =
+      concat(first_of(parts.linear.arguments(), wrt.size()), inputs);
   ir::Graph scratch = ir::Graph::beside(function);
   TG_ASSIGN_OR_RETURN(
       const ir::Function plain,
@@ -125,12 +126,12 @@ absl::StatusOr<Linearized> linearize_with_limits(ir::Function function, const In
   ir::Graph graph = ir::Graph::beside(function);
   const size_t count = function.results().size();
   const auto values_and_arguments = [&](const Values& x) {
-    return join(first_of(ir::Builder::current().inline_call(parts.primal, x), count), x);
+    return concat(first_of(ir::Builder::current().inline_call(parts.primal, x), count), x);
   };
-  TG_ASSIGN_OR_RETURN(
-      const ir::Function primal,
-      define(graph, parts.primal, inputs,
-             join(function.results(), std::vector<Port>(inputs.size())), values_and_arguments));
+  TG_ASSIGN_OR_RETURN(const ir::Function primal,
+                      define(graph, parts.primal, inputs,
+                             concat(function.results(), std::vector<Parameter>(inputs.size())),
+                             values_and_arguments));
   TG_ASSIGN_OR_RETURN(const ir::Function linear,
                       define(graph, plain, both, plain.results(),
                              [&](const Values& x) { return call_with_limits(plain, x, 0); }));
@@ -138,10 +139,11 @@ absl::StatusOr<Linearized> linearize_with_limits(ir::Function function, const In
 }
 
 absl::StatusOr<ir::Graph> transpose_with_limits(ir::Function linear) {
-  const std::vector<Port> ports = linear.arguments();
+  const std::vector<Parameter> parameters = linear.arguments();
   TG_ASSIGN_OR_RETURN(
       const ir::Graph plain,
-      without_limits(linear, pick(values_of(ports), positions_where(ports, &Port::linear))));
+      without_limits(linear,
+                     pick(values_of(parameters), positions_where(parameters, &Parameter::linear))));
   ir::Graph graph = ir::Graph::beside(linear);
   TG_RETURN_IF_ERROR(transpose(plain.entry(), graph, "transposed").status());
   return with_limits(std::move(graph));

@@ -6,9 +6,11 @@
 
 #include "compiler/ad/activity.h"
 #include "compiler/ad/limits/rectifiers.h"
+#include "compiler/composites/marks.h"
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/marks.h"
 
 namespace tangram::ad {
 namespace {
@@ -26,9 +28,11 @@ int64_t order_of(Value x, Role role) { return has_role(x, role) ? note_of(x).ord
 
 bool is_nonzero_constant(Value x) { return splat_of(x) && !is_splat(x, 0); }
 
+bool is_spectral(Op op) { return calls(op, ir::kEigh) || calls(op, ir::kSvd); }
+
 bool may_be_marked(Op op) {
-  constexpr std::array kKinds = {Abs, Sign, Max, Min, ReduceMax, ReduceMin, Hypot, Mark, Eigh, Svd};
-  return std::ranges::count(kKinds, op.kind()) > 0;
+  constexpr std::array kKinds = {Abs, Sign, Max, Min, ReduceMax, ReduceMin, Hypot, Mark};
+  return std::ranges::count(kKinds, op.kind()) > 0 || is_spectral(op);
 }
 
 // For each element, the extremum of the others.
@@ -81,10 +85,11 @@ class Marker {
                std::ranges::none_of(op.operands(), is_nonzero_constant);
       case Mul: return way_to_sign(op.lhs()) || way_to_sign(op.rhs());
       case Mark: return has_role(op.result(), Role::kCone) || has_role(op.result(), Role::kLimit);
-      case Eigh: return op.spec().number("eps") == 0 && active_.contains(op.results()[1]);
-      case Svd:
-        return op.spec().number("eps") == 0 &&
-               (active_.contains(op.results()[0]) || active_.contains(op.results()[2]));
+      case CustomCall:
+        if (!is_spectral(op) || op.get(ir::attr::eps) != 0) return false;
+        return calls(op, ir::kEigh)
+                   ? active_.contains(op.results()[1])
+                   : active_.contains(op.results()[0]) || active_.contains(op.results()[2]);
       default: return false;
     }
   }
@@ -116,7 +121,7 @@ class Marker {
       if (!ir::is_control(op.kind())) return builder.clone(op, marked_operands(op, x));
       const ir::Control control(op, x);
       return control.with_regions([&](int64_t region, const Values& own) {
-        return copy(control.regions[region], join(control.invariants, own));
+        return copy(control.regions[region], concat(control.invariants, own));
       });
     });
   }
@@ -124,7 +129,7 @@ class Marker {
  private:
   // A tie of two is the kink of `maximum`. Among more, only the opposite extremum can cancel it.
   bool tie_may_cancel(Op op) const {
-    const Ints axes = op.ints("axes");
+    const Ints axes = op.get(ir::attr::axes);
     return (axes.size() == 1 && op.input().shape()[axes[0]] == 2) ||
            (maximized_.contains(op.input()) && minimized_.contains(op.input()));
   }
@@ -149,7 +154,7 @@ class Marker {
     if (!scales || active_.contains(factor) || depth == kMostFactors) return std::nullopt;
     for (int64_t i = 0; i < (factor.is(Mul) ? 2 : 1); ++i) {
       if (const std::optional<Ints> rest = way_to_sign(factor.producer().operand(i), depth + 1))
-        return ir::join(Ints{i}, *rest);
+        return ir::concat(Ints{i}, *rest);
     }
     return std::nullopt;
   }
@@ -185,7 +190,7 @@ class Marker {
       case Min: return {mark(x[0], x[1], {role_of_kink(op), 1}), x[1]};
       case ReduceMax:
       case ReduceMin:
-        return {mark(x[0], rivals(op.kind(), x[0], op.ints("axes")), {Role::kKink, 1})};
+        return {mark(x[0], rivals(op.kind(), x[0], op.get(ir::attr::axes)), {Role::kKink, 1})};
       case Hypot: {
         const auto cone = [](Value own, Value other) {
           return mark(own, zero_where_zero(other), {Role::kCone, 1});
@@ -243,7 +248,7 @@ absl::StatusOr<Marked> Marked::create(ir::Function function, const Ints& wrt, co
 }
 
 bool is_suspect(Op op) {
-  if (op.kind() == Eigh || op.kind() == Svd) return order_of(op.input(), Role::kSpectrum) > 0;
+  if (is_spectral(op)) return order_of(op.input(), Role::kSpectrum) > 0;
   if (op.kind() != Mark) return false;
   const Value x = op.result();
   return has_role(x, Role::kEdge) ||

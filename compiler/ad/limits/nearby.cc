@@ -8,12 +8,14 @@
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ad/limits/reach.h"
 #include "compiler/ad/limits/words.h"
+#include "compiler/composites/indexing.h"
+#include "compiler/composites/marks.h"
+#include "compiler/composites/matrix_functions.h"
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/indexing.h"
-#include "compiler/ir/marks.h"
-#include "compiler/ir/matrix_functions.h"
 #include "runtime/float_format.h"
 
 namespace tangram::ad {
@@ -72,7 +74,7 @@ Value scattered_numbers(const ir::Type& type, int64_t seed) {
 ir::ValueSet downstream_of_spectra(ir::Function function) {
   Values spectra;
   for (Op op : function.nested_ops()) {
-    if (ir::is_matrix_op(op.kind()) && is_suspect(op)) spectra = join(spectra, op.results());
+    if (op.kind() == CustomCall && is_suspect(op)) spectra = concat(spectra, op.results());
   }
   return spectra.empty() ? ir::ValueSet() : ir::Flow(function.ops()).downstream(spectra);
 }
@@ -132,21 +134,27 @@ class NearbyRun {
       return std::vector{note_of(op.rhs()).order > 0 ? Runs{x[0].truth, x[1].probe, x[1].nearby}
                                                      : in_all(x[0].truth)};
     }
-    if (ir::is_matrix_op(op.kind()) && is_suspect(op)) return spread(op, x);
+    if (op.kind() == CustomCall && is_suspect(op)) return spread(op, x);
 
-    const auto in = [&](Value Runs::* which) { return builder.clone(op, ir::each(x, which)); };
+    const auto in = [&](Value Runs::* which) {
+      const Values own = ir::map(x, which);
+      // A step may leave the domain of a user's function, as it may that of a logarithm.
+      if (calls(op, ir::kExtern) && own != ir::map(x, &Runs::truth))
+        return builder.create_call(op.spec().with({ir::attr::speculative, 1}), own).value();
+      return builder.clone(op, own);
+    };
     const Values truth = in(&Runs::truth);
     Values nearby = decides_on_spectrum(op) ? truth : in(&Runs::nearby);
-    nearby[0] = reach_.guarded(op, ir::each(x, &Runs::truth), ir::each(x, &Runs::nearby), nearby[0],
-                               offset_);
+    nearby[0] =
+        reach_.guarded(op, ir::map(x, &Runs::truth), ir::map(x, &Runs::nearby), nearby[0], offset_);
     // A NaN that a step has caused must not be masked as missing data.
     const bool tests_for_nan = op.kind() == Ne && op.lhs() == op.rhs();
-    return tests_for_nan ? each(truth, in_all) : zipped(truth, in(&Runs::probe), nearby);
+    return tests_for_nan ? map(truth, in_all) : zipped(truth, in(&Runs::probe), nearby);
   }
 
   static std::vector<Runs> zipped(const Values& truth, const Values& probe, const Values& nearby) {
-    return ir::each(ir::all_axes(std::ssize(truth)),
-                    [&](int64_t i) { return Runs{truth[i], probe[i], nearby[i]}; });
+    return ir::map(ir::all_axes(std::ssize(truth)),
+                   [&](int64_t i) { return Runs{truth[i], probe[i], nearby[i]}; });
   }
 
   // As a test for rank does. The tests in the rules themselves are on marks, or inside a length.
@@ -160,22 +168,22 @@ class NearbyRun {
 
   Results spread(Op op, const std::vector<Runs>& x) const {
     ir::Builder& builder = ir::Builder::current();
-    const Values truth = builder.clone(op, ir::each(x, &Runs::truth));
+    const Values truth = builder.clone(op, ir::map(x, &Runs::truth));
     const Clusters clusters(truth[0].producer(), note_of(op.input()));
-    const Values probe = builder.clone(op, ir::each(x, &Runs::probe));
-    return zipped(truth, probe, clusters.spread(op, ir::each(x, &Runs::nearby), offset_));
+    const Values probe = builder.clone(op, ir::map(x, &Runs::probe));
+    return zipped(truth, probe, clusters.spread(op, ir::map(x, &Runs::nearby), offset_));
   }
 
   Results run_control(Op op, const std::vector<Runs>& operands) const {
     const auto is_shared = [](const Runs& x) { return x.probe == x.truth && x.nearby == x.truth; };
     if (std::ranges::all_of(operands, is_shared) && !has_effects(op) &&
         std::ranges::none_of(op.regions(), [](ir::Function own) { return own.has_nested(Mark); }))
-      return each(ir::Builder::current().clone(op, ir::each(operands, &Runs::truth)), in_all);
+      return map(ir::Builder::current().clone(op, ir::map(operands, &Runs::truth)), in_all);
     const ir::Control source(op);
     const ir::Roles<Runs> x = source.cut(operands);
     const auto body = [&](int64_t region, const Values& own) -> absl::StatusOr<Values> {
       TG_ASSIGN_OR_RETURN(const std::vector<Runs> results,
-                          run(source.regions[region], ir::join(x.invariants, in_threes(own))));
+                          run(source.regions[region], ir::concat(x.invariants, in_threes(own))));
       return op.kind() == While && region == 1 ? Values{results[0].truth} : flattened(results);
     };
     const Values inputs = op.kind() == Switch ? Values{x.inputs[0].truth} : flattened(x.inputs);
@@ -251,8 +259,8 @@ double precision_of(DType dtype) {
 absl::StatusOr<Values> run_nearby(ir::Function function, const Values& arguments,
                                   const Offset& offset) {
   TG_ASSIGN_OR_RETURN(const std::vector<Runs> results,
-                      NearbyRun(function, offset).run(function, each(arguments, in_all)));
-  return ir::each(results, &Runs::nearby);
+                      NearbyRun(function, offset).run(function, map(arguments, in_all)));
+  return ir::map(results, &Runs::nearby);
 }
 
 }  // namespace tangram::ad

@@ -9,8 +9,10 @@
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ad/limits/nearby.h"
 #include "compiler/ad/limits/words.h"
+#include "compiler/composites/marks.h"
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/marks.h"
 
 namespace tangram::ad {
 namespace {
@@ -71,9 +73,9 @@ void Reach::follow_spectra(Op op, const ir::ValueSet& after_spectra) {
       if (is_gradual(from)) gradual_.insert(to);
       if (spectra_.contains(from)) spectra_.insert(to);
     }
-  } else if (ir::is_matrix_op(op.kind())) {
+  } else if (op.kind() == CustomCall) {
     if (!is_suspect(op)) return;
-    const Value values = op.results()[op.kind() == Svd ? 1 : 0];
+    const Value values = op.results()[calls(op, ir::kSvd) ? 1 : 0];
     spectra_.insert(values);
     gradual_.insert(values);
   } else if (std::ranges::any_of(x, is_gradual) && std::ranges::none_of(x, may_jump)) {

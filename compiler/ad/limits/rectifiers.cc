@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "compiler/ir/marks.h"
+#include "compiler/composites/marks.h"
 
 namespace tangram::ad {
 namespace {

@@ -27,15 +27,16 @@ absl::StatusOr<Values> run_control(const ir::Control& op, Values& seen) {
   }
   const size_t carried = ir::is_loop(op.spec.kind) ? seen.size() : 0;
   const auto watched = [&](int64_t region, const Values& own) -> absl::StatusOr<Values> {
-    const Values arguments = join(op.invariants, all_after(own, carried));
+    const Values arguments = concat(op.invariants, all_after(own, carried));
     if (op.spec.kind == While && region == 1)
       return ir::Builder::current().inline_call(op.regions[1], arguments);
     Values inside = carried > 0 ? first_of(own, carried) : seen;
     TG_ASSIGN_OR_RETURN(const Values results, run(op.regions[region], arguments, inside));
-    return join(inside, results);
+    return concat(inside, results);
   };
-  TG_ASSIGN_OR_RETURN(const Values all, control(op.spec, join(first_of(seen, carried), op.carries),
-                                                op.inputs, std::ssize(op.regions), watched));
+  TG_ASSIGN_OR_RETURN(const Values all,
+                      control(op.spec, concat(first_of(seen, carried), op.carries), op.inputs,
+                              std::ssize(op.regions), watched));
   seen = first_of(all, seen.size());
   return all_after(all, seen.size());
 }

@@ -1,9 +1,9 @@
-// What the files of this folder add to the vocabulary.
+// What the files of this folder add to the op builders.
 
 #ifndef COMPILER_AD_LIMITS_WORDS_H_
 #define COMPILER_AD_LIMITS_WORDS_H_
 
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
 
 namespace tangram::ad {
 

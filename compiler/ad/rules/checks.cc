@@ -8,7 +8,8 @@ void add_check_rules(Rules& rules) {
   rules.linear(ir::OpKind::CheckIndex, [](const LinearOp& op, const Cotangent& dy) {
     op.send(0, [&] {
       return dy.changed([&](ir::Value y) {
-        return ir::Builder::current().create(op.spec, join(ir::Values{y}, op.coefficients_from(1)));
+        return ir::Builder::current().create(op.spec,
+                                             concat(ir::Values{y}, op.coefficients_from(1)));
       });
     });
   });

@@ -6,15 +6,15 @@
 namespace tangram::ad {
 namespace {
 
+using ir::concat;
 using ir::DotAxes;
-using ir::join;
 using ir::Op;
 using ir::pick;
 using ir::Value;
 using enum ir::OpKind;
 
-// The same product once for each factor, with its tangent in its place.
-Tangent linearize_product(Op op, const Tangents& d) {
+// The same contraction once for each operand, with its tangent in its place.
+Tangent linearize_contraction(Op op, const Tangents& d) {
   const ir::OpSpec spec = op.spec();
   const ir::Values operands = op.operands();
   Tangent total = d[0].zero(spec.result);
@@ -46,13 +46,13 @@ Value transpose_dot(const LinearOp& op, int64_t position, Value dy) {
   std::ranges::sort(order, {}, [&](int64_t i) { return axes.rhs_contracting[i]; });
   const Ints own_contracting = pick(axes.lhs_contracting, order);
 
-  // Order the factors so that the last axis comes out last, and the transpose is cheap or none.
+  // Order the operands so that the last axis comes out last, and the transpose is cheap or none.
   const bool other_first =
       !own_free.empty() && own_free.back() == op.operands[position].type.rank() - 1;
   const Value product = other_first ? dot_general(other, dy, with_other.swapped())
                                     : dot_general(dy, other, with_other);
-  const Ints own_axes = other_first ? join(axes.lhs_batch, own_contracting, own_free)
-                                    : join(axes.lhs_batch, own_free, own_contracting);
+  const Ints own_axes = other_first ? concat(axes.lhs_batch, own_contracting, own_free)
+                                    : concat(axes.lhs_batch, own_free, own_contracting);
   return transpose(product, ir::inverse_permutation(own_axes));
 }
 
@@ -71,15 +71,15 @@ Ints axes_in_operand(const LinearOp& op, int64_t position) {
   if (op.spec.kind == Einsum) {
     const ir::Network network = ir::Network::of(op.spec);
     const Ints& labels = network.terms[network.term_of(position)];
-    return ir::each(network.terms[network.output], [&](int64_t label) {
+    return ir::map(network.terms[network.output], [&](int64_t label) {
       return ir::contains(labels, label) ? ir::positions_in(labels, {label})[0] : -1;
     });
   }
   const DotAxes axes = DotAxes::of(op.spec);
   const Ints left = axes.lhs_free(op.operands[0].type.rank());
   const Ints right = axes.rhs_free(op.operands[1].type.rank());
-  return position == 0 ? join(axes.lhs_batch, left, Ints(right.size(), -1))
-                       : join(axes.rhs_batch, Ints(left.size(), -1), right);
+  return position == 0 ? concat(axes.lhs_batch, left, Ints(right.size(), -1))
+                       : concat(axes.rhs_batch, Ints(left.size(), -1), right);
 }
 
 // Which of an operand's elements feed a result that is kept.
@@ -108,7 +108,7 @@ LinearOp without_discarded_rows(LinearOp op, int64_t position, Value kept) {
   return op;
 }
 
-// Conjugating around the product, and not its factors, lets it share work with the primal.
+// Conjugating around the matmul, and not its operands, lets it share work with the primal.
 template <Value (*kTranspose)(const LinearOp&, int64_t, Value)>
 void adjoint(const LinearOp& op, const Cotangent& dy) {
   for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
@@ -126,10 +126,10 @@ void adjoint(const LinearOp& op, const Cotangent& dy) {
 }  // namespace
 
 void add_contraction_rules(Rules& rules) {
-  rules.linearize(DotGeneral, linearize_product);
-  rules.transpose(DotGeneral, Linearity::kOne, adjoint<transpose_dot>);
-  rules.linearize(Einsum, linearize_product);
-  rules.transpose(Einsum, Linearity::kOne, adjoint<transpose_einsum>);
+  rules.linearize(DotGeneral, linearize_contraction);
+  rules.transpose(DotGeneral, adjoint<transpose_dot>);
+  rules.linearize(Einsum, linearize_contraction);
+  rules.transpose(Einsum, adjoint<transpose_einsum>);
 }
 
 }  // namespace tangram::ad

@@ -9,7 +9,7 @@
 #include "compiler/ad/masks.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/widening.h"
-#include "compiler/ir/marks.h"
+#include "compiler/composites/marks.h"
 #include "compiler/ir/scaling.h"
 #include "runtime/float_format.h"
 
@@ -106,13 +106,13 @@ Tangent linearize_extremum(Op op, const Tangent& da, const Tangent& db) {
 
 void add_arithmetic(Rules& rules) {
   rules.linearize(Add, [](Op, const Tangent& da, const Tangent& db) { return da + db; });
-  rules.transpose(Add, Linearity::kJointly, [](const LinearOp& op, const Cotangent& dy) {
+  rules.transpose(Add, [](const LinearOp& op, const Cotangent& dy) {
     op.send(0, [&] { return dy; });
     op.send(1, [&] { return dy; });
   });
 
   rules.linearize(Sub, [](Op, const Tangent& da, const Tangent& db) { return da - db; });
-  rules.transpose(Sub, Linearity::kJointly, [](const LinearOp& op, const Cotangent& dy) {
+  rules.transpose(Sub, [](const LinearOp& op, const Cotangent& dy) {
     op.send(0, [&] { return dy; });
     op.send(1, [&] { return -dy; });
   });
@@ -122,7 +122,7 @@ void add_arithmetic(Rules& rules) {
   rules.linearize(Mul, [](Op op, const Tangent& da, const Tangent& db) {
     return op.rhs() * da + op.lhs() * db;
   });
-  rules.transpose(Mul, Linearity::kOne, [](const LinearOp& op, const Cotangent& dy) {
+  rules.transpose(Mul, [](const LinearOp& op, const Cotangent& dy) {
     op.send(0, [&] { return dy * conj(op.operands[1].coefficient); });
     op.send(1, [&] { return dy * conj(op.operands[0].coefficient); });
   });
@@ -131,7 +131,7 @@ void add_arithmetic(Rules& rules) {
   add_smooth(rules, Div, [](Op op, const Tangent& da, const Tangent& db) {
     return (da - op.result() * db) / op.rhs();
   });
-  rules.transpose(Div, Linearity::kNumerator, [](const LinearOp& op, const Cotangent& dy) {
+  rules.transpose(Div, [](const LinearOp& op, const Cotangent& dy) {
     op.send(0, [&] { return dy / conj(op.operands[1].coefficient); });
   });
 
@@ -157,7 +157,8 @@ void add_piecewise(Rules& rules) {
   rules.linear(Require, [](const LinearOp& op, const Cotangent& dy) {
     op.send(0, [&] {
       return dy.changed([&](Value y) {
-        return ir::Builder::current().create(op.spec, join(ir::Values{y}, op.coefficients_from(1)));
+        return ir::Builder::current().create(op.spec,
+                                             concat(ir::Values{y}, op.coefficients_from(1)));
       });
     });
   });
@@ -175,7 +176,7 @@ void add_piecewise(Rules& rules) {
     return select(is_structural(condition) ? mark(condition, {ir::Role::kChoice}) : condition, d[1],
                   d[2]);
   });
-  rules.transpose(Select, Linearity::kJointly, [](const LinearOp& op, const Cotangent& dy) {
+  rules.transpose(Select, [](const LinearOp& op, const Cotangent& dy) {
     const Value condition = op.operands[0].coefficient;
     op.send(1, [&] { return dy.where(condition); });
     op.send(2, [&] { return dy.where(logical_not(condition)); });
@@ -285,7 +286,7 @@ void add_special_functions(Rules& rules) {
   });
   add_smooth(rules, Lgamma, [](Op op, const Tangent& dx) { return linearize_gamma(op, 0, dx); });
   add_smooth(rules, Polygamma, [](Op op, const Tangent& dx) {
-    return linearize_gamma(op, op.spec().integer("order") + 1, dx);
+    return linearize_gamma(op, op.get(ir::attr::order) + 1, dx);
   });
 }
 

@@ -3,9 +3,9 @@
 
 #include "compiler/ad/masks.h"
 #include "compiler/ad/rules.h"
-#include "compiler/ir/indexing.h"
-#include "compiler/ir/marks.h"
-#include "compiler/ir/status.h"
+#include "compiler/composites/indexing.h"
+#include "compiler/composites/marks.h"
+#include "compiler/support/status.h"
 #include "runtime/float_format.h"
 
 namespace tangram::ad {

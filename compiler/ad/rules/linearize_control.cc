@@ -4,8 +4,8 @@
 #include "compiler/ad/custom.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/rules.h"
+#include "compiler/composites/loops.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/loops.h"
 
 namespace tangram::ad {
 namespace {
@@ -18,8 +18,8 @@ using enum ir::OpKind;
 using Parts = std::shared_ptr<const Linearized>;
 
 absl::StatusOr<Parts> parts_of(ir::Function region, const Ints& wrt, const Ints& of,
-                               const Ints& steady = {}) {
-  TG_ASSIGN_OR_RETURN(Linearized parts, linearize(region, wrt, of, steady));
+                               const Ints& invariant = {}) {
+  TG_ASSIGN_OR_RETURN(Linearized parts, linearize(region, wrt, of, invariant));
   return std::make_shared<const Linearized>(std::move(parts));
 }
 
@@ -28,7 +28,7 @@ Values call(ir::Function function, const Values& arguments) {
 }
 
 Values coefficients(LinearFunction& linear, const Values& primals) {
-  return each(primals, [&](Value x) { return linear.coefficient(x); });
+  return map(primals, [&](Value x) { return linear.coefficient(x); });
 }
 
 // With the op itself as the primal.
@@ -39,14 +39,14 @@ ControlFragment unchanged(const Control& op, const ValueSet& active) {
           .tangents = {}};
 }
 
-// What the two loops share. A carry has a tangent if it gets one in any trip, and any trip needs
-// it.
+// What the two loops share. A carry has a tangent if it gets one in any iteration, and any
+// iteration needs it.
 struct LoopTangents {
   LoopTangents(const Control& loop, const ValueSet& active) {
     const Values arguments = values_of(loop.regions[0].arguments());
     const ir::Roles<Value> roles = loop.cut(arguments);
     wrt = positions_among(arguments, active);
-    of = positions_among(join(roles.carries, all_after(loop.op.results(), loop.carries.size())),
+    of = positions_among(concat(roles.carries, all_after(loop.op.results(), loop.carries.size())),
                          active);
     const auto active_ones = [&](const Values& all) {
       return pick(all, positions_among(all, active));
@@ -60,25 +60,26 @@ struct LoopTangents {
 };
 
 // The first scan also stacks its body's residuals, and the second steps the tangents through those.
-// ir::scan leaves out of the stacks an invariant, and what is an input already.
+// ir::scan leaves out of the scanned outputs an invariant, and what is an input already.
 absl::StatusOr<ControlFragment> linearize_scan(const Control& loop, const ValueSet& active) {
   const LoopTangents which(loop, active);
   TG_ASSIGN_OR_RETURN(const Parts body, parts_of(loop.regions[0], which.wrt, which.of,
                                                  ir::all_axes(std::ssize(loop.invariants))));
   TG_ASSIGN_OR_RETURN(const Values all, loop.with_regions([&](int64_t, const Values& own) {
-    return call(body->primal, join(loop.invariants, own));
+    return call(body->primal, concat(loop.invariants, own));
   }));
   const size_t count = loop.op.results().size();
   const auto tangents = [=](LinearFunction& linear, const Values& flat) {
     const ir::Roles<Value> d = which.model.cut(flat);
-    return scan(d.carries, join(d.inputs, coefficients(linear, all_after(all, count))),
+    return scan(d.carries, concat(d.inputs, coefficients(linear, all_after(all, count))),
                 loop.length(), loop.is_reversed(),
-                [&](const Values& own) { return call(body->linear, join(d.invariants, own)); });
+                [&](const Values& own) { return call(body->linear, concat(d.invariants, own)); });
   };
   return ControlFragment{first_of(all, count), which.wrt, which.of, tangents};
 }
 
-// There is nowhere to keep residuals, so the second loop makes the trips again beside the tangents.
+// There is nowhere to keep residuals, so the second loop makes the iterations again beside the
+// tangents.
 absl::StatusOr<ControlFragment> linearize_while(const Control& loop, const ValueSet& active) {
   const LoopTangents which(loop, active);
   TG_ASSIGN_OR_RETURN(const Parts body, parts_of(loop.regions[0], which.wrt, which.of));
@@ -87,14 +88,14 @@ absl::StatusOr<ControlFragment> linearize_while(const Control& loop, const Value
     const Control again(loop.op, coefficients(linear, loop.all()));
     const size_t count = loop.carries.size();
     const auto step = [&](const Values& own) {
-      const Values next = call(body->primal, join(again.invariants, first_of(own, count)));
-      return join(
+      const Values next = call(body->primal, concat(again.invariants, first_of(own, count)));
+      return concat(
           first_of(next, count),
-          call(body->linear, join(d.invariants, all_after(own, count), all_after(next, count))));
+          call(body->linear, concat(d.invariants, all_after(own, count), all_after(next, count))));
     };
     TG_ASSIGN_OR_RETURN(
         const Values all,
-        while_loop(join(again.carries, d.carries), loop.max_trips(), step,
+        while_loop(concat(again.carries, d.carries), loop.max_trips(), step,
                    [&](const Values& own) { return again.call(1, first_of(own, count)); }));
     return all_after(all, count);
   };
@@ -128,31 +129,31 @@ struct ResidualSlots {
 };
 
 absl::StatusOr<ControlFragment> linearize_switch(const Control& choice, const ValueSet& active,
-                                                 const Ints& steady) {
+                                                 const Ints& invariant) {
   const Ints wrt = positions_among(choice.op.operands(), active);
   const Ints of = positions_among(choice.op.results(), active);
   std::vector<Parts> branches;
   for (ir::Function region : choice.regions) {
-    TG_ASSIGN_OR_RETURN(branches.emplace_back(), parts_of(region, wrt, of, steady));
+    TG_ASSIGN_OR_RETURN(branches.emplace_back(), parts_of(region, wrt, of, invariant));
   }
   const size_t count = choice.op.results().size();
   const ResidualSlots slots(branches, count);
   const auto with_residuals = [&](int64_t branch, const Values&) {
     const Values outputs = call(branches[branch]->primal, choice.invariants);
-    Values kept = join(choice.invariants,
-                       each(slots.types, [](const ir::Type& type) { return full(type, 0); }));
+    Values kept = concat(choice.invariants,
+                         map(slots.types, [](const ir::Type& type) { return full(type, 0); }));
     for (size_t i = count; i < outputs.size(); ++i)
       kept[slots.places[branch][i - count]] = outputs[i];
-    return join(first_of(outputs, count), all_after(kept, choice.invariants.size()));
+    return concat(first_of(outputs, count), all_after(kept, choice.invariants.size()));
   };
   TG_ASSIGN_OR_RETURN(const Values all, choice.with_regions(with_residuals));
   const auto tangents = [=](LinearFunction& linear, const Values& d) {
-    const Values kept = join(choice.invariants, all_after(all, count));
-    return switch_on(linear.coefficient(choice.inputs[0]), std::ssize(branches),
-                     [&](int64_t branch) {
-                       return call(branches[branch]->linear,
-                                   join(d, coefficients(linear, pick(kept, slots.places[branch]))));
-                     });
+    const Values kept = concat(choice.invariants, all_after(all, count));
+    return switch_on(
+        linear.coefficient(choice.inputs[0]), std::ssize(branches), [&](int64_t branch) {
+          return call(branches[branch]->linear,
+                      concat(d, coefficients(linear, pick(kept, slots.places[branch]))));
+        });
   };
   return ControlFragment{first_of(all, count), wrt, of, tangents};
 }
@@ -173,6 +174,7 @@ absl::StatusOr<ControlFragment> linearize_by_recomputing(const Control& op,
 absl::StatusOr<ControlFragment> linearize_custom(const Control& op, const ValueSet& active) {
   if (!positions_among(values_of(op.regions[0].arguments()), active).empty()) {
     return error(
+        ErrorKind::no_derivative,
         "a function with a custom derivative captures a tensor that is being differentiated\n"
         "help: pass that tensor as an argument, so that the rule covers it, or capture its "
         "stop_gradient");
@@ -181,17 +183,17 @@ absl::StatusOr<ControlFragment> linearize_custom(const Control& op, const ValueS
   ControlFragment fragment = unchanged(op, active);
   const Ints inputs = positions_among(rule_tangents(op.op), active);
   const auto after = [&](size_t others) {
-    return ir::each(inputs, [&](int64_t i) { return i + static_cast<int64_t>(others); });
+    return ir::map(inputs, [&](int64_t i) { return i + static_cast<int64_t>(others); });
   };
-  const Values known = join(op.all(), fragment.results);
+  const Values known = concat(op.all(), fragment.results);
   fragment.wrt = after(op.invariants.size());
 
   // A linear function is its own derivative. Taking that parts its coefficients from its fragment.
   TG_ASSIGN_OR_RETURN(const Parts rule, parts_of(op.regions[1], after(known.size()), fragment.of));
   const Values residuals = all_after(
-      call(rule->primal, join(known, each(op.inputs, ir::zeros_like))), fragment.results.size());
+      call(rule->primal, concat(known, map(op.inputs, ir::zeros_like))), fragment.results.size());
   fragment.tangents = [=](LinearFunction& linear, const Values& d) {
-    return call(rule->linear, join(d, coefficients(linear, residuals)));
+    return call(rule->linear, concat(d, coefficients(linear, residuals)));
   };
   return fragment;
 }
@@ -204,7 +206,7 @@ absl::StatusOr<ControlFragment> linearize_linear_map(const Control& op, const Va
   ControlFragment fragment = unchanged(op, active);
   fragment.tangents = [op, wrt = fragment.wrt, of = fragment.of](LinearFunction& linear,
                                                                  const Values& d) {
-    Values operands = join(coefficients(linear, op.invariants), each(op.inputs, ir::zeros_like));
+    Values operands = concat(coefficients(linear, op.invariants), map(op.inputs, ir::zeros_like));
     for (size_t i = 0; i < wrt.size(); ++i) operands[wrt[i]] = d[i];
     return pick(linear.builder().clone(op.op, operands), of);
   };
@@ -219,12 +221,13 @@ absl::StatusOr<ControlFragment> linearize_control(const Control& op, const Value
     case Scan: return linearize_scan(op, active);
     case While: return linearize_while(op, active);
     case Switch:
-      return linearize_switch(
-          op, active, positions_where(op.invariants, [&](Value x) { return linear.is_steady(x); }));
+      return linearize_switch(op, active, positions_where(op.invariants, [&](Value x) {
+                                return linear.is_invariant(x);
+                              }));
     case Checkpoint: return linearize_by_recomputing(op, active);
     case CustomJvp: return linearize_custom(op, active);
     case LinearMap: return linearize_linear_map(op, active);
-    default: return error("{} has no derivative rule", op.op.name());
+    default: return error(ErrorKind::no_derivative, "{} has no derivative rule", op.op.name());
   }
 }
 

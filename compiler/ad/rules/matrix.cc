@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "compiler/ad/rules.h"
+#include "compiler/ad/rules/matrix.h"
+
 #include "compiler/ad/rules/matrix_algebra.h"
-#include "compiler/ir/matrix_functions.h"
-#include "compiler/ir/matrix_rules.h"
+#include "compiler/composites/matrix_functions.h"
+#include "compiler/ir/matrix_types.h"
 
 namespace tangram::ad {
 namespace {
@@ -68,7 +69,11 @@ Tangent in_block(Op op, const Tangent& d) {
   return select(is_in_block(op, d.type().shape), d, d.zero(d.type()));
 }
 
-// ---- Rules
+Triangle triangle_of(const ir::OpSpec& spec) {
+  return {spec.get(ir::attr::lower) != 0, spec.get(ir::attr::unit) != 0};
+}
+
+}  // namespace
 
 // dL = L·Φ(L⁻¹·dA·L⁻ᴴ), where Φ keeps the lower triangle and half the diagonal.
 Tangents linearize_cholesky(Op op, const Tangent& da) {
@@ -78,10 +83,6 @@ Tangents linearize_cholesky(Op op, const Tangent& da) {
   return {(lower_half(l.type()) * whitened).through({l}, [](Value d, const Values& c) {
     return lower_product(c[0], d);
   })};
-}
-
-Triangle triangle_of(const ir::OpSpec& spec) {
-  return {spec.integer("lower") != 0, spec.integer("unit") != 0};
 }
 
 // dX = A⁻¹·(dB − dA·X), with the part of dA that is read.
@@ -195,16 +196,6 @@ Tangents linearize_qr(Op op, const Tangent& given) {
   const Value is_past_lost = from(first_lost, wide, down) & ir::where_row(Le, wide);
   return {in_block(op, undefined_where(is_undefined, dq)),
           in_block(op, undefined_where(is_past_lost, dr))};
-}
-
-}  // namespace
-
-void add_matrix_rules(Rules& rules) {
-  rules.linearize(TriangularSolve, linearize_solve);
-  rules.transpose(TriangularSolve, Linearity::kNumerator, transpose_solve);
-  rules.factors(Cholesky, linearize_cholesky);
-  rules.factors(Lu, linearize_lu);
-  rules.factors(Qr, linearize_qr);
 }
 
 }  // namespace tangram::ad

@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "compiler/composites/matrix_functions.h"
 #include "compiler/ir/control.h"
-#include "compiler/ir/matrix_functions.h"
 
 namespace tangram::ad {
 
@@ -27,8 +27,8 @@ Tangent solve_right(const Tangent& b, Value a, Triangle triangle) {
   return b.through({a},
                    [&](Value d, const Values& c) { return ir::solve_right(d, c[0], triangle); });
 }
-Tangent mapped(const Tangent& a, absl::FunctionRef<Value(Value)> map) {
-  return a.through({}, [&](Value d, const Values&) { return map(d); });
+Tangent mapped(const Tangent& a, absl::FunctionRef<Value(Value)> build) {
+  return a.through({}, [&](Value d, const Values&) { return build(d); });
 }
 Tangent adjoint(const Tangent& a) { return mapped(a, ir::adjoint); }
 Tangent part_where_row(ir::OpKind comparison, const Tangent& a) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "compiler/ad/tangent.h"
-#include "compiler/ir/matrices.h"
+#include "compiler/composites/matrices.h"
 
 namespace tangram::ad {
 
@@ -16,7 +16,7 @@ Tangent matmul(ir::Value a, const Tangent& b);
 Tangent matmul(const Tangent& a, ir::Value b);
 Tangent solve_left(ir::Value a, ir::Triangle triangle, const Tangent& b);
 Tangent solve_right(const Tangent& b, ir::Value a, ir::Triangle triangle);
-Tangent mapped(const Tangent& a, absl::FunctionRef<ir::Value(ir::Value)> map);
+Tangent mapped(const Tangent& a, absl::FunctionRef<ir::Value(ir::Value)> build);
 Tangent adjoint(const Tangent& a);
 Tangent part_where_row(ir::OpKind comparison, const Tangent& a);
 Tangent real_diagonal(const Tangent& a);

@@ -3,10 +3,10 @@
 
 #include "compiler/ad/rules.h"
 #include "compiler/ad/rules/widening.h"
+#include "compiler/composites/indexing.h"
 #include "compiler/ir/control.h"
-#include "compiler/ir/indexing.h"
 #include "compiler/ir/scaling.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 #include "runtime/float_format.h"
 
 namespace tangram::ad {
@@ -21,7 +21,7 @@ using enum ir::OpKind;
 // The mean of the tangents of the elements that attain the extremum.
 Tangent linearize_extremum(Op op, const Tangent& dx) {
   const Value x = op.input();
-  const Ints axes = op.ints("axes");
+  const Ints axes = op.get(ir::attr::axes);
   if (std::ranges::count(pick(x.shape(), axes), 0) > 0) return dx.zero(op.result().type());
   // A count in f16 or bf16 could overflow.
   const DType wide = accumulator_of(x.dtype());
@@ -86,7 +86,7 @@ Scaled product_of_others(const Scaled& x, Ints axes) {
 }
 
 Tangent linearize_prod(Op op, const Tangents& d) {
-  const Ints axes = op.ints("axes");
+  const Ints axes = op.get(ir::attr::axes);
   if (is_empty(op.input().shape())) return d[0].zero(op.result().type());
   const auto [first, second] =
       product_of_others(Scaled::of(op.input()), axes).normalized().factors();
@@ -101,12 +101,12 @@ Tangent running_product_rule(Value x, Tangent dx, int64_t axis) {
     const Value earlier = shifted(cumulative(Cumprod, x, axis), one, axis, 1);
     const Ints order = ir::with_first(axis, x.rank());
     return (earlier * dx).through({x}, [&](Value terms, const ir::Values& factors) {
-      const ir::Values stacks = {transpose(factors[0], order), transpose(terms, order)};
-      const Value start = ir::full({x.dtype(), all_after(stacks[0].shape(), 1)}, 0);
+      const ir::Values scanned = {transpose(factors[0], order), transpose(terms, order)};
+      const Value start = ir::full({x.dtype(), all_after(scanned[0].shape(), 1)}, 0);
       const auto step = [](const ir::Values& own) {
         return ir::Values(2, own[0] * own[1] + own[2]);
       };
-      return transpose(ir::scan({start}, stacks, x.shape()[axis], /*reverse=*/false, step)->back(),
+      return transpose(ir::scan({start}, scanned, x.shape()[axis], /*reverse=*/false, step)->back(),
                        ir::inverse_permutation(order));
     });
   }
@@ -123,7 +123,7 @@ Tangent running_product_rule(Value x, Tangent dx, int64_t axis) {
 // The product of a run is a quotient of two results, which may be out of range though they are not.
 Tangent linearize_cumprod(Op op, const Tangents& d) {
   const Value x = op.input();
-  const int64_t axis = op.spec().integer("axis");
+  const int64_t axis = op.get(ir::attr::axis);
   const DType wide = is_complex(x.dtype()) ? DType::c128 : DType::f64;
   if (x.dtype() != wide) {
     return linearize_in(wide, op, d, [&](Op twin, const Tangents& dx) {
@@ -146,7 +146,7 @@ Tangent linearize_cumprod(Op op, const Tangents& d) {
 // The tangent of the element that last set a record.
 Tangent linearize_running_extremum(Op op, const Tangent& dx) {
   const Value y = op.result();
-  const int64_t axis = op.spec().integer("axis");
+  const int64_t axis = op.get(ir::attr::axis);
 
   const Value is_record = not_equal(y, shifted(y, Array::scalar(y.dtype(), 0), axis, 1));
   const Value holders =
@@ -159,7 +159,7 @@ Tangent linearize_running_extremum(Op op, const Tangent& dx) {
 
 void add_reduction_rules(Rules& rules) {
   rules.linear(ReduceSum, [](const ir::OpSpec& spec, const ir::Type& input, const Cotangent& dy) {
-    return dy.moved([&](Value y) { return unreduce(y, input.shape, spec.ints("axes")); });
+    return dy.moved([&](Value y) { return unreduce(y, input.shape, spec.get(ir::attr::axes)); });
   });
   rules.linearize(ReduceProd, [](Op op, const Tangents& d) {
     return linearize_in(accumulator_of(op.result().dtype()), op, d, linearize_prod);
@@ -168,7 +168,7 @@ void add_reduction_rules(Rules& rules) {
   rules.linearize(ReduceMin, linearize_extremum);
 
   rules.linear(Cumsum, [](const ir::OpSpec& spec, const ir::Type&, const Cotangent& dy) {
-    const int64_t axis = spec.integer("axis");
+    const int64_t axis = spec.get(ir::attr::axis);
     const auto from_end = [&](ir::OpKind kind, Value y) {
       return reverse(cumulative(kind, reverse(y, {axis}), axis), {axis});
     };

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/ad/rules.h"
+#include "compiler/ad/rules/matrix.h"
 #include "compiler/ad/rules/matrix_algebra.h"
-#include "compiler/ir/marks.h"
-#include "compiler/ir/matrix_functions.h"
+#include "compiler/composites/marks.h"
+#include "compiler/composites/matrix_functions.h"
 
 namespace tangram::ad {
 namespace {
@@ -27,11 +27,33 @@ Value inverse_or_zero(Value x, Value noise) {
 // 1/(wⱼ − wᵢ), damped by the op's `eps` if it has one.
 Value inverse_gaps(Op op, Value w, Value noise, const ir::Shape& shape) {
   const Value gap = by_column(w, shape) - by_row(w, shape);
-  const double eps = op.spec().number("eps");
+  const double eps = op.get(ir::attr::eps);
   if (Array::scalar(w.dtype(), eps).real(0) == 0) return inverse_or_zero(gap, noise);
   const Value length = hypot(gap, eps);
   return gap / length / length;
 }
+
+// In each column, 1 over the element that is kept real, and zeros.
+Value inverse_anchors(Value v) {
+  const Ints down = {v.rank() - 2};
+  const Value size = select(equal(imag(v), 0), abs(real(v)), -1);
+  const Value is_largest = equal(size, by_column(reduce(ReduceMax, size, down), v.shape()));
+  const Value rows = ir::iota(v.type().with(DType::i64), down[0]);
+  const Value is_anchor = equal(
+      rows,
+      by_column(reduce(ReduceMin, select(is_largest, rows, ir::kMaxElements), down), v.shape()));
+  return select(is_anchor, 1 / select(is_anchor, real(v), 1), 0);
+}
+
+// The repeated values that lack a vector: one of theirs leaves next to no pivot in the `lu` of all.
+Value defective_values(Value is_repeat, Value lu) {
+  const Value pivots = abs(diagonal_of(lu));
+  const Value is_dependent = less(pivots, std::sqrt(ir::epsilon_of(pivots.dtype())));
+  const Value in_pair = by_row(is_dependent, lu.shape()) | by_column(is_dependent, lu.shape());
+  return reduce(ReduceMax, is_repeat & in_pair, {lu.rank() - 1});
+}
+
+}  // namespace
 
 // The Hermitian part of Uᴴ·dA·V turns U and V alike, and its skew part turns them apart.
 Tangents linearize_svd(Op op, const Tangent& da) {
@@ -74,32 +96,12 @@ Tangents linearize_eigh(Op op, const Tangent& da) {
                         inner)};
 }
 
-// In each column, 1 over the element that is kept real, and zeros.
-Value inverse_anchors(Value v) {
-  const Ints down = {v.rank() - 2};
-  const Value size = select(equal(imag(v), 0), abs(real(v)), -1);
-  const Value is_largest = equal(size, by_column(reduce(ReduceMax, size, down), v.shape()));
-  const Value rows = ir::iota(v.type().with(DType::i64), down[0]);
-  const Value is_anchor = equal(
-      rows,
-      by_column(reduce(ReduceMin, select(is_largest, rows, ir::kMaxElements), down), v.shape()));
-  return select(is_anchor, 1 / select(is_anchor, real(v), 1), 0);
-}
-
-// The repeated values that lack a vector: one of theirs leaves next to no pivot in the `lu` of all.
-Value defective_values(Value is_repeat, Value lu) {
-  const Value pivots = abs(diagonal_of(lu));
-  const Value is_dependent = less(pivots, std::sqrt(ir::epsilon_of(pivots.dtype())));
-  const Value in_pair = by_row(is_dependent, lu.shape()) | by_column(is_dependent, lu.shape());
-  return reduce(ReduceMax, is_repeat & in_pair, {lu.rank() - 1});
-}
-
 // Each vector also moves along itself, by what keeps its length 1 and its largest element real.
 Tangents linearize_eig(Op op, const Tangent& da) {
   const Value w = op.results()[0];
   const Value is_padding = past_the_factors(op, op.input().shape());
   const Value v = select(is_padding, 1, op.results()[1]);
-  const Values factors = ir::factorize(Lu, v);
+  const Values factors = ir::factorize(ir::kLu, v);
   const Tangent inner =
       matmul(convert(da, v.dtype()), v).through(factors, [](Value d, const Values& lu) {
         return solve_with_lu(lu, d);
@@ -119,14 +121,6 @@ Tangents linearize_eig(Op op, const Tangent& da) {
   });
   const Value is_defective = defective_values(is_lost & logical_not(has_no_gap), factors[0]);
   return {undefined_where(is_defective, mapped(inner, ir::diagonal_of)), free - v * along};
-}
-
-}  // namespace
-
-void add_spectral_rules(Rules& rules) {
-  rules.factors(Svd, linearize_svd);
-  rules.factors(Eigh, linearize_eigh);
-  rules.factors(Eig, linearize_eig);
 }
 
 }  // namespace tangram::ad

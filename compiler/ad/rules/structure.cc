@@ -16,7 +16,7 @@ int64_t span_of(int64_t count, int64_t step) { return count == 0 ? 0 : (count - 
 Cotangent transpose_broadcast(const OpSpec& spec, const Type& input, const Cotangent& dy) {
   Ints kept;  // The result's axes that were not stretched, in the input's order.
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
-    const int64_t target = spec.ints("axes")[axis];
+    const int64_t target = spec.get(ir::attr::axes)[axis];
     if (input.shape[axis] == spec.result.shape[target]) kept.push_back(target);
   }
   Ints order = kept;
@@ -28,13 +28,13 @@ Cotangent transpose_broadcast(const OpSpec& spec, const Type& input, const Cotan
 }
 
 Cotangent padded_back(const OpSpec& spec, const Type& input, const Cotangent& dy) {
-  const Ints& start = spec.ints("start");
+  const Ints& start = spec.get(ir::attr::start);
   Ints high(input.rank(), 0);
   Ints interior(input.rank(), 0);
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
     if (input.shape[axis] == spec.result.shape[axis]) continue;
     const int64_t count = spec.result.shape[axis].size();
-    const int64_t stride = count > 1 ? spec.ints("stride")[axis] : 1;
+    const int64_t stride = count > 1 ? spec.get(ir::attr::stride)[axis] : 1;
     high[axis] = input.shape[axis].size() - start[axis] - span_of(count, stride);
     interior[axis] = stride - 1;
   }
@@ -53,8 +53,8 @@ void transpose_slice(const LinearOp& op, const Cotangent& dy) {
   const auto add = [spec = op.spec, part = dy.settled()](Value so_far) {
     ir::Indexing indexing{.indexed = ir::all_axes(part.rank()), .unique = true};
     for (int64_t axis : indexing.indexed)
-      indexing.walks.push_back({axis, axis, spec.ints("stride")[axis]});
-    const ir::Values starts = ir::each(spec.ints("start"), [&](int64_t start) {
+      indexing.walks.push_back({axis, axis, spec.get(ir::attr::stride)[axis]});
+    const ir::Values starts = ir::map(spec.get(ir::attr::start), [&](int64_t start) {
       return ir::full(part.type().with(DType::i64), static_cast<double>(start));
     });
     return scatter(ScatterAdd, so_far, convert(part, so_far.dtype()), starts, indexing);
@@ -96,7 +96,7 @@ void transpose_pad(const LinearOp& op, const Cotangent& dy) {
 }
 
 void transpose_concatenate(const LinearOp& op, const Cotangent& dy) {
-  const int64_t axis = op.spec.integer("axis");
+  const int64_t axis = op.spec.get(ir::attr::axis);
   int64_t start = 0;
   for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
     const int64_t limit = start + op.operands[i].type.shape[axis].size();
@@ -108,7 +108,7 @@ void transpose_concatenate(const LinearOp& op, const Cotangent& dy) {
 
 template <ir::OpKind kInverse>
 void transpose_resize(const LinearOp& op, const Cotangent& dy) {
-  const int64_t axis = op.spec.integer("axis");
+  const int64_t axis = op.spec.get(ir::attr::axis);
   op.send(0, [&] {
     return Cotangent(resize(kInverse, dy.settled(), op.operands[1].coefficient, axis,
                             op.operands[0].type.shape[axis]));
@@ -119,14 +119,14 @@ void transpose_resize(const LinearOp& op, const Cotangent& dy) {
 
 void add_structure_rules(Rules& rules) {
   rules.linear(Transpose, [](const OpSpec& spec, const Type&, const Cotangent& dy) {
-    const Ints inverse = ir::inverse_permutation(spec.ints("permutation"));
+    const Ints inverse = ir::inverse_permutation(spec.get(ir::attr::permutation));
     return dy.moved([&](Value y) { return transpose(y, inverse); });
   });
   rules.linear(Reshape, [](const OpSpec&, const Type& input, const Cotangent& dy) {
     return dy.moved([&](Value y) { return reshape(y, input.shape); });
   });
   rules.linear(Reverse, [](const OpSpec& spec, const Type&, const Cotangent& dy) {
-    return dy.moved([&](Value y) { return reverse(y, spec.ints("axes")); });
+    return dy.moved([&](Value y) { return reverse(y, spec.get(ir::attr::axes)); });
   });
   rules.linearize(Mark, [](ir::Op, const Tangents& d) { return d[0]; });
   rules.flat(Mark, 1);

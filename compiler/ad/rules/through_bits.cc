@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "compiler/ad/rules.h"
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 #include "compiler/ir/flow.h"
 #include "runtime/float_format.h"
 
@@ -108,7 +110,7 @@ class Search {
     if (ir::is_scatter(op.kind())) operands.resize(2);
     Bits any = 0;
     for (Value operand : operands) any |= bits_of(operand);
-    if (any == 0 || op.kind() == Argsort) return 0;
+    if (any == 0 || calls(op, ir::kArgsort)) return 0;
     switch (op.kind()) {
       case And:
       case Or: {
@@ -174,7 +176,8 @@ absl::Status refuse_derivative_through_bits(ir::Function function, const Ints& w
   const Op loss = Search(function, wrt).find_loss(pick(values_of(function.results()), of));
   if (!loss) return absl::OkStatus();
   return at(loss.location().place(),
-            error("cannot differentiate through a bitcast (StableHLO's bitcast_convert): this {} "
+            error(ErrorKind::no_derivative,
+                  "cannot differentiate through a bitcast (StableHLO's bitcast_convert): this {} "
                   "makes a float from the bits of one that is being differentiated, as ldexp and "
                   "frexp do\nhelp: use arithmetic, such as x * pow(2, n), or a custom_jvp; from "
                   "JAX, export the derivative itself; if zero is meant, bitcast a stop_gradient",

@@ -1,10 +1,11 @@
 #include <algorithm>
 
+#include "compiler/ad/custom.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ad/transpose.h"
+#include "compiler/composites/loops.h"
 #include "compiler/ir/flow.h"
-#include "compiler/ir/loops.h"
 
 namespace tangram::ad {
 namespace {
@@ -41,7 +42,7 @@ ValueSet reached(ir::Op op, const Cotangents& results, const ValueSet& linear) {
 using Sums = std::vector<Cotangent>;
 
 Sums lend(const Operands& operands) {
-  return ir::each(operands, [](const Operand& x) { return x.accumulator->lend(x.type); });
+  return ir::map(operands, [](const Operand& x) { return x.accumulator->lend(x.type); });
 }
 
 void restore(const Operands& operands, const Sums& sums) {
@@ -50,9 +51,9 @@ void restore(const Operands& operands, const Sums& sums) {
 }
 
 // A loop carries no masks.
-Values lend_values(const Operands& operands) { return each(lend(operands), &Cotangent::settled); }
+Values lend_values(const Operands& operands) { return map(lend(operands), &Cotangent::settled); }
 Sums unmasked(const Values& sums) {
-  return each(sums, [](Value sum) { return Cotangent(sum); });
+  return map(sums, [](Value sum) { return Cotangent(sum); });
 }
 
 // A region's arguments, with accumulators of their own for the linear ones.
@@ -86,14 +87,14 @@ absl::Status transpose_scan(const Control& loop, const Operands& operands,
   Ints known = places.inputs;
   std::erase_if(known, [&](int64_t i) { return operands[i].is_linear(); });
 
-  // The results whose cotangents the body takes: the carries', and then the stacks'.
+  // The results whose cotangents the body takes: the carries', and then the scanned outputs'.
   Ints seeded = ir::positions_in(places.carries, carried);
   std::ranges::copy_if(seeded_in(results), std::back_inserter(seeded),
                        [&](int64_t i) { return i >= std::ssize(places.carries); });
   const Values outputs = loop.op.results();
   const Values seeds =
-      ir::each(seeded, [&](int64_t i) { return settled(results[i], outputs[i].type()); });
-  const Values coefficients = ir::each(operands, &Operand::coefficient);
+      ir::map(seeded, [&](int64_t i) { return settled(results[i], outputs[i].type()); });
+  const Values coefficients = ir::map(operands, &Operand::coefficient);
 
   const auto step = [&](const Values& own) -> absl::StatusOr<Values> {
     auto next = own.begin() + std::ssize(summed);
@@ -105,18 +106,18 @@ absl::Status transpose_scan(const Control& loop, const Operands& operands,
     restore(ir::pick(inner.all, summed), unmasked(own));
     TG_RETURN_IF_ERROR(pull_back(body, inner.all, cotangents));
     const Values sums = lend_values(ir::pick(inner.all, summed));
-    return join(sums, ir::each(ir::pick(inner.all, ir::join(carried, stacked)),
-                               [](const Operand& x) { return x.accumulator->settled(x.type); }));
+    return concat(sums, ir::map(ir::pick(inner.all, ir::concat(carried, stacked)),
+                                [](const Operand& x) { return x.accumulator->settled(x.type); }));
   };
   TG_ASSIGN_OR_RETURN(
       const Values all,
-      scan(join(lend_values(ir::pick(operands, summed)), first_of(seeds, carried.size())),
-           join(all_after(seeds, carried.size()), pick(coefficients, known)), loop.length(),
+      scan(concat(lend_values(ir::pick(operands, summed)), first_of(seeds, carried.size())),
+           concat(all_after(seeds, carried.size()), pick(coefficients, known)), loop.length(),
            !loop.is_reversed(), step));
 
   restore(ir::pick(operands, summed), unmasked(all));
   auto next = all.begin() + std::ssize(summed);
-  for (int64_t i : ir::join(carried, stacked)) send(operands[i], *next++);
+  for (int64_t i : ir::concat(carried, stacked)) send(operands[i], *next++);
   return absl::OkStatus();
 }
 
@@ -130,7 +131,7 @@ absl::Status transpose_mixed_loop(const Control& loop, const Operands& operands,
     ir::Builder builder(graph.add_function("loop", loop.op.location()));
     const ir::Builder::Scope scope(builder);
     const Values arguments =
-        ir::each(operands, [&](const Operand& x) { return builder.add_argument(x.type); });
+        ir::map(operands, [&](const Operand& x) { return builder.add_argument(x.type); });
     absl::StatusOr<Values> outputs;
     if (loop.spec.kind == Scan) {
       outputs = builder.clone(loop.op, arguments);
@@ -138,7 +139,8 @@ absl::Status transpose_mixed_loop(const Control& loop, const Operands& operands,
       outputs = while_as_scan(Control(loop.op, arguments), *bound);
     } else {
       return error(
-          "reverse mode through a while loop needs a bound on its trips\n"
+          ErrorKind::no_derivative,
+          "reverse mode through a while loop needs a bound on its trip count\n"
           "help: give `max_trips`, or --max-trips; or use forward mode, or a loop of a fixed "
           "length");
     }
@@ -167,17 +169,17 @@ absl::Status transpose_in_place(const Control& op, const Operands& operands,
                                 const Cotangents& results, const ValueSet& linear) {
   const Ints summed = positions_among(op.invariants, reached(op.op, results, linear));
   const Sums sums = lend(ir::pick(operands, summed));
-  const Values coefficients = ir::each(operands, &Operand::coefficient);
+  const Values coefficients = ir::map(operands, &Operand::coefficient);
   std::vector<Ints> adding(summed.size());  // The regions that leave each sum other than zero.
   const auto transposed = [&](int64_t region, const Values&) -> absl::StatusOr<Values> {
     const Arguments inner(op.regions[region], coefficients, linear);
     restore(ir::pick(inner.all, summed), sums);
     TG_RETURN_IF_ERROR(pull_back(op.regions[region], inner.all, results));
     const Sums totals = lend(ir::pick(inner.all, summed));
-    const Values values = each(totals, &Cotangent::settled);
+    const Values values = map(totals, &Cotangent::settled);
     for (int64_t i : positions_where(values, [](Value total) { return !is_splat(total, 0); }))
       adding[i].push_back(region);
-    return join(values, each(totals, &Cotangent::mask));
+    return concat(values, map(totals, &Cotangent::mask));
   };
   const Control known(op.op, at_zero(operands));
   TG_ASSIGN_OR_RETURN(const Values all, known.with_regions(transposed));
@@ -197,12 +199,12 @@ absl::Status transpose_in_place(const Control& op, const Operands& operands,
 }
 
 void transpose_linear_map(ir::Op op, const Operands& operands, const Cotangents& results) {
-  const Control map(op, at_zero(operands));
+  const Control linear_map(op, at_zero(operands));
   Values seeds = op.results();
   for (size_t i = 0; i < seeds.size(); ++i) seeds[i] = settled(results[i], seeds[i].type());
-  const Values cotangents = map.call(1, seeds);
+  const Values cotangents = linear_map.call(1, seeds);
   for (size_t i = 0; i < cotangents.size(); ++i)
-    send(operands[map.invariants.size() + i], cotangents[i]);
+    send(operands[linear_map.invariants.size() + i], cotangents[i]);
 }
 
 }  // namespace
@@ -220,8 +222,11 @@ absl::Status transpose_control(ir::Op op, const Operands& operands, const Cotang
     case Switch:
     case Checkpoint: return transpose_in_place(control, operands, results, linear);
     case CustomJvp: return pull_back(control.regions[0], operands, results);
-    case LinearMap: transpose_linear_map(op, operands, results); return absl::OkStatus();
-    default: return error("{} has no transpose rule", op.name());
+    case LinearMap:
+      TG_RETURN_IF_ERROR(check_reverse_mode(op.regions()[1]));
+      transpose_linear_map(op, operands, results);
+      return absl::OkStatus();
+    default: return error(ErrorKind::no_derivative, "{} has no transpose rule", op.name());
   }
 }
 

@@ -7,7 +7,7 @@ namespace {
 ir::Value widened(ir::Value x, DType wide) {
   if (!x.is(ir::OpKind::BroadcastInDim)) return convert(x, wide);
   return broadcast_in_dim(convert(x.producer().input(), wide), x.shape(),
-                          x.producer().ints("axes"));
+                          x.producer().get(ir::attr::axes));
 }
 
 }  // namespace
@@ -16,9 +16,9 @@ Tangent linearize_in(DType wide, ir::Op op, const Tangents& tangents,
                      absl::FunctionRef<Tangent(ir::Op, const Tangents&)> rule) {
   const DType own = op.result().dtype();
   if (own == wide) return rule(op, tangents);
-  const ir::Values operands = each(op.operands(), [&](ir::Value x) { return widened(x, wide); });
+  const ir::Values operands = map(op.operands(), [&](ir::Value x) { return widened(x, wide); });
   const ir::Op twin = ir::Builder::current().create(op.spec(), operands).producer();
-  return convert(rule(twin, ir::each(tangents, [&](const Tangent& d) { return convert(d, wide); })),
+  return convert(rule(twin, ir::map(tangents, [&](const Tangent& d) { return convert(d, wide); })),
                  own);
 }
 

@@ -5,28 +5,20 @@
 #include <limits>
 #include <ranges>
 
-#include "compiler/passes/arena.h"
-#include "compiler/passes/products.h"
+#include "compiler/support/integers.h"
 
 namespace tangram::cpu {
 namespace {
 
-using passes::ceil_div;
-using passes::Nest;
+using loop_ir::Nest;
 using Packing = Blocking::Packing;
-
-// A panel is on the stack, and should stay in the first cache.
-constexpr int64_t kPanelBytes = 32 << 10;
-constexpr int64_t kMostPanelVectors = 4;
-// Each row takes an integer register for its address.
-constexpr int64_t kMostBlockRows = 10;
-// So many independent sums hide the latency of a multiply-add.
-constexpr int64_t kSumsInFlight = 10;
 
 class Blocker {
  public:
-  Blocker(const Nest& nest, const Tiling& tiling, const Machine& machine)
-      : left_(nest.nodes[0].index().steps),
+  Blocker(const Nest& nest, const Tiling& tiling, const TargetInfo& target)
+      : target_(target),
+        schedule_(target.cpu_schedule),
+        left_(nest.nodes[0].index().steps),
         right_(nest.nodes[1].index().steps),
         result_(nest.outputs[0].access.indices[0].steps),
         whole_extents_(nest.extents),
@@ -35,9 +27,9 @@ class Blocker {
         tile_(tiling.rows),
         element_bytes_(size_of(nest.nodes[0].dtype)) {
     if (tiled_ >= 0) extents_[tiled_] = std::min(extents_[tiled_], tiling.rows);
-    assign_roles(machine.vector_bytes / element_bytes_);
-    choose_registers(machine.vector_registers());
-    choose_terms();
+    assign_roles(target.vector_bytes / element_bytes_);
+    choose_registers(target.vector_registers);
+    choose_contraction();
   }
 
   Blocking take() && { return std::move(blocking_); }
@@ -48,15 +40,16 @@ class Blocker {
   void assign_roles(int64_t native_lanes) {
     Ints others;
     for (int64_t loop = std::max<int64_t>(tiled_, 0); loop < std::ssize(extents_); ++loop)
-      (result_[loop] == 0 ? blocking_.terms : others).push_back(loop);
+      (result_[loop] == 0 ? blocking_.contraction : others).push_back(loop);
     const auto last = std::ranges::min_element(others, {}, [&](int64_t i) { return result_[i]; });
     Ints& columns = blocking_.columns = {*last};
-    const bool has_squares = right_[*last] != 1 && right_[blocking_.terms.back()] == 1 &&
-                             extents_[blocking_.terms.back()] >= 4;
+    const bool has_squares = right_[*last] != 1 && right_[blocking_.contraction.back()] == 1 &&
+                             extents_[blocking_.contraction.back()] >= 4;
     blocking_.packing = has_squares ? Packing::kSquares : Packing::kRuns;
 
     // Further loops join the columns while the result stays contiguous, if runs are short.
-    if (*last != tiled_ && (has_squares || extents_[*last] < kMostPanelVectors * native_lanes)) {
+    if (*last != tiled_ &&
+        (has_squares || extents_[*last] < schedule_.most_panel_vectors * native_lanes)) {
       for (int64_t loop : std::views::reverse(others)) {
         if (loop != tiled_ && left_[loop] == 0 && result_[loop] == count(columns))
           columns.insert(columns.begin(), loop);
@@ -85,17 +78,18 @@ class Blocker {
     const int64_t rows = count(blocking_.rows);
     const int64_t columns = count(blocking_.columns);
     double best = std::numeric_limits<double>::infinity();
-    for (int64_t vectors = 1; vectors <= kMostPanelVectors; ++vectors) {
+    for (int64_t vectors = 1; vectors <= schedule_.most_panel_vectors; ++vectors) {
       const int64_t panel = panel_of(vectors);
       if (panel == 0) continue;
-      // Beside the sums, there is a row of the panel and an element of the left factor.
-      const int64_t most = std::min({(registers - 1) / vectors - 1, kMostBlockRows, rows});
+      // Beside the sums, there is a row of the panel and an element of the left operand.
+      const int64_t most =
+          std::min({(registers - 1) / vectors - 1, schedule_.most_block_rows, rows});
       for (int64_t block = 1; block <= most; ++block) {
         const auto step_cost = [&](int64_t width) {
           const int64_t own = ceil_div(width, blocking_.lanes);
-          return own == 0
-                     ? 0
-                     : std::max({block * own, block + own, kSumsInFlight}) + 0.25 * (block + own);
+          return own == 0 ? 0
+                          : std::max({block * own, block + own, schedule_.sums_in_flight}) +
+                                schedule_.operand_load_cost * (block + own);
         };
         const int64_t whole_panels = columns / panel;
         const double cost =
@@ -108,27 +102,31 @@ class Blocker {
     }
   }
 
-  void choose_terms() {
-    const Ints& terms = blocking_.terms;
-    const int64_t width = passes::round_up(blocking_.panel_columns, blocking_.lanes);
-    int64_t room = kPanelBytes / element_bytes_ / width;
-    int64_t& split = blocking_.split = std::ssize(terms) - 1;
-    for (; split > 0 && extents_[terms[split]] <= room; --split) room /= extents_[terms[split]];
-    const int64_t extent = extents_[terms[split]];
+  void choose_contraction() {
+    const Ints& contraction = blocking_.contraction;
+    const int64_t width = round_up(blocking_.panel_columns, blocking_.lanes);
+    int64_t room = target_.caches.nearest_bytes / element_bytes_ / width;
+    int64_t& split = blocking_.split = std::ssize(contraction) - 1;
+    for (; split > 0 && extents_[contraction[split]] <= room; --split)
+      room /= extents_[contraction[split]];
+    const int64_t extent = extents_[contraction[split]];
     const int64_t even = ceil_div(extent, ceil_div(extent, room));
-    blocking_.panel_step = std::min({passes::round_up(even, blocking_.lanes), room, extent});
+    blocking_.panel_step = std::min({round_up(even, blocking_.lanes), room, extent});
 
     // A copy pays only if many rows use it, and it is more compact than the original.
     // The columns after the last whole vector have to be a single load too.
     const uint64_t rest = whole_extents_[blocking_.columns[0]] % blocking_.lanes;
     const bool is_readable = blocking_.columns.size() == 1 && right_[blocking_.columns[0]] == 1 &&
                              std::popcount(rest) <= 1;
-    const bool is_compact = terms.size() == 1 &&
-                            std::abs(right_[terms[0]]) * element_bytes_ <= passes::kCompactRowBytes;
+    const bool is_compact =
+        contraction.size() == 1 &&
+        std::abs(right_[contraction[0]]) * element_bytes_ <= target_.matmuls.compact_row_bytes;
     if (is_readable && (is_compact || count(blocking_.rows) <= blocking_.block_rows))
       blocking_.packing = Packing::kNone;
   }
 
+  const TargetInfo& target_;
+  const CpuSchedule& schedule_;
   const Ints& left_;
   const Ints& right_;
   const Ints& result_;
@@ -142,8 +140,8 @@ class Blocker {
 
 }  // namespace
 
-Blocking choose_blocking(const Nest& nest, const Tiling& tiling, const Machine& machine) {
-  return Blocker(nest, tiling, machine).take();
+Blocking choose_blocking(const Nest& nest, const Tiling& tiling, const TargetInfo& target) {
+  return Blocker(nest, tiling, target).take();
 }
 
 }  // namespace tangram::cpu

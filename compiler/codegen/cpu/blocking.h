@@ -1,33 +1,34 @@
-// How a product is cut into pieces that fit the registers and the caches.
+// How a matmul is cut into pieces that fit the registers and the caches.
 
 #ifndef COMPILER_CODEGEN_CPU_BLOCKING_H_
 #define COMPILER_CODEGEN_CPU_BLOCKING_H_
 
 #include "compiler/codegen/cpu/tiling.h"
-#include "compiler/passes/nest.h"
+#include "compiler/loop_ir/nest.h"
 
 namespace tangram::cpu {
 
-// The right factor is taken a *panel* at a time: some terms of a few vectors of columns. Each block
-// of rows of the left factor then passes over it, with its sums in registers.
+// The right operand is taken a *panel* at a time: part of the contraction, for a few vectors of
+// columns. Each block of rows of the left operand then passes over it, with its sums in registers.
 struct Blocking {
   // How a panel is copied into contiguous memory.
   enum class Packing {
     kNone,
     kRuns,     // Along the last column loop.
-    kSquares,  // Along the last term loop, and transposed in registers.
+    kSquares,  // Along the last contraction loop, and transposed in registers.
   };
 
   // Loops, by their role. The rows count as one flat loop, and so do the columns.
   Ints outer = {};
   Ints rows = {};
   Ints columns = {};
-  Ints terms = {};
+  Ints contraction = {};
 
   int64_t lanes = 1;
   int64_t block_rows = 1;
   int64_t panel_columns = 1;
-  // A panel has `panel_step` counts of terms[split], and the whole of each term loop after that.
+  // A panel has `panel_step` counts of contraction[split], and the whole of each contraction loop
+  // after that.
   int64_t split = 0;
   int64_t panel_step = 1;
   Packing packing = Packing::kNone;
@@ -35,8 +36,8 @@ struct Blocking {
   bool operator==(const Blocking&) const = default;
 };
 
-// `nest` is a product with flat indices. Loops that the tiling fixes get no role.
-Blocking choose_blocking(const passes::Nest& nest, const Tiling& tiling, const Machine& machine);
+// `nest` is a matmul with flat indices. Loops that the tiling fixes get no role.
+Blocking choose_blocking(const loop_ir::Nest& nest, const Tiling& tiling, const TargetInfo& target);
 
 }  // namespace tangram::cpu
 

@@ -4,9 +4,10 @@
 #include <variant>
 
 #include "compiler/codegen/code.h"
+#include "compiler/codegen/control_flow.h"
 #include "compiler/codegen/cpu/emit_routine.h"
-#include "compiler/ir/status.h"
-#include "compiler/passes/arena.h"
+#include "compiler/support/integers.h"
+#include "compiler/support/status.h"
 
 namespace tangram::cpu {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 using codegen::integer;
 using codegen::Reg;
 using codegen::Regs;
-using passes::Home;
+using loop_ir::StorageClass;
 
 // A frame is a table of what the entry function takes. Each region has one of its own.
 enum FrameSlot { kArguments, kResults, kWorkspace, kFailure };
@@ -30,12 +31,15 @@ struct Position {
 };
 
 Reg resolve(const Body& body, const Pointer& pointer, const Position& at) {
-  const passes::Buffer& buffer = body.buffers[pointer.buffer];
-  switch (buffer.home) {
-    case Home::kArgument: return load_pointer(load_pointer(at.frame, kArguments), buffer.position);
-    case Home::kResult: return load_pointer(load_pointer(at.frame, kResults), buffer.position);
-    case Home::kConstant: return codegen::address_of(fmt::format("constant{}", buffer.position));
-    case Home::kWorkspace: break;
+  const loop_ir::Buffer& buffer = body.buffers[pointer.buffer];
+  switch (buffer.storage_class) {
+    case StorageClass::kArgument:
+      return load_pointer(load_pointer(at.frame, kArguments), buffer.position);
+    case StorageClass::kResult:
+      return load_pointer(load_pointer(at.frame, kResults), buffer.position);
+    case StorageClass::kConstant:
+      return codegen::address_of(fmt::format("constant{}", buffer.position));
+    case StorageClass::kWorkspace: break;
   }
   Reg offset = integer(pointer.offset);
   const auto add = [&](Reg count, int64_t bytes) {
@@ -55,13 +59,111 @@ Regs locate_tile(const Tiling& tiling, Reg number) {
     return digit;
   };
   const int64_t last = tiling.outer.back();
-  const Reg begin = take_digit(passes::ceil_div(last, tiling.rows)) * integer(tiling.rows);
+  const Reg begin = take_digit(ceil_div(last, tiling.rows)) * integer(tiling.rows);
   Regs tile = {begin, min(begin + integer(tiling.rows), integer(last))};
   for (int64_t loop = tiling.depth() - 2; loop >= 0; --loop) {
     tile.insert(tile.begin(), take_digit(tiling.outer[loop]));
   }
   return tile;
 }
+
+Reg constant_at(int64_t position) {
+  return codegen::address_of(fmt::format("constant{}", position));
+}
+
+Reg resolve(const Body& body, const Slot& slot, Reg frame) {
+  // A tensor without elements is never read.
+  return slot.pointer.buffer < 0 ? frame
+                                 : resolve(body, slot.pointer, {frame, integer(0), integer(0)});
+}
+
+Regs resolve(const Body& body, const Slots& slots, Reg frame) {
+  return ir::map(slots, [&](const Slot& slot) { return resolve(body, slot, frame); });
+}
+
+Reg load_scalar(const Body& body, const Slot& slot, Reg frame) {
+  return codegen::load({resolve(body, slot, frame), body.buffers[slot.pointer.buffer].dtype});
+}
+
+// Each region runs in a frame of its own.
+class ControlRegions final : public codegen::Regions {
+ public:
+  using EmitBody = absl::FunctionRef<void(const Body&, Reg frame)>;
+
+  ControlRegions(const Plan& plan, const Body& body, const Control& control, Reg frame,
+                 EmitBody emit_body)
+      : plan_(plan),
+        body_(body),
+        control_(control),
+        frame_(frame),
+        emit_body_(emit_body),
+        workspace_(advance_bytes(load_pointer(frame, kWorkspace), integer(control.workspace))),
+        failure_pointer_(load_pointer(frame, kFailure)),
+        failures_(failure_pointer_),
+        arguments_(resolve(body, control.arguments, frame)),
+        results_(ir::map(control.regions, [&](const Control::Region& region) {
+          return resolve(body, region.results, frame);
+        })) {}
+
+  size_t count() const override { return control_.regions.size(); }
+
+  void emit(size_t region, Reg row, Reg rows_done) override {
+    Regs arguments = at_row(arguments_, control_.arguments, row);
+    Regs results = at_row(results_[region], control_.regions[region].results, row);
+    for_each_alternating([&](const loop_ir::Buffer& carry, Reg own, Reg spare) {
+      const Reg is_even = (rows_done & 1) == 0;
+      arguments[carry.replaces.value()] = select(is_even, own, spare);
+      results[carry.position] = select(is_even, spare, own);
+    });
+    emit_body_(plan_.bodies[control_.regions[region].body],
+               codegen::pointer_table({pointer_table(arguments), pointer_table(results), workspace_,
+                                       failure_pointer_}));
+  }
+
+  Reg load_condition() override { return load_scalar(body_, control_.condition, frame_); }
+  const codegen::FailureRecord* failures() const override {
+    return plan_.failures.empty() ? nullptr : &failures_;
+  }
+
+  // After an odd number of rows, an alternating carry is in its spare place.
+  void bring_carries_back() const {
+    const auto* const loop = std::get_if<loop_ir::For>(&control_.flow);
+    if (!loop || loop->length % 2 == 0) return;
+    for_each_alternating([&](const loop_ir::Buffer& carry, Reg own, Reg spare) {
+      codegen::call("memcpy", {own, spare, integer(carry.byte_size())});
+    });
+  }
+
+ private:
+  static Regs at_row(Regs pointers, const Slots& slots, Reg row) {
+    for (size_t i = 0; i < slots.size(); ++i) {
+      if (slots[i].row_bytes != 0)
+        pointers[i] = advance_bytes(pointers[i], row * integer(slots[i].row_bytes));
+    }
+    return pointers;
+  }
+
+  void for_each_alternating(
+      absl::FunctionRef<void(const loop_ir::Buffer&, Reg own, Reg spare)> visit) const {
+    const Body& region = plan_.bodies[control_.regions[0].body];
+    for (size_t i = 0; i < control_.spares.size(); ++i) {
+      const loop_ir::Buffer& carry = region.buffers[region.alternating[i]];
+      visit(carry, results_[0][carry.position],
+            advance_bytes(workspace_, integer(control_.spares[i])));
+    }
+  }
+
+  const Plan& plan_;
+  const Body& body_;
+  const Control& control_;
+  Reg frame_;
+  EmitBody emit_body_;
+  Reg workspace_;
+  Reg failure_pointer_;
+  codegen::FailureRecord failures_;
+  Regs arguments_;
+  std::vector<Regs> results_;  // Of each region.
+};
 
 class BodyEmitter {
  public:
@@ -99,19 +201,20 @@ class BodyEmitter {
     });
   }
 
-  static void emit_call(const Body& body, const Call& call, const Position& at) {
+  static void emit_call(const Body& body, const RoutineCall& call, const Position& at) {
     Regs pointers;
     for (const Pointer& pointer : call.pointers) pointers.push_back(resolve(body, pointer, at));
-    codegen::call(fmt::format("routine{}", call.routine), ir::join(pointers, at.tile));
+    codegen::call(fmt::format("routine{}", call.routine), ir::concat(pointers, at.tile));
   }
 
   void emit_tile(const Body& body, const Kernel& kernel, const Position& at) const {
-    for (const Call& call : kernel.per_tile) timed(&call, at, [&] { emit_call(body, call, at); });
+    for (const RoutineCall& call : kernel.per_tile)
+      timed(&call, at, [&] { emit_call(body, call, at); });
   }
 
   void emit_block(const Body& body, const Kernel& kernel, Position at) const {
     const Tiling& tiling = kernel.tiling;
-    for (const Call& call : kernel.per_block) emit_call(body, call, at);
+    for (const RoutineCall& call : kernel.per_block) emit_call(body, call, at);
     if (tiling.depth() == 0) return emit_tile(body, kernel, at);
     const auto first_tile = [&](Reg block) {
       return block * integer(tiling.tiles()) / integer(tiling.blocks);
@@ -123,8 +226,7 @@ class BodyEmitter {
     });
   }
 
-  void emit_items(const Body& body, std::span<const std::variant<Kernel, Control>> items,
-                  Reg frame) {
+  void emit_items(const Body& body, std::span<const Item> items, Reg frame) {
     const auto emit_timed = [&](const auto& own) {
       timed(&own, {frame, integer(0), integer(0)}, [&] { this->emit_item(body, own, frame); });
     };
@@ -143,98 +245,38 @@ class BodyEmitter {
                                  integer(kernel.tiling.threads)});
   }
 
-  void emit_item(const Body& body, const Control& control, Reg frame) {
-    using Slots = std::vector<passes::Step::Slot>;
-    const passes::Step& step = control.step;
-    const Regs pointers = ir::each(control.pointers, [&](const Pointer& pointer) {
-      return resolve(body, pointer, {frame, integer(0), integer(0)});
+  static void emit_item(const Body& body, const LibraryCall& call, Reg frame) {
+    const codegen::FailureRecord failures(load_pointer(frame, kFailure));
+    when(failures.is_clear(), [&] {
+      Regs operands = resolve(body, call.operands, frame);
+      if (const auto* table = std::get_if<int64_t>(&call.extra_operand))
+        operands.push_back(constant_at(*table));
+      if (const auto* symbol = std::get_if<std::string>(&call.extra_operand))
+        operands.push_back(codegen::address_of_external(*symbol));
+      const Regs arguments = {
+          constant_at(call.job), pointer_table(operands),
+          pointer_table(resolve(body, call.results, frame)),
+          advance_bytes(load_pointer(frame, kWorkspace), integer(call.scratch))};
+      // The address of a message.
+      const Reg message = codegen::call(call.symbol, arguments,
+                                        call.failure ? std::optional(DType::i64) : std::nullopt);
+      if (call.failure) failures.fail_if(message != 0, *call.failure, [&] { return message; });
     });
-    const Reg workspace =
-        advance_bytes(load_pointer(frame, kWorkspace), integer(control.workspace));
-    const codegen::Place failure{load_pointer(frame, kFailure), DType::i64};
+  }
 
-    const auto pointers_to = [&](const Slots& slots, Reg row = {}) {
-      return ir::each(slots, [&](const passes::Step::Slot& slot) {
-        if (slot.buffer < 0) return workspace;  // Never read.
-        return slot.row_bytes == 0
-                   ? pointers[slot.buffer]
-                   : advance_bytes(pointers[slot.buffer], row * integer(slot.row_bytes));
-      });
-    };
-    if (ir::is_matrix_op(step.spec.kind)) {
-      codegen::call(kRunMatrixJob, {codegen::address_of(fmt::format("constant{}", control.job)),
-                                    pointer_table(pointers_to(step.arguments)),
-                                    pointer_table(pointers_to(step.results)), workspace});
-      return;
-    }
-    const auto run_on = [&](size_t region, const Regs& arguments, const Regs& results) {
-      emit(plan_.bodies[control.regions[region]],
-           codegen::pointer_table(
-               {pointer_table(arguments), pointer_table(results), workspace, failure.pointer}));
-    };
-    const auto run = [&](size_t region, const Slots& results) {
-      run_on(region, pointers_to(step.arguments), pointers_to(results));
-    };
-    const auto condition = [&] {
-      return codegen::load({pointers[step.condition.buffer],
-                            body.buffers[control.pointers[step.condition.buffer].buffer].dtype});
-    };
+  static void emit_item(const Body& body, const Require& require, Reg frame) {
+    const Slots& arguments = require.arguments;
+    codegen::FailureRecord(load_pointer(frame, kFailure))
+        .fail_if(~load_scalar(body, arguments[1], frame), require.failure, [&] {
+          return arguments.size() > 2 ? load_scalar(body, arguments[2], frame) : Reg();
+        });
+  }
 
-    switch (step.spec.kind) {
-      case ir::OpKind::Scan: {
-        const int64_t length = step.spec.integer("length");
-        const Body& region = plan_.bodies[control.regions[0]];
-        const auto for_each_alternating = [&](auto visit) {
-          for (size_t i = 0; i < control.spares.size(); ++i) {
-            const passes::Buffer& carry = region.buffers[region.alternating[i]];
-            visit(carry, pointers[step.results[carry.position].buffer],
-                  advance_bytes(workspace, integer(control.spares[i])));
-          }
-        };
-        for_loop(integer(0), integer(length), [&](Reg count) {
-          const Reg row = step.spec.integer("reverse") != 0 ? integer(length - 1) - count : count;
-          Regs arguments = pointers_to(step.arguments, row);
-          Regs results = pointers_to(step.results, row);
-          for_each_alternating([&](const passes::Buffer& carry, Reg own, Reg spare) {
-            const Reg is_even = (count & 1) == 0;
-            arguments[carry.replaces.value()] = select(is_even, own, spare);
-            results[carry.position] = select(is_even, spare, own);
-          });
-          run_on(0, arguments, results);
-        });
-        if (length % 2 == 0) return;
-        return for_each_alternating([&](const passes::Buffer& carry, Reg own, Reg spare) {
-          codegen::call("memcpy", {own, spare, integer(carry.byte_size())});
-        });
-      }
-      case ir::OpKind::While: {
-        // After a failure the values mean nothing, and might keep a loop going for ever.
-        const auto test = [&] {
-          run(1, {step.condition});
-          const Reg goes_on = condition();
-          return goes_on & (load(failure) == 0);
-        };
-        return codegen::while_loop(test, [&] { run(0, step.results); });
-      }
-      case ir::OpKind::Switch:
-        return codegen::switch_on(condition(), control.regions.size(),
-                                  [&](size_t i) { run(i, step.results); });
-      case ir::OpKind::Require: {
-        const Reg is_first = load(failure) == 0;
-        return when(is_first & ~condition(), [&] {
-          store(failure, integer(control.failure));
-          if (step.arguments.size() < 3) return;
-          codegen::store({advance(failure.pointer, integer(1), DType::i64), DType::i64},
-                         codegen::load({pointers[step.arguments[2].buffer], DType::i64}));
-        });
-      }
-      case ir::OpKind::Print:
-        return when(load(failure) == 0, [&] {
-          codegen::call(kRunPrint, {codegen::address_of(fmt::format("constant{}", control.job)),
-                                    pointer_table(pointers_to(step.arguments))});
-        });
-      default: return run(0, step.results);
-    }
+  void emit_item(const Body& body, const Control& control, Reg frame) {
+    const auto emit_body = [&](const Body& region, Reg own) { emit(region, own); };
+    ControlRegions regions(plan_, body, control, frame, emit_body);
+    emit_control(control.flow, regions);
+    regions.bring_carries_back();
   }
 
   const Plan& plan_;
@@ -247,7 +289,7 @@ class BodyEmitter {
 absl::Status emit_program(const Plan& plan, Part part, const Timers* timers) {
   for (size_t i = part.first; i < part.limit; ++i) {
     TG_RETURN_IF_ERROR(emit_routine(plan.routines[i], fmt::format("routine{}", i),
-                                    /*is_exported=*/!part.has_entry));
+                                    /*is_exported=*/!part.has_entry, plan.target.cpu_schedule));
   }
   if (!part.has_entry) return absl::OkStatus();
   for (size_t i = 0; i < plan.constants.size(); ++i) {

@@ -11,15 +11,12 @@
 namespace tangram::cpu {
 
 // The program's one exported function. `failure` starts as 0, and is left with the number of the
-// first require that fails (see Control), followed by its detail.
+// first failure, followed by its detail.
 using Entry = void (*)(const void* const* arguments, void* const* results, void* workspace,
                        int64_t* failure);
 inline constexpr std::string_view kEntry = "tangram_main";
-// The names under which generated code calls runtime::parallel_for and runtime::run_matrix_job.
+// The name under which generated code calls runtime::parallel_for.
 inline constexpr std::string_view kParallelFor = "tangram_parallel_for";
-inline constexpr std::string_view kRunMatrixJob = "tangram_run_matrix_job";
-// And codegen::run_print, which only this process has.
-inline constexpr std::string_view kRunPrint = "tangram_run_print";
 
 // A run of the program's routines, which can be compiled apart from the others.
 struct Part {

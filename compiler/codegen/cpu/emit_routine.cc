@@ -6,10 +6,10 @@
 #include <limits>
 
 #include "compiler/codegen/code.h"
-#include "compiler/codegen/cpu/emit_product.h"
+#include "compiler/codegen/cpu/emit_matmul.h"
 #include "compiler/codegen/nodes.h"
-#include "compiler/ir/status.h"
-#include "compiler/passes/arena.h"
+#include "compiler/support/integers.h"
+#include "compiler/support/status.h"
 
 namespace tangram::cpu {
 namespace {
@@ -18,20 +18,16 @@ using codegen::integer;
 using codegen::Place;
 using codegen::Reg;
 using codegen::Regs;
-using passes::Access;
-using passes::Index;
-using passes::Nest;
-using passes::Node;
-using passes::Output;
-
-// Splitting loops at seams copies the body, up to this much code in all. Seams that are left
-// become masks.
-constexpr int64_t kSplitBudget = 1024;
-constexpr int64_t kMaxCopies = 12;
+using loop_ir::Access;
+using loop_ir::Index;
+using loop_ir::Nest;
+using loop_ir::Node;
+using loop_ir::Output;
 
 class RoutineEmitter {
  public:
-  RoutineEmitter(const Routine& routine, Regs pointers, const Regs& tile)
+  RoutineEmitter(const Routine& routine, Regs pointers, const Regs& tile,
+                 const CpuSchedule& schedule)
       : routine_(routine),
         nest_(routine.nest),
         innermost_(std::ssize(routine.order)),
@@ -47,7 +43,7 @@ class RoutineEmitter {
       tile_end_ = tile.back() * routine.row_length;
     }
     for (const Node& node : nest_.nodes) levels_.push_back(level_of(node));
-    choose_cuts();
+    choose_cuts(schedule);
   }
 
   absl::Status emit() {
@@ -79,14 +75,14 @@ class RoutineEmitter {
       if (node.kind != Node::Kind::kNonNegative) continue;
       const auto& [offset, steps] = node.index();
       if (steps[loop] == 0 || std::ranges::count(steps, 0) != nest_.loops() - 1) continue;
-      seams.insert(steps[loop] > 0 ? passes::ceil_div(-offset, steps[loop])
-                                   : offset / -steps[loop] + 1);
+      seams.insert(steps[loop] > 0 ? ceil_div(-offset, steps[loop]) : offset / -steps[loop] + 1);
     }
     return seams;
   }
 
-  void choose_cuts() {
-    int64_t copies_left = std::min(kMaxCopies, kSplitBudget / nest_.cost());
+  void choose_cuts(const CpuSchedule& schedule) {
+    int64_t copies_left =
+        std::min(schedule.most_split_copies, schedule.most_split_cost / nest_.cost());
     cuts_.resize(innermost_);
     for (int64_t level = innermost_ - 1; level >= 0; --level) {
       const int64_t extent = nest_.extents[routine_.order[level]];
@@ -95,7 +91,7 @@ class RoutineEmitter {
       const absl::btree_set<int64_t> required = {0, extent / step * step, extent};
       absl::btree_set<int64_t> cuts = required;
       for (int64_t seam : seams_of(routine_.order[level])) {
-        cuts.insert({seam / step * step, std::min(passes::round_up(seam, step), extent)});
+        cuts.insert({seam / step * step, std::min(round_up(seam, step), extent)});
       }
       if (std::ssize(cuts) - 1 > copies_left) cuts = required;
       copies_left /= std::ssize(cuts) - 1;
@@ -103,27 +99,26 @@ class RoutineEmitter {
     }
   }
 
-  // `totals` has the accumulator of each output that has one open, and null for the others.
-  Regs emit_loops(int64_t level, Regs totals) {
-    if (level == innermost_ && nest_.sort) emit_sort(*nest_.sort);
-    if (level == innermost_) return nest_.sort ? totals : emit_body(totals);
+  // `accumulators` has the accumulator of each output that has one open, and null for the others.
+  Regs emit_loops(int64_t level, Regs accumulators) {
+    if (level == innermost_) return emit_body(accumulators);
     Ints opened;
-    for (int64_t i = 0; i < std::ssize(totals); ++i) {
+    for (int64_t i = 0; i < std::ssize(accumulators); ++i) {
       if (routine_.accumulator_level(nest_.outputs[i]) != level) continue;
-      totals[i] = codegen::constant(identity_of(nest_.outputs[i]),
-                                    sums_lanes(nest_.outputs[i]) ? routine_.lanes : lanes_);
+      accumulators[i] = codegen::constant(identity_of(nest_.outputs[i]),
+                                          sums_lanes(nest_.outputs[i]) ? routine_.lanes : lanes_);
       opened.push_back(i);
     }
     for (size_t piece = 1; piece < cuts_[level].size(); ++piece) {
-      totals = emit_piece(level, cuts_[level][piece - 1], cuts_[level][piece], totals);
+      accumulators = emit_piece(level, cuts_[level][piece - 1], cuts_[level][piece], accumulators);
     }
     for (int64_t i : opened) {
-      write(nest_.outputs[i], std::exchange(totals[i], Reg()));
+      write(nest_.outputs[i], std::exchange(accumulators[i], Reg()));
     }
-    return totals;
+    return accumulators;
   }
 
-  Regs emit_piece(int64_t level, int64_t begin, int64_t end, Regs totals) {
+  Regs emit_piece(int64_t level, int64_t begin, int64_t end, Regs accumulators) {
     const int64_t loop = routine_.order[level];
     begin_[loop] = begin;
     end_[loop] = end;
@@ -137,22 +132,22 @@ class RoutineEmitter {
     };
     const bool is_tiled = loop == routine_.depth - 1;
     is_loop_[level] = is_tiled || end - begin > step_at(level);
-    if (!is_loop_[level]) return emit_iteration(integer(begin), totals);
+    if (!is_loop_[level]) return emit_iteration(integer(begin), accumulators);
 
     const auto open_ones = [](Regs all) {
-      std::erase_if(all, [](Reg total) { return !total; });
+      std::erase_if(all, [](Reg accumulator) { return !accumulator; });
       return all;
     };
     const auto with_open_ones = [&](const Regs& open) {
-      Regs all = totals;
+      Regs all = accumulators;
       auto next = open.begin();
-      for (Reg& total : all) total = total ? *next++ : total;
+      for (Reg& accumulator : all) accumulator = accumulator ? *next++ : accumulator;
       return all;
     };
     const Reg first = is_tiled ? max(integer(begin), tile_begin_) : integer(begin);
     const Reg last = is_tiled ? min(integer(end), tile_end_) : integer(end);
     return with_open_ones(codegen::for_loop(
-        first, last, step_at(level), open_ones(totals), [&](Reg counter, const Regs& open) {
+        first, last, step_at(level), open_ones(accumulators), [&](Reg counter, const Regs& open) {
           return open_ones(emit_iteration(counter, with_open_ones(open)));
         }));
   }
@@ -165,34 +160,36 @@ class RoutineEmitter {
 
   bool sums_lanes(const Output& output) const { return lane_step(output.access.indices[0]) == 0; }
 
-  Reg fold_lanes(const Output& output, Reg total) const {
-    while (total.lanes() > 1) {
-      const Ints lower = ir::all_axes(total.lanes() / 2);
-      const Ints upper = ir::other_axes(total.lanes(), lower);
-      const Reg first = shuffle(total, lower);
-      total = emit_combination(nest_, output, first, shuffle(total, upper));
+  Reg fold_lanes(const Output& output, Reg accumulator) const {
+    while (accumulator.lanes() > 1) {
+      const Ints lower = ir::all_axes(accumulator.lanes() / 2);
+      const Ints upper = ir::other_axes(accumulator.lanes(), lower);
+      const Reg first = shuffle(accumulator, lower);
+      accumulator = emit_combination(nest_, output, first, shuffle(accumulator, upper));
     }
-    return total;
+    return accumulator;
   }
 
-  void write(const Output& output, Reg total) {
-    if (sums_lanes(output)) total = fold_lanes(output, total);
-    const Place place = place_of(output.access, total.dtype());
-    store(place, output.accumulates ? emit_combination(nest_, output, load(place), total) : total);
+  void write(const Output& output, Reg accumulator) {
+    if (sums_lanes(output)) accumulator = fold_lanes(output, accumulator);
+    const Place place = place_of(output.access, accumulator.dtype());
+    store(place, output.accumulates ? emit_combination(nest_, output, load(place), accumulator)
+                                    : accumulator);
   }
 
-  Reg accumulate(const Output& output, Reg total) {
+  Reg accumulate(const Output& output, Reg accumulator) {
     const Node& term = nest_.nodes[output.node];
-    if (codegen::sums_products(nest_, output) && total.lanes() == lanes_) {
+    if (codegen::sums_products(nest_, output) && accumulator.lanes() == lanes_) {
       const Reg factor = value(term.operands[0]);
-      return fma(factor, value(term.operands[1]), total);
+      return fma(factor, value(term.operands[1]), accumulator);
     }
     const Reg terms = splat(value(output.node), lanes_);
-    return emit_combination(nest_, output, total, widen(terms, total.lanes(), identity_of(output)));
+    return emit_combination(nest_, output, accumulator,
+                            widen(terms, accumulator.lanes(), identity_of(output)));
   }
 
   // An update that does not count stores what was there, at a place that has been clamped.
-  void emit_update(const Output& output, const passes::Update& update) {
+  void emit_update(const Output& output, const loop_ir::Update& update) {
     const DType dtype = nest_.nodes[output.node].dtype;
     const auto apply = [&](const Place& place, Reg term, Reg condition) {
       const Reg before = load(place);
@@ -216,7 +213,7 @@ class RoutineEmitter {
     }
   }
 
-  // An output may share its memory with what the nest loads: see passes/in_place.h.
+  // An output may share its memory with what the nest loads: see loop_ir/optimize/in_place.h.
   bool writes_over_inputs() const {
     return std::ranges::any_of(nest_.nodes, [&](const Node& node) {
       return node.kind == Node::Kind::kLoad &&
@@ -226,14 +223,14 @@ class RoutineEmitter {
     });
   }
 
-  Regs emit_body(Regs totals) {
+  Regs emit_body(Regs accumulators) {
     if (writes_over_inputs()) {
       for (Output output : nest_.outputs) output.for_each_node([&](int64_t node) { value(node); });
     }
-    for (size_t i = 0; i < totals.size(); ++i) {
+    for (size_t i = 0; i < accumulators.size(); ++i) {
       const Output& output = nest_.outputs[i];
-      if (totals[i]) {
-        totals[i] = accumulate(output, totals[i]);
+      if (accumulators[i]) {
+        accumulators[i] = accumulate(output, accumulators[i]);
         continue;
       }
       if (output.update) {
@@ -243,12 +240,7 @@ class RoutineEmitter {
       const Place place = place_of(output.access, nest_.nodes[output.node].dtype);
       store(place, output.accumulates ? accumulate(output, load(place)) : value(output.node));
     }
-    return totals;
-  }
-
-  void emit_sort(const passes::Sort& sort) const {
-    codegen::call(kArgsort, {address(nest_.nodes[0].access, DType::i64), integer(sort.length),
-                             address(nest_.outputs[0].access, DType::i64), integer(sort.count)});
+    return accumulators;
   }
 
   // ---- Values
@@ -346,7 +338,8 @@ class RoutineEmitter {
       case Node::Kind::kOp: break;
     }
     if (const Reg result = emit_op(nest_, node, operands)) return result;
-    status_.Update(error("tg.{} has no lowering for the CPU", ir::info(node.op).name));
+    status_.Update(
+        error(ErrorKind::unsupported, "tg.{} has no lowering for the CPU", ir::info(node.op).name));
     return codegen::constant(Array::scalar(node.dtype, 0));
   }
 
@@ -372,15 +365,16 @@ class RoutineEmitter {
 
 }  // namespace
 
-absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported) {
+absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported,
+                          const CpuSchedule& schedule) {
   absl::Status status;
   const codegen::Signature signature{.pointers = routine.pointers,
                                      .integers = routine.depth > 0 ? routine.depth + 1 : 0,
                                      .pointers_are_distinct = true,
                                      .is_exported = is_exported};
   define_function(name, signature, [&](const Regs& pointers, const Regs& tile) {
-    if (routine.blocking) return emit_product(routine, pointers, tile);
-    status = RoutineEmitter(routine, pointers, tile).emit();
+    if (routine.blocking) return emit_matmul(routine, pointers, tile);
+    status = RoutineEmitter(routine, pointers, tile, schedule).emit();
   });
   return status;
 }

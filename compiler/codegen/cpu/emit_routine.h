@@ -9,11 +9,9 @@
 
 namespace tangram::cpu {
 
-// The name under which generated code calls runtime::argsort.
-inline constexpr std::string_view kArgsort = "tangram_argsort";
-
 // Defines the routine's function in the current CodeModule.
-absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported);
+absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported,
+                          const CpuSchedule& schedule);
 
 }  // namespace tangram::cpu
 

@@ -5,51 +5,32 @@
 #include <chrono>
 
 #include "compiler/codegen/code.h"
-#include "compiler/codegen/cpu/code_cache.h"
 #include "compiler/codegen/cpu/emit_program.h"
 #include "compiler/codegen/cpu/native.h"
 #include "compiler/codegen/cpu/plan.h"
-#include "compiler/ir/host.h"
-#include "compiler/ir/status.h"
-#include "runtime/blas.h"
+#include "compiler/support/host.h"
+#include "compiler/support/status.h"
+#include "runtime/cpu/blas.h"
 
 namespace tangram::cpu {
 namespace {
 
 using codegen::Artifact;
 
-absl::StatusOr<Machine> machine_for(const Options& options) {
-  TG_ASSIGN_OR_RETURN(const int64_t threads, thread_count(options.threads));
-  return Machine{
-      .threads = threads,
-      .vector_bytes = options.vector_bytes > 0 ? options.vector_bytes : host_vector_bytes(),
-  };
-}
-
 absl::Status no_memory_for_lapack() {
   return no_memory_for("OpenBLAS's buffer", runtime::kBlasBufferBytes);
 }
 
-absl::StatusOr<Code> code_for(ir::Function function, const Options& options) {
-  TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
-  const auto entry = options.may_use_cache ? CacheEntry::of(function, machine) : std::nullopt;
-  if (std::optional<Code> cached = entry ? entry->read() : std::nullopt) return *std::move(cached);
-  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
-  TG_ASSIGN_OR_RETURN(Objects objects, compile_objects(plan, nullptr, machine.threads));
-  Code code{std::move(objects), plan.main().workspace_bytes, plan.failures};
-  if (entry) entry->write(code);
-  return code;
-}
-
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function function,
-                                                                const Options& options) {
-  TG_ASSIGN_OR_RETURN(const Code code, code_for(function, options));
-  TG_ASSIGN_OR_RETURN(LoadedProgram program, load_objects(code.objects));
+absl::StatusOr<Code> Code::of(const Plan& plan) {
+  TG_ASSIGN_OR_RETURN(Objects objects, compile_objects(plan, nullptr));
+  return Code{std::move(objects), plan.main().workspace_bytes, plan.failures, plan.symbols};
+}
 
-  std::unique_ptr<Executable> executable(
-      new Executable(function, code.failures, code.workspace_bytes));
+absl::StatusOr<std::unique_ptr<Executable>> Executable::load(const Code& code, ir::Types results) {
+  TG_ASSIGN_OR_RETURN(LoadedProgram program, load_objects(code.objects, code.symbols));
+  std::unique_ptr<Executable> executable(new Executable(code, std::move(results)));
   executable->entry_ = program.entry;
   executable->code_ = std::move(program.memory);
   return executable;
@@ -62,14 +43,11 @@ absl::Status Executable::run(const void* const* arguments, void* const* results)
   return failure[0] == 0 ? absl::OkStatus() : describe_failure(failure[0], failure[1]);
 }
 
-absl::StatusOr<std::string> profile(ir::Function function, const Options& options,
-                                    const void* const* arguments, void* const* results,
-                                    double seconds) {
-  TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
-  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
+absl::StatusOr<std::string> profile(const Plan& plan, const void* const* arguments,
+                                    void* const* results, double seconds) {
   const Timers timers(plan);
-  TG_ASSIGN_OR_RETURN(const Objects objects, compile_objects(plan, &timers, machine.threads));
-  TG_ASSIGN_OR_RETURN(const LoadedProgram program, load_objects(objects));
+  TG_ASSIGN_OR_RETURN(const Objects objects, compile_objects(plan, &timers));
+  TG_ASSIGN_OR_RETURN(const LoadedProgram program, load_objects(objects, plan.symbols));
   const std::shared_ptr<std::byte> workspace = allocate_bytes(plan.main().workspace_bytes);
   Ints counters(kFirstCounter + timers.counters());
   const auto call = [&] { program.entry(arguments, results, workspace.get(), counters.data()); };
@@ -89,13 +67,10 @@ absl::StatusOr<std::string> profile(ir::Function function, const Options& option
                        elapsed.count() / calls);
 }
 
-absl::StatusOr<std::string> dump(ir::Function function, Stage stage, const Options& options) {
-  TG_ASSIGN_OR_RETURN(const Machine machine, machine_for(options));
-  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function, machine));
-  if (stage == Stage::kFused) return print_plan(plan);
-  if (stage != Stage::kKernels)
+absl::StatusOr<std::string> list_code(const Plan& plan, Listing listing) {
+  if (listing != Listing::kKernels)
     return compile_part(plan, Part::whole(plan), nullptr,
-                        stage == Stage::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
+                        listing == Listing::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
   const codegen::CodeModule code;
   TG_RETURN_IF_ERROR(emit_program(plan, Part::whole(plan)));
   return code.text();

@@ -7,21 +7,28 @@
 #include <string>
 #include <vector>
 
+#include "compiler/codegen/cpu/plan.h"
 #include "compiler/codegen/executable.h"
 #include "runtime/workspace.h"
 
 namespace tangram::cpu {
 
-struct Options {
-  int threads = 0;            // 0: every processor that the process may use.
-  int vector_bytes = 0;       // 0: the host's widest. Any width runs on any host.
-  bool may_use_cache = true;  // See code_cache.h.
+// All that running a function takes.
+struct Code {
+  static absl::StatusOr<Code> of(const Plan& plan);
+
+  std::vector<std::string> objects;
+  int64_t workspace_bytes;
+  std::vector<codegen::Failure> failures;
+  std::set<std::string> symbols;
 };
+
+// The processor that such code is for, and its features.
+std::string host_description();
 
 class Executable final : public codegen::Executable {
  public:
-  static absl::StatusOr<std::unique_ptr<Executable>> compile(ir::Function function,
-                                                             const Options& options);
+  static absl::StatusOr<std::unique_ptr<Executable>> load(const Code& code, ir::Types results);
 
   using codegen::Executable::run;
   // Allocates nothing, but for a workspace when all earlier ones are in use.
@@ -30,8 +37,8 @@ class Executable final : public codegen::Executable {
   int64_t workspace_bytes() const override { return workspaces_.bytes(); }
 
  private:
-  Executable(ir::Function function, std::vector<codegen::Failure> failures, int64_t workspace_bytes)
-      : codegen::Executable(function, std::move(failures)), workspaces_(workspace_bytes) {}
+  Executable(const Code& code, ir::Types results)
+      : codegen::Executable(std::move(results), code.failures), workspaces_(code.workspace_bytes) {}
 
   void (*entry_)(const void* const*, void* const*, void*, int64_t*) = nullptr;
   std::shared_ptr<void> code_;
@@ -39,14 +46,11 @@ class Executable final : public codegen::Executable {
 };
 
 // Runs the function for about `seconds`, with a clock around each kernel, and returns a table.
-absl::StatusOr<std::string> profile(ir::Function function, const Options& options,
-                                    const void* const* arguments, void* const* results,
-                                    double seconds);
+absl::StatusOr<std::string> profile(const Plan& plan, const void* const* arguments,
+                                    void* const* results, double seconds);
 
-enum class Stage { kFused, kKernels, kLlvm, kAssembly };
-
-// The function as text, at a stage of its compilation.
-absl::StatusOr<std::string> dump(ir::Function function, Stage stage, const Options& options);
+enum class Listing : uint8_t { kKernels, kLlvm, kAssembly };
+absl::StatusOr<std::string> list_code(const Plan& plan, Listing listing);
 
 }  // namespace tangram::cpu
 

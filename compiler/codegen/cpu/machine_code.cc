@@ -5,7 +5,7 @@
 
 #include <mutex>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::cpu {
 namespace {
@@ -17,11 +17,6 @@ constexpr std::string_view kPasses =
 
 }  // namespace
 
-int64_t widest_vector_bytes(absl::FunctionRef<bool(std::string_view)> has) {
-  if (has("avx512f")) return 64;
-  return has("avx") ? 32 : 16;
-}
-
 absl::StatusOr<llvm::orc::JITTargetMachineBuilder> host_target() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -32,7 +27,7 @@ absl::StatusOr<llvm::orc::JITTargetMachineBuilder> host_target() {
   TG_ASSIGN_OR_RETURN(auto builder,
                       codegen::from_llvm(llvm::orc::JITTargetMachineBuilder::detectHost()));
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
-  // Which multiplies fuse with adds is the planner's choice: see Staging::contractible.
+  // Which multiplies fuse with adds is the planner's choice: see Materialization::contractible.
   builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return builder;
 }

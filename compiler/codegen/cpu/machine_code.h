@@ -12,8 +12,6 @@
 
 namespace tangram::cpu {
 
-int64_t widest_vector_bytes(absl::FunctionRef<bool(std::string_view feature)> has);
-
 absl::StatusOr<llvm::orc::JITTargetMachineBuilder> host_target();
 
 absl::StatusOr<std::unique_ptr<llvm::Module>> optimized_llvm(const Plan& plan, Part part,

@@ -11,13 +11,14 @@
 #include <future>
 #include <set>
 
-#include "compiler/codegen/cpu/emit_routine.h"
+#include "compiler/codegen/cpu/executable.h"
 #include "compiler/codegen/cpu/machine_code.h"
-#include "compiler/ir/status.h"
-#include "runtime/blas.h"
-#include "runtime/sort.h"
+#include "compiler/codegen/cpu/prints.h"
+#include "compiler/support/status.h"
+#include "compiler/target/symbols.h"
+#include "runtime/cpu/blas.h"
+#include "runtime/cpu/thread_pool.h"
 #include "runtime/stack.h"
-#include "runtime/thread_pool.h"
 
 namespace tangram::cpu {
 
@@ -42,11 +43,6 @@ std::vector<Part> parts_of(const Plan& plan) {
 
 }  // namespace
 
-int64_t host_vector_bytes() {
-  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  return widest_vector_bytes([&](std::string_view name) { return features.lookup(name); });
-}
-
 std::string host_description() {
   std::set<std::string> features;
   for (const auto& [name, is_present] : llvm::sys::getHostCPUFeatures()) {
@@ -64,7 +60,7 @@ absl::StatusOr<std::string> compile_part(const Plan& plan, Part part, const Time
   return emit_machine_code(*module, *machine, artifact);
 }
 
-absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers, int64_t threads) {
+absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers) {
   const std::vector<Part> parts = parts_of(plan);
   Objects objects(parts.size());
   std::atomic<size_t> next = 0;
@@ -77,7 +73,8 @@ absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers, 
   };
   // Not on the pool, which other callers would have to do without.
   std::vector<std::future<absl::Status>> helpers(
-      std::min({threads, std::ssize(parts), int64_t{runtime::available_threads()}}) - 1);
+      std::min({plan.target.threads, std::ssize(parts), int64_t{runtime::available_threads()}}) -
+      1);
   for (auto& helper : helpers) {
     const runtime::SignalsBlocked blocked;
     helper = std::async([&] { return runtime::with_stack(runtime::kStackToCompile, work); });
@@ -88,22 +85,24 @@ absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers, 
   return objects;
 }
 
-absl::StatusOr<LoadedProgram> load_objects(const Objects& objects) {
+absl::StatusOr<LoadedProgram> load_objects(const Objects& objects,
+                                           const std::set<std::string>& symbols) {
   TG_ASSIGN_OR_RETURN(auto builder, host_target());
   TG_ASSIGN_OR_RETURN(
       std::shared_ptr<llvm::orc::LLJIT> jit,
       from_llvm(llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(std::move(builder)).create()));
-  llvm::orc::SymbolMap symbols;
-  const auto provide = [&](std::string_view name, auto* function) {
-    symbols[jit->mangleAndIntern(name)] =
-        llvm::orc::ExecutorSymbolDef::fromPtr(function, llvm::JITSymbolFlags::Exported);
-  };
-  provide(kParallelFor, &runtime::parallel_for);
-  provide(kArgsort, &runtime::argsort);
-  provide(kRunMatrixJob, &runtime::run_with_blas_buffers);
-  provide(kRunPrint, &codegen::run_print);
+  register_symbol(kParallelFor, runtime::parallel_for);
+  register_symbol(kRunPrint, run_print);
+  llvm::orc::SymbolMap addresses;
+  for (const std::string& name : ir::concat(std::vector{std::string(kParallelFor)}, symbols)) {
+    const void* const address = find_symbol(name);
+    if (!address) return missing_function(name);
+    addresses[jit->mangleAndIntern(name)] =
+        llvm::orc::ExecutorSymbolDef::fromPtr(address, llvm::JITSymbolFlags::Exported);
+  }
   runtime::make_blas_serial();
-  TG_RETURN_IF_ERROR(from_llvm(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(symbols))));
+  TG_RETURN_IF_ERROR(
+      from_llvm(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(addresses))));
   for (const std::string& object : objects)
     TG_RETURN_IF_ERROR(from_llvm(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object))));
   TG_ASSIGN_OR_RETURN(const auto address, from_llvm(jit->lookup(kEntry)));

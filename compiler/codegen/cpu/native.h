@@ -14,23 +14,20 @@
 
 namespace tangram::cpu {
 
-int64_t host_vector_bytes();
-// The processor and its features.
-std::string host_description();
-
 absl::StatusOr<std::string> compile_part(const Plan& plan, Part part, const Timers* timers,
                                          codegen::Artifact artifact);
 
 // The whole program, as object files.
 using Objects = std::vector<std::string>;
-absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers, int64_t threads);
+absl::StatusOr<Objects> compile_objects(const Plan& plan, const Timers* timers);
 
 struct LoadedProgram {
   Entry entry;
   std::shared_ptr<void> memory;  // Holds the code.
 };
-// Links them into this process, against the runtime.
-absl::StatusOr<LoadedProgram> load_objects(const Objects& objects);
+// Links them into this process, against the runtime and the `symbols` of their plan.
+absl::StatusOr<LoadedProgram> load_objects(const Objects& objects,
+                                           const std::set<std::string>& symbols);
 
 }  // namespace tangram::cpu
 

@@ -5,33 +5,47 @@
 
 #include <algorithm>
 
-#include "compiler/ir/status.h"
-#include "compiler/passes/arena.h"
-#include "compiler/passes/in_place.h"
-#include "compiler/passes/lower_stages.h"
-#include "compiler/passes/prepare.h"
-#include "compiler/passes/recompute.h"
-#include "runtime/lapack.h"
-#include "runtime/thread_pool.h"
+#include "compiler/codegen/cpu/prints.h"
+#include "compiler/loop_ir/arena.h"
+#include "compiler/support/integers.h"
+#include "compiler/support/overloaded.h"
+#include "compiler/support/status.h"
+#include "compiler/target/callee_lowering.h"
 
 namespace tangram::cpu {
 namespace {
 
-using passes::Access;
-using passes::Buffer;
-using passes::Group;
-using passes::Home;
-using passes::Index;
-using passes::Lifetime;
-using passes::Nest;
-using passes::Node;
-using passes::Output;
+using loop_ir::Access;
+using loop_ir::Buffer;
+using loop_ir::Group;
+using loop_ir::Index;
+using loop_ir::Lifetime;
+using loop_ir::Nest;
+using loop_ir::Node;
+using loop_ir::Output;
+using loop_ir::StorageClass;
 
-// A matrix op on fewer is over before another thread would help.
-constexpr int64_t kParallelMatrixElements = 2048;
-constexpr int64_t kNestCost = 768;
-// A processor overlaps the iterations of a loop only if its body is short.
-constexpr int64_t kLongNestCost = 64;
+void for_each_pointer(Item& item, absl::FunctionRef<void(Pointer&)> visit) {
+  const auto in_slots = [&](Slots& slots) { std::ranges::for_each(slots, visit, &Slot::pointer); };
+  const auto in_calls = [&](std::vector<RoutineCall>& calls) {
+    for (RoutineCall& call : calls) std::ranges::for_each(call.pointers, visit);
+  };
+  std::visit(Overloaded{[&](Kernel& kernel) {
+                          in_calls(kernel.per_block);
+                          in_calls(kernel.per_tile);
+                        },
+                        [&](LibraryCall& call) {
+                          in_slots(call.operands);
+                          in_slots(call.results);
+                        },
+                        [&](Require& require) { in_slots(require.arguments); },
+                        [&](Control& control) {
+                          in_slots(control.arguments);
+                          visit(control.condition.pointer);
+                          for (Control::Region& region : control.regions) in_slots(region.results);
+                        }},
+             item);
+}
 
 // A buffer as one kernel sees it.
 struct View {
@@ -40,40 +54,27 @@ struct View {
 };
 using Views = absl::flat_hash_map<int64_t, View>;
 
-using RoutineNumbers = absl::flat_hash_map<Routine, int64_t>;
+// What all bodies add to.
+struct Shared {
+  Plan plan;
+  absl::flat_hash_map<Routine, int64_t> routines;
+  absl::flat_hash_map<std::string_view, int64_t> tables;  // By their bytes, among the constants.
+};
 
-// Plans one body, and adds what all share to `plan`.
+// Plans one body.
 class Planner {
  public:
-  Planner(passes::Nests program, const Machine& machine, Plan& plan, RoutineNumbers& routines,
-          bool is_scan = false)
-      : machine_(machine), plan_(plan), routines_(routines) {
-    std::vector<Group> groups =
-        fuse_and_recompute(program, {.min_rows = std::max<int64_t>(8, 2 * machine.threads),
-                                     .nest_cost = kNestCost,
-                                     .long_nest_cost = kLongNestCost,
-                                     .load_cost = machine.load_cost()});
-    body_.alternating = settle_carries(program, groups, is_scan);
-    reuse_dead_inputs(program.buffers, groups);
-    body_.buffers = std::move(program.buffers);
-    for (Buffer& buffer : body_.buffers)
-      buffer.position += buffer.home == Home::kConstant ? std::ssize(plan.constants) : 0;
-    plan.constants = ir::join(std::move(plan.constants), program.constants);
-    for (const Group& group : groups) {
-      for (const auto& [buffer, uses] : uses_in(group))
-        ++groups_using_[storage_of(body_.buffers, buffer)];
-    }
-    for (const Group& group : groups) {
-      if (const std::optional<int64_t> step = group.nests[0].step) {
-        add_control(program.steps[*step], std::move(program.regions[*step]));
-      } else {
-        add_kernel(group);
-      }
-    }
-    lay_out_workspace();
-  }
+  explicit Planner(const loop_ir::Block& block, Shared& shared)
+      : block_(block), shared_(shared), plan_(shared.plan), target_(plan_.target) {}
 
-  Body take() && { return std::move(body_); }
+  Body run() && {
+    take_buffers();
+    count_users();
+    for (const loop_ir::Statement& statement : block_.statements)
+      std::visit([this](const auto& own) { this->add(own); }, statement);
+    lay_out_workspace();
+    return std::move(body_);
+  }
 
  private:
   struct Uses {
@@ -93,83 +94,141 @@ class Planner {
     return uses;
   }
 
-  void add_control(const passes::Step& step, std::vector<passes::Nests> regions) {
-    Control control{step};
-    const auto add_pointer = [&](passes::Step::Slot& slot) {
-      if (slot.buffer < 0) return;
-      control.pointers.push_back({storage_of(body_.buffers, slot.buffer)});
-      slot.buffer = std::ssize(control.pointers) - 1;
-    };
-    std::ranges::for_each(control.step.arguments, add_pointer);
-    std::ranges::for_each(control.step.results, add_pointer);
-    add_pointer(control.step.condition);
-    int64_t& bytes = scratch_bytes_.emplace_back();
-    for (passes::Nests& region : regions) {
-      Body body =
-          Planner(std::move(region), machine_, plan_, routines_, step.spec.kind == ir::OpKind::Scan)
-              .take();
+  int64_t storage_of(int64_t id) const { return body_.buffers[id].storage.value_or(id); }
+
+  void take_buffers() {
+    body_.buffers = block_.buffers;
+    body_.alternating = block_.alternating;
+    for (Buffer& buffer : body_.buffers)
+      buffer.position +=
+          buffer.storage_class == StorageClass::kConstant ? std::ssize(plan_.constants) : 0;
+    plan_.constants = ir::concat(std::move(plan_.constants), block_.constants);
+  }
+
+  void count_users() {
+    for (const loop_ir::Statement& statement : block_.statements) {
+      Ints used;
+      std::ranges::set_union(reads_of(statement), writes_of(statement), std::back_inserter(used));
+      for (int64_t buffer : used) ++statements_using_[storage_of(buffer)];
+    }
+  }
+
+  void append(Item item, int64_t scratch_bytes) {
+    body_.items.push_back(std::move(item));
+    scratch_bytes_.push_back(scratch_bytes);
+  }
+
+  // ---- Steps
+
+  Slot slot_of(const loop_ir::Slot& slot) const {
+    return {{slot.buffer < 0 ? -1 : storage_of(slot.buffer)}, slot.row_bytes};
+  }
+  Slots slots_of(const loop_ir::Slots& slots) const {
+    return ir::map(slots, [&](const loop_ir::Slot& slot) { return slot_of(slot); });
+  }
+
+  int64_t add_table(const Array& table) {
+    const std::string_view bytes(reinterpret_cast<const char*>(table.data()), table.byte_size());
+    const auto [entry, is_new] = shared_.tables.try_emplace(bytes, std::ssize(plan_.constants));
+    if (is_new) plan_.constants.push_back(table);
+    return entry->second;
+  }
+
+  int64_t add_failure(codegen::Failure failure) {
+    plan_.failures.push_back(std::move(failure));
+    return std::ssize(plan_.failures);
+  }
+
+  void add_call(const loop_ir::Step& step, std::string label, const CpuCall& lowered) {
+    LibraryCall call{
+        std::move(label),
+        step.location,
+        lowered.symbol,
+        add_table(Array::copy_of(DType::i64, {std::ssize(lowered.job)}, lowered.job.data())),
+        slots_of(step.arguments),
+        slots_of(step.results)};
+    plan_.symbols.insert(call.symbol);
+    if (const auto* table = std::get_if<Array>(&lowered.extra_operand))
+      call.extra_operand = add_table(*table);
+    if (const auto* symbol = std::get_if<std::string>(&lowered.extra_operand))
+      call.extra_operand = *plan_.symbols.insert(*symbol).first;
+    if (!lowered.failure.empty())
+      call.failure = add_failure({ErrorKind::custom_call, step.location.place(), lowered.failure,
+                                  runtime::FailureDetail::kText});
+    append(std::move(call), lowered.scratch_bytes);
+  }
+
+  void add(const loop_ir::Call& call) {
+    const ir::CallTypes types = ir::CallTypes::of(call.spec, call.operands).value();
+    add_call(call, fmt::format("{} of {}", call.spec.get(ir::attr::callee), types.operands[0]),
+             ir::callee_as<CalleeLowering>(call.spec).on_cpu(call.spec, types, target_));
+  }
+
+  void add(const loop_ir::Print& print) {
+    add_call(print, "print", {std::string(kRunPrint), job_for(print)});
+  }
+
+  void add(const loop_ir::Require& require) {
+    append(Require{slots_of(require.arguments), add_failure(codegen::Failure::of(require))}, 0);
+  }
+
+  void add(const loop_ir::Control& source) {
+    Control control{source.flow, slots_of(source.arguments), slot_of(source.condition)};
+    int64_t bytes = 0;
+    for (const loop_ir::Block& region : source.regions) {
+      Body body = Planner(region, shared_).run();
       bytes = std::max(bytes, body.workspace_bytes);
       for (int64_t carry : body.alternating) {
         control.spares.push_back(bytes);
-        bytes += passes::round_up(body.buffers[carry].byte_size(), kAlignment);
-        bytes = std::min(bytes, passes::kTooManyBytes);
+        bytes = std::min(bytes + round_up(body.buffers[carry].byte_size(), kAlignment),
+                         loop_ir::kTooManyBytes);
       }
-      control.regions.push_back(std::ssize(plan_.bodies));
+      control.regions.push_back(
+          {std::ssize(plan_.bodies), slots_of(source.results_of(control.regions.size()))});
       plan_.bodies.push_back(std::move(body));
     }
-    if (ir::is_matrix_op(step.spec.kind)) {
-      runtime::MatrixJob job = codegen::job_for(step);
-      if (job.count * job.rows * job.columns >= kParallelMatrixElements)
-        job.threads = machine_.threads;
-      bytes = job.scratch_bytes = scratch_bytes(job);
-      control.job = std::ssize(plan_.constants);
-      plan_.constants.push_back(Array::copy_of(DType::i64, {sizeof job / sizeof(int64_t)}, &job));
-    }
-    if (step.spec.kind == ir::OpKind::Print) {
-      control.job = std::ssize(plan_.constants);
-      plan_.constants.push_back(codegen::table_for_print(step));
-    }
-    if (step.spec.kind == ir::OpKind::Require) {
-      plan_.failures.push_back(codegen::failure_of(step));
-      control.failure = std::ssize(plan_.failures);
-    }
-    body_.items.emplace_back(std::move(control));
+    append(std::move(control), bytes);
   }
 
-  void add_kernel(const Group& group) {
-    Kernel kernel{choose_tiling(group, body_.buffers, machine_)};
+  // ---- Kernels
+
+  void add(const Nest& nest) { add(Group{{nest}, nest.free_loops()}); }
+  static void add(const loop_ir::Alias&) {}
+
+  void add(const Group& group) {
+    Kernel kernel{choose_tiling(group, body_.buffers, target_)};
     const absl::btree_map<int64_t, Uses> uses = uses_in(group);
     Views views;
-    std::vector<Group> totals;
+    std::vector<Group> reductions;
     Ints scratch;
     std::vector<Lifetime> scratch_lifetimes;
     for (const auto& [id, use] : uses) {
       const Buffer buffer = body_.buffers[id];
-      View& view = views[id] = {{storage_of(body_.buffers, id)}, buffer.strides()};
+      View& view = views[id] = {{storage_of(id)}, buffer.strides()};
       if (!use.output) continue;
       if (spans_tiles(*use.output, kernel.tiling.depth())) {
         const ir::OpKind reduction = use.output->reduction.value_or(ir::OpKind::ReduceSum);
         if (kernel.tiling.blocks > 1)
-          totals.push_back(split_by_block(id, view, reduction, kernel.tiling.blocks));
-        kernel.per_block.push_back(start_total(view.pointer, buffer, reduction));
-      } else if (buffer.home == Home::kWorkspace && !buffer.storage && groups_using_[id] == 1) {
+          reductions.push_back(split_by_block(id, view, reduction, kernel.tiling.blocks));
+        kernel.per_block.push_back(start_reduction(view.pointer, buffer, reduction));
+      } else if (buffer.storage_class == StorageClass::kWorkspace && !buffer.storage &&
+                 statements_using_[id] == 1) {
         scratch.push_back(id);
         scratch_lifetimes.push_back(use.nests);
         scratch_lifetimes.back().bytes = shrink_to_tile(view, use.output->access, kernel.tiling);
       }
     }
 
-    const passes::Arena arena = plan_arena(scratch_lifetimes);
+    const loop_ir::Arena arena = plan_arena(scratch_lifetimes);
     for (size_t i = 0; i < scratch.size(); ++i) {
       views[scratch[i]].pointer.offset = arena.offsets[i];
       views[scratch[i]].pointer.per_worker = arena.bytes;
     }
     for (const Nest& nest : group.nests) add_calls(nest, views, kernel);
     const int64_t threads = kernel.tiling.threads;
-    scratch_bytes_.push_back(
-        std::min(arena.bytes, passes::ceil_div(passes::kTooManyBytes, threads)) * threads);
-    body_.items.emplace_back(std::move(kernel));
-    for (const Group& total : totals) add_kernel(total);
+    append(std::move(kernel),
+           std::min(arena.bytes, ceil_div(loop_ir::kTooManyBytes, threads)) * threads);
+    for (const Group& reduction : reductions) add(reduction);
   }
 
   // Makes `view` one of scratch that holds a single tile, and returns its size in bytes.
@@ -192,7 +251,7 @@ class Planner {
   Group split_by_block(int64_t id, View& view, ir::OpKind reduction, int64_t blocks) {
     const Buffer total = body_.buffers[id];
     const int64_t count = product(total.shape);
-    const int64_t block_bytes = passes::round_up(total.byte_size(), kAlignment);
+    const int64_t block_bytes = round_up(total.byte_size(), kAlignment);
     view.pointer = {.buffer = std::ssize(body_.buffers), .per_block = block_bytes};
     body_.buffers.push_back({.dtype = total.dtype,
                              .shape = {blocks, block_bytes / size_of(total.dtype)},
@@ -207,13 +266,13 @@ class Planner {
                           .dtype = total.dtype,
                           .access = {view.pointer.buffer, {block, element}}});
     nest.outputs.push_back({0, flat_access(id, total, element), reduction});
-    ++groups_using_[storage_of(body_.buffers, id)];
+    ++statements_using_[storage_of(id)];
     return {{nest}, nest.loops() - 1};
   }
 
-  Call start_total(const Pointer& pointer, const Buffer& buffer, ir::OpKind reduction) {
+  RoutineCall start_reduction(const Pointer& pointer, const Buffer& buffer, ir::OpKind reduction) {
     const Nest nest = Nest::fill(product(buffer.shape), identity_of(reduction, buffer.dtype));
-    return {intern(schedule(nest, 1, Tiling(), machine_)), {pointer}};
+    return {intern(schedule(nest, 1, Tiling(), target_)), {pointer}};
   }
 
   void add_calls(Nest nest, const Views& views, Kernel& kernel) {
@@ -223,7 +282,7 @@ class Planner {
       output.accumulates = output.reduction && spans_tiles(output, tiling.depth());
     auto [routine, pointers] = bind(std::move(nest), views, tiling);
 
-    // A total that accumulates in memory within the tile starts there, just before.
+    // A reduction that accumulates in memory within the tile starts there, just before.
     for (size_t i = 0; i < original.outputs.size(); ++i) {
       const Output& output = original.outputs[i];
       if (!routine.nest.outputs[i].accumulates || spans_tiles(output, tiling.depth())) continue;
@@ -251,11 +310,11 @@ class Planner {
       access.buffer = slot->second;
       access.indices = {flatten(access.indices, view.strides, nest.loops())};
     });
-    return {schedule(std::move(nest), std::ssize(pointers), tiling, machine_), pointers};
+    return {schedule(std::move(nest), std::ssize(pointers), tiling, target_), pointers};
   }
 
   int64_t intern(Routine routine) {
-    const auto [entry, is_new] = routines_.try_emplace(routine, std::ssize(plan_.routines));
+    const auto [entry, is_new] = shared_.routines.try_emplace(routine, std::ssize(plan_.routines));
     if (is_new) plan_.routines.push_back(std::move(routine));
     return entry->second;
   }
@@ -263,17 +322,11 @@ class Planner {
   template <typename Visit>
   void for_each_workspace_pointer(Visit visit) {
     for (int64_t k = 0; k < std::ssize(body_.items); ++k) {
-      const auto visit_all = [&](std::vector<Pointer>& pointers) {
-        for (Pointer& pointer : pointers) {
-          if (body_.buffers[pointer.buffer].home == Home::kWorkspace) visit(k, pointer);
-        }
-      };
-      if (auto* kernel = std::get_if<Kernel>(&body_.items[k])) {
-        for (Call& call : kernel->per_block) visit_all(call.pointers);
-        for (Call& call : kernel->per_tile) visit_all(call.pointers);
-      } else {
-        visit_all(std::get<Control>(body_.items[k]).pointers);
-      }
+      for_each_pointer(body_.items[k], [&](Pointer& pointer) {
+        if (pointer.buffer >= 0 &&
+            body_.buffers[pointer.buffer].storage_class == StorageClass::kWorkspace)
+          visit(k, pointer);
+      });
     }
   }
 
@@ -290,44 +343,37 @@ class Planner {
         lifetime = {body_.buffers[pointer.buffer].byte_size(), kernel, kernel};
       lifetime.last = kernel;
     });
-    const passes::Arena arena = plan_arena(lifetimes);
+    const loop_ir::Arena arena = plan_arena(lifetimes);
     for_each_workspace_pointer([&](int64_t kernel, Pointer& pointer) {
       pointer.offset += arena.offsets[pointer.is_scratch ? buffers + kernel : pointer.buffer];
     });
     for (int64_t k = 0; k < std::ssize(body_.items); ++k) {
       if (auto* control = std::get_if<Control>(&body_.items[k]))
         control->workspace = arena.offsets[buffers + k];
+      if (auto* call = std::get_if<LibraryCall>(&body_.items[k]))
+        call->scratch = arena.offsets[buffers + k];
     }
     body_.workspace_bytes = arena.bytes;
   }
 
-  Machine machine_;
+  const loop_ir::Block& block_;
+  Shared& shared_;
   Plan& plan_;
-  RoutineNumbers& routines_;
+  const TargetInfo& target_;
   Body body_;
-  absl::flat_hash_map<int64_t, int64_t> groups_using_;
+  absl::flat_hash_map<int64_t, int64_t> statements_using_;
 
   Ints scratch_bytes_;  // For each item.
 };
 
 }  // namespace
 
-absl::StatusOr<int64_t> thread_count(int requested) {
-  if (requested < 0 || requested > runtime::kMaxThreads) {
-    return error("cannot use {} threads; give 1 to {}, or 0 for all processors", requested,
-                 runtime::kMaxThreads);
-  }
-  return requested > 0 ? requested : runtime::available_threads();
-}
-
-absl::StatusOr<Plan> make_plan(ir::Function function, const Machine& machine) {
-  TG_ASSIGN_OR_RETURN(const ir::Graph prepared, passes::prepare(function));
-  Plan plan;
-  RoutineNumbers routines;
-  Body main = Planner(passes::lower_stages(prepared.entry()), machine, plan, routines).take();
-  TG_RETURN_IF_ERROR(passes::check_workspace(main.workspace_bytes));
-  plan.bodies.push_back(std::move(main));
-  return plan;
+absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, const TargetInfo& target) {
+  Shared shared{.plan = {.target = target}};
+  Body main = Planner(function, shared).run();
+  TG_RETURN_IF_ERROR(loop_ir::check_workspace(main.workspace_bytes));
+  shared.plan.bodies.push_back(std::move(main));
+  return std::move(shared.plan);
 }
 
 }  // namespace tangram::cpu

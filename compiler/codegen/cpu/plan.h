@@ -5,19 +5,21 @@
 
 #include <absl/status/statusor.h>
 
+#include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "compiler/codegen/cpu/routine.h"
-#include "compiler/codegen/steps.h"
+#include "compiler/codegen/failure.h"
 
 namespace tangram::cpu {
 
 // Where a routine finds a buffer. All amounts are bytes.
 struct Pointer {
   int64_t buffer;
-  int64_t offset = 0;  // From the start of its home.
+  int64_t offset = 0;  // From the start of its storage class's memory.
   int64_t per_block = 0;
   int64_t per_worker = 0;
   // Times the tile's first row. Scratch holds one tile, yet routines index it as if it held all.
@@ -25,51 +27,80 @@ struct Pointer {
   bool is_scratch = false;
 };
 
-struct Call {
+struct RoutineCall {
   int64_t routine;
   std::vector<Pointer> pointers;
 };
 
 struct Kernel {
   Tiling tiling;
-  std::vector<Call> per_block = {};  // Before its tiles, and without one.
-  std::vector<Call> per_tile = {};
+  std::vector<RoutineCall> per_block = {};  // Before its tiles, and without one.
+  std::vector<RoutineCall> per_tile = {};
 };
 
-// A step, each of whose slots has the position of a pointer in place of a buffer.
+// A loop_ir::Slot. The pointer's buffer is -1 for a tensor without elements.
+struct Slot {
+  Pointer pointer;
+  int64_t row_bytes = 0;
+};
+using Slots = std::vector<Slot>;
+
+// With the signature of runtime/call.h. It is left out after a failure.
+struct LibraryCall {
+  std::string label;  // For listings.
+  ir::Location location;
+  std::string symbol;
+  int64_t job;  // Among the plan's constants.
+  Slots operands;
+  Slots results;
+  // One more operand: a constant, or the address of a symbol.
+  std::variant<std::monostate, int64_t, std::string> extra_operand = {};
+  std::optional<int64_t> failure = std::nullopt;  // Its number, if the function is fallible.
+  int64_t scratch = 0;                            // Where that starts in the workspace.
+};
+
+struct Require {
+  Slots arguments;  // As loop_ir::Require has them.
+  int64_t failure;
+};
+
 struct Control {
-  passes::Step step;
-  std::vector<Pointer> pointers = {};
-  Ints regions = {};      // Among the plan's bodies.
+  struct Region {
+    int64_t body;  // Among the plan's.
+    Slots results;
+  };
+
+  loop_ir::ControlFlow flow;
+  Slots arguments;
+  Slot condition;
+  std::vector<Region> regions = {};
   int64_t workspace = 0;  // Where that of the regions starts.
   Ints spares = {};       // From there, the second place of each alternating carry.
-  int64_t failure = 0;    // For a require: one more than its position among the plan's failures.
-  int64_t job = 0;  // The constant that is a matrix op's runtime::MatrixJob, or a print's table.
 };
+
+using Item = std::variant<Kernel, LibraryCall, Require, Control>;
 
 // The function, or a region. Each has arguments, results and a workspace of its own.
 struct Body {
-  std::vector<passes::Buffer> buffers;
-  std::vector<std::variant<Kernel, Control>> items;
+  std::vector<loop_ir::Buffer> buffers;
+  std::vector<Item> items;
   int64_t workspace_bytes = 0;
-  // Of a scan: the results that cannot be computed over their arguments. Each has two places,
-  // which change roles with every step.
-  Ints alternating = {};
+  Ints alternating = {};  // See loop_ir::Block.
 };
 
 struct Plan {
+  TargetInfo target;
   std::vector<Array> constants;
   std::vector<Routine> routines;  // No two are equal.
   std::vector<codegen::Failure> failures;
-  std::vector<Body> bodies;  // The function's is the last.
+  std::set<std::string> symbols;  // That its library calls need: see target/symbols.h.
+  std::vector<Body> bodies;       // The function's is the last.
 
   const Body& main() const { return bodies.back(); }
 };
 
-// For 0, that of the processors.
-absl::StatusOr<int64_t> thread_count(int requested);
-
-absl::StatusOr<Plan> make_plan(ir::Function function, const Machine& machine);
+// `function` has been through the loop IR's pipeline.
+absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, const TargetInfo& target);
 
 std::string print_plan(const Plan& plan);
 // What a routine computes, in a few words.

@@ -26,14 +26,14 @@ struct Row {
 
 // A transcendental function counts as one.
 double flops_of(const Routine& routine) {
-  const passes::Nest& nest = routine.nest;
-  int64_t each = nest.product ? 1 : 0;
-  for (const passes::Node& node : nest.nodes) {
-    if (node.kind == passes::Node::Kind::kMultiplyAdd) each += 2;
-    each += node.kind == passes::Node::Kind::kOp && is_float(node.dtype) &&
+  const loop_ir::Nest& nest = routine.nest;
+  int64_t each = 0;
+  for (const loop_ir::Node& node : nest.nodes) {
+    if (node.kind == loop_ir::Node::Kind::kMultiplyAdd) each += 2;
+    each += node.kind == loop_ir::Node::Kind::kOp && is_float(node.dtype) &&
             node.op != ir::OpKind::Select;
   }
-  for (const passes::Output& output : nest.outputs) each += output.reduction || output.update;
+  for (const loop_ir::Output& output : nest.outputs) each += output.reduction || output.update;
   return static_cast<double>(each) * static_cast<double>(nest.iterations());
 }
 
@@ -49,7 +49,7 @@ class Reader {
     Row row{.ticks = ticks(&kernel)};
     absl::flat_hash_set<int64_t> touched;
     double sampled = 0;
-    for (const Call& call : kernel.per_tile) {
+    for (const RoutineCall& call : kernel.per_tile) {
       const Routine& routine = plan_.routines[call.routine];
       for (const Pointer& pointer : call.pointers) {
         if (!pointer.is_scratch && touched.insert(pointer.buffer).second)
@@ -71,27 +71,25 @@ class Reader {
     return row;
   }
 
-  Row row_of(const Body& body, const Control& control) const {
-    Row row{.ticks = ticks(&control),
-            .text = fmt::format("{} {} of {}, runs: {:g}", control.step.location.place(),
-                                ir::info(control.step.spec.kind).name, control.step.operands[0],
-                                runs(&control))};
-    for (const Pointer& pointer : control.pointers)
-      row.bytes += runs(&control) * body.buffers[pointer.buffer].byte_size();
+  Row row_of(const Body& body, const LibraryCall& call) const {
+    Row row{
+        .ticks = ticks(&call),
+        .text = fmt::format("{} {}, runs: {:g}", call.location.place(), call.label, runs(&call))};
+    for (const Slot& slot : ir::concat(call.operands, call.results))
+      row.bytes +=
+          slot.pointer.buffer < 0 ? 0 : runs(&call) * body.buffers[slot.pointer.buffer].byte_size();
     return row;
   }
 
   void add_rows(const Body& body, const std::string& prefix, std::vector<Row>& rows) const {
     for (size_t k = 0; k < body.items.size(); ++k) {
-      const auto* control = std::get_if<Control>(&body.items[k]);
-      if (!control) {
-        rows.push_back(
-            row_of(body, std::get<Kernel>(body.items[k]), fmt::format("{}kernel{}", prefix, k)));
-      } else if (ir::is_matrix_op(control->step.spec.kind)) {
-        rows.push_back(row_of(body, *control));
-      } else {
+      if (const auto* kernel = std::get_if<Kernel>(&body.items[k])) {
+        rows.push_back(row_of(body, *kernel, fmt::format("{}kernel{}", prefix, k)));
+      } else if (const auto* call = std::get_if<LibraryCall>(&body.items[k])) {
+        rows.push_back(row_of(body, *call));
+      } else if (const auto* control = std::get_if<Control>(&body.items[k])) {
         for (size_t i = 0; i < control->regions.size(); ++i)
-          add_rows(plan_.bodies[control->regions[i]],
+          add_rows(plan_.bodies[control->regions[i].body],
                    fmt::format("{}step{}.region{}.", prefix, k, i), rows);
       }
     }
@@ -112,7 +110,7 @@ Timers::Timers(const Plan& plan) {
     for (const auto& item : body.items) {
       std::visit([&](const auto& own) { add(&own); }, item);
       if (const auto* kernel = std::get_if<Kernel>(&item))
-        std::ranges::for_each(kernel->per_tile, [&](const Call& call) { add(&call); });
+        std::ranges::for_each(kernel->per_tile, [&](const RoutineCall& call) { add(&call); });
     }
   }
 }

@@ -26,7 +26,7 @@ class Timers {
   absl::flat_hash_map<const void*, int64_t> positions_;
 };
 
-// A table of the kernels and matrix ops, slowest first, from `calls` calls of `seconds` each.
+// A table of the kernels and library calls, slowest first, from `calls` calls of `seconds` each.
 std::string print_profile(const Plan& plan, std::span<const int64_t> counters, int64_t calls,
                           double seconds);
 

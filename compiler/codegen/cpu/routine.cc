@@ -4,31 +4,21 @@
 #include <bit>
 #include <limits>
 
-#include "compiler/passes/arena.h"
+#include "compiler/support/integers.h"
 
 namespace tangram::cpu {
 namespace {
 
-using passes::ceil_div;
-using passes::Index;
-using passes::Nest;
-using passes::Output;
-using Order = passes::Dependence::Order;
+using loop_ir::Index;
+using loop_ir::Nest;
+using loop_ir::Output;
+using Order = loop_ir::Dependent::Order;
 
-// Instructions for each lane of an access that is not contiguous, and for folding a vector's lanes.
-constexpr double kStridedLaneCost = 1.5;
-constexpr double kLaneFoldCost = 8;
-// For a load that runs backwards, or takes every other element.
-constexpr double kShuffleCost = 3;
-// More streams of memory than this are not prefetched.
-constexpr int64_t kLoopsInside = 32;
 // Of a sum of floats in one vector, whose rounding error grows with their number. A tile has more
-// only where a product has made it large.
+// only where a matmul has made it large.
 constexpr int64_t kMostTerms = 32 << 10;
 
-// Several registers for each value hide the latency of dependent instructions, as long as the
-// values fit in the registers that there are.
-int64_t registers_per_value(const Nest& nest) {
+int64_t registers_per_value(const Nest& nest, const CpuSchedule& schedule) {
   const int64_t reductions = std::ranges::count_if(
       nest.outputs, [](const Output& output) { return output.reduction.has_value(); });
   // Updates may have to be written out lane by lane.
@@ -36,8 +26,10 @@ int64_t registers_per_value(const Nest& nest) {
         return output.update && output.update->offset;
       }))
     return 1;
-  if (nest.cost() <= 32 && reductions <= 2) return 4;
-  return nest.cost() <= 400 && reductions <= 8 ? 2 : 1;
+  for (const CpuSchedule::Interleaving& own : schedule.interleavings) {
+    if (nest.cost() <= own.most_cost && reductions <= own.most_reductions) return own.registers;
+  }
+  return 1;
 }
 
 // Whether a sum of floats runs over all these loops, and they are too long for one accumulator.
@@ -52,8 +44,8 @@ bool is_long_sum(const Nest& nest, const Ints& extents, const Ints& loops) {
 
 int64_t widest_element(const Nest& nest) {
   int64_t bytes = 4;
-  for (const passes::Node& node : nest.nodes) {
-    if (is_float(node.dtype) || node.kind == passes::Node::Kind::kLoad) {
+  for (const loop_ir::Node& node : nest.nodes) {
+    if (is_float(node.dtype) || node.kind == loop_ir::Node::Kind::kLoad) {
       bytes = std::max(bytes, size_of(node.dtype));
     }
   }
@@ -61,50 +53,53 @@ int64_t widest_element(const Nest& nest) {
 }
 
 // Instructions for each element, if `loop` runs `lanes` at a time.
-double cost_along(const Nest& nest, int64_t loop, int64_t lanes) {
+double cost_along(const Nest& nest, int64_t loop, int64_t lanes, const CpuSchedule& schedule) {
   auto cost = static_cast<double>(nest.cost());
   const auto is_moved = [&](std::optional<int64_t> offset) {
     return offset && nest.varies(*offset, loop);
   };
-  for (const passes::Node& node : nest.nodes) {
-    if (node.kind != passes::Node::Kind::kLoad) continue;
+  for (const loop_ir::Node& node : nest.nodes) {
+    if (node.kind != loop_ir::Node::Kind::kLoad) continue;
     const int64_t step = node.index().steps[loop];
     if (step < -1 || step > 2 || (node.access.indexed_from && is_moved(node.operands[0]))) {
-      cost += kStridedLaneCost * lanes;
+      cost += schedule.strided_lane_cost * lanes;
     } else if (step == -1 || step == 2) {
-      cost += kShuffleCost;
+      cost += schedule.shuffle_cost;
     }
   }
   for (const Output& output : nest.outputs) {
     const int64_t step = output.access.indices[0].steps[loop];
     if (output.update ? step != 1 || is_moved(output.update->offset) : step != 0 && step != 1)
-      cost += kStridedLaneCost * lanes;
+      cost += schedule.strided_lane_cost * lanes;
   }
   const int64_t extent = nest.extents[loop];
   cost *= ceil_div(extent, lanes);
   for (const Output& output : nest.outputs) {
-    if (output.reduction && output.access.indices[0].steps[loop] == 0) cost += kLaneFoldCost;
+    if (output.reduction && output.access.indices[0].steps[loop] == 0)
+      cost += schedule.lane_fold_cost;
   }
   return cost / extent;
 }
 
 // The few iterations that are better run for each vector: those of a sum, which then stays in a
 // register, or those that use up the cache lines of a strided load.
-Ints loops_inside(const Nest& nest, const Ints& extents, int64_t first, int64_t along) {
+Ints loops_inside(const Nest& nest, const Ints& extents, int64_t first, int64_t along,
+                  const CpuSchedule& schedule) {
   const auto sums_along = [](const Output& output, int64_t loop) {
     return output.reduction && output.access.indices[0].steps[loop] == 0;
   };
-  if (nest.dependence || std::ranges::any_of(nest.outputs, [&](const Output& output) {
+  if (nest.is_dependent() || std::ranges::any_of(nest.outputs, [&](const Output& output) {
         return output.update || sums_along(output, along);
       }))
     return {};
   Ints inside;
   for (int64_t loop = first; loop < nest.loops(); ++loop) {
-    const auto is_read_across = [&](const passes::Node& node) {
-      return node.kind == passes::Node::Kind::kLoad && node.index().steps[loop] == 1 &&
-             node.index().steps[along] > kLoopsInside;
+    const auto is_read_across = [&](const loop_ir::Node& node) {
+      return node.kind == loop_ir::Node::Kind::kLoad && node.index().steps[loop] == 1 &&
+             node.index().steps[along] > schedule.prefetched_streams;
     };
-    if (loop != along && extents[loop] * product(ir::pick(extents, inside)) <= kLoopsInside &&
+    if (loop != along &&
+        extents[loop] * product(ir::pick(extents, inside)) <= schedule.prefetched_streams &&
         (std::ranges::any_of(nest.outputs,
                              [&](const Output& output) { return sums_along(output, loop); }) ||
          std::ranges::any_of(nest.nodes, is_read_across)))
@@ -113,78 +108,114 @@ Ints loops_inside(const Nest& nest, const Ints& extents, int64_t first, int64_t 
   return inside;
 }
 
+// Chooses how a nest that is no matmul runs within a tile.
+class Scheduler {
+ public:
+  Scheduler(Routine& routine, const Tiling& tiling, const TargetInfo& target)
+      : routine_(routine),
+        nest_(routine.nest),
+        tiling_(tiling),
+        schedule_(target.cpu_schedule),
+        first_(std::max<int64_t>(routine.depth - 1, 0)),
+        native_lanes_(target.vector_bytes / widest_element(nest_)),
+        wanted_lanes_(native_lanes_ * registers_per_value(nest_, schedule_)) {}
+
+  void collapse_loops() {
+    for (int64_t loop = nest_.loops() - 2; loop >= first_; --loop) {
+      const int64_t inner = nest_.extents[loop + 1];
+      if (!nest_.can_merge_loops(loop) || most_lanes(loop, inner) < wanted_lanes_ ||
+          is_long_sum(nest_, tile_extents(), {loop, loop + 1}))
+        continue;
+      if (loop < routine_.depth) routine_.row_length = inner;
+      nest_.merge_loops(loop);
+    }
+  }
+
+  void choose_vectors() {
+    const auto cost = [&](int64_t loop) {
+      return cost_along(nest_, loop, std::min(native_lanes_, most_lanes(loop, routine_.row_length)),
+                        schedule_);
+    };
+    int64_t& along = routine_.along = nest_.loops() - 1;
+    for (int64_t loop = along - 1; loop >= first_ && nest_.order() == Order::kAny; --loop) {
+      if (cost(loop) < schedule_.outer_loop_share * cost(along)) along = loop;
+    }
+    const auto covering = static_cast<int64_t>(std::bit_ceil<uint64_t>(nest_.extents[along]));
+    routine_.lanes =
+        nest_.order() == Order::kOneByOne
+            ? 1
+            : std::min({wanted_lanes_, covering, most_lanes(along, routine_.row_length)});
+  }
+
+  void order_loops() {
+    const Ints inside = loops_inside(nest_, tile_extents(), first_, routine_.along, schedule_);
+    for (int64_t loop = first_; loop < nest_.loops(); ++loop) {
+      if (loop != routine_.along && !ir::contains(inside, loop)) routine_.order.push_back(loop);
+    }
+    routine_.order = ir::concat(routine_.order, Ints{routine_.along}, inside);
+  }
+
+  void place_accumulators() {
+    const Ints extents = tile_extents();
+    int64_t& outermost = routine_.outermost_accumulator;
+    while (routine_.order[outermost] != routine_.along &&
+           is_long_sum(nest_, extents, ir::all_after(routine_.order, outermost)))
+      ++outermost;
+    for (Output& output : nest_.outputs) {
+      const std::span outside = std::span(routine_.order).first(routine_.accumulator_level(output));
+      output.accumulates |= output.reduction && std::ranges::any_of(outside, [&](int64_t loop) {
+                              return output.access.indices[0].steps[loop] == 0;
+                            });
+    }
+  }
+
+ private:
+  // A vector must not straddle two tiles.
+  int64_t most_lanes(int64_t loop, int64_t row_length) const {
+    const int64_t tile = tiling_.rows * row_length;
+    return loop < routine_.depth ? tile & -tile : std::numeric_limits<int64_t>::max();
+  }
+
+  Ints tile_extents() const {
+    Ints extents = nest_.extents;
+    if (routine_.depth > 0)
+      extents[first_] = std::min(extents[first_], tiling_.rows * routine_.row_length);
+    return extents;
+  }
+
+  Routine& routine_;
+  Nest& nest_;
+  const Tiling& tiling_;
+  const CpuSchedule& schedule_;
+  int64_t first_;  // The outermost loop that the routine runs itself.
+  int64_t native_lanes_;
+  int64_t wanted_lanes_;
+};
+
 }  // namespace
 
 int64_t Routine::accumulator_level(const Output& output) const {
   int64_t level = std::ssize(order);
-  while (output.reduction && level > outermost_total &&
+  while (output.reduction && level > outermost_accumulator &&
          output.access.indices[0].steps[order[level - 1]] == 0) {
     --level;
   }
   return level;
 }
 
-Routine schedule(Nest nest_to_run, int64_t pointers, const Tiling& tiling, const Machine& machine) {
-  Routine routine{.nest = std::move(nest_to_run), .pointers = pointers, .depth = tiling.depth()};
-  Nest& nest = routine.nest;
-  if (nest.product) {
-    for (int64_t loop = nest.loops() - 2; loop >= routine.depth; --loop) {
-      if (nest.can_merge_loops(loop)) nest.merge_loops(loop);
+Routine schedule(Nest nest, int64_t pointers, const Tiling& tiling, const TargetInfo& target) {
+  Routine routine{.nest = std::move(nest), .pointers = pointers, .depth = tiling.depth()};
+  if (routine.nest.is_matmul()) {
+    for (int64_t loop = routine.nest.loops() - 2; loop >= routine.depth; --loop) {
+      if (routine.nest.can_merge_loops(loop)) routine.nest.merge_loops(loop);
     }
-    routine.blocking = choose_blocking(nest, tiling, machine);
-  }
-  if (nest.product || nest.extents.empty()) return routine;
-
-  // A vector must not straddle two tiles.
-  const int64_t first = std::max<int64_t>(routine.depth - 1, 0);
-  const auto most_lanes = [&](int64_t loop, int64_t row_length) {
-    const int64_t tile = tiling.rows * row_length;
-    return loop < routine.depth ? tile & -tile : std::numeric_limits<int64_t>::max();
-  };
-  const auto tile_extents = [&] {
-    Ints extents = nest.extents;
-    if (routine.depth > 0)
-      extents[first] = std::min(extents[first], tiling.rows * routine.row_length);
-    return extents;
-  };
-  const int64_t native = machine.vector_bytes / widest_element(nest);
-  const int64_t wanted = native * registers_per_value(nest);
-  for (int64_t loop = nest.loops() - 2; loop >= first; --loop) {
-    const int64_t inner = nest.extents[loop + 1];
-    if (!nest.can_merge_loops(loop) || most_lanes(loop, inner) < wanted ||
-        is_long_sum(nest, tile_extents(), {loop, loop + 1}))
-      continue;
-    if (loop < routine.depth) routine.row_length = inner;
-    nest.merge_loops(loop);
-  }
-
-  const auto cost = [&](int64_t loop) {
-    return cost_along(nest, loop, std::min(native, most_lanes(loop, routine.row_length)));
-  };
-  // An outer loop has to be clearly better, since it leaves the order in which memory is laid out.
-  int64_t along = nest.loops() - 1;
-  for (int64_t loop = along - 1; loop >= first && nest.order() == Order::kAny; --loop) {
-    if (cost(loop) < 0.8 * cost(along)) along = loop;
-  }
-  const Ints extents = tile_extents();
-  const Ints inside = loops_inside(nest, extents, first, along);
-  for (int64_t loop = first; loop < nest.loops(); ++loop) {
-    if (loop != along && !ir::contains(inside, loop)) routine.order.push_back(loop);
-  }
-  routine.order = ir::join(routine.order, Ints{along}, inside);
-  routine.along = along;
-  while (routine.order[routine.outermost_total] != along &&
-         is_long_sum(nest, extents, ir::all_after(routine.order, routine.outermost_total)))
-    ++routine.outermost_total;
-  const auto covering = static_cast<int64_t>(std::bit_ceil<uint64_t>(nest.extents[along]));
-  routine.lanes = std::min({wanted, covering, most_lanes(along, routine.row_length)});
-  if (nest.order() == Order::kOneByOne) routine.lanes = 1;
-
-  for (Output& output : nest.outputs) {
-    const std::span outside = std::span(routine.order).first(routine.accumulator_level(output));
-    output.accumulates |= output.reduction && std::ranges::any_of(outside, [&](int64_t loop) {
-                            return output.access.indices[0].steps[loop] == 0;
-                          });
+    routine.blocking = choose_blocking(routine.nest, tiling, target);
+  } else if (routine.nest.loops() > 0) {
+    Scheduler scheduler(routine, tiling, target);
+    scheduler.collapse_loops();
+    scheduler.choose_vectors();
+    scheduler.order_loops();
+    scheduler.place_accumulators();
   }
   return routine;
 }

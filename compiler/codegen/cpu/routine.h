@@ -3,7 +3,7 @@
 
 #include "compiler/codegen/cpu/blocking.h"
 #include "compiler/codegen/cpu/tiling.h"
-#include "compiler/passes/nest.h"
+#include "compiler/loop_ir/nest.h"
 
 namespace tangram::cpu {
 
@@ -11,7 +11,7 @@ namespace tangram::cpu {
 // if `depth` is not 0, its tile: the counters of depth - 1 loops, and a range of the next.
 struct Routine {
   // Each access has one flat index, and its `buffer` is the position of a pointer.
-  passes::Nest nest;
+  loop_ir::Nest nest;
   int64_t pointers = 0;
   int64_t depth = 0;
   // The loops that the routine runs itself, outermost first. One takes `lanes` at a time.
@@ -20,19 +20,20 @@ struct Routine {
   int64_t lanes = 1;
   // The caller's range counts rows of this many elements, where loops have collapsed.
   int64_t row_length = 1;
-  // The position in `order` outside of which a total goes to memory, lest it take too many terms.
-  int64_t outermost_total = 0;
-  // For a product, in place of the five above.
+  // The position in `order` outside of which a reduction goes to memory, lest it take too many
+  // terms.
+  int64_t outermost_accumulator = 0;
+  // For a matmul, in place of the five above.
   std::optional<Blocking> blocking = std::nullopt;
 
   // The position in `order` from which every loop is one that `output` reduces over. Within
-  // those, its total stays in a register.
-  int64_t accumulator_level(const passes::Output& output) const;
+  // those, its accumulator stays in a register.
+  int64_t accumulator_level(const loop_ir::Output& output) const;
 
   bool operator==(const Routine&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Routine& routine) {
-    for (const passes::Output& output : routine.nest.outputs) {
+    for (const loop_ir::Output& output : routine.nest.outputs) {
       hash = Hash::combine(std::move(hash), output.access);
     }
     return Hash::combine(std::move(hash), routine.nest.extents, routine.nest.nodes);
@@ -41,7 +42,8 @@ struct Routine {
 
 // Collapses loops, and chooses the one to vectorize and the width. Marks the outputs that have to
 // accumulate in memory, beside those that are marked already.
-Routine schedule(passes::Nest nest, int64_t pointers, const Tiling& tiling, const Machine& machine);
+Routine schedule(loop_ir::Nest nest, int64_t pointers, const Tiling& tiling,
+                 const TargetInfo& target);
 
 }  // namespace tangram::cpu
 

@@ -7,48 +7,39 @@
 #include <bit>
 #include <cmath>
 
-#include "compiler/passes/arena.h"
+#include "compiler/support/integers.h"
 
 namespace tangram::cpu {
 namespace {
 
-using passes::Buffer;
-using passes::ceil_div;
-using passes::Group;
-using passes::Nest;
+using loop_ir::Buffer;
+using loop_ir::Group;
+using loop_ir::Nest;
 
-// Instructions below which handing work to another thread costs more than it saves.
-constexpr double kParallelWork = 60'000;
-// What a tile touches should stay in the cache between its nests.
-constexpr int64_t kTileBytes = 64 << 10;
-// Also the most terms that a sum takes before it starts on a new accumulator.
+// These two bound the rounding error of a sum. It starts a new accumulator with each tile, which
+// has at most so many elements, and one over more rows is cut into blocks even on one thread.
 constexpr int64_t kTileElements = 16 << 10;
-// Enough that a thread which starts late, or is interrupted, holds nobody up.
-constexpr int64_t kBlocksPerThread = 8;
-// Enough to use up the cache lines of a transposed read.
-constexpr int64_t kLineElements = 16;
-// A sum over more rows than this is blocked even on one thread.
 constexpr int64_t kLongSum = 1024;
 
-double work_of(const Nest& nest, const Machine& machine) {
+double work_of(const Nest& nest, const TargetInfo& target) {
   const int64_t element_bytes = std::max<int64_t>(size_of(nest.nodes.back().dtype), 4);
-  const double vectors = static_cast<double>(element_bytes) / machine.vector_bytes;
-  double work = nest.product ? vectors : vectors * nest.cost();
-  if (nest.order() == passes::Dependence::Order::kOneByOne) work /= vectors;
-  if (nest.sort) work *= nest.sort->length * std::log2(nest.sort->count + 1.0);
+  const double vectors = static_cast<double>(element_bytes) / target.vector_bytes;
+  double work = nest.is_matmul() ? vectors : vectors * nest.cost();
+  if (nest.order() == loop_ir::Dependent::Order::kOneByOne) work /= vectors;
+
   for (int64_t extent : nest.extents) work *= extent;
   return work;
 }
 
-// Whether a product's loop moves the left factor, the right one, and the result.
+// Whether a matmul's loop moves the left operand, the right one, and the result.
 std::array<bool, 3> role_of(const Nest& nest, int64_t loop) {
   return {nest.varies(0, loop), nest.varies(1, loop),
           axis_of_loop(nest.outputs[0].access, loop) >= 0};
 }
 
-// Each tile packs the right factor again, or adds to the whole result, so it needs enough rows or
+// Each tile packs the right operand again, or adds to the whole result, so it needs enough rows or
 // terms to pay for that.
-int64_t most_tiles_for_product(const Nest& nest, int64_t depth) {
+int64_t most_tiles_for_matmul(const Nest& nest, int64_t depth, const CpuSchedule& schedule) {
   const auto count_like = [&](int64_t model, int64_t first) {
     int64_t count = 1;
     for (int64_t loop = first; loop < nest.loops(); ++loop)
@@ -59,8 +50,9 @@ int64_t most_tiles_for_product(const Nest& nest, int64_t depth) {
   for (int64_t loop = 0; loop < depth; ++loop) {
     const int64_t alike = count_like(loop, loop);
     const int64_t repeated = nest.iterations(loop) / alike;
-    int64_t fewest = repeated < 4096 ? 32 : 64;
-    if (repeated >= 32768) fewest = 128;
+    int64_t fewest = 1;
+    for (const auto& [from_elements, rows] : schedule.matmul_rows)
+      fewest = repeated >= from_elements ? rows : fewest;
     const bool is_batch = role_of(nest, loop) == std::array{true, true, true};
     if (!is_batch && alike / fewest < nest.extents[loop])
       return tiles * std::max<int64_t>(alike / fewest, 1);
@@ -71,53 +63,59 @@ int64_t most_tiles_for_product(const Nest& nest, int64_t depth) {
 
 // Whether a nest reads a transpose: along `loop` in memory, and across it in its last loop.
 bool reads_across(const Nest& nest, int64_t loop) {
-  return !nest.product && loop < nest.loops() - 1 &&
+  return !nest.is_matmul() && loop < nest.loops() - 1 &&
          std::ranges::any_of(
              nest.nodes,
-             [&](const passes::Node& node) {
-               const passes::Indices& at = node.access.indices;
+             [&](const loop_ir::Node& node) {
+               const loop_ir::Indices& at = node.access.indices;
                return at.size() > 1 && at.back().is_counter(loop) &&
                       at[at.size() - 2].is_counter(nest.loops() - 1);
              });
 }
 
-int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers) {
+int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers,
+                     const CpuSchedule& schedule) {
   absl::flat_hash_set<int64_t> seen;
   int64_t bytes = 0;
   int64_t elements = 0;
   for (const Nest& nest : group.nests) {
-    if (!nest.product) elements = std::max(elements, nest.iterations());
-    Nest::for_each_access(nest, [&](const passes::Access& access, DType) {
+    if (!nest.is_matmul()) elements = std::max(elements, nest.iterations());
+    Nest::for_each_access(nest, [&](const loop_ir::Access& access, DType) {
       if (seen.insert(access.buffer).second) bytes += buffers[access.buffer].byte_size();
     });
   }
-  return std::max(ceil_div(bytes, kTileBytes), ceil_div(elements, kTileElements));
+  return std::max(ceil_div(bytes, schedule.tile_bytes), ceil_div(elements, kTileElements));
 }
 
 int64_t updates_in(const Nest& nest) {
   return nest.iterations() *
-         std::ranges::count_if(nest.outputs, &passes::Output::is_scattered_total);
+         std::ranges::count_if(nest.outputs, &loop_ir::Output::is_scatter_reduction);
 }
 
 // Each block has its own copy of the sums that span tiles.
-int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers,
-                      const Tiling& tiling) {
-  int64_t blocks = tiling.threads == 1 ? 1 : tiling.threads * kBlocksPerThread;
+int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers, const Tiling& tiling,
+                      const CpuSchedule& schedule) {
+  int64_t blocks = tiling.threads == 1 ? 1 : tiling.threads * schedule.blocks_per_thread;
   for (const Nest& nest : group.nests) {
     const int64_t rows = product(tiling.outer);
-    for (const passes::Output& output : nest.outputs) {
+    for (const loop_ir::Output& output : nest.outputs) {
       if (!spans_tiles(output, tiling.depth()) || rows <= kLongSum) continue;
+      // About as many as each has rows, so that neither the blocks nor their sum are long.
       blocks = std::max(blocks, static_cast<int64_t>(std::sqrt(rows) / 4));
     }
   }
   for (const Nest& nest : group.nests) {
-    for (const passes::Output& output : nest.outputs) {
+    for (const loop_ir::Output& output : nest.outputs) {
       if (!spans_tiles(output, tiling.depth())) continue;
       const int64_t total = product(buffers[output.access.buffer].shape);
       const int64_t terms = nest.iterations() / total;
-      blocks = std::min(blocks, std::max(tiling.threads, terms / (nest.product ? 256 : 16)));
+      blocks = std::min(blocks,
+                        std::max(tiling.threads,
+                                 terms / (nest.is_matmul() ? schedule.fewest_matmul_terms_per_block
+                                                           : schedule.fewest_terms_per_block)));
       // The copies should not outweigh the updates.
-      if (output.is_scattered_total()) blocks = std::min(blocks, ceil_div(updates_in(nest), total));
+      if (output.is_scatter_reduction())
+        blocks = std::min(blocks, ceil_div(updates_in(nest), total));
     }
   }
   return std::min(blocks, tiling.tiles());
@@ -129,28 +127,29 @@ int64_t Tiling::tiles() const {
   return outer.empty() ? 1 : product(outer) / outer.back() * ceil_div(outer.back(), rows);
 }
 
-bool spans_tiles(const passes::Output& output, int64_t depth) {
-  if (output.is_scattered_total()) return true;
+bool spans_tiles(const loop_ir::Output& output, int64_t depth) {
+  if (output.is_scatter_reduction()) return true;
   return output.reduction && std::ranges::any_of(ir::all_axes(depth), [&](int64_t loop) {
-           return passes::axis_of_loop(output.access, loop) < 0;
+           return loop_ir::axis_of_loop(output.access, loop) < 0;
          });
 }
 
 Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
-                     const Machine& machine) {
+                     const TargetInfo& target) {
+  const CpuSchedule& schedule = target.cpu_schedule;
   double work = 0;
-  for (const Nest& nest : group.nests) work += work_of(nest, machine);
-  const int64_t threads = work >= kParallelWork ? machine.threads : 1;
+  for (const Nest& nest : group.nests) work += work_of(nest, target);
+  const int64_t threads = work >= schedule.parallel_work ? target.threads : 1;
   const std::span shared = std::span(group.nests[0].extents).first(group.depth);
-  int64_t wanted =
-      std::max(tiles_wanted(group, buffers), threads == 1 ? 1 : threads * kBlocksPerThread);
-  bool has_products = false;
+  int64_t wanted = std::max(tiles_wanted(group, buffers, schedule),
+                            threads == 1 ? 1 : threads * schedule.blocks_per_thread);
+  bool has_matmuls = false;
   for (const Nest& nest : group.nests) {
-    if (!nest.product) continue;
-    has_products = true;
-    wanted =
-        std::min(wanted, std::max(most_tiles_for_product(nest, group.depth) / threads, int64_t{1}) *
-                             threads);
+    if (!nest.is_matmul()) continue;
+    has_matmuls = true;
+    wanted = std::min(
+        wanted, std::max(most_tiles_for_matmul(nest, group.depth, schedule) / threads, int64_t{1}) *
+                    threads);
   }
   Tiling tiling;
   while (tiling.depth() < group.depth && product(tiling.outer) < wanted) {
@@ -162,17 +161,17 @@ Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
       std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(product(tiling.outer) / wanted, 1))));
   if (std::ranges::any_of(group.nests,
                           [&](const Nest& nest) { return reads_across(nest, tiling.depth() - 1); }))
-    tiling.rows =
-        std::max(tiling.rows,
-                 std::min<int64_t>(kLineElements, std::bit_floor<uint64_t>(tiling.outer.back())));
-  // Few tiles have to be even.
-  if (has_products && tiling.rows >= 8) {
+    tiling.rows = std::max(
+        tiling.rows,
+        std::min<int64_t>(schedule.line_elements, std::bit_floor<uint64_t>(tiling.outer.back())));
+
+  if (has_matmuls && tiling.rows >= schedule.fewest_even_rows) {
     const int64_t pieces = ceil_div(wanted, product(tiling.outer) / tiling.outer.back());
-    tiling.rows = passes::round_up(ceil_div(tiling.outer.back(), pieces),
-                                   std::min<int64_t>(tiling.rows / 2, 64));
+    tiling.rows = round_up(ceil_div(tiling.outer.back(), pieces),
+                           std::min<int64_t>(tiling.rows / 2, schedule.even_rows));
   }
   tiling.threads = threads;
-  tiling.blocks = choose_blocks(group, buffers, tiling);
+  tiling.blocks = choose_blocks(group, buffers, tiling, schedule);
   tiling.threads = std::min(threads, tiling.blocks);
   return tiling;
 }

@@ -3,19 +3,10 @@
 
 #include <vector>
 
-#include "compiler/passes/fusion.h"
+#include "compiler/loop_ir/program.h"
+#include "compiler/target/target_info.h"
 
 namespace tangram::cpu {
-
-struct Machine {
-  int64_t threads;
-  int64_t vector_bytes;
-
-  // AVX2 has 16; AVX-512 and NEON have 32. SSE alone is too rare to tell from NEON.
-  int64_t vector_registers() const { return vector_bytes == 32 ? 16 : 32; }
-  // In instructions, for a vector from beyond the nearest caches.
-  int64_t load_cost() const { return vector_bytes / 4; }
-};
 
 // How a group's outer loops are cut up. A tile is one index of each but the last of them, and
 // `rows` indices of the last. A block is a run of tiles that one thread takes at a time.
@@ -29,11 +20,11 @@ struct Tiling {
   int64_t tiles() const;
 };
 
-Tiling choose_tiling(const passes::Group& group, const std::vector<passes::Buffer>& buffers,
-                     const Machine& machine);
+Tiling choose_tiling(const loop_ir::Group& group, const std::vector<loop_ir::Buffer>& buffers,
+                     const TargetInfo& target);
 
 // Whether several tiles add to the same elements of `output`.
-bool spans_tiles(const passes::Output& output, int64_t depth);
+bool spans_tiles(const loop_ir::Output& output, int64_t depth);
 
 }  // namespace tangram::cpu
 

@@ -2,8 +2,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "compiler/codegen/cuda/emit_pass.h"
-#include "compiler/ir/status.h"
+#include "compiler/codegen/control_flow.h"
+#include "compiler/codegen/cuda/emit_phase.h"
+#include "compiler/support/status.h"
 
 namespace tangram::cuda {
 namespace {
@@ -45,8 +46,9 @@ class KernelEmitter {
     return status_;
   }
 
-  void operator()(const Pass& pass) {
-    status_.Update(emit_pass(pass, kernel_, at_, resolve(pass.addresses)));
+  void operator()(const Phase& phase) {
+    status_.Update(
+        emit_phase(phase, kernel_, at_, resolve(phase.addresses), plan_.target.gpu_schedule));
   }
 
   void operator()(const Call& call) {
@@ -62,47 +64,44 @@ class KernelEmitter {
 
   void operator()(const Check& check) const {
     when(at_.thread == 0, [&] {
-      const Reg holds = load(place(check.condition, DType::boolean));
-      when(~holds & (load(failure()) == 0), [&] {
-        store(failure(), integer(check.failure));
-        if (check.detail) store(failure(sizeof(int64_t)), load(place(*check.detail, DType::i64)));
+      failures().fail_if(~load(place(check.condition, DType::boolean)), check.failure, [&] {
+        return check.detail ? load(place(*check.detail, DType::i64)) : Reg();
       });
     });
   }
 
   void operator()(const Control<Task>& control) {
-    // No thread may change what another has yet to decide by.
-    const auto once_all_have = [](Reg decision) {
-      barrier();
-      return decision;
-    };
-    const auto condition = [&] { return load(place(control.condition, control.condition_type)); };
-    switch (control.spec.kind) {
-      case ir::OpKind::Scan: {
-        const int64_t length = control.spec.integer("length");
-        return for_loop(integer(0), integer(length), [&](Reg count) {
-          scan_rows_.push_back(control.spec.integer("reverse") != 0 ? integer(length - 1) - count
-                                                                    : count);
-          emit_tasks(control.regions[0]);
-          scan_rows_.pop_back();
-        });
-      }
-      case ir::OpKind::While: {
-        const auto test = [&] {
-          emit_tasks(control.regions[1]);
-          const Reg goes_on = condition();
-          return once_all_have(plan_.failures.empty() ? goes_on : goes_on & (load(failure()) == 0));
-        };
-        return codegen::while_loop(test, [&] { emit_tasks(control.regions[0]); });
-      }
-      case ir::OpKind::Switch:
-        return codegen::switch_on(once_all_have(condition()), control.regions.size(),
-                                  [&](size_t i) { emit_tasks(control.regions[i]); });
-      default: return emit_tasks(control.regions[0]);
-    }
+    ControlRegions regions(*this, control);
+    emit_control(control.flow, regions);
   }
 
  private:
+  // The whole block runs each region.
+  class ControlRegions final : public codegen::Regions {
+   public:
+    ControlRegions(KernelEmitter& kernel, const Control<Task>& control)
+        : kernel_(kernel), control_(control), failures_(kernel.failures()) {}
+
+    size_t count() const override { return control_.regions.size(); }
+    void emit(size_t region, Reg row, Reg) override {
+      if (row) kernel_.scan_rows_.push_back(row);
+      kernel_.emit_tasks(control_.regions[region]);
+      if (row) kernel_.scan_rows_.pop_back();
+    }
+    Reg load_condition() override {
+      return load(kernel_.place(control_.condition, control_.condition_type));
+    }
+    const codegen::FailureRecord* failures() const override {
+      return kernel_.plan_.failures.empty() ? nullptr : &failures_;
+    }
+    void after_deciding() override { barrier(); }
+
+   private:
+    KernelEmitter& kernel_;
+    const Control<Task>& control_;
+    codegen::FailureRecord failures_;
+  };
+
   void emit_tasks(const std::vector<Task>& tasks) {
     for (const Task& task : tasks) {
       std::visit(*this, task);
@@ -117,10 +116,10 @@ class KernelEmitter {
     return advance_bytes(memories_.at(address.memory), offset);
   }
   Regs resolve(const std::vector<Address>& addresses) const {
-    return ir::each(addresses, [&](const Address& address) { return resolve(address); });
+    return ir::map(addresses, [&](const Address& address) { return resolve(address); });
   }
   Place place(const Address& address, DType dtype) const { return {resolve(address), dtype}; }
-  Place failure(int64_t offset = 0) const { return place({.offset = offset}, DType::i64); }
+  codegen::FailureRecord failures() const { return codegen::FailureRecord(resolve(Address())); }
 
   const Plan& plan_;
   const Kernel& kernel_;
@@ -139,7 +138,8 @@ absl::Status emit_kernel(const Plan& plan, const Kernel& kernel, const std::stri
   const codegen::Signature signature{
       .pointers = std::ssize(kernel.memories), .integers = scans, .is_exported = true};
   if (signature.pointers + scans > runtime::cuda::kMaxParameters)
-    return error("a GPU kernel would need more than {} tensors; stack some of the arguments",
+    return error(ErrorKind::unsupported,
+                 "a GPU kernel would need more than {} tensors; stack some of the arguments",
                  runtime::cuda::kMaxParameters);
   absl::Status status;
   define_function(name, signature, [&](const Regs& pointers, const Regs& rows) {

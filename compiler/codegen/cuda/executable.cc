@@ -5,7 +5,7 @@
 #include <list>
 #include <mutex>
 
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::cuda {
 namespace {
@@ -13,7 +13,9 @@ namespace {
 using runtime::cuda::Outcome;
 
 absl::Status status_of(Outcome outcome) {
-  return outcome == Outcome::kOk ? absl::OkStatus() : error("{}", runtime::cuda::last_error());
+  if (outcome == Outcome::kOk) return absl::OkStatus();
+  return error(outcome == Outcome::kNoMemory ? ErrorKind::out_of_memory : ErrorKind::device, "{}",
+               runtime::cuda::last_error());
 }
 
 // Keeps the memory of arrays that have died. The driver is slow to give more, and a call whose
@@ -86,11 +88,10 @@ class ArrayPool {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Executable>> Executable::compile(ir::Function function,
-                                                                const Options& options) {
-  TG_ASSIGN_OR_RETURN(Program program, compile_program(function, options));
-  std::unique_ptr<Executable> executable(new Executable(function, std::move(program)));
-  TG_RETURN_IF_ERROR(status_of(load(executable->program_.header(), &executable->session_)));
+absl::StatusOr<std::unique_ptr<Executable>> Executable::load(Program program, ir::Types results) {
+  std::unique_ptr<Executable> executable(new Executable(std::move(program), std::move(results)));
+  TG_RETURN_IF_ERROR(
+      status_of(runtime::cuda::load(executable->program_.header(), &executable->session_)));
   return executable;
 }
 
@@ -109,7 +110,7 @@ absl::StatusOr<Array> Executable::allocate(const ir::Type& type) const {
   return ArrayPool::instance().take(type);
 }
 
-absl::StatusOr<Array> copy_to_card(const Array& array) {
+absl::StatusOr<Array> copy_to_device(const Array& array) {
   TG_ASSIGN_OR_RETURN(Array copy, ArrayPool::instance().take(ir::type_of(array)));
   std::copy_n(array.data(), array.byte_size(), copy.data());
   return copy;

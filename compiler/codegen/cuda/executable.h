@@ -7,13 +7,12 @@
 
 namespace tangram::cuda {
 
-// A function on the GPU. Its pointers may be to the host's memory or the card's, and the arrays
-// that it returns are on the card.
+// A function on the GPU. Its pointers may be to the host's memory or the device's, and the arrays
+// that it returns are on the device.
 class Executable final : public codegen::Executable {
  public:
   // It fails if this machine cannot run the function.
-  static absl::StatusOr<std::unique_ptr<Executable>> compile(ir::Function function,
-                                                             const Options& options);
+  static absl::StatusOr<std::unique_ptr<Executable>> load(Program program, ir::Types results);
   ~Executable() override;
 
   using codegen::Executable::run;
@@ -21,16 +20,16 @@ class Executable final : public codegen::Executable {
   int64_t workspace_bytes() const override { return program_.header().workspace_bytes; }
 
  private:
-  Executable(ir::Function function, Program program)
-      : codegen::Executable(function, program.failures), program_(std::move(program)) {}
+  Executable(Program program, ir::Types results)
+      : codegen::Executable(std::move(results), program.failures), program_(std::move(program)) {}
   absl::StatusOr<Array> allocate(const ir::Type& type) const override;
 
   Program program_;
   mutable runtime::cuda::Session* session_ = nullptr;
 };
 
-// A copy that stays on the card, from which the host can still read it.
-absl::StatusOr<Array> copy_to_card(const Array& array);
+// A copy that stays on the device, from which the host can still read it.
+absl::StatusOr<Array> copy_to_device(const Array& array);
 
 }  // namespace tangram::cuda
 

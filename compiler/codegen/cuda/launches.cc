@@ -4,20 +4,17 @@
 #include <bit>
 #include <iterator>
 
-#include "compiler/passes/arena.h"
+#include "compiler/support/integers.h"
 
 namespace tangram::cuda {
 namespace {
 
-using passes::ceil_div;
-
 // A kernel's loop over its work takes care of any more.
 constexpr int64_t kMostBlocks = 1 << 20;
-constexpr int64_t kPlainThreads = 128;
+
 // It keeps compile time linear.
 constexpr int64_t kMostCost = 8192;
-// One block takes the few pieces of a small call in turn, if they need no more threads in all.
-constexpr int64_t kSmallCall = 256;
+
 constexpr int64_t kCallCost = 512;
 
 void note_memories(Kernel& kernel, const std::vector<Address>& addresses) {
@@ -26,10 +23,10 @@ void note_memories(Kernel& kernel, const std::vector<Address>& addresses) {
   }
 }
 
-void add_pass(Kernel& kernel, Pass pass) {
-  note_memories(kernel, pass.addresses);
-  kernel.cost += pass.nest.cost();
-  kernel.tasks.emplace_back(std::move(pass));
+void add_phase(Kernel& kernel, Phase phase) {
+  note_memories(kernel, phase.addresses);
+  kernel.cost += phase.nest.cost();
+  kernel.tasks.emplace_back(std::move(phase));
 }
 
 // Takes in all of `other` but its tasks, if there is room.
@@ -60,44 +57,46 @@ void Launches::append(Kernel kernel) {
   }
 }
 
-void Launches::add(Pass pass, Allocate allocate) {
-  std::optional<Pass> rest =
-      pass.nest.iterations() > kSmallWork ? split_totals(pass, allocate) : std::nullopt;
-  add_as_it_is(std::move(pass));
+void Launches::add(Phase phase, Allocate allocate) {
+  std::optional<Phase> rest = phase.nest.iterations() > schedule_.small_work
+                                  ? split_reductions(phase, schedule_, allocate)
+                                  : std::nullopt;
+  add_as_it_is(std::move(phase));
   if (rest) add(*std::move(rest), allocate);
 }
 
 void Launches::add_zeros(const Address& address, DType dtype, int64_t count) {
-  const passes::Nest fill = passes::Nest::fill(count, Array::scalar(dtype, 0));
+  const loop_ir::Nest fill = loop_ir::Nest::fill(count, Array::scalar(dtype, 0));
   add_as_it_is(schedule(fill, 0, [&](int64_t) { return View{address, {1}}; }));
 }
 
-void Launches::add_as_it_is(Pass pass) {
-  if (const int64_t work = pass.nest.iterations(); work <= kSmallWork) {
+void Launches::add_as_it_is(Phase phase) {
+  if (const int64_t work = phase.nest.iterations(); work <= schedule_.small_work) {
     Kernel kernel{.team = Team::kBlock, .threads = threads_for(work)};
-    add_pass(kernel, std::move(pass));
+    add_phase(kernel, std::move(phase));
     return append(std::move(kernel));
   }
-  vectorize(pass);
-  Kernel kernel{.team = Team::kGrid, .threads = pass.reduces() ? kMostThreads : kPlainThreads};
-  const int64_t width = kernel.threads / pass.spread(kernel.team, kernel.threads).lanes;
+  vectorize(phase, schedule_);
+  Kernel kernel{.team = Team::kGrid,
+                .threads = phase.reduces() ? kMostThreads : schedule_.block_threads};
+  const int64_t width = kernel.threads / phase.spread(kernel.team, kernel.threads, schedule_).lanes;
   kernel.blocks =
-      std::min(ceil_div(pass.parallel_count() / pass.vector, width) * pass.splits, kMostBlocks);
-  add_pass(kernel, std::move(pass));
+      std::min(ceil_div(phase.parallel_count() / phase.vector, width) * phase.splits, kMostBlocks);
+  add_phase(kernel, std::move(phase));
   append(std::move(kernel));
 }
 
-void Launches::add(Kernel kernel, std::vector<Pass> passes) {
+void Launches::add(Kernel kernel, std::vector<Phase> phases) {
   const bool by_threads = kernel.team == Team::kThread;
-  if (by_threads) kernel.threads = kPlainThreads;
+  if (by_threads) kernel.threads = schedule_.block_threads;
   kernel.blocks =
       std::min(ceil_div(product(kernel.rows), by_threads ? kernel.threads : 1), kMostBlocks);
-  for (Pass& pass : passes) add_pass(kernel, std::move(pass));
+  for (Phase& phase : phases) add_phase(kernel, std::move(phase));
   append(std::move(kernel));
 }
 
 void Launches::add(Call call, int64_t threads) {
-  const bool is_small = call.count * threads <= kSmallCall;
+  const bool is_small = call.count * threads <= schedule_.small_call;
   Kernel kernel{.team = is_small ? Team::kBlock : Team::kGrid,
                 .threads = threads,
                 .blocks = is_small ? 1 : std::min(call.count, kMostBlocks),
@@ -125,7 +124,7 @@ void Launches::add(Control<Item> control) {
     items_.emplace_back(std::move(control));
     return;
   }
-  Control<Task> inside{control.spec, control.condition, control.condition_type, {}};
+  Control<Task> inside{control.flow, control.condition, control.condition_type, {}};
   for (std::vector<Item>& region : control.regions)
     inside.regions.push_back(region.empty() ? std::vector<Task>()
                                             : std::move(std::get<Kernel>(region[0]).tasks));

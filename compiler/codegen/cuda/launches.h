@@ -9,9 +9,6 @@
 
 namespace tangram::cuda {
 
-// One block takes no longer over so many iterations than another launch would.
-inline constexpr int64_t kSmallWork = 4096;
-
 // Of one kernel, which has a parameter for each.
 inline constexpr size_t kMostMemories = 256;
 
@@ -23,22 +20,25 @@ class Launches {
  public:
   using Allocate = absl::FunctionRef<Address(int64_t bytes)>;
 
-  void add(Pass pass, Allocate allocate);
+  explicit Launches(const GpuSchedule& schedule) : schedule_(schedule) {}
+
+  void add(Phase phase, Allocate allocate);
   void add_zeros(const Address& address, DType dtype, int64_t count);
   void add(Call call, int64_t threads);
   void add(Check check);
   void add(Control<Item> control);
-  // `kernel` has its team and its rows, on which the passes run.
-  void add(Kernel kernel, std::vector<Pass> passes);
-  void add(Product product) { items_.emplace_back(std::move(product)); }
-  void add(Factorization factorization) { items_.emplace_back(std::move(factorization)); }
+  // `kernel` has its team and its rows, on which the phases run.
+  void add(Kernel kernel, std::vector<Phase> phases);
+  void add(Matmul matmul) { items_.emplace_back(std::move(matmul)); }
+  void add(LibraryCall call) { items_.emplace_back(std::move(call)); }
 
   std::vector<Item> take() && { return std::move(items_); }
 
  private:
-  void add_as_it_is(Pass pass);
+  void add_as_it_is(Phase phase);
   void append(Kernel kernel);
 
+  const GpuSchedule& schedule_;
   std::vector<Item> items_;
 };
 

@@ -6,37 +6,21 @@
 #include <utility>
 
 #include "compiler/codegen/cuda/launches.h"
-#include "compiler/codegen/cuda/matrices.h"
-#include "compiler/codegen/cuda/products.h"
+#include "compiler/codegen/cuda/matmuls.h"
 #include "compiler/ir/checks.h"
-#include "compiler/ir/status.h"
-#include "compiler/passes/arena.h"
-#include "compiler/passes/in_place.h"
-#include "compiler/passes/lower_stages.h"
-#include "compiler/passes/prepare.h"
-#include "compiler/passes/recompute.h"
+#include "compiler/loop_ir/arena.h"
+#include "compiler/support/integers.h"
+#include "compiler/support/overloaded.h"
+#include "compiler/support/status.h"
 
 namespace tangram::cuda {
 namespace {
 
-using passes::Access;
-using passes::Buffer;
-using passes::Group;
-using passes::Home;
-using passes::Nest;
-using passes::round_up;
-
-// Rows are worth a kernel of their own if there are enough to occupy the multiprocessors. Threads
-// hide latency, so only registers and parameters limit a loop's body.
-constexpr passes::FusionLimits kLimits{
-    .min_rows = 64, .nest_cost = 384, .long_nest_cost = 384, .load_cost = 32};
-// A thread takes a whole row of up to so many iterations, and a block any other.
-constexpr int64_t kShortRow = 16;
-constexpr int64_t kMostStackBytes = 512;
-constexpr int64_t kMostSharedBytes = 32 << 10;
-// Fewer rows than fill the card are not left to a block each if they are longer than this.
-constexpr int64_t kManyRows = 512;
-constexpr int64_t kLongRow = 16 << 10;
+using loop_ir::Access;
+using loop_ir::Buffer;
+using loop_ir::Group;
+using loop_ir::Nest;
+using loop_ir::StorageClass;
 
 // Where a body finds its arguments and results, inside so many scans.
 struct Frame {
@@ -48,36 +32,38 @@ struct Frame {
 // What all bodies share. Time moves on with each group.
 struct Shared {
   Plan plan;
-  std::vector<passes::Lifetime> lifetimes;
+  std::vector<loop_ir::Lifetime> lifetimes;
   int64_t now = 0;
 };
 
 // Plans one body.
 class Planner {
  public:
-  Planner(passes::Nests program, Frame frame, Shared& shared)
-      : program_(std::move(program)), frame_(std::move(frame)), shared_(shared) {}
+  Planner(const loop_ir::Block& block, Frame frame, Shared& shared)
+      : block_(block),
+        frame_(std::move(frame)),
+        shared_(shared),
+        schedule_(shared.plan.target.gpu_schedule),
+        launches_(schedule_),
+        addresses_(block.buffers.size()),
+        touches_(block.buffers.size()) {}
 
-  std::vector<Item> take() && {
-    std::vector<Group> groups = fuse_and_recompute(program_, kLimits);
-    settle_carries(program_, groups, /*may_alternate=*/false);
-    addresses_.resize(program_.buffers.size());
-    touches_.resize(program_.buffers.size());
-    for (Group& group : groups) {
-      group.nests = with_parts(std::move(group.nests));
-      for (const Nest& nest : group.nests) {
-        Nest::for_each_access(nest, [&](const Access& access, DType) {
-          ++touches_[storage_of(program_.buffers, access.buffer)];
-        });
-      }
-    }
-    for (const Group& group : groups) {
+  absl::StatusOr<std::vector<Item>> run() && {
+    std::vector<std::vector<Nest>> parts;
+    for (const loop_ir::Statement& statement : block_.statements)
+      count_touches(statement, parts.emplace_back(parts_in(statement)));
+    for (size_t i = 0; i < parts.size(); ++i) {
       ++shared_.now;
-      if (const std::optional<int64_t> step = group.nests[0].step) {
-        add_step(program_.steps[*step], std::move(program_.regions[*step]));
-      } else {
-        add_group(group);
-      }
+      TG_RETURN_IF_ERROR(std::visit(Overloaded{[&](const Group& group) {
+                                                 add_group(parts[i], group.depth);
+                                                 return absl::OkStatus();
+                                               },
+                                               [&](const Nest&) {
+                                                 add_group(parts[i], 0);
+                                                 return absl::OkStatus();
+                                               },
+                                               [&](const auto& step) { return add_step(step); }},
+                                    block_.statements[i]));
       for (int64_t allocation : std::exchange(in_use_, {}))
         shared_.lifetimes[allocation].last = shared_.now;
     }
@@ -93,27 +79,28 @@ class Planner {
   }
 
   Address first_address_of(const Buffer& buffer) {
-    switch (buffer.home) {
-      case Home::kArgument: return frame_.arguments[buffer.position];
-      case Home::kResult: return frame_.results[buffer.position];
-      case Home::kWorkspace: return allocate(buffer.byte_size());
-      case Home::kConstant: break;
+    switch (buffer.storage_class) {
+      case StorageClass::kArgument: return frame_.arguments[buffer.position];
+      case StorageClass::kResult: return frame_.results[buffer.position];
+      case StorageClass::kWorkspace: return allocate(buffer.byte_size());
+      case StorageClass::kConstant: break;
     }
-    std::string& image = shared_.plan.image;
-    const Address address{.offset = std::ssize(image)};
-    image.append(reinterpret_cast<const char*>(program_.constants[buffer.position].data()),
-                 buffer.byte_size());
-    image.resize(round_up(std::ssize(image), kAlignment));
+    std::string& static_data = shared_.plan.static_data;
+    const Address address{.offset = std::ssize(static_data)};
+    static_data.append(reinterpret_cast<const char*>(block_.constants[buffer.position].data()),
+                       buffer.byte_size());
+    static_data.resize(round_up(std::ssize(static_data), kAlignment));
     return address;
   }
 
   View view_of(int64_t id) {
-    const int64_t storage = storage_of(program_.buffers, id);
-    const Buffer& buffer = program_.buffers[storage];
+    const int64_t storage = block_.storage_of(id);
+    const Buffer& buffer = block_.buffers[storage];
     std::optional<Address>& address = addresses_[storage];
     if (!address) address = first_address_of(buffer);
-    if (buffer.home == Home::kWorkspace) in_use_.push_back(address->allocation.value());
-    return {*address, program_.buffers[id].strides()};
+    if (buffer.storage_class == StorageClass::kWorkspace)
+      in_use_.push_back(address->allocation.value());
+    return {*address, block_.buffers[id].strides()};
   }
 
   auto viewer() {
@@ -125,38 +112,52 @@ class Planner {
 
   // ---- Nests
 
-  static std::vector<Nest> with_parts(std::vector<Nest> nests) {
-    std::vector<Nest> all;
+  // Its nests, each of which is one phase or one call to cuBLAS.
+  std::vector<Nest> parts_in(const loop_ir::Statement& statement) const {
+    std::vector<Nest> nests;
+    if (const auto* group = std::get_if<Group>(&statement)) nests = group->nests;
+    if (const auto* nest = std::get_if<Nest>(&statement)) nests = {*nest};
+    std::vector<Nest> parts;
     for (Nest& nest : nests) {
-      if (nest.step || nest.sort || is_large_product(nest)) {
-        all.push_back(std::move(nest));
-      } else {
-        all = ir::join(std::move(all), parts_of(nest.product ? as_sum_of_products(nest) : nest));
+      if (is_large_matmul(nest, schedule_)) {
+        parts.push_back(std::move(nest));
+        continue;
       }
+      if (nest.is_matmul()) nest.form = loop_ir::Independent();
+      parts = ir::concat(std::move(parts), parts_of(std::move(nest)));
     }
-    return all;
+    return parts;
   }
 
-  static bool keeps_to_rows(const Nest& nest, int64_t row_loops) {
-    const Ints serial = nest.is_call() ? Ints{0} : serial_loops(nest);
+  void count_touches(const loop_ir::Statement& statement, const std::vector<Nest>& parts) {
+    const auto touch = [&](int64_t id) { ++touches_[block_.storage_of(id)]; };
+    if (parts.empty())
+      std::ranges::for_each(ir::concat(reads_of(statement), writes_of(statement)), touch);
+    for (const Nest& nest : parts)
+      Nest::for_each_access(nest, [&](const Access& access, DType) { touch(access.buffer); });
+  }
+
+  bool keeps_to_rows(const Nest& nest, int64_t row_loops) const {
+    const Ints serial = nest.is_matmul() ? Ints{0} : serial_loops(nest);
     const int64_t rows = product(std::span(nest.extents).first(row_loops));
     return row_loops > 0 && (serial.empty() || serial[0] >= row_loops) &&
-           (rows >= kManyRows || nest.iterations() <= rows * kLongRow) &&
-           std::ranges::none_of(nest.outputs, &passes::Output::is_scattered_total);
+           (rows >= schedule_.many_rows || nest.iterations() <= rows * schedule_.long_row);
   }
 
-  void add_group(const Group& group) {
-    const auto is_large = [](const Nest& nest) { return nest.iterations() > kSmallWork; };
-    for (auto first = group.nests.begin(); first != group.nests.end();) {
+  void add_group(const std::vector<Nest>& nests, int64_t depth) {
+    const auto is_large = [&](const Nest& nest) {
+      return nest.iterations() > schedule_.small_work;
+    };
+    for (auto first = nests.begin(); first != nests.end();) {
       absl::btree_set<int64_t> buffers;
       const auto joins = [&](const Nest& nest) {
         Nest::for_each_access(nest,
                               [&](const Access& access, DType) { buffers.insert(access.buffer); });
-        return buffers.size() <= kMostMemories && keeps_to_rows(nest, group.depth);
+        return buffers.size() <= kMostMemories && keeps_to_rows(nest, depth);
       };
-      const std::span run(first, std::find_if_not(first, group.nests.end(), joins));
+      const std::span run(first, std::find_if_not(first, nests.end(), joins));
       if (run.size() > 1 && std::ranges::any_of(run, is_large)) {
-        add_rows(run, group.depth);
+        add_rows(run, depth);
         first += std::ssize(run);
       } else {
         add_alone(*first++);
@@ -165,45 +166,22 @@ class Planner {
   }
 
   void add_alone(const Nest& nest) {
-    if (nest.sort) return add_sort(nest, *nest.sort);
-    if (nest.product) {
-      ProductPlan plan = plan_product(nest, viewer(), allocator());
-      for (Pass& pass : plan.before) launches_.add(std::move(pass), allocator());
-      launches_.add(std::move(plan.product));
-      for (Pass& pass : plan.after) launches_.add(std::move(pass), allocator());
-      return;
-    }
-    absl::btree_set<int64_t> totals;
-    for (const passes::Output& output : nest.outputs) {
-      const Buffer& buffer = program_.buffers[output.access.buffer];
-      if (output.is_scattered_total() && totals.insert(output.access.buffer).second)
-        launches_.add_zeros(view_of(output.access.buffer).address, buffer.dtype,
-                            product(buffer.shape));
-    }
-    launches_.add(schedule(nest, 0, viewer()), allocator());
-  }
-
-  void add_sort(const Nest& nest, const passes::Sort& sort) {
-    const int64_t rows = nest.iterations();
-    launches_.add(Call{"tangram_argsort",
-                       {sort.length, sort.count},
-                       {allocate(rows * sort.length * size_of(DType::i64)),
-                        view_of(nest.nodes[0].access.buffer).address,
-                        view_of(nest.outputs[0].access.buffer).address},
-                       rows,
-                       "argsort"},
-                  threads_for(sort.length));
+    if (!nest.is_matmul()) return launches_.add(schedule(nest, 0, viewer()), allocator());
+    MatmulPlan plan = plan_matmul(nest, viewer(), allocator());
+    for (Phase& phase : plan.before) launches_.add(std::move(phase), allocator());
+    launches_.add(std::move(plan.matmul));
+    for (Phase& phase : plan.after) launches_.add(std::move(phase), allocator());
   }
 
   void add_rows(std::span<const Nest> nests, int64_t row_loops) {
     const Ints rows = ir::first_of(nests[0].extents, row_loops);
     int64_t longest = 0;
     for (const Nest& nest : nests) longest = std::max(longest, nest.iterations() / product(rows));
-    Kernel kernel{.team = longest <= kShortRow ? Team::kThread : Team::kBlock,
+    Kernel kernel{.team = longest <= schedule_.short_row ? Team::kThread : Team::kBlock,
                   .rows = rows,
                   .threads = threads_for(longest / 2)};
     const absl::btree_map<int64_t, View> scratch = keep_in_scratch(nests, kernel);
-    std::vector<Pass> all;
+    std::vector<Phase> all;
     for (const Nest& nest : nests) {
       all.push_back(schedule(nest, row_loops, [&](int64_t id) {
         return scratch.contains(id) ? scratch.at(id) : view_of(id);
@@ -218,21 +196,23 @@ class Planner {
     absl::btree_map<int64_t, std::vector<Ints>> row_axes;
     absl::btree_set<int64_t> updated;  // Atomics do not reach a stack.
     for (const Nest& nest : nests) {
-      for (const passes::Output& output : nest.outputs) {
+      for (const loop_ir::Output& output : nest.outputs) {
         if (output.update) updated.insert(output.access.buffer);
       }
       Nest::for_each_access(nest, [&](const Access& access, DType) {
         row_axes[access.buffer].push_back(
-            ir::each(ir::all_axes(std::ssize(kernel.rows)),
-                     [&](int64_t loop) { return axis_of_loop(access, loop); }));
+            ir::map(ir::all_axes(std::ssize(kernel.rows)),
+                    [&](int64_t loop) { return axis_of_loop(access, loop); }));
       });
     }
-    const int64_t room = kernel.team == Team::kThread ? kMostStackBytes : kMostSharedBytes;
+    const int64_t room =
+        kernel.team == Team::kThread ? schedule_.stack_bytes : schedule_.shared_memory_bytes;
     absl::btree_map<int64_t, View> views;
     for (const auto& [id, all] : row_axes) {
-      Buffer row = program_.buffers[id];
-      if (row.home != Home::kWorkspace || std::ranges::count(all, all[0]) != touches_[id] ||
-          row.storage || ir::contains(all[0], -1) || updated.contains(id))
+      Buffer row = block_.buffers[id];
+      if (row.storage_class != StorageClass::kWorkspace ||
+          std::ranges::count(all, all[0]) != touches_[id] || row.storage ||
+          ir::contains(all[0], -1) || updated.contains(id))
         continue;
       for (int64_t axis : all[0]) row.shape[axis] = 1;
       if (kernel.scratch_bytes + row.byte_size() > room) continue;
@@ -246,7 +226,7 @@ class Planner {
 
   // ---- Steps
 
-  Address address_of(const passes::Step::Slot& slot) {
+  Address address_of(const loop_ir::Slot& slot) {
     if (slot.buffer < 0) return {};
     Address address = view_of(slot.buffer).address;
     if (slot.row_bytes != 0) {
@@ -256,36 +236,67 @@ class Planner {
     return address;
   }
 
-  void add_step(const passes::Step& step, std::vector<passes::Nests> regions) {
-    using enum ir::OpKind;
-    const ir::OpKind kind = step.spec.kind;
-    const auto address = [&](const passes::Step::Slot& slot) { return address_of(slot); };
-    Frame frame{ir::each(step.arguments, address), ir::each(step.results, address),
-                frame_.scans + (kind == Scan)};
-    const Address condition = address_of(step.condition);
-    if (ir::is_matrix_op(kind))
-      return add_matrix_op(step, ir::join(frame.arguments, frame.results), allocator(), launches_);
-    if (kind == Require) {
-      shared_.plan.failures.push_back(codegen::failure_of(step));
-      return launches_.add(cuda::Check{
-          condition, step.arguments.size() > 2 ? std::optional(frame.arguments[2]) : std::nullopt,
-          std::ssize(shared_.plan.failures)});
-    }
-    Control<Item> control{
-        step.spec,
-        condition,
-        step.condition.buffer < 0 ? DType::boolean : program_.buffers[step.condition.buffer].dtype,
-        {}};
-    for (passes::Nests& region : regions) {
-      if (kind == While && !control.regions.empty()) frame.results = {condition};
-      control.regions.push_back(Planner(std::move(region), frame, shared_).take());
-    }
-    launches_.add(std::move(control));
+  std::vector<Address> addresses_of(const loop_ir::Slots& slots) {
+    return ir::map(slots, [&](const loop_ir::Slot& slot) { return address_of(slot); });
   }
 
-  passes::Nests program_;
+  static absl::Status add_step(const loop_ir::Alias&) { return absl::OkStatus(); }
+  static absl::Status add_step(const loop_ir::Print& print) {
+    return ir::print_is_unsupported(print.location, "on the GPU");
+  }
+
+  absl::Status add_step(const loop_ir::Require& require) {
+    const std::vector<Address> arguments = addresses_of(require.arguments);
+    shared_.plan.failures.push_back(codegen::Failure::of(require));
+    launches_.add(Check{arguments[1],
+                        arguments.size() > 2 ? std::optional(arguments[2]) : std::nullopt,
+                        std::ssize(shared_.plan.failures)});
+    return absl::OkStatus();
+  }
+
+  absl::Status add_step(const loop_ir::Call& call) {
+    TG_ASSIGN_OR_RETURN(const ir::CallTypes types, ir::CallTypes::of(call.spec, call.operands));
+    TG_ASSIGN_OR_RETURN(const GpuCall lowered,
+                        at(call.location.place(), ir::callee_as<CalleeLowering>(call.spec).on_gpu(
+                                                      call.spec, types, shared_.plan.target)));
+    const std::vector<Address> addresses =
+        ir::concat(std::vector{allocate(lowered.scratch_bytes)},
+                   addresses_of(ir::concat(call.arguments, call.results)));
+    if (lowered.zeroed_bytes > 0)
+      launches_.add_zeros(addresses[0], DType::i32,
+                          ceil_div(lowered.zeroed_bytes, size_of(DType::i32)));
+    const auto on_device = [&](const GpuCall::DeviceFunction& own) {
+      launches_.add(Call{own.symbol, own.job, addresses, own.pieces, own.label},
+                    threads_for(own.useful_threads));
+    };
+    const auto from_host = [&](const GpuCall::LibraryFunction& own) {
+      launches_.add(LibraryCall{own, addresses});
+    };
+    for (const auto& phase : lowered.phases) std::visit(Overloaded{on_device, from_host}, phase);
+    return absl::OkStatus();
+  }
+
+  absl::Status add_step(const loop_ir::Control& source) {
+    const int64_t condition = source.condition.buffer;
+    Control<Item> control{source.flow,
+                          address_of(source.condition),
+                          condition < 0 ? DType::boolean : block_.buffers[condition].dtype,
+                          {}};
+    const std::vector<Address> arguments = addresses_of(source.arguments);
+    const int64_t scans = frame_.scans + std::holds_alternative<loop_ir::For>(source.flow);
+    for (size_t i = 0; i < source.regions.size(); ++i) {
+      Frame frame{arguments, addresses_of(source.results_of(i)), scans};
+      TG_ASSIGN_OR_RETURN(control.regions.emplace_back(),
+                          Planner(source.regions[i], std::move(frame), shared_).run());
+    }
+    launches_.add(std::move(control));
+    return absl::OkStatus();
+  }
+
+  const loop_ir::Block& block_;
   Frame frame_;
   Shared& shared_;
+  const GpuSchedule& schedule_;
   Launches launches_;
   std::vector<std::optional<Address>> addresses_;  // Of each storage.
   Ints touches_;                                   // The loads and stores of each storage.
@@ -294,23 +305,20 @@ class Planner {
 
 }  // namespace
 
-absl::StatusOr<Plan> make_plan(ir::Function function) {
-  TG_RETURN_IF_ERROR(ir::refuse_prints(function, "on the GPU"));
-  TG_ASSIGN_OR_RETURN(const ir::Graph prepared, passes::prepare(function, /*packs_panels=*/false));
-  int64_t memory = Address::kWorkspace;
-  const auto next_memory = [&](const ir::Port&) { return Address{++memory}; };
-  const Frame frame{ir::each(function.arguments(), next_memory),
-                    ir::each(function.results(), next_memory)};
-
-  Shared shared;
+absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, int64_t arguments, int64_t results,
+                               const TargetInfo& target) {
+  const auto address = [](int64_t memory) { return Address{Address::kWorkspace + 1 + memory}; };
+  const Frame frame{ir::map(ir::all_axes(arguments), address),
+                    ir::map(ir::axes_between(arguments, arguments + results), address)};
+  Shared shared{.plan = {.target = target}};
   Plan& plan = shared.plan;
-  plan.image.resize(kAlignment);  // It starts with the failure.
-  plan.items = Planner(passes::lower_stages(prepared.entry()), frame, shared).take();
-  const passes::Arena arena = plan_arena(shared.lifetimes);
-  TG_RETURN_IF_ERROR(passes::check_workspace(arena.bytes));
+  plan.static_data.resize(kAlignment);  // It starts with the failure.
+  TG_ASSIGN_OR_RETURN(plan.items, Planner(function, frame, shared).run());
+  const loop_ir::Arena arena = plan_arena(shared.lifetimes);
+  TG_RETURN_IF_ERROR(loop_ir::check_workspace(arena.bytes));
   plan.offsets =
-      ir::each(arena.offsets, [&](int64_t offset) { return offset + std::ssize(plan.image); });
-  plan.workspace_bytes = std::ssize(plan.image) + arena.bytes;
+      ir::map(arena.offsets, [&](int64_t offset) { return offset + std::ssize(plan.static_data); });
+  plan.workspace_bytes = std::ssize(plan.static_data) + arena.bytes;
   return std::move(plan);
 }
 

@@ -10,13 +10,14 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/codegen/cuda/pass.h"
-#include "compiler/codegen/steps.h"
+#include "compiler/codegen/cuda/phase.h"
+#include "compiler/codegen/failure.h"
+#include "compiler/target/callee_lowering.h"
 #include "runtime/cuda/program.h"
 
 namespace tangram::cuda {
 
-// A function of runtime/cuda/device, which a whole block runs for each of `count` pieces of work.
+// A function of runtime/cuda/kernels, which a whole block runs for each of `count` pieces of work.
 struct Call {
   std::string function;
   Ints numbers;
@@ -35,19 +36,19 @@ struct Check {
 // A scan, a while loop or a switch: inside a kernel, or around several.
 template <typename Part>
 struct Control {
-  ir::OpSpec spec;
+  loop_ir::ControlFlow flow;
   Address condition;
   DType condition_type;
   std::vector<std::vector<Part>> regions;
 };
 
-struct Task : std::variant<Pass, Call, Check, Control<Task>> {
+struct Task : std::variant<Phase, Call, Check, Control<Task>> {
   using variant::variant;
 };
 
 struct Kernel {
   Team team;
-  Ints rows = {};  // The outer loops that its passes share. One team runs all tasks on a row.
+  Ints rows = {};  // The outer loops that its phases share. One team runs all tasks on a row.
   int64_t threads = 0;
   int64_t blocks = 1;
   int64_t scratch_bytes = 0;  // For a row: in shared memory, or on a thread's stack.
@@ -59,19 +60,17 @@ struct Kernel {
 };
 
 // For cuBLAS.
-struct Product {
-  runtime::cuda::Product form;
+struct Matmul {
+  runtime::cuda::Matmul form;
   std::vector<Address> addresses;
 };
 
-// For cuSOLVER.
-struct Factorization {
-  runtime::MatrixJob job;
-  Address scratch;
-  std::string_view op;
+struct LibraryCall {
+  GpuCall::LibraryFunction function;
+  std::vector<Address> addresses;
 };
 
-struct Item : std::variant<Kernel, Product, Factorization, Control<Item>> {
+struct Item : std::variant<Kernel, Matmul, LibraryCall, Control<Item>> {
   using variant::variant;
 };
 
@@ -80,14 +79,17 @@ struct Plan {
     return address.offset + (address.allocation ? offsets[*address.allocation] : 0);
   }
 
+  TargetInfo target;
   std::vector<Item> items;
   std::vector<codegen::Failure> failures;
-  std::string image;  // See runtime::cuda::Program.
-  Ints offsets;       // Of each allocation.
+  std::string static_data;  // See runtime::cuda::Program.
+  Ints offsets;             // Of each allocation.
   int64_t workspace_bytes = 0;
 };
 
-absl::StatusOr<Plan> make_plan(ir::Function function);
+// `function` has been through the loop IR's pipeline, and has so many arguments and results.
+absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, int64_t arguments, int64_t results,
+                               const TargetInfo& target);
 
 std::string print_plan(const Plan& plan);
 

@@ -1,22 +1,19 @@
-#include <absl/strings/str_replace.h>
 #include <fmt/ranges.h>
 
 #include <array>
 
 #include "compiler/codegen/cuda/plan.h"
+#include "compiler/loop_ir/printer.h"
 
 namespace tangram::cuda {
 namespace {
 
-std::string indented(const std::string& lines) {
-  return lines.empty()
-             ? ""
-             : "  " + absl::StrReplaceAll(lines.substr(0, lines.size() - 1), {{"\n", "\n  "}}) +
-                   "\n";
-}
+using loop_ir::indented;
 
 class Printer {
  public:
+  explicit Printer(const GpuSchedule& schedule) : schedule_(schedule) {}
+
   template <typename Part>
   std::string all(const std::vector<Part>& parts) {
     std::string text;
@@ -36,17 +33,17 @@ class Printer {
     return text + "\n" + indented(all(kernel.tasks));
   }
 
-  std::string operator()(const Pass& pass) const {
-    std::string text = fmt::format("over {}", pass.nest.extents);
-    if (pass.vector > 1) text += fmt::format(", {} at a time", pass.vector);
-    if (pass.reduces()) {
-      const Spread spread = pass.spread(kernel_->team, kernel_->threads);
-      text += fmt::format(", {}-wise, {} to a total", spread.lane_step == 1 ? "row" : "column",
-                          spread.lanes * pass.splits);
-    } else if (pass.serial_count() > 1) {
-      text += fmt::format(", {} in order", pass.serial_count());
+  std::string operator()(const Phase& phase) const {
+    std::string text = fmt::format("over {}", phase.nest.extents);
+    if (phase.vector > 1) text += fmt::format(", {} at a time", phase.vector);
+    if (phase.reduces()) {
+      const Spread spread = phase.spread(kernel_->team, kernel_->threads, schedule_);
+      text += fmt::format(", {}-wise, {} threads to a result",
+                          spread.lane_step == 1 ? "row" : "column", spread.lanes * phase.splits);
+    } else if (phase.serial_count() > 1) {
+      text += fmt::format(", {} in order", phase.serial_count());
     }
-    return fmt::format("{}: {}\n", text, fmt::join(pass.nest.op_names(), " "));
+    return fmt::format("{}: {}\n", text, fmt::join(phase.nest.op_names(), " "));
   }
 
   std::string operator()(const Call& call) const {
@@ -54,29 +51,26 @@ class Printer {
   }
   std::string operator()(const Check&) const { return "require\n"; }
 
-  std::string operator()(const Product& product) const {
-    const runtime::cuda::Product& form = product.form;
-    return fmt::format("cuBLAS: {} of {} by {}, with {} terms\n", form.count, form.columns,
-                       form.rows, form.terms);
+  std::string operator()(const Matmul& matmul) const {
+    const runtime::cuda::Matmul& form = matmul.form;
+    return fmt::format("cuBLAS: {} of {} by {}, contracting {}\n", form.count, form.columns,
+                       form.rows, form.contraction);
   }
 
-  std::string operator()(const Factorization& factorization) const {
-    const runtime::MatrixJob& job = factorization.job;
-    return fmt::format(
-        "{}: {}, {} of {} by {}\n",
-        job.routine == runtime::MatrixRoutine::kTriangularSolve ? "cuBLAS" : "cuSOLVER",
-        factorization.op, job.count, job.rows, job.columns);
+  std::string operator()(const LibraryCall& call) const {
+    return fmt::format("{}: {}\n", call.function.library, call.function.label);
   }
 
   template <typename Part>
   std::string operator()(const Control<Part>& control) {
-    std::string text = codegen::describe_control(control.spec) + "\n";
+    std::string text = loop_ir::describe(control.flow) + "\n";
     for (size_t i = 0; i < control.regions.size(); ++i)
       text += indented(fmt::format("region{}\n{}", i, indented(all(control.regions[i]))));
     return text;
   }
 
  private:
+  const GpuSchedule& schedule_;
   const Kernel* kernel_ = nullptr;
   int64_t kernels_ = 0;
 };
@@ -84,7 +78,8 @@ class Printer {
 }  // namespace
 
 std::string print_plan(const Plan& plan) {
-  return fmt::format("workspace: {} bytes\n{}", plan.workspace_bytes, Printer().all(plan.items));
+  return fmt::format("workspace: {} bytes\n{}", plan.workspace_bytes,
+                     Printer(plan.target.gpu_schedule).all(plan.items));
 }
 
 }  // namespace tangram::cuda

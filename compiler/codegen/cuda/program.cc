@@ -5,15 +5,15 @@
 #include "compiler/codegen/cuda/emit_kernel.h"
 #include "compiler/codegen/cuda/ptx.h"
 #include "compiler/codegen/cuda/threads.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
+#include "compiler/support/words.h"
 
 namespace tangram::cuda {
 namespace {
 
 using runtime::cuda::Command;
 
-// A CUDA graph holds every trip of a scan, and takes time and memory for each.
-constexpr double kMostLaunchesReplayed = 20'000;
+constexpr std::string_view kBlas = "cuBLAS";
 
 // Writes the commands of runtime/cuda/program.h, and defines their kernels in the current
 // CodeModule.
@@ -24,62 +24,64 @@ class CommandWriter {
   void operator()(const Kernel& kernel) {
     status.Update(emit_kernel(plan_, kernel, fmt::format("kernel{}", kernels), scans_));
     start(Command::kLaunch,
-          ir::join(Ints{kernels++, kernel.blocks, kernel.threads, std::ssize(kernel.memories)},
-                   kernel.memories));
+          ir::concat(Ints{kernels++, kernel.blocks, kernel.threads, std::ssize(kernel.memories)},
+                     kernel.memories));
   }
 
-  void operator()(const Product& product) {
-    start(Command::kProduct, codegen::words_of(product.form));
-    for (const Address& address : product.addresses) write_address(address);
-    calls_blas = true;
+  void operator()(const Matmul& matmul) {
+    start(Command::kMatmul, words_of(matmul.form));
+    for (const Address& address : matmul.addresses) write_address(address);
+    libraries.insert(kBlas);
   }
 
-  void operator()(const Factorization& factorization) {
-    start(Command::kFactor, codegen::words_of(factorization.job));
-    write_address(factorization.scratch);
-    const bool is_solve = factorization.job.routine == runtime::MatrixRoutine::kTriangularSolve;
-    (is_solve ? calls_blas : calls_solver) = true;
+  void operator()(const LibraryCall& call) {
+    start(call.function.command, ir::concat(call.function.job, Ints{std::ssize(call.addresses)}));
+    for (const Address& address : call.addresses) write_address(address);
+    libraries.insert(call.function.library);
   }
 
   void operator()(const Control<Item>& control) {
-    switch (control.spec.kind) {
-      case ir::OpKind::Scan: {
-        const int64_t length = control.spec.integer("length");
-        start(Command::kScan, {length, control.spec.integer("reverse")});
-        const double before = std::exchange(launches_, 0);
-        ++scans_;
-        write_body(control.regions[0]);
-        --scans_;
-        launches_ = before + launches_ * length;
-        return;
-      }
-      case ir::OpKind::While:
-        start_decision(Command::kWhile, control.condition);
-        write_body(control.regions[1]);
-        return write_body(control.regions[0]);
-      case ir::OpKind::Switch:
-        start_decision(Command::kSwitch, control.condition);
-        words.insert(words.end(), {size_of(control.condition_type), std::ssize(control.regions)});
-        for (const std::vector<Item>& region : control.regions) write_body(region);
-        return;
-      default: return write_items(control.regions[0]);
-    }
+    std::visit([&](auto flow) { write(flow, control); }, control.flow);
   }
 
-  // cuSOLVER waits for the stream, as a decision does.
+  // The other libraries wait for the stream, as a decision does, or allocate.
   bool is_replayable() const {
-    return !decides_ && !calls_solver && launches_ > 1 && launches_ <= kMostLaunchesReplayed;
+    return !decides_ && libraries.size() == libraries.count(kBlas) && launches_ > 1 &&
+           launches_ <= plan_.target.gpu_schedule.most_launches_replayed;
   }
 
   Ints words;
   int64_t kernels = 0;
-  bool calls_blas = false;
-  bool calls_solver = false;
+  std::set<std::string_view> libraries;
   absl::Status status;
 
  private:
+  // Each flow has a command of its own, which the runtime carries out.
+  void write(loop_ir::For loop, const Control<Item>& control) {
+    start(Command::kScan, {loop.length, loop.is_reversed});
+    const double before = std::exchange(launches_, 0);
+    ++scans_;
+    write_body(control.regions[0]);
+    --scans_;
+    launches_ = before + launches_ * loop.length;
+  }
+
+  void write(loop_ir::While, const Control<Item>& control) {
+    start_decision(Command::kWhile, control.condition);
+    write_body(control.regions[1]);
+    write_body(control.regions[0]);
+  }
+
+  void write(loop_ir::Switch, const Control<Item>& control) {
+    start_decision(Command::kSwitch, control.condition);
+    words.insert(words.end(), {size_of(control.condition_type), std::ssize(control.regions)});
+    for (const std::vector<Item>& region : control.regions) write_body(region);
+  }
+
+  void write(loop_ir::Once, const Control<Item>& control) { write_items(control.regions[0]); }
+
   void start(Command command, const Ints& operands) {
-    words = ir::join(std::move(words), Ints{static_cast<int64_t>(command)}, operands);
+    words = ir::concat(std::move(words), Ints{static_cast<int64_t>(command)}, operands);
     ++launches_;
   }
 
@@ -92,7 +94,7 @@ class CommandWriter {
   void write_address(Address address) {
     address.steps.resize(scans_, 0);
     words =
-        ir::join(std::move(words), Ints{address.memory, plan_.offset_of(address)}, address.steps);
+        ir::concat(std::move(words), Ints{address.memory, plan_.offset_of(address)}, address.steps);
   }
 
   void write_items(const std::vector<Item>& items) {
@@ -114,40 +116,36 @@ class CommandWriter {
 
 }  // namespace
 
-absl::StatusOr<Program> compile_program(ir::Function function, const Options& options) {
-  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function));
+absl::StatusOr<Program> make_program(const Plan& plan, const ir::Types& arguments,
+                                     const ir::Types& results) {
   codegen::CodeModule code;
   const CommandWriter commands(plan);
   TG_RETURN_IF_ERROR(commands.status);
   TG_RETURN_IF_ERROR(lower_to_nvvm(code));
   TG_ASSIGN_OR_RETURN(const std::string ptx, to_ptx(code));
 
-  const runtime::cuda::Program header{.inputs = std::ssize(function.arguments()),
-                                      .outputs = std::ssize(function.results()),
+  const runtime::cuda::Program header{.inputs = std::ssize(arguments),
+                                      .outputs = std::ssize(results),
                                       .kernels = commands.kernels,
                                       .workspace_bytes = plan.workspace_bytes,
-                                      .image_bytes = std::ssize(plan.image),
+                                      .static_bytes = std::ssize(plan.static_data),
                                       .has_checks = !plan.failures.empty(),
                                       .is_replayable = commands.is_replayable(),
-                                      .allows_tf32 = options.allows_tf32};
-  const Ints port_bytes =
-      ir::each(ir::join(function.arguments(), function.results()),
-               [](const ir::Port& port) { return port.value.type().byte_size(); });
-  const std::string text = plan.image + ptx;
+                                      .allows_tf32 = plan.target.allows_tf32};
+  const Ints parameter_bytes = ir::map(ir::concat(arguments, results), &ir::Type::byte_size);
+  const std::string text = plan.static_data + ptx;
   Ints tail(text.size() / sizeof(int64_t) + 1, 0);
   std::memcpy(tail.data(), text.data(), text.size());
-  return Program{ir::join(codegen::words_of(header), port_bytes, commands.words, tail),
-                 plan.failures, commands.calls_blas, commands.calls_solver};
+  return Program{ir::concat(words_of(header), parameter_bytes, commands.words, tail), plan.failures,
+                 commands.libraries};
 }
 
-absl::StatusOr<std::string> dump(ir::Function function, Stage stage) {
-  TG_ASSIGN_OR_RETURN(const Plan plan, make_plan(function));
-  if (stage == Stage::kFused) return print_plan(plan);
+absl::StatusOr<std::string> list_code(const Plan& plan, Listing listing) {
   codegen::CodeModule code;
   TG_RETURN_IF_ERROR(CommandWriter(plan).status);
-  if (stage == Stage::kKernels) return code.text();
+  if (listing == Listing::kKernels) return code.text();
   TG_RETURN_IF_ERROR(lower_to_nvvm(code));
-  if (stage == Stage::kNvvm) return code.text();
+  if (listing == Listing::kNvvm) return code.text();
   return to_ptx(code);
 }
 

@@ -3,18 +3,15 @@
 
 #include <absl/status/statusor.h>
 
+#include <set>
 #include <string>
 #include <vector>
 
-#include "compiler/codegen/steps.h"
+#include "compiler/codegen/cuda/plan.h"
 #include "compiler/ir/graph.h"
 #include "runtime/cuda/program.h"
 
 namespace tangram::cuda {
-
-struct Options {
-  bool allows_tf32 = false;  // In the f32 products that go to cuBLAS.
-};
 
 // Making one takes no GPU.
 struct Program {
@@ -24,16 +21,14 @@ struct Program {
 
   Ints words;
   std::vector<codegen::Failure> failures;
-  bool calls_blas = false;
-  bool calls_solver = false;
+  std::set<std::string_view> libraries;  // Such as cuBLAS.
 };
 
-absl::StatusOr<Program> compile_program(ir::Function function, const Options& options);
+absl::StatusOr<Program> make_program(const Plan& plan, const ir::Types& arguments,
+                                     const ir::Types& results);
 
-enum class Stage : uint8_t { kFused, kKernels, kNvvm, kPtx };
-
-// The function as text, at a stage of its compilation.
-absl::StatusOr<std::string> dump(ir::Function function, Stage stage);
+enum class Listing : uint8_t { kKernels, kNvvm, kPtx };
+absl::StatusOr<std::string> list_code(const Plan& plan, Listing listing);
 
 }  // namespace tangram::cuda
 

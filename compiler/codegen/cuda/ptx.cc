@@ -11,12 +11,12 @@
 #include <mutex>
 
 #include "compiler/codegen/to_llvm.h"
-#include "compiler/ir/status.h"
+#include "compiler/support/status.h"
 
 namespace tangram::cuda {
 namespace {
 
-// runtime/cuda/device, and the functions of libdevice that are named below.
+// runtime/cuda/kernels, and the functions of libdevice that are named below.
 const std::initializer_list<unsigned char> kDeviceBitcode = {
 #include "runtime/cuda/device_bitcode.inc"
 };

@@ -9,7 +9,7 @@
 
 namespace tangram::cuda {
 
-// `code` has been lowered to NVVM. The driver compiles the PTX for any card from sm_80 on.
+// `code` has been lowered to NVVM. The driver compiles the PTX for any device from sm_80 on.
 absl::StatusOr<std::string> to_ptx(codegen::CodeModule& code);
 
 }  // namespace tangram::cuda

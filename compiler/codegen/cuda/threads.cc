@@ -8,7 +8,7 @@
 #include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
 
 #include "compiler/codegen/code_builder.h"
-#include "compiler/codegen/cuda/pass.h"
+#include "compiler/codegen/cuda/phase.h"
 #include "compiler/codegen/to_llvm.h"
 
 namespace tangram::cuda {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <variant>
 
+#include "compiler/ir/callee.h"
 #include "frontends/cpp/tracer.h"
 #include "frontends/files/array_text.h"
 #include "runtime/float_format.h"
@@ -145,12 +146,12 @@ Tensors Call::all(absl::FunctionRef<absl::StatusOr<Values>(const Values&)> build
     absl::StatusOr<Values> built = build(values);
     if (const auto failure = ir::Builder::current().take_failure()) built = failure->cause;
     if (built.ok()) {
-      return each(*built, [&](Value result) {
+      return map(*built, [&](Value result) {
         return is_widened_ && is_float(result.dtype()) ? convert(result, dtype_) : result;
       });
     }
-    fail(error("{} {}{}", name_, built.status().message(),
-               list_operands(operands_, peers_ == 2, site_)),
+    fail(reworded(built.status(), fmt::format("{} {}{}", name_, built.status().message(),
+                                              list_operands(operands_, peers_ == 2, site_))),
          site_);
   });
   for (Tensor& result : results) {
@@ -179,6 +180,19 @@ Tensor Call::elementwise(absl::FunctionRef<Built(const Values&)> build) const {
 
 Tensor apply(std::string_view name, const Operand& x, absl::FunctionRef<Built(Value)> build) {
   return Call(name, {x}).one([&](const Values& values) { return build(values[0]); });
+}
+
+Tensors call_builtin(std::string_view callee, const std::vector<Operand>& operands,
+                     const CallAttributes& attributes) {
+  const auto typed = [](const auto& given) {
+    return std::visit(
+        [&]<typename T>(T value) { return ir::Attribute(ir::Key<T>{given.first}, value); },
+        given.second);
+  };
+  const ir::OpSpec spec = ir::call_spec(callee, ir::map(attributes, typed));
+  return Call(callee, operands).all([&](const Values& values) {
+    return ir::Builder::current().create_call(spec, values);
+  });
 }
 
 absl::StatusOr<Ints> resolve_axes(Ints axes, int64_t rank) {

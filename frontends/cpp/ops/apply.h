@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/ir/status.h"
-#include "compiler/ir/vocabulary.h"
+#include "compiler/ir/op_builders.h"
+#include "compiler/support/status.h"
 #include "frontends/cpp/state.h"
 #include "tangram/ops.h"
 

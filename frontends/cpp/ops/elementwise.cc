@@ -1,7 +1,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "compiler/ir/bits.h"
+#include "compiler/composites/bits.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
 
@@ -36,6 +36,14 @@ Value logarithm(Value x, Value base) {
 
 }  // namespace
 
+Tensor detail::elementwise(std::string_view op, const Operand& x) {
+  return tangram::elementwise(op, ir::op_named(op), {x});
+}
+
+Tensor detail::elementwise(std::string_view op, const Operand& a, const Operand& b) {
+  return tangram::elementwise(op, ir::op_named(op), {a, b});
+}
+
 #define TANGRAM_UNARY(function, kind) \
   Tensor function(const Operand& x) { return elementwise(#function, kind, {x}); }
 #define TANGRAM_BINARY(function, kind)                  \
@@ -62,42 +70,10 @@ TANGRAM_BINARY(operator|, Or)
 TANGRAM_BINARY(operator^, Xor)
 TANGRAM_BINARY(maximum, Max)
 TANGRAM_BINARY(minimum, Min)
-TANGRAM_BINARY(pow, Pow)
 TANGRAM_UNARY(operator-, Neg)
 TANGRAM_UNARY(operator~, Not)
-TANGRAM_UNARY(sqrt, Sqrt)
-TANGRAM_UNARY(rsqrt, Rsqrt)
-TANGRAM_UNARY(exp, Exp)
-TANGRAM_UNARY(expm1, Expm1)
-TANGRAM_UNARY(log, Log)
-TANGRAM_UNARY(log1p, Log1p)
-TANGRAM_UNARY(sin, Sin)
-TANGRAM_UNARY(cos, Cos)
-TANGRAM_UNARY(tanh, Tanh)
-TANGRAM_UNARY(logistic, Logistic)
-TANGRAM_UNARY(erf, Erf)
-TANGRAM_UNARY(stop_gradient, StopGradient)
 TANGRAM_BINARY(operator%, Rem)
 TANGRAM_BINARY(remainder, Rem)
-TANGRAM_BINARY(hypot, Hypot)
-TANGRAM_UNARY(tan, Tan)
-TANGRAM_UNARY(asin, Asin)
-TANGRAM_UNARY(acos, Acos)
-TANGRAM_UNARY(atan, Atan)
-TANGRAM_UNARY(sinh, Sinh)
-TANGRAM_UNARY(cosh, Cosh)
-TANGRAM_UNARY(asinh, Asinh)
-TANGRAM_UNARY(acosh, Acosh)
-TANGRAM_UNARY(atanh, Atanh)
-TANGRAM_UNARY(cbrt, Cbrt)
-TANGRAM_UNARY(erfc, Erfc)
-TANGRAM_UNARY(erf_inv, ErfInv)
-TANGRAM_UNARY(lgamma, Lgamma)
-TANGRAM_UNARY(floor, Floor)
-TANGRAM_UNARY(ceil, Ceil)
-TANGRAM_UNARY(round, Round)
-TANGRAM_UNARY(popcount, Popcount)
-TANGRAM_UNARY(leading_zeros, LeadingZeros)
 TANGRAM_COMPOSED(abs, abs(v))
 TANGRAM_COMPOSED(sign, sign(v))
 TANGRAM_COMPOSED(square, (v * v))
@@ -111,16 +87,6 @@ TANGRAM_COMPOSED(imag, imag(v))
 TANGRAM_COMPOSED(conj, conj(v))
 TANGRAM_COMPOSED(angle, ir::apply(Atan2, {imag(v), real(v)}))
 
-Tensor shift_left(const Operand& x, const Operand& amount) {
-  return elementwise("shift_left", ShiftLeft, {x, amount});
-}
-
-Tensor shift_right(const Operand& x, const Operand& amount) {
-  return elementwise("shift_right", ShiftRight, {x, amount});
-}
-
-Tensor atan2(const Operand& y, const Operand& x) { return elementwise("atan2", Atan2, {y, x}); }
-
 Tensor next_after(const Operand& from, const Operand& to) {
   const Call call("next_after", {from, to});
   // The step is one of the result's type, in a direction that is found before `to` is rounded.
@@ -132,10 +98,6 @@ Tensor next_after(const Operand& from, const Operand& to) {
     const Value end = select(is_up, HUGE_VAL, select(is_down, -HUGE_VAL, v[1]));
     return ir::apply(NextAfter, {start, convert(end, call.dtype())});
   });
-}
-
-Tensor with_tangent(const Operand& value, const Operand& other) {
-  return elementwise("with_tangent", WithTangent, {value, other});
 }
 
 Tensor mod(const Operand& a, const Operand& b) {

@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
+#include "compiler/composites/indexing.h"
+#include "compiler/composites/ordering.h"
 #include "compiler/ir/checks.h"
-#include "compiler/ir/indexing.h"
-#include "compiler/ir/ordering.h"
 #include "frontends/cpp/ops/apply.h"
 #include "frontends/cpp/tracer.h"
 
@@ -18,7 +18,7 @@ using detail::Call;
 using detail::common_shape;
 using detail::resolve_axis;
 using detail::stretch;
-using ir::join;
+using ir::concat;
 using ir::Value;
 using ir::Values;
 
@@ -200,7 +200,7 @@ class Selection {
 
   void add_index_axes() {
     first_index_axis_ = std::ssize(shape_);
-    shape_ = join(shape_, index_shape_);
+    shape_ = concat(shape_, index_shape_);
   }
 
   // It takes the first of `tensors` if it needs one.
@@ -328,7 +328,7 @@ Tensor scatter(const Operand& x, const Subscripts& subscripts, const Operand& up
     return convert({wide, x.site}, dtype);
   }
   return Call("scatter", {x},
-              join(std::vector{detail::written_into(x, updates)}, tensors_in(subscripts)))
+              concat(std::vector{detail::written_into(x, updates)}, tensors_in(subscripts)))
       .one([&](const Values& v) -> Built {
         TG_ASSIGN_OR_RETURN(const Selection selection,
                             Selection::of("scatter", v[0], subscripts, std::span(v).subspan(2)));
@@ -379,7 +379,7 @@ Tensor one_hot(const Operand& indices, int64_t count, DType dtype, GatherOptions
       return error("needs integer indices, not {}", name_of(v[0].dtype()));
     const bool is_short =
         v[0].dtype() != DType::u32 && size_of(v[0].dtype()) <= 4 && count < INT32_MAX;
-    const ir::Type type{is_short ? DType::i32 : DType::i64, join(v[0].shape(), ir::Shape{count})};
+    const ir::Type type{is_short ? DType::i32 : DType::i64, concat(v[0].shape(), ir::Shape{count})};
     TG_RETURN_IF_ERROR(detail::require_possible(type));
     Value labels = convert(as_index(v[0]), type.dtype);
     if (options.out_of_range == OutOfRange::clamp) {
@@ -408,7 +408,7 @@ Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const
 Tensor dynamic_update_slice(const Operand& x, const Operand& update,
                             const std::vector<Operand>& starts, GatherOptions options) {
   return Call("dynamic_update_slice", {x},
-              join(std::vector{detail::written_into(x, update)}, starts))
+              concat(std::vector{detail::written_into(x, update)}, starts))
       .one([&](const Values& v) -> Built {
         TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
         TG_ASSIGN_OR_RETURN(const Value result,

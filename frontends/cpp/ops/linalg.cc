@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "compiler/ad/linearize.h"
-#include "compiler/ir/matrix_functions.h"
+#include "compiler/composites/matrix_functions.h"
 #include "frontends/cpp/ops/apply.h"
 
 namespace tangram {
@@ -13,17 +13,9 @@ namespace {
 using detail::Built;
 using detail::Call;
 using detail::Tensors;
-using ir::OpKind;
+
 using ir::Value;
 using ir::Values;
-
-Tensors factors_of(OpKind kind, const Operand& a, std::optional<double> eps = std::nullopt) {
-  ir::OpSpec spec{kind, {{"split", int64_t{0}}}};
-  if (eps) spec.attributes.emplace_back("eps", *eps);
-  return Call(ir::info(kind).name, {a}).all([&](const Values& v) {
-    return ir::Builder::current().create_matrix_op(spec, v);
-  });
-}
 
 Tensor of_square(std::string_view name, const Operand& a, absl::FunctionRef<Built(Value)> build) {
   return detail::apply(name, a, [&](Value x) -> Built {
@@ -47,14 +39,14 @@ Tensor with_right_side(std::string_view name, const Operand& a, const Operand& b
     TG_ASSIGN_OR_RETURN(const ir::Shape batch,
                         detail::common_shape(batch_of(v[0]), batch_of(v[1])));
     for (Value& x : v) {
-      const ir::Shape shape = join(batch, all_after(x.shape(), x.rank() - 2));
+      const ir::Shape shape = concat(batch, all_after(x.shape(), x.rank() - 2));
       TG_RETURN_IF_ERROR(detail::require_possible({x.dtype(), shape}));
       x = detail::stretch(x, shape);
     }
     if (is_column && rows_of(v[0]) != rows_of(v[1]))
       return error("needs a right side of {} rows, not {}", rows_of(v[0]), rows_of(v[1]));
     TG_ASSIGN_OR_RETURN(const Value x, build(v[0], v[1]));
-    return is_vector ? reshape(x, join(batch, ir::Shape{is_column ? rows_of(x) : columns_of(x)}))
+    return is_vector ? reshape(x, concat(batch, ir::Shape{is_column ? rows_of(x) : columns_of(x)}))
                      : x;
   });
 }
@@ -67,16 +59,18 @@ absl::Status check_cutoff(const RankOptions& options) {
 
 }  // namespace
 
-Tensor cholesky(const Operand& a) { return factors_of(OpKind::Cholesky, a)[0]; }
-Lu lu(const Operand& a) { return detail::unflatten(Lu(), factors_of(OpKind::Lu, a)); }
-Qr qr(const Operand& a) { return detail::unflatten(Qr(), factors_of(OpKind::Qr, a)); }
+Lu lu(const Operand& a) { return detail::unflatten(Lu(), detail::call_builtin(ir::kLu, {a})); }
+Qr qr(const Operand& a) { return detail::unflatten(Qr(), detail::call_builtin(ir::kQr, {a})); }
 Svd svd(const Operand& a, SpectrumOptions options) {
-  return detail::unflatten(Svd(), factors_of(OpKind::Svd, a, options.eps));
+  return detail::unflatten(Svd(), detail::call_builtin(ir::kSvd, {a}, {{"eps", options.eps}}));
 }
 Spectrum eigh(const Operand& a, SpectrumOptions options) {
-  return detail::unflatten(Spectrum(), factors_of(OpKind::Eigh, a, options.eps));
+  return detail::unflatten(Spectrum(),
+                           detail::call_builtin(ir::kEigh, {a}, {{"eps", options.eps}}));
 }
-Spectrum eig(const Operand& a) { return detail::unflatten(Spectrum(), factors_of(OpKind::Eig, a)); }
+Spectrum eig(const Operand& a) {
+  return detail::unflatten(Spectrum(), detail::call_builtin(ir::kEig, {a}));
+}
 
 Tensor triangular_solve(const Operand& a, const Operand& b, TriangularOptions options) {
   const ir::SolveForm form{
@@ -164,7 +158,7 @@ Tensor run_hermitian_function(const Operand& a, const Closure& f) {
       {f}, {as_tensor(a, DType::f64)}, a.site,
       [&](const std::vector<ir::Bound>& bound, const Values& v) -> absl::StatusOr<Values> {
         const auto slope = [&](Value w) {
-          return parts.tangents_at(join(Values{w}, bound[0].captured), {full_like(w, 1)})[0];
+          return parts.tangents_at(concat(Values{w}, bound[0].captured), {full_like(w, 1)})[0];
         };
         const Value matrix = is_complex(given.dtype) ? convert(v[0], given.dtype) : v[0];
         TG_ASSIGN_OR_RETURN(

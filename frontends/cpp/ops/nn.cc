@@ -7,8 +7,8 @@
 #include <numbers>
 #include <string_view>
 
-#include "compiler/ir/marks.h"
-#include "compiler/ir/windows.h"
+#include "compiler/composites/marks.h"
+#include "compiler/composites/windows.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
 
@@ -19,7 +19,7 @@ using detail::apply;
 using detail::Built;
 using detail::Call;
 using detail::stretch;
-using ir::join;
+using ir::concat;
 using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
@@ -91,7 +91,7 @@ absl::StatusOr<ir::Window> window_on(Value x, const Ints& sizes, const WindowOpt
         "would have a window of nothing but padding: it spans {} elements, and the padding is {}",
         along.span(), std::max(along.low, along.high));
   }
-  return join(ir::Window(first), window, ir::Window(x.rank() - limit));
+  return concat(ir::Window(first), window, ir::Window(x.rank() - limit));
 }
 
 Built convolution(Value x, Value kernel, const ConvOptions& options) {
@@ -101,11 +101,12 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
         "needs an input of [batch, channel, space…] and a kernel of [output, channel, space…], "
         "with as many axes of space");
   }
-  const Ints order = options.channels_last ? join(Ints{0, rank - 1}, ir::axes_between(1, rank - 1))
-                                           : ir::all_axes(rank);
+  const Ints order = options.channels_last
+                         ? concat(Ints{0, rank - 1}, ir::axes_between(1, rank - 1))
+                         : ir::all_axes(rank);
   x = transpose(x, order);
   if (options.channels_last)
-    kernel = transpose(kernel, join(Ints{rank - 1, rank - 2}, ir::all_axes(rank - 2)));
+    kernel = transpose(kernel, concat(Ints{rank - 1, rank - 2}, ir::all_axes(rank - 2)));
 
   const Ints space = ir::axes_between(2, rank);
   const Ints ones(space.size(), 1);

@@ -12,7 +12,7 @@ using detail::Call;
 using detail::common_shape;
 using detail::resolve_axes;
 using detail::stretch;
-using ir::join;
+using ir::concat;
 using ir::Value;
 using ir::Values;
 
@@ -28,8 +28,8 @@ Built batched_product(Value a, int64_t a_axes, Value b, int64_t b_axes, bool con
   TG_ASSIGN_OR_RETURN(const ir::Shape batch,
                       common_shape(split(a, a_axes).first, split(b, b_axes).first));
   const int64_t count = std::ssize(batch);
-  a = stretch(a, join(batch, split(a, a_axes).second));
-  b = stretch(b, join(batch, split(b, b_axes).second));
+  a = stretch(a, concat(batch, split(a, a_axes).second));
+  b = stretch(b, concat(batch, split(b, b_axes).second));
   ir::DotAxes axes{ir::all_axes(count), ir::all_axes(count), {}, {}};
   if (contracts)
     std::tie(axes.lhs_contracting, axes.rhs_contracting) =

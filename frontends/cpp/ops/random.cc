@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "compiler/composites/ordering.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
 
@@ -17,7 +18,7 @@ namespace {
 using detail::apply;
 using detail::Built;
 using detail::Call;
-using ir::join;
+using ir::concat;
 using ir::Value;
 using ir::Values;
 
@@ -55,7 +56,7 @@ Words words_for(Value key, const ir::Shape& shape) {
 }
 
 Value as_key(const Words& words) {
-  const ir::Shape shape = join(words[0].shape(), ir::Shape{1});
+  const ir::Shape shape = concat(words[0].shape(), ir::Shape{1});
   return ir::concatenate({reshape(words[0], shape), reshape(words[1], shape)}, words[0].rank());
 }
 
@@ -143,7 +144,7 @@ Tensor normal(const Operand& key, const Shape& shape, DType dtype) {
     if (!is_inexact(dtype)) return error("makes floats or complex numbers, not {}", name_of(dtype));
     if (is_float(dtype))
       return convert(std::numbers::sqrt2 * normal_for(v, extents, accumulator_of(dtype)), dtype);
-    const ir::Type both{real_of(dtype), join(ir::Shape{2}, extents)};
+    const ir::Type both{real_of(dtype), concat(ir::Shape{2}, extents)};
     TG_RETURN_IF_ERROR(detail::require_possible(both));
     const Value parts = normal_for(v, both.shape, both.dtype);
     return ir::apply(ir::OpKind::Complex, {reshape(slice_axis(parts, 0, 0, 1), extents),
@@ -161,7 +162,7 @@ Tensor bits(const Operand& key, const Shape& shape, DType dtype) {
 
 Tensor permutation(const Operand& key, int64_t count) {
   return draw("random::permutation", key, {count}, [&](Value v, const ir::Shape& shape) {
-    return argsort(bits_for(v, shape, 8), count);
+    return ir::sorting_order({bits_for(v, shape, 8)}, 0, count);
   });
 }
 

@@ -2,9 +2,9 @@
 #include <limits>
 #include <string_view>
 
+#include "compiler/composites/marks.h"
+#include "compiler/composites/ordering.h"
 #include "compiler/ir/control.h"
-#include "compiler/ir/marks.h"
-#include "compiler/ir/ordering.h"
 #include "compiler/ir/scaling.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
@@ -77,7 +77,7 @@ struct ScaledVector {
   ScaledVector(Value x, const Ints& axes)
       : scale(unit_scale(reduce(ReduceMax, largest_part(x), axes))),
         parts(
-            each(parts_of(x), [&](Value part) { return part * unreduce(scale, x.shape(), axes); })),
+            map(parts_of(x), [&](Value part) { return part * unreduce(scale, x.shape(), axes); })),
         square(sum(real_product(parts, parts), axes)) {}
 
   Value scale;
@@ -95,12 +95,12 @@ Built norm_of(Value x, const Ints& axes) {
     const ScaledVector vector(own[0], axes);
     const Value divisor =
         unreduce(sqrt(select(equal(vector.square, 0), 1, vector.square)), x.shape(), axes);
-    const ir::Values direction = each(vector.parts, [&](Value part) { return part / divisor; });
+    const ir::Values direction = map(vector.parts, [&](Value part) { return part / divisor; });
     return ir::Values{sum(real_product(direction, parts_of(own[2])), axes)};
   };
   const Value is_tip =
       unreduce(equal(reduce(ReduceMax, largest_part(x), axes), 0), x.shape(), axes);
-  const ir::Values parts = each(parts_of(x), [&](Value part) { return at_cone(part, is_tip); });
+  const ir::Values parts = map(parts_of(x), [&](Value part) { return at_cone(part, is_tip); });
   const Value marked = parts.size() == 1 ? parts[0] : complex(parts[0], parts[1]);
   TG_ASSIGN_OR_RETURN(const ir::Values results, with_rule(CustomJvp, {marked}, length, rule));
   return results[0];
@@ -196,7 +196,7 @@ TANGRAM_CUMULATIVE(cummin, Cummin)
 
 Tensor variance(const Operand& x, const Axes& axes, VarianceOptions options) {
   return inexact_reduction("variance", x, axes, options.keep_dims, [&](Value v, const Ints& list) {
-    const ir::Values parts = each(parts_of(v), [&](Value part) { return centred(part, list); });
+    const ir::Values parts = map(parts_of(v), [&](Value part) { return centred(part, list); });
     return mean_of(real_product(parts, parts), list, options.correction);
   });
 }

@@ -17,9 +17,8 @@ Tensor dynamic_truncate(const Operand& x, int64_t axis, const Operand& count) {
   return Call("dynamic_truncate", {x}, {count}).one([&](const Values& v) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     if (v[1].rank() != 0 || !is_integer(v[1].dtype()))
-      return error(
-          "needs an integer scalar as its count, not {}{}", v[1].type(),
-          v[1].rank() > 0 ? "\nhelp: tangram::vmap gives each member of a batch its own" : "");
+      return error("needs an integer scalar as its count, not {}{}", v[1].type(),
+                   v[1].rank() > 0 ? "\nhelp: tangram::vmap gives each batch element its own" : "");
     const ir::Extent source = v[0].shape()[axis];
     if (source == 0) return v[0];
     const Value wanted = convert(as_index(v[1]), DType::i64);

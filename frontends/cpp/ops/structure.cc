@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "compiler/ir/indexing.h"
+#include "compiler/composites/indexing.h"
 #include "frontends/cpp/ops/apply.h"
 
 namespace tangram {
@@ -17,7 +17,7 @@ using detail::resolve_axes;
 using detail::resolve_axis;
 using detail::static_size;
 using detail::stretch;
-using ir::join;
+using ir::concat;
 using ir::pick;
 using ir::Value;
 using ir::Values;
@@ -64,7 +64,7 @@ absl::StatusOr<ir::Shape> regrouped(const ir::Shape& shape, const Shape& sizes) 
 
 // `x`, with `shape` in place of its axes from `first` through `last`.
 Value with_axes(Value x, int64_t first, int64_t last, const ir::Shape& shape) {
-  return reshape(x, join(first_of(x.shape(), first), shape, all_after(x.shape(), last + 1)));
+  return reshape(x, concat(first_of(x.shape(), first), shape, all_after(x.shape(), last + 1)));
 }
 
 // Each axis becomes counts[axis] copies of itself: whole ones, or of each element in turn.
@@ -137,7 +137,7 @@ Built diagonal_of(Value x, const Diagonal& which) {
     }
   }
   return diagonal(x, place.follows,
-                  join(pick(x.shape(), ir::other_axes(x.rank(), place.axes)), ir::Shape{length}));
+                  concat(pick(x.shape(), ir::other_axes(x.rank(), place.axes)), ir::Shape{length}));
 }
 
 Call call_on_list(std::string_view name, std::vector<Operand> parts, Site site) {
@@ -375,8 +375,8 @@ Tensor tile(const Operand& x, const Shape& counts) {
     const int64_t rank = std::max(v.rank(), std::ssize(counts));
     if (rank > ir::kMaxRank)
       return error("cannot make {} axes; the limit is {}", rank, ir::kMaxRank);
-    v = reshape(v, join(ir::Shape(rank - v.rank(), 1), v.shape()));
-    return repeated(v, join(Ints(rank - counts.size(), 1), counts), /*whole=*/true);
+    v = reshape(v, concat(ir::Shape(rank - v.rank(), 1), v.shape()));
+    return repeated(v, concat(Ints(rank - counts.size(), 1), counts), /*whole=*/true);
   });
 }
 

@@ -77,6 +77,8 @@ struct Linearization {
 };
 Linearization linearize_at(const Closure& closure, const Tensors& arguments, Site site);
 Closure transposed(const Closure& linear, Site site);
+// Fails if a custom_vjp has left `linear` fit only to be transposed.
+void require_forward_mode(const Closure& linear, Site site);
 
 template <typename F, typename... Args>
 using ResultOf = std::remove_cvref_t<std::invoke_result_t<F&, Args&...>>;

@@ -28,7 +28,7 @@ struct ScanOptions {
 };
 
 struct WhileOptions {
-  // Reverse mode needs it. A derivative fails if the loop makes more trips.
+  // Reverse mode needs it. A derivative fails if the loop makes more iterations.
   std::optional<std::int64_t> max_trips = std::nullopt;
 };
 
@@ -40,7 +40,7 @@ struct ForOptions {
 namespace detail {
 
 // Has `trace_on` trace a loop's body on tensors like the carries. If the body changes a bounded
-// extent, it does so again, with one that stands for that of every trip.
+// extent, it does so again, with one that stands for that of every iteration.
 Closure trace_loop(const std::function<Closure(const Tensors&)>& trace_on, const Tensors& carries,
                    Site site);
 // One like a row of each input.
@@ -65,7 +65,7 @@ Tensors run_branch(Choice choice, const Operand& selector, const std::vector<Bra
 
 Tensors run_checkpoint(const Closure& closure, const Tensors& arguments, Site site);
 
-// The first index of a for_loop, and the number of its trips if both bounds are C++ numbers.
+// The first index of a for_loop, and the number of its iterations if both bounds are C++ numbers.
 std::pair<Tensor, std::optional<std::int64_t>> count_from(const Operand& begin, const Operand& end,
                                                           const ForOptions& options);
 
@@ -173,8 +173,8 @@ Carry while_loop(Test test, Body body, const Carry& init, const WhileOptions& op
     condition = detail::trace(test, examples, {"the loop's condition", site}).closure;
     return detail::trace(step, examples, {"the loop", site}).closure;
   };
-  const detail::Closure trip = detail::trace_loop(trace_on, carries, site);
-  return detail::unflatten(init, detail::run_while(condition, trip, carries, options, site));
+  const detail::Closure iteration = detail::trace_loop(trace_on, carries, site);
+  return detail::unflatten(init, detail::run_while(condition, iteration, carries, options, site));
 }
 
 // `carry = f(i, carry)` for each i64 scalar `i` from `begin` up to, but not including, `end`. With
@@ -194,10 +194,10 @@ Carry for_loop(const Operand& begin, const Operand& end, F f, const Carry& init,
     return State(Operand(state.first, site) + 1,
                  detail::next_carry<Carry>(state.second, f(state.first, state.second), site));
   };
-  const auto [first, trips] = detail::count_from(begin, end, options);
-  if (trips)
+  const auto [first, trip_count] = detail::count_from(begin, end, options);
+  if (trip_count)
     return fold(step, State(first, init), std::tuple(),
-                {.length = trips, .checkpoint = options.checkpoint}, site)
+                {.length = trip_count, .checkpoint = options.checkpoint}, site)
         .second;
   const auto is_inside = [&](const State& state) { return Operand(state.first, site) < end; };
   return while_loop(is_inside, step, State(first, init), {options.max_trips}, site).second;

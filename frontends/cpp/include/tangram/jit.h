@@ -27,8 +27,11 @@ struct JitOptions {
   Target target = Target::cpu;
   int threads = 0;  // 0: one for each processor.
   Layout results = Layout::row_major;
-  bool allow_tf32 = false;  // On a GPU, large f32 products may round their factors to 11 bits.
+  bool allow_tf32 = false;  // On a GPU, large f32 matmuls may round their operands to 11 bits.
   bool debug_nans = false;  // A NaN in a result is an error, which names the op that made it.
+  // To standard error: the IR after each of these passes, or "all", and each pass's time.
+  std::vector<std::string> print_after = {};
+  bool time_passes = false;
 };
 
 // A copy of `tensor` in the GPU's memory, where a function for Target::cuda reads it in place. Such
@@ -78,8 +81,8 @@ class Executable {
   std::int64_t workspace_bytes() const;
 
   // For the library.
-  Executable(const detail::Closure& closure, const detail::Tensors& examples, JitOptions options,
-             Site site);
+  Executable(const detail::Closure& closure, const detail::Tensors& examples,
+             const JitOptions& options, Site site);
   struct State;
   const State& state() const { return *state_; }
 
@@ -145,7 +148,8 @@ Tensors call(const Executable& executable, const Tensors& arguments, Site site);
 template <typename F>
 class Jitted {
  public:
-  Jitted(F f, JitOptions options, Site site) : f_(std::move(f)), options_(options), site_(site) {}
+  Jitted(F f, JitOptions options, Site site)
+      : f_(std::move(f)), options_(std::move(options)), site_(site) {}
 
   template <typename... Args>
     requires std::invocable<const F&, Args&...>
@@ -188,7 +192,7 @@ class Jitted {
 // used last. Inside another trace it just calls `f`.
 template <typename F>
 Jitted<F> jit(F f, JitOptions options = {}, Site site = Site::current()) {
-  return Jitted<F>(std::move(f), options, site);
+  return Jitted<F>(std::move(f), std::move(options), site);
 }
 
 }  // namespace tangram

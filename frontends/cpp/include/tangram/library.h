@@ -16,7 +16,10 @@ struct LibraryOptions {
   std::string cpu = "native";  // A level such as "x86-64-v3", or a model such as "znver3".
   int threads = 0;             // 0: one for each processor of this machine.
   Target target = Target::cpu;
-  bool allow_tf32 = false;  // As in JitOptions.
+  // As in JitOptions.
+  bool allow_tf32 = false;
+  std::vector<std::string> print_after = {};
+  bool time_passes = false;
 };
 
 // Functions to compile ahead of time, for C programs that have no Tangram. See docs/libraries.md.

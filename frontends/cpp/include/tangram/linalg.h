@@ -16,7 +16,7 @@ namespace tangram {
 // ---- Factorizations. k is the lesser of a matrix's rows, m, and columns, n.
 
 // The lower triangular L with L·Lᴴ = (a + aᴴ) / 2.
-Tensor cholesky(const Operand& a);
+inline Tensor cholesky(const Operand& a) { return detail::call_builtin("cholesky", {a})[0]; }
 
 struct Lu {
   Tensor factors;      // [m, n]: L below the diagonal, without its ones, and U.

@@ -65,6 +65,18 @@ struct Axes {
 };
 inline constexpr std::nullopt_t all_axes = std::nullopt;
 
+namespace detail {
+
+// The dialect's op of that name.
+Tensor elementwise(std::string_view op, const Operand& x);
+Tensor elementwise(std::string_view op, const Operand& a, const Operand& b);
+// A custom_call of a callee of compiler/callees. The attributes' names are literals.
+using CallAttributes = std::vector<std::pair<std::string_view, std::variant<std::int64_t, double>>>;
+std::vector<Tensor> call_builtin(std::string_view callee, const std::vector<Operand>& operands,
+                                 const CallAttributes& attributes = {});
+
+}  // namespace detail
+
 // The type in which an op takes tensors of these two. docs/types.md has the table.
 DType promote_types(DType a, DType b);
 
@@ -128,62 +140,70 @@ Tensor operator|(const Operand& a, const Operand& b);
 Tensor operator^(const Operand& a, const Operand& b);
 Tensor operator~(const Operand& x);
 // An amount that is negative or too large shifts every bit out. `>>` keeps a signed type's sign.
-Tensor shift_left(const Operand& x, const Operand& amount);
-Tensor shift_right(const Operand& x, const Operand& amount);
+inline Tensor shift_left(const Operand& x, const Operand& amount) {
+  return detail::elementwise("shift_left", x, amount);
+}
+inline Tensor shift_right(const Operand& x, const Operand& amount) {
+  return detail::elementwise("shift_right", x, amount);
+}
 Tensor shift_right_logical(const Operand& x, const Operand& amount);
 inline Tensor operator<<(const Operand& x, const Operand& amount) { return shift_left(x, amount); }
 inline Tensor operator>>(const Operand& x, const Operand& amount) { return shift_right(x, amount); }
-Tensor popcount(const Operand& x);
-Tensor leading_zeros(const Operand& x);
+inline Tensor popcount(const Operand& x) { return detail::elementwise("popcount", x); }
+inline Tensor leading_zeros(const Operand& x) { return detail::elementwise("leading_zeros", x); }
 // The same bytes as another type. A narrower type adds a last axis, and a wider one takes it away.
 Tensor bitcast(const Operand& x, DType dtype);
 
 Tensor maximum(const Operand& a, const Operand& b);
 Tensor minimum(const Operand& a, const Operand& b);
-Tensor pow(const Operand& a, const Operand& b);
+inline Tensor pow(const Operand& a, const Operand& b) { return detail::elementwise("pow", a, b); }
 
 Tensor abs(const Operand& x);
 Tensor sign(const Operand& x);
 Tensor square(const Operand& x);
-Tensor sqrt(const Operand& x);
-Tensor rsqrt(const Operand& x);
-Tensor exp(const Operand& x);
-Tensor expm1(const Operand& x);
-Tensor log(const Operand& x);
-Tensor log1p(const Operand& x);
-Tensor sin(const Operand& x);
-Tensor cos(const Operand& x);
-Tensor tanh(const Operand& x);
-Tensor logistic(const Operand& x);
-Tensor erf(const Operand& x);
+inline Tensor sqrt(const Operand& x) { return detail::elementwise("sqrt", x); }
+inline Tensor rsqrt(const Operand& x) { return detail::elementwise("rsqrt", x); }
+inline Tensor exp(const Operand& x) { return detail::elementwise("exp", x); }
+inline Tensor expm1(const Operand& x) { return detail::elementwise("expm1", x); }
+inline Tensor log(const Operand& x) { return detail::elementwise("log", x); }
+inline Tensor log1p(const Operand& x) { return detail::elementwise("log1p", x); }
+inline Tensor sin(const Operand& x) { return detail::elementwise("sin", x); }
+inline Tensor cos(const Operand& x) { return detail::elementwise("cos", x); }
+inline Tensor tanh(const Operand& x) { return detail::elementwise("tanh", x); }
+inline Tensor logistic(const Operand& x) { return detail::elementwise("logistic", x); }
+inline Tensor erf(const Operand& x) { return detail::elementwise("erf", x); }
 Tensor is_finite(const Operand& x);
 Tensor is_nan(const Operand& x);
-Tensor cbrt(const Operand& x);
+inline Tensor cbrt(const Operand& x) { return detail::elementwise("cbrt", x); }
 Tensor log2(const Operand& x);
 Tensor log10(const Operand& x);
 Tensor log_base(const Operand& x, const Operand& base);
-Tensor tan(const Operand& x);
-Tensor asin(const Operand& x);
-Tensor acos(const Operand& x);
-Tensor atan(const Operand& x);
-Tensor sinh(const Operand& x);
-Tensor cosh(const Operand& x);
-Tensor asinh(const Operand& x);
-Tensor acosh(const Operand& x);
-Tensor atanh(const Operand& x);
-Tensor atan2(const Operand& y, const Operand& x);
-Tensor hypot(const Operand& a, const Operand& b);
-Tensor erfc(const Operand& x);
-Tensor erf_inv(const Operand& x);
-Tensor lgamma(const Operand& x);
+inline Tensor tan(const Operand& x) { return detail::elementwise("tan", x); }
+inline Tensor asin(const Operand& x) { return detail::elementwise("asin", x); }
+inline Tensor acos(const Operand& x) { return detail::elementwise("acos", x); }
+inline Tensor atan(const Operand& x) { return detail::elementwise("atan", x); }
+inline Tensor sinh(const Operand& x) { return detail::elementwise("sinh", x); }
+inline Tensor cosh(const Operand& x) { return detail::elementwise("cosh", x); }
+inline Tensor asinh(const Operand& x) { return detail::elementwise("asinh", x); }
+inline Tensor acosh(const Operand& x) { return detail::elementwise("acosh", x); }
+inline Tensor atanh(const Operand& x) { return detail::elementwise("atanh", x); }
+inline Tensor atan2(const Operand& y, const Operand& x) {
+  return detail::elementwise("atan2", y, x);
+}
+inline Tensor hypot(const Operand& a, const Operand& b) {
+  return detail::elementwise("hypot", a, b);
+}
+inline Tensor erfc(const Operand& x) { return detail::elementwise("erfc", x); }
+inline Tensor erf_inv(const Operand& x) { return detail::elementwise("erf_inv", x); }
+inline Tensor lgamma(const Operand& x) { return detail::elementwise("lgamma", x); }
 Tensor digamma(const Operand& x);
 // Derivative number `order` of digamma.
 Tensor polygamma(std::int64_t order, const Operand& x);
 
-Tensor floor(const Operand& x);
-Tensor ceil(const Operand& x);
+inline Tensor floor(const Operand& x) { return detail::elementwise("floor", x); }
+inline Tensor ceil(const Operand& x) { return detail::elementwise("ceil", x); }
 // Ties go to the even neighbour.
-Tensor round(const Operand& x);
+inline Tensor round(const Operand& x) { return detail::elementwise("round", x); }
 Tensor clamp(const Operand& x, const Operand& low, const Operand& high);
 Tensor next_after(const Operand& from, const Operand& to);
 // Rounds as a float with fields of these widths would, and keeps the type.
@@ -201,9 +221,11 @@ Tensor select(const Operand& condition, const Operand& on_true, const Operand& o
 // complex: `real` and `abs` make it real.
 Tensor convert(const Operand& x, DType dtype);
 // `x`, with derivative zero.
-Tensor stop_gradient(const Operand& x);
+inline Tensor stop_gradient(const Operand& x) { return detail::elementwise("stop_gradient", x); }
 // `value`, with the derivative of `other`.
-Tensor with_tangent(const Operand& value, const Operand& other);
+inline Tensor with_tangent(const Operand& value, const Operand& other) {
+  return detail::elementwise("with_tangent", value, other);
+}
 
 // ---- Reductions
 

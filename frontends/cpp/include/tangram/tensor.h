@@ -10,19 +10,13 @@
 #include <ranges>
 #include <source_location>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "tangram/dtype.h"
+#include "tangram/error.h"
 
 namespace tangram {
-
-// All that Tangram throws. The message has the user's line and the cause.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 using Shape = std::vector<std::int64_t>;
 

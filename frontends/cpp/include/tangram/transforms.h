@@ -193,8 +193,10 @@ auto linearize(F f, const X& x, Site site = Site::current()) {
 // The pair of f(x) and its derivative in the direction `dx`.
 template <typename F, typename X>
 auto jvp(F f, const X& x, const X& dx, Site site = Site::current()) {
-  auto [y, pushforward] = linearize(std::move(f), x, site);
-  return std::pair(y, pushforward(dx));
+  const auto arguments = detail::arguments_for<F>(x);
+  auto [y, linear] = detail::linearize_tuple(f, arguments, {"the linearization", site, true});
+  detail::require_forward_mode(linear, site);
+  return std::pair(y, detail::as_function(std::move(linear), std::tuple<X>(x), y, site)(dx));
 }
 
 // The pair of f(x) and the linear function from a cotangent of the result to one of `x`.

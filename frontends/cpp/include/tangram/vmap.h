@@ -29,13 +29,13 @@ struct VmapOptions {
 
 namespace detail {
 
-// A call of a function on the members of a batch.
+// A call of a function on batch elements.
 class Batch {
  public:
   // `arguments` has the tensors of each.
   Batch(const std::vector<Tensors>& arguments, const VmapOptions& options, Site site);
 
-  // With the types that one member has, to trace the function on.
+  // With the types that one batch element has, to trace the function on.
   const Tensors& examples() const { return examples_; }
   Tensors call(const Closure& closure) const;
 

@@ -1,0 +1,24 @@
+// The derivatives of the factorizations and the triangular solve. Each gives the tangents of its
+// first results, from that of its matrix.
+
+#ifndef COMPILER_AD_RULES_MATRIX_H_
+#define COMPILER_AD_RULES_MATRIX_H_
+
+#include "compiler/ad/rules.h"
+
+namespace tangram::ad {
+
+Tangents linearize_cholesky(ir::Op op, const Tangent& da);
+Tangents linearize_lu(ir::Op op, const Tangent& da);
+Tangents linearize_qr(ir::Op op, const Tangent& given);
+Tangent linearize_solve(ir::Op op, const Tangent& db, const Tangent& da);
+void transpose_solve(const LinearOp& op, const Cotangent& dx);
+
+// In spectra.cc.
+Tangents linearize_svd(ir::Op op, const Tangent& da);
+Tangents linearize_eigh(ir::Op op, const Tangent& da);
+Tangents linearize_eig(ir::Op op, const Tangent& da);
+
+}  // namespace tangram::ad
+
+#endif  // COMPILER_AD_RULES_MATRIX_H_

@@ -1,0 +1,252 @@
+// Factorizations and solves, of the matrices in the last two axes, in f32, f64, c64 and c128. A
+// factorization that fails, or meets NaN or an infinity, gives NaN for that matrix alone.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/ad/rules/matrix.h"
+#include "compiler/callees/callee.h"
+#include "compiler/composites/matrices.h"
+#include "compiler/reference/matrices.h"
+#include "compiler/support/integers.h"
+#include "compiler/support/words.h"
+#include "runtime/cpu/blas.h"
+#include "runtime/cpu/lapack.h"
+#include "runtime/cuda/matrix_scratch.h"
+
+namespace tangram::callees {
+namespace {
+
+using ir::Extent;
+using ir::OpSpec;
+using ir::Type;
+using ir::Types;
+using ir::Value;
+using ir::Values;
+
+using runtime::MatrixJob;
+using runtime::MatrixRoutine;
+
+constexpr std::string_view kSymbol = "tangram_run_matrix_job";
+
+class MatrixCallee : public Callee {
+ public:
+  MatrixCallee(Traits traits, MatrixRoutine routine)
+      : Callee(std::move(traits)), routine_(routine) {}
+
+  Ints batch_axes(ir::Op call) const final { return ir::all_axes(call.input().rank() - 2); }
+
+  absl::StatusOr<Values> batch(const ad::Batcher& batcher, const OpSpec& call,
+                               const ad::BatchedValues& operands) const override {
+    return create(call, batcher.all_mapped(operands));
+  }
+
+  absl::StatusOr<std::vector<Array>> evaluate(const OpSpec& call,
+                                              const std::vector<Array>& operands) const final {
+    return reference::evaluate_matrices(call, operands);
+  }
+
+  // The evaluator's factorizations are neither as quick nor as robust as LAPACK's.
+  double evaluation_cost(ir::Op) const final { return std::numeric_limits<double>::infinity(); }
+
+  CpuCall on_cpu(const OpSpec& call, const ir::CallTypes& types,
+                 const TargetInfo& target) const final {
+    MatrixJob job = job_for(call, types.operands);
+    if (types.operands[0].element_count() >= target.cpu_schedule.parallel_matrix_elements)
+      job.threads = target.threads;
+    job.scratch_bytes = scratch_bytes(job);
+    return {std::string(kSymbol), words_of(job), job.scratch_bytes};
+  }
+
+  absl::StatusOr<GpuCall> on_gpu(const OpSpec& call, const ir::CallTypes& types,
+                                 const TargetInfo& target) const final {
+    using enum runtime::cuda::MatrixPhase;
+    const MatrixJob job = job_for(call, types.operands);
+    const bool is_solve = routine_ == MatrixRoutine::kTriangularSolve;
+    const int64_t elements = job.rows * (is_solve ? std::max(job.rows, job.columns) : job.columns);
+    const auto on_device = [&](runtime::cuda::MatrixPhase phase, int64_t blocks) {
+      return GpuCall::DeviceFunction{
+          fmt::format("tangram_matrix_{}", name_of(types.operands[0].dtype)),
+          ir::concat(Ints{static_cast<int64_t>(phase), blocks}, words_of(job)), job.count * blocks,
+          elements / 4, phase == kWhole ? traits().name : "copy"};
+    };
+    const int64_t bytes = runtime::cuda::MatrixScratch(job, 0).bytes;
+    const int64_t small_work = target.gpu_schedule.small_work;
+    // Blocks take the matrices of a batch all at once, but the libraries take one after another.
+    if (job.has_sizes || routine_ == MatrixRoutine::kEig || elements <= small_work * job.count)
+      return GpuCall{{on_device(kWhole, 1)}, bytes};
+    const GpuCall::LibraryFunction factor{
+        runtime::cuda::Command::kFactor, words_of(job), is_solve ? "cuBLAS" : "cuSOLVER",
+        fmt::format("{}, {} of {} by {}", traits().name, job.count, job.rows, job.columns)};
+    const int64_t blocks = ceil_div(elements, small_work);
+    return GpuCall{{on_device(kLoad, blocks), factor, on_device(kStore, blocks)},
+                   bytes,
+                   job.count * int64_t{sizeof(runtime::cuda::MatrixStatus)}};
+  }
+
+ protected:
+  MatrixRoutine routine() const { return routine_; }
+
+  // An identity in the padding of the last operand changes nothing else.
+  static absl::StatusOr<Values> with_identity_padding(ir::Op call, Values operands,
+                                                      ir::PaddedExtents& extents) {
+    Value& a = operands.back();
+    if (const Value inside = extents.is_inside(call.operands().back().shape()))
+      a = select(inside, a, ir::identity(a.type()));
+    return create(call.spec(), operands);
+  }
+
+ private:
+  MatrixJob job_for(const OpSpec& call, const Types& operands) const {
+    const bool is_solve = routine_ == MatrixRoutine::kTriangularSolve;
+    const Ints sizes = operands[0].sizes();
+    return {.routine = routine_,
+            .is_double = real_of(operands[0].dtype) == DType::f64,
+            .is_complex = is_complex(operands[0].dtype),
+            .count = product(ir::first_of(sizes, sizes.size() - 2)),
+            .rows = sizes[sizes.size() - 2],
+            .columns = sizes.back(),
+            .lower = is_solve ? call.get(ir::attr::lower) : 0,
+            .unit = is_solve ? call.get(ir::attr::unit) : 0,
+            .has_sizes = ir::has_block_sizes(operands)};
+  }
+
+  MatrixRoutine routine_;
+};
+
+// The first operand, divided from the left by one triangle of the second.
+class TriangularSolve final : public MatrixCallee {
+ public:
+  TriangularSolve()
+      : MatrixCallee({ir::kTriangularSolve,
+                      {{ir::attr::lower, 0}, {ir::attr::unit, 0}},
+                      ir::Linearity::LinearInFirst,
+                      /*may_fail=*/false},
+                     MatrixRoutine::kTriangularSolve) {}
+
+  absl::StatusOr<Types> infer(const OpSpec&, const Types& operands) const override {
+    TG_RETURN_IF_ERROR(check_operand_count(operands, 2));
+    const Type& right = operands[0];
+    const Type& matrix = operands[1];
+    TG_RETURN_IF_ERROR(check_matrix(right));
+    TG_RETURN_IF_ERROR(check_square(matrix));
+    if (right.dtype == matrix.dtype &&
+        first_of(right.shape, right.rank() - 1) == first_of(matrix.shape, matrix.rank() - 1))
+      return Types{right};
+    return error("cannot solve {} for {}", matrix, right);
+  }
+
+  absl::StatusOr<Values> on_padded(ir::Op call, Values operands,
+                                   ir::PaddedExtents& extents) const override {
+    return with_identity_padding(call, std::move(operands), extents);
+  }
+
+  absl::StatusOr<ad::Tangents> linearize(ir::Op call, const ad::Tangents& d) const override {
+    return ad::Tangents{linearize_solve(call, d[0], d[1])};
+  }
+
+  absl::Status transpose(const ad::LinearOp& call, const ad::Cotangent& result) const override {
+    transpose_solve(call, result);
+    return absl::OkStatus();
+  }
+
+  // Right-hand sides that share their matrix become more columns of one.
+  absl::StatusOr<Values> batch(const ad::Batcher& batcher, const OpSpec& call,
+                               const ad::BatchedValues& operands) const override {
+    const Value b = operands[0].value;
+    if (operands[1].is_mapped || !b.type().is_static())
+      return MatrixCallee::batch(batcher, call, operands);
+    const Ints batch_last = ir::concat(ir::axes_between(1, b.rank()), Ints{0});
+    const Value moved = ir::transpose(b, batch_last);
+    const ir::Shape wide =
+        concat(first_of(moved.shape(), b.rank() - 2),
+               ir::Shape{product(ir::all_after(moved.type().sizes(), b.rank() - 2))});
+    TG_ASSIGN_OR_RETURN(const Values x, create(call, {reshape(moved, wide), operands[1].value}));
+    return Values{ir::transpose(reshape(x[0], moved.shape()), ir::inverse_permutation(batch_last))};
+  }
+};
+
+class Factorization final : public MatrixCallee {
+ public:
+  using Rule = ad::Tangents (*)(ir::Op, const ad::Tangent&);
+
+  // Only derivatives read `eps`.
+  Factorization(std::string_view name, MatrixRoutine routine, Rule rule,
+                std::vector<ir::Attribute> attributes = {})
+      : MatrixCallee({name, std::move(attributes), ir::Linearity::Nonlinear, /*may_fail=*/false},
+                     routine),
+        rule_(rule) {}
+
+  absl::StatusOr<Types> infer(const OpSpec& call, const Types& operands) const override {
+    using enum MatrixRoutine;
+    const bool has_sizes = routine() != kCholesky && ir::has_block_sizes(operands);
+    TG_RETURN_IF_ERROR(check_operand_count(operands, has_sizes ? 2 : 1));
+    const Type& a = operands[0];
+    TG_RETURN_IF_ERROR(routine() == kCholesky || routine() == kEigh || routine() == kEig
+                           ? check_square(a)
+                           : check_matrix(a));
+    if (has_sizes && operands[1] != block_sizes_for(a))
+      return error("needs sizes of {}, not {}", block_sizes_for(a), operands[1]);
+    if (const double eps = call.find(ir::attr::eps.name) ? call.get(ir::attr::eps) : 0;
+        !std::isfinite(eps) || eps < 0)
+      return error("needs an `eps` that is finite and not negative, not {}", eps);
+
+    const Extent& m = a.shape[a.rank() - 2];
+    const Extent& n = a.shape.back();
+    const Extent k = least(m, n);
+    const auto of = [&](DType dtype, const ir::Shape& own) {
+      return Type{dtype, concat(first_of(a.shape, a.rank() - 2), own)};
+    };
+    const DType complex = complex_of(real_of(a.dtype));
+    switch (routine()) {
+      case kLu: return Types{a, of(DType::i32, {k}), of(DType::i32, {m})};
+      case kQr: return Types{of(a.dtype, {m, k}), of(a.dtype, {k, n})};
+      case kSvd: return Types{of(a.dtype, {m, k}), of(real_of(a.dtype), {k}), of(a.dtype, {k, n})};
+      case kEigh: return Types{of(real_of(a.dtype), {n}), a};
+      case kEig: return Types{of(complex, {n}), a.with(complex)};
+      default: return Types{a};
+    }
+  }
+
+  // Padding would change the results, so the call gets the sizes of the block to factor.
+  absl::StatusOr<Values> on_padded(ir::Op call, Values operands,
+                                   ir::PaddedExtents& extents) const override {
+    if (routine() == MatrixRoutine::kCholesky)
+      return with_identity_padding(call, std::move(operands), extents);
+    const Extent rows = rows_of(call.input());
+    const Extent columns = columns_of(call.input());
+    if (!rows.is_bounded() && !columns.is_bounded()) return create(call.spec(), operands);
+    const Value m = extents.size_of(rows);
+    const Value n = extents.size_of(columns);
+    if (least(rows, columns).is_bounded()) extents.define(least(rows, columns), minimum(m, n));
+    const Value a = operands[0];
+    const Value both = ir::concatenate({reshape(m, {1}), reshape(n, {1})}, 0);
+    if (operands.size() == 1)
+      operands.push_back(broadcast_in_dim(both, block_sizes_for(a.type()).shape, {a.rank() - 2}));
+    return create(call.spec(), operands);
+  }
+
+  absl::StatusOr<ad::Tangents> linearize(ir::Op call, const ad::Tangents& d) const override {
+    return rule_(call, d[0]);
+  }
+
+ private:
+  Rule rule_;
+};
+
+TANGRAM_REGISTERS_CALLEES void register_lapack() {
+  using enum MatrixRoutine;
+  register_callee(*new TriangularSolve);
+  register_callee(*new Factorization(ir::kCholesky, kCholesky, ad::linearize_cholesky));
+  register_callee(*new Factorization(ir::kLu, kLu, ad::linearize_lu));
+  register_callee(*new Factorization(ir::kQr, kQr, ad::linearize_qr));
+  register_callee(*new Factorization(ir::kSvd, kSvd, ad::linearize_svd, {{ir::attr::eps, 0}}));
+  register_callee(*new Factorization(ir::kEigh, kEigh, ad::linearize_eigh, {{ir::attr::eps, 0}}));
+  register_callee(*new Factorization(ir::kEig, kEig, ad::linearize_eig));
+  register_symbol(kSymbol, runtime::run_with_blas_buffers);
+}
+
+}  // namespace
+
+}  // namespace tangram::callees

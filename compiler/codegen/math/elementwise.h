@@ -1,0 +1,21 @@
+#ifndef COMPILER_CODEGEN_MATH_ELEMENTWISE_H_
+#define COMPILER_CODEGEN_MATH_ELEMENTWISE_H_
+
+#include "compiler/codegen/code.h"
+
+namespace tangram::codegen {
+
+struct ElementOp {
+  ir::OpKind kind;
+  DType from;  // Of the last operand.
+  DType to;
+  int64_t attribute = 0;
+};
+
+// The code of an elementwise op of a function that has been through passes/pipeline.h, for scalars
+// or vectors. Null if the op has none.
+Reg emit_elementwise(const ElementOp& op, const Regs& operands);
+
+}  // namespace tangram::codegen
+
+#endif  // COMPILER_CODEGEN_MATH_ELEMENTWISE_H_

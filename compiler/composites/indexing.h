@@ -1,0 +1,42 @@
+// Indexing, composed from the op builders. Axes are valid, and counted from the first.
+
+#ifndef COMPILER_COMPOSITES_INDEXING_H_
+#define COMPILER_COMPOSITES_INDEXING_H_
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+
+#include "compiler/ir/op_builders.h"
+
+namespace tangram::ir {
+
+// Each axis of a tensor of `rank` axes follows its like, but for `except`.
+std::vector<Indexing::Walk> walks_in_step(int64_t rank, const Ints& except = {});
+
+// Whether a scatter's updates, of `shape`, go to different places if they differ on `axis`.
+bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape);
+
+// result[…, i, …] = x[…, indices[…, i, …], …]. The other axes of the two are equal.
+Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps = true);
+
+// The starts are scalars, one for each axis. A slice that does not fit is moved, or else dropped.
+absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape,
+                                    bool clamps = true);
+absl::StatusOr<Value> dynamic_update_slice(Value x, Value update, const Values& starts,
+                                           bool clamps = true);
+
+// Axis i of the larger tensor follows axis `follows[i]` of the smaller: a diagonal where two agree.
+Value diagonal(Value x, const Ints& follows, const Shape& shape);
+Value embed_diagonal(Value x, const Ints& follows, const Shape& shape);
+
+// Each element's position in row-major order among `axes`.
+Value flat_positions(const Type& type, const Ints& axes);
+
+// A scatter that combines by Add, Mul, Max or Min, or else overwrites.
+absl::StatusOr<Value> scatter_by(std::optional<OpKind> combiner, Value x, Value updates,
+                                 const Values& indices, const Indexing& indexing);
+
+}  // namespace tangram::ir
+
+#endif  // COMPILER_COMPOSITES_INDEXING_H_

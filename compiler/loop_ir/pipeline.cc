@@ -1,0 +1,37 @@
+#include "compiler/loop_ir/pipeline.h"
+
+#include <array>
+
+#include "compiler/loop_ir/optimize/fusion.h"
+#include "compiler/loop_ir/optimize/in_place.h"
+#include "compiler/loop_ir/optimize/recompute.h"
+
+namespace tangram::loop_ir {
+namespace {
+
+constexpr auto kPipeline = std::to_array<Pass>({
+    {"recompute", "Copy cheap nests to their readers, rather than store their large values",
+     [](Block& block, const Control*, const TargetInfo& target) { recompute(block, target); }},
+    {"fuse", "Merge nests, and group those that share outer loops",
+     [](Block& block, const Control*, const TargetInfo& target) { fuse(block, target); }},
+    {"settle-carries", "Compute each carry in place, or else alternate or copy it",
+     [](Block& block, const Control* owner, const TargetInfo& target) {
+       settle_carries(block, target.reuse.alternates_carries && owner &&
+                                 std::holds_alternative<For>(owner->flow));
+     }},
+    {"reuse-buffers", "Write large values over dead inputs",
+     [](Block& block, const Control*, const TargetInfo& target) {
+       if (target.reuse.overwrites_dead_inputs) reuse_dead_inputs(block, target);
+     }},
+});
+
+}  // namespace
+
+void Pass::run(Block& function, const TargetInfo& target) const {
+  for_each_block(function,
+                 [&](Block& block, const Control* owner) { on_block(block, owner, target); });
+}
+
+std::span<const Pass> pipeline() { return kPipeline; }
+
+}  // namespace tangram::loop_ir

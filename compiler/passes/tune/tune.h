@@ -1,0 +1,25 @@
+// The passes that put a static function into the form that suits a target, each in a file of its
+// own.
+
+#ifndef COMPILER_PASSES_TUNE_TUNE_H_
+#define COMPILER_PASSES_TUNE_TUNE_H_
+
+#include "compiler/ir/graph.h"
+#include "compiler/target/target_info.h"
+
+namespace tangram::passes {
+
+// A sum of matmuls over a scan's steps, as a weight's gradient is, becomes one matmul after the
+// scan. An operand that all steps share may be put into panels, which hoisting then does once.
+absl::StatusOr<ir::Graph> arrange_loop_matmuls(ir::Function function, const TargetInfo& target);
+
+// Small and thin matmuls become multiplies and sums, which fuse with their neighbours.
+absl::StatusOr<ir::Graph> expand_matmuls(ir::Function function, const TargetInfo& target);
+
+// Blocks long sums, moves gathers ahead of elementwise ops, chooses the form of each scatter_add,
+// and transposes what a broadcast repeats often. Simplifying afterwards would undo that transpose.
+absl::StatusOr<ir::Graph> tune_ops(ir::Function function, const TargetInfo& target);
+
+}  // namespace tangram::passes
+
+#endif  // COMPILER_PASSES_TUNE_TUNE_H_

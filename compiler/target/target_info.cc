@@ -1,0 +1,116 @@
+#include "compiler/target/target_info.h"
+
+#include <algorithm>
+
+#include "compiler/support/status.h"
+#include "runtime/cpu/thread_pool.h"
+
+namespace tangram {
+namespace {
+
+constexpr int64_t kNever = INT64_MAX;
+
+int64_t widest_vector_bytes(const Processor& processor) {
+  if (processor.has("avx512f")) return 64;
+  return processor.has("avx") ? 32 : 16;
+}
+
+absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
+  if (choices.threads < 0 || choices.threads > runtime::kMaxThreads) {
+    return error("cannot use {} threads; give 1 to {}, or 0 for all processors", choices.threads,
+                 runtime::kMaxThreads);
+  }
+  TG_ASSIGN_OR_RETURN(const Processor processor, Processor::named(choices.processor));
+  const int64_t threads = choices.threads > 0 ? choices.threads : runtime::available_threads();
+  const int64_t vector_bytes =
+      choices.vector_bytes > 0 ? choices.vector_bytes : widest_vector_bytes(processor);
+  return TargetInfo{
+      .kind = TargetKind::kCpu,
+      .processor = processor,
+      .threads = threads,
+      .vector_bytes = vector_bytes,
+      .vector_registers = vector_bytes == 64 ? 32 : 16,
+      // The least that current processors have. The host's own sizes would make the order of sums,
+      // and so the results' bits, differ between machines.
+      .caches = {.nearest_bytes = 32 << 10, .private_bytes = 256 << 10, .shared_bytes = 2 << 20},
+      .unrolling = {.short_extent = 4,
+                    .most_copies = 16,
+                    .long_row = 256,
+                    .most_rows_factored = 8,
+                    .most_rows_solved = 16},
+      .matmuls = {.fewest_multiplies = 1024,
+                  .fewest_columns = 16,  // About a vector.
+                  .small_result = 1 << 16,
+                  .long_contraction_ratio = 8,
+                  .large_operand = 1 << 19,
+                  .wide_operand_ratio = 4,
+                  .packs_panels = true,
+                  .compact_row_bytes = 256},
+      .layouts = {.repeats_worth_packing = 16,
+                  .many_updates = 8192,
+                  .small_scatter_target = 1 << 20},
+      .materialization = {.cheap_cost = 4, .most_cost = 192, .most_selected_parts = 4},
+      .fusion = {.min_rows = std::max<int64_t>(8, 2 * threads),
+                 .nest_cost = 768,
+                 .long_loop = 16 << 10,
+                 .long_nest_cost = 64,  // A processor overlaps only the iterations of a short body.
+                 .most_reductions = 16,
+                 .light_share = 64,
+                 .load_cost = vector_bytes / 4,
+                 .store_loads = 2},  // It reads its cache line first.
+      .reuse = {.alternates_carries = true, .overwrites_dead_inputs = true},
+  };
+}
+
+TargetInfo cuda_target(bool allows_tf32) {
+  return {
+      .kind = TargetKind::kCuda,
+      .allows_tf32 = allows_tf32,
+      .vector_bytes = 16,      // The widest load of a thread.
+      .vector_registers = 63,  // Of that width, among a thread's 255.
+      // A multiprocessor has one cache. The smallest devices from sm_80 on share 2 MiB.
+      .caches = {.nearest_bytes = 128 << 10, .private_bytes = 128 << 10, .shared_bytes = 2 << 20},
+      // A thread has the registers for a small matrix, as a CPU's lane has.
+      .unrolling = {.short_extent = 4,
+                    .most_copies = 16,
+                    .long_row = 256,
+                    .most_rows_factored = 8,
+                    .most_rows_solved = 16},
+      // cuBLAS packs and divides its own work, so a matmul keeps the order of its result.
+      .matmuls = {.fewest_multiplies = 1024,
+                  .fewest_columns = 16,
+                  .small_result = 0,
+                  .long_contraction_ratio = 1,
+                  .large_operand = kNever,
+                  .wide_operand_ratio = 1,
+                  .packs_panels = false,
+                  .compact_row_bytes = 0},
+      // Packing makes a warp's loads contiguous. Scatters update by atomics, in one copy.
+      .layouts = {.repeats_worth_packing = 16, .many_updates = kNever, .small_scatter_target = 0},
+      .materialization = {.cheap_cost = 4, .most_cost = 192, .most_selected_parts = 4},
+      // Rows get a kernel if there are enough for the multiprocessors. Threads hide latency, so
+      // only registers and parameters limit a body, however long its loop.
+      .fusion = {.min_rows = 64,
+                 .nest_cost = 384,
+                 .long_loop = kNever,
+                 .long_nest_cost = 384,
+                 .most_reductions = 16,
+                 .light_share = 64,
+                 .load_cost = 32,
+                 .store_loads = 1},  // A warp writes whole lines, and reads none.
+      // An address moves by a fixed step in a scan, and a nest may be run as several phases.
+      .reuse = {.alternates_carries = false, .overwrites_dead_inputs = false},
+  };
+}
+
+}  // namespace
+
+absl::StatusOr<TargetInfo> TargetInfo::of(const TargetChoices& choices) {
+  if (choices.kind == TargetKind::kCpu) return cpu_target(choices);
+  if (choices.kind == TargetKind::kReference) return TargetInfo{TargetKind::kReference};
+  if (choices.processor == "native") return cuda_target(choices.allows_tf32);
+  return error("a library for the GPU runs on any x86-64 processor; leave out `{}`",
+               choices.processor);
+}
+
+}  // namespace tangram

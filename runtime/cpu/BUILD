@@ -1,0 +1,72 @@
+package(default_visibility = ["//:runtime_users"])
+
+exports_files(glob(["**/*.cc"]))
+
+filegroup(
+    name = "headers",
+    srcs = glob(["**/*.h"]),
+)
+
+cc_library(
+    name = "thread_pool",
+    srcs = [
+        "cpu_quota.cc",
+        "thread_pool.cc",
+    ],
+    hdrs = [
+        "cpu_quota.h",
+        "thread_pool.h",
+    ],
+    deps = ["//runtime:stack"],
+)
+
+cc_library(
+    name = "processor",
+    srcs = ["processor.cc"],
+    hdrs = ["processor.h"],
+)
+
+cc_library(
+    name = "lapack",
+    srcs = [
+        "blas.cc",
+        "by_division.h",
+        "lapack.cc",
+        "triangular.cc",
+        "triangular.h",
+    ],
+    hdrs = [
+        "blas.h",
+        "lapack.h",
+    ],
+    deps = [
+        ":thread_pool",
+        "//runtime:calls",
+        "@openblas",
+    ],
+)
+
+cc_library(
+    name = "sort",
+    srcs = ["sort.cc"],
+    deps = [":thread_pool"],
+)
+
+cc_library(
+    name = "fft",
+    srcs = glob(["fft/*.cc"]),
+    hdrs = glob(["fft/*.h"]),
+    deps = [
+        ":thread_pool",
+        "//runtime:calls",
+    ],
+)
+
+cc_library(
+    name = "serial_blas",
+    srcs = ["serial_blas.cc"],
+    linkopts = ["-Wl,--wrap=blas_thread_init,--wrap=openblas_num_threads_env"],
+    linkstatic = True,
+    visibility = ["//package:__pkg__"],
+    alwayslink = True,
+)

@@ -1,0 +1,33 @@
+package(default_visibility = ["//tests/gpu:__pkg__"])
+
+DATA = {
+    "shapes_test.cc": ["//tools:tangram"],
+    "types_test.cc": ["//docs:types.md"],
+}
+
+# Beside the public API.
+DEPS = {
+    "array_files_test.cc": [
+        "//frontends/files:array_files",
+        "//frontends/files:array_text",
+    ],
+    "einsum_test.cc": ["//compiler/passes"],
+    "guest_test.cc": ["@openblas"],
+    "neighbours_test.cc": [
+        "@fmt",
+        "@neighbours",
+    ],
+    "ops_test.cc": ["//compiler/ir"],
+    "tall_matrices_test.cc": ["//runtime/cpu:lapack"],
+}
+
+[
+    cc_test(
+        name = source.removesuffix(".cc"),
+        timeout = "long",
+        srcs = [source],
+        data = DATA.get(source, []),
+        deps = ["//tests/support"] + DEPS.get(source, []),
+    )
+    for source in glob(["*_test.cc"])
+]

@@ -1,0 +1,142 @@
+// Our declarations of NVIDIA's functions and constants, against NVIDIA's headers.
+
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <cufft.h>
+#include <cusolverDn.h>
+#include <gtest/gtest.h>
+
+#include <type_traits>
+
+#include "runtime/cuda/api.h"
+
+namespace tangram::runtime::cuda::api {
+namespace {
+
+// Whether the one is passed as the other is.
+template <typename Ours, typename Theirs>
+constexpr bool is_alike() {
+  using Target = std::remove_pointer_t<Ours>;
+  if constexpr (std::is_pointer_v<Ours> && !std::is_void_v<Target>) {
+    return std::is_pointer_v<Theirs> && is_alike<Target, std::remove_pointer_t<Theirs>>();
+  } else if constexpr (std::is_pointer_v<Ours>) {
+    return std::is_pointer_v<Theirs>;
+  } else {
+    return sizeof(Ours) == sizeof(Theirs) && !std::is_floating_point_v<Theirs> &&
+           (!std::is_pointer_v<Theirs> || std::is_same_v<Ours, Pointer>);
+  }
+}
+
+template <typename... Ours, typename Status, typename... Theirs>
+void expect_alike(const Function<Ours...>& ours, const char* name, Status (**)(Theirs...)) {
+  EXPECT_STREQ(ours.name, name);
+  EXPECT_TRUE((is_alike<int, Status>() && ... && is_alike<Ours, Theirs>())) << name;
+}
+
+// The headers give many names a version, by a macro.
+#define QUOTED(name) #name
+#define EXPECT_IS(ours, theirs) \
+  expect_alike(ours, QUOTED(theirs), static_cast<decltype(&(theirs))*>(nullptr))
+#define EXPECT_ARE(ours, prefix, real, complex) \
+  EXPECT_IS((ours)[0], prefix##S##real);        \
+  EXPECT_IS((ours)[1], prefix##D##real);        \
+  EXPECT_IS((ours)[2], prefix##C##complex);     \
+  EXPECT_IS((ours)[3], prefix##Z##complex)
+#define EXPECT_SOLVERS(real, complex)          \
+  EXPECT_ARE(real, cusolverDn, real, complex); \
+  EXPECT_ARE(real##_work, cusolverDn, real##_bufferSize, complex##_bufferSize)
+
+TEST(Declarations, OfTheDriver) {
+  EXPECT_IS(init, cuInit);
+  EXPECT_IS(error_string, cuGetErrorString);
+  EXPECT_IS(get_device, cuDeviceGet);
+  EXPECT_IS(get_attribute, cuDeviceGetAttribute);
+  EXPECT_IS(retain_context, cuDevicePrimaryCtxRetain);
+  EXPECT_IS(push_context, cuCtxPushCurrent);
+  EXPECT_IS(pop_context, cuCtxPopCurrent);
+  EXPECT_IS(create_stream, cuStreamCreate);
+  EXPECT_IS(create_event, cuEventCreate);
+  EXPECT_IS(record_event, cuEventRecord);
+  EXPECT_IS(await_event, cuStreamWaitEvent);
+  EXPECT_IS(driver_version, cuDriverGetVersion);
+  EXPECT_IS(synchronize, cuStreamSynchronize);
+  EXPECT_IS(load_module, cuModuleLoadData);
+  EXPECT_IS(unload_module, cuModuleUnload);
+  EXPECT_IS(get_kernel, cuModuleGetFunction);
+  EXPECT_IS(allocate, cuMemAlloc);
+  EXPECT_IS(allocate_managed, cuMemAllocManaged);
+  EXPECT_IS(free_memory, cuMemGetInfo);
+  EXPECT_IS(release, cuMemFree);
+  EXPECT_IS(copy, cuMemcpyAsync);
+  EXPECT_IS(fill, cuMemsetD8Async);
+  EXPECT_IS(describe_pointer, cuPointerGetAttributes);
+  EXPECT_IS(launch, cuLaunchKernel);
+  EXPECT_IS(begin_capture, cuStreamBeginCapture);
+  EXPECT_IS(end_capture, cuStreamEndCapture);
+  EXPECT_IS(instantiate, cuGraphInstantiateWithFlags);
+  EXPECT_IS(replay, cuGraphLaunch);
+  EXPECT_IS(destroy_graph, cuGraphDestroy);
+  EXPECT_IS(destroy_replay, cuGraphExecDestroy);
+}
+
+TEST(Declarations, OfTheLibraries) {
+  EXPECT_IS(create_blas, cublasCreate);
+  EXPECT_IS(set_blas_stream, cublasSetStream);
+  EXPECT_IS(set_math_mode, cublasSetMathMode);
+  EXPECT_IS(sgemm, cublasSgemmStridedBatched);
+  EXPECT_IS(dgemm, cublasDgemmStridedBatched);
+  EXPECT_ARE(trsm, cublas, trsm, trsm);
+  EXPECT_IS(plan_fft, cufftPlanMany);
+  EXPECT_IS(set_fft_stream, cufftSetStream);
+  EXPECT_IS(destroy_fft, cufftDestroy);
+  EXPECT_IS(fft[0], cufftExecC2C);
+  EXPECT_IS(fft[1], cufftExecZ2Z);
+  EXPECT_IS(fft_of_reals[0], cufftExecR2C);
+  EXPECT_IS(fft_of_reals[1], cufftExecD2Z);
+  EXPECT_IS(fft_to_reals[0], cufftExecC2R);
+  EXPECT_IS(fft_to_reals[1], cufftExecZ2D);
+  EXPECT_IS(create_solver, cusolverDnCreate);
+  EXPECT_IS(set_solver_stream, cusolverDnSetStream);
+  EXPECT_SOLVERS(potrf, potrf);
+  EXPECT_SOLVERS(getrf, getrf);
+  EXPECT_SOLVERS(geqrf, geqrf);
+  EXPECT_SOLVERS(orgqr, ungqr);
+  EXPECT_SOLVERS(syevd, heevd);
+  EXPECT_SOLVERS(gesvd, gesvd);
+}
+
+TEST(Declarations, OfConstants) {
+  EXPECT_EQ(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQ(kNoDevice, CUDA_ERROR_NO_DEVICE);
+  EXPECT_EQ(kComputeMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  EXPECT_EQ(kComputeMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  EXPECT_EQ(kMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+  EXPECT_EQ(kIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED);
+  EXPECT_EQ(kDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+  EXPECT_EQ(kDeviceMemory, CU_MEMORYTYPE_DEVICE);
+  EXPECT_EQ(kAttachGlobal, CU_MEM_ATTACH_GLOBAL);
+  EXPECT_EQ(kNonBlocking, CU_STREAM_NON_BLOCKING);
+  EXPECT_EQ(kWithoutTiming, CU_EVENT_DISABLE_TIMING);
+  EXPECT_EQ(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+  EXPECT_EQ(kBlasOutOfMemory, CUBLAS_STATUS_ALLOC_FAILED);
+  EXPECT_EQ(kSolverOutOfMemory, CUSOLVER_STATUS_ALLOC_FAILED);
+  EXPECT_EQ(kFftOutOfMemory, CUFFT_ALLOC_FAILED);
+  EXPECT_EQ(kFftForward, CUFFT_FORWARD);
+  EXPECT_EQ(kFftInverse, CUFFT_INVERSE);
+  EXPECT_EQ(kComplexToComplex, (std::array<int, 2>{CUFFT_C2C, CUFFT_Z2Z}));
+  EXPECT_EQ(kRealToComplex, (std::array<int, 2>{CUFFT_R2C, CUFFT_D2Z}));
+  EXPECT_EQ(kComplexToReal, (std::array<int, 2>{CUFFT_C2R, CUFFT_Z2D}));
+  EXPECT_EQ(kDefaultMath, CUBLAS_DEFAULT_MATH);
+  EXPECT_EQ(kTf32Math, CUBLAS_TF32_TENSOR_OP_MATH);
+  EXPECT_EQ(kLower, CUBLAS_FILL_MODE_LOWER);
+  EXPECT_EQ(kUpper, CUBLAS_FILL_MODE_UPPER);
+  EXPECT_EQ(kLeft, CUBLAS_SIDE_LEFT);
+  EXPECT_EQ(kWithVectors, CUSOLVER_EIG_MODE_VECTOR);
+  EXPECT_EQ(0, CUBLAS_OP_N);
+  EXPECT_EQ(1, CUBLAS_OP_T);
+  EXPECT_EQ(0, CUBLAS_DIAG_NON_UNIT);
+  EXPECT_EQ(1, CUBLAS_DIAG_UNIT);
+}
+
+}  // namespace
+}  // namespace tangram::runtime::cuda::api

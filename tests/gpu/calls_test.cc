@@ -1,0 +1,134 @@
+// What the host asks of the driver, as the mock driver counts it.
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <thread>
+
+#include "tests/support/support.h"
+
+namespace {
+
+using tg::DType;
+using tg::Tensor;
+using X = const Tensor&;
+
+constexpr tg::JitOptions kOnGpu{.target = tg::Target::cuda};
+
+// How often `event` happens during `action`.
+template <typename Action>
+int64_t count_of(const char* event, Action action) {
+  const auto count = reinterpret_cast<int64_t (*)(const char*)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "mock_driver_count"));
+  const int64_t before = count(event);
+  action();
+  return count(event) - before;
+}
+
+Tensor shares(X x) { return x / tg::sum(x); }
+
+TEST(Tensors, StayOnTheDeviceBetweenCalls) {
+  const Tensor weights = uniform({5000}, 1, 2, 1);
+  const auto step = [on_device = tg::to_gpu(weights)](X x) { return shares(x * on_device); };
+  const auto compiled_step = tg::jit(step, kOnGpu);
+  Tensor x = compiled_step(weights);
+  EXPECT_EQ(count_of("bytes to or from the host", [&] { x = compiled_step(compiled_step(x)); }), 0);
+  EXPECT_TRUE(close(x, step(step(step(weights)))));
+  EXPECT_EQ(count_of("bytes to or from the host", [&] { compiled_step(weights); }),
+            5000 * sizeof(double));
+  EXPECT_EQ(count_of("bytes to or from the host", [&] { compiled_step(tg::to_gpu(weights)); }), 0);
+}
+
+TEST(Calls, ReplayAGraphAndAllocateNothing) {
+  const auto step = tg::jit([](X x) { return shares(x + 1); }, kOnGpu);
+  Tensor x = uniform({5000}, 1, 2, 1);
+  Tensor expected = x;
+  const auto run = [&] {
+    for (int i = 0; i < 8; ++i) {
+      x = step(x);
+      expected = shares(expected + 1);
+    }
+  };
+  run();
+  EXPECT_EQ(count_of("replays", run), 8);
+  EXPECT_EQ(count_of("launches", run), 0);
+  EXPECT_EQ(count_of("allocations", run), 0);
+  EXPECT_EQ(count_of("waits", run), 8);
+  EXPECT_TRUE(close(x, expected));
+}
+
+TEST(Calls, GoOnWithoutAGraphThatCannotBeMade) {
+  setenv("MOCK_CUDA_DEVICE", "graphless", 1);
+  const auto f = tg::jit(shares, kOnGpu);
+  for (int seed = 0; seed < 4; ++seed) {
+    const Tensor x = uniform({5000}, 1, 2, seed);
+    EXPECT_EQ(count_of("replays", [&] { EXPECT_TRUE(close(f(x), shares(x))); }), 0);
+  }
+  unsetenv("MOCK_CUDA_DEVICE");
+}
+
+TEST(Calls, LeaveNothingBehind) {
+  const std::vector<double> x(5000, 1);
+  std::vector<double> y(5000);
+  const auto run = [&] {
+    const tg::Executable code = tg::jit(shares, kOnGpu).compile(tg::view(x));
+    for (int i = 0; i < 3; ++i) code.run({x}, {y});
+  };
+  EXPECT_EQ(count_of("allocations", run), 0);
+  EXPECT_EQ(count_of("graphs", run), 0);
+  EXPECT_EQ(y.back(), 1.0 / 5000);
+}
+
+TEST(Calls, MayComeFromSeveralThreads) {
+  const auto f = tg::jit(shares, kOnGpu);
+  std::vector<std::jthread> callers(4);
+  for (int seed = 0; seed < 4; ++seed) {
+    callers[seed] = std::jthread([&, seed] {
+      const Tensor x = uniform({5000}, 1, 2, seed);
+      for (int i = 0; i < 3; ++i) EXPECT_TRUE(close(f(x), shares(x)));
+    });
+  }
+}
+
+TEST(Loops, OverSmallStateRunInOneKernel) {
+  const auto loss = [](X rows) {
+    const auto step = [](X state, X row) {
+      const Tensor sorted = tg::flatten(tg::sort(tg::reshape(row, {2, 20})));
+      return tg::tanh(shares(tg::roll(state, 1, 0) + 2) * sorted);
+    };
+    return tg::sum(tg::fold(step, rows[0], rows));
+  };
+  const Tensor rows = uniform({30, 40}, 1, 2, 1);
+  EXPECT_EQ(
+      count_of(
+          "launches",
+          [&] { EXPECT_TRUE(close(tg::jit(tg::grad(loss), kOnGpu)(rows), tg::grad(loss)(rows))); }),
+      1);
+}
+
+TEST(Libraries, TakeTheLargeOpsAndTf32OnlyOnRequest) {
+  const Tensor a = uniform({80, 80}, 0, 1, 1, DType::f32) + 80 * tg::eye(80, {.dtype = DType::f32});
+  const auto square = [](X x) { return tg::matmul(x, x); };
+  EXPECT_EQ(count_of("cuBLAS with TF32",
+                     [&] { tg::jit(square, {.target = tg::Target::cuda, .allow_tf32 = true})(a); }),
+            1);
+  EXPECT_EQ(count_of("cuBLAS", [&] { tg::jit(square, kOnGpu)(a); }), 1);
+  EXPECT_EQ(count_of("cuSOLVER", [&] { tg::jit(tg::cholesky, kOnGpu)(a); }), 1);
+}
+
+TEST(Memory, ThatCannotBeHadIsAnErrorAndNoMore) {
+  const Tensor x = uniform({40000}, 1, 2, 1);
+  const auto pairs = [](X y) { return tg::expand_dims(y, 1) * y; };
+  EXPECT_REFUSED(tg::jit(pairs, kOnGpu)(x),
+                 "the GPU has too little free memory for 12800000000 more bytes");
+  EXPECT_REFUSED(
+      tg::jit(
+          [&](X y) {
+            return tg::sum(tg::cumsum(pairs(y), 0) * tg::transpose(tg::cumsum(pairs(y), 1)));
+          },
+          kOnGpu)(x),
+      "too little free memory");
+  EXPECT_TRUE(close(tg::jit(shares, kOnGpu)(x), shares(x)));
+}
+
+}  // namespace

@@ -1,0 +1,32 @@
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+# For tests of the public API.
+cc_library(
+    name = "support",
+    srcs = ["support.cc"],
+    hdrs = [
+        "support.h",
+        "target.h",
+    ],
+    deps = [
+        "//:tangram",
+        "@gtest",
+    ],
+)
+
+cc_library(
+    name = "random_support",
+    srcs = ["random_support.cc"],
+    hdrs = [
+        "random_support.h",
+        "target.h",
+    ],
+    deps = [
+        "//compiler/callees",
+        "//compiler/driver",
+        "@gtest",
+    ],
+)
