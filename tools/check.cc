@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
-#include <functional>
 #include "compiler/ad/linearize.h"
 #include "compiler/ir/callee.h"
 #include "compiler/ir/callee_names.h"
@@ -179,6 +179,7 @@ class Checker {
     const Arrays directions = draw_like(ir::pick(function_.arguments(), wrt_));
     const Arrays weights = draw_like(ir::pick(function_.results(), of_));
     const absl::StatusOr<ir::Graph> jvp = derive(function_, ad::Mode::kJvp, wrt_);
+    if (!jvp.ok() && kind_of(jvp.status()) != ErrorKind::no_derivative) return jvp.status();
     TG_RETURN_IF_ERROR(jvp.ok() ? both_modes(*jvp, directions, weights)
                                 : reverse_mode_alone(directions, weights));
 
@@ -250,13 +251,18 @@ class Checker {
     TG_ASSIGN_OR_RETURN(const Arrays center, evaluate(0));
     std::vector<double> sizes;
     for (double step : steps_for(function_)) {
-      // A longer step might leave the domain of an outside function.
-      if (step > kSteps[0] && !(evaluate(step).ok() && evaluate(-step).ok())) break;
-      TG_ASSIGN_OR_RETURN(const Arrays above, evaluate(step));
-      TG_ASSIGN_OR_RETURN(const Arrays below, evaluate(-step));
+      const absl::StatusOr<Arrays> above = evaluate(step);
+      const absl::StatusOr<Arrays> below = evaluate(-step);
+      if (!above.ok() || !below.ok()) {
+        // A longer step might leave the domain of an outside function.
+        if (step > kSteps[0]) break;
+        return above.ok() ? below.status() : above.status();
+      }
       for (size_t k = 0; k < tangents.size(); ++k) {
-        if (step == kSteps[0]) sizes.push_back(steepness(center[k], above[k], below[k]));
-        errors[k] = std::fmin(errors[k], mismatch(tangents[k], above[k], below[k], step, sizes[k]));
+        const Array& up = (*above)[k];
+        const Array& down = (*below)[k];
+        if (step == kSteps[0]) sizes.push_back(steepness(center[k], up, down));
+        errors[k] = std::fmin(errors[k], mismatch(tangents[k], up, down, step, sizes[k]));
       }
     }
     for (size_t k = 0; k < tangents.size(); ++k) {

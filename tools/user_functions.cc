@@ -1,12 +1,12 @@
 #include "tools/user_functions.h"
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <link.h>
 
 #include <filesystem>
 #include <set>
 
-#include <fmt/ranges.h>
 #include "compiler/callees/extern.h"
 #include "compiler/ir/callee.h"
 #include "compiler/ir/callee_names.h"
