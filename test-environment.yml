@@ -8,7 +8,3 @@ dependencies:
   - fmt=12.2.0
   - dlpack=1.3
   - eigen=5.0.1
-  - python=3.12
-  - jax=0.10.2
-  - jaxlib=0.10.2=cpu*
-  - safetensors

@@ -35,6 +35,7 @@ def _toolchain_repository_impl(ctx):
         ("ENV", _env(ctx)),
         ("LINT_ENV", ctx.getenv("TANGRAM_LINT_ENV")),
         ("TEST_ENV", ctx.getenv("TANGRAM_TEST_ENV")),
+        ("PYTHON_ENV", ctx.getenv("TANGRAM_PYTHON_ENV")),
         ("ARCHIVES", _link_flags(ctx.path(_env(ctx)), _ARCHIVES)),
     ]]))
     ctx.file("BUILD", _TOOLCHAIN)
@@ -96,6 +97,30 @@ def _neighbours_impl(ctx):
 
 _neighbours = repository_rule(doc = "Eigen and DLPack, for tests.", implementation = _neighbours_impl)
 
+_PYTHON = """
+cc_library(
+    name = "python",
+    srcs = ["nanobind/src/nb_combined.cpp"],
+    hdrs = glob(["**/*.h"]),
+    copts = ["-w", "-fno-strict-aliasing"],
+    defines = ["Py_LIMITED_API=0x030C0000", "NB_DOMAIN=tangram"],
+    includes = ["cpython", "jaxlib", "nanobind/ext/robin_map/include", "nanobind/include"],
+    textual_hdrs = glob(["nanobind/src/*.cpp"]),
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _python_impl(ctx):
+    env = ctx.path(ctx.getenv("TANGRAM_PYTHON_ENV"))
+    if not env.exists:
+        fail("The Python package's environment is not installed yet: run ./dev test")
+    ctx.symlink(env.get_child("include/python3.12"), "cpython")
+    ctx.symlink(env.get_child("lib/python3.12/site-packages/nanobind"), "nanobind")
+    ctx.symlink(env.get_child("lib/python3.12/site-packages/jaxlib/include"), "jaxlib")
+    ctx.file("BUILD", _PYTHON)
+
+_python = repository_rule(doc = "Python's stable ABI, nanobind, and XLA's FFI.", implementation = _python_impl)
+
 def _stub_impl(ctx):
     ctx.file(ctx.attr.bzl, "\n".join(["def %s(**_kwargs): pass" % rule for rule in ctx.attr.rules]))
     targets = ["filegroup(name = %r)" % target for target in ctx.attr.targets]
@@ -139,6 +164,7 @@ def tangram_repositories():
     _package(name = "lld", libs = ["liblldELF.a", "liblldCommon.a", "libz.so", "libzstd.so"])
     _cuda(name = "cuda")
     _neighbours(name = "neighbours")
+    _python(name = "python")
     _package(name = "abseil", libs = ["libabsl_*.so"])
     _package(name = "benchmark", libs = ["libbenchmark.so"])
     _package(name = "fmt", libs = ["libfmt.so"])

@@ -1,3 +1,5 @@
+exports_files(["python/op_db.py"])
+
 [
     cc_binary(
         name = name,

@@ -1,4 +1,4 @@
-load("@toolchain//:env.bzl", "TEST_ENV")
+load("@toolchain//:env.bzl", "PYTHON_ENV", "TEST_ENV")
 
 exports_files([
     "dialect.md",
@@ -17,11 +17,15 @@ exports_files([
         data = [
             page,
             "//examples:files",
+            "//package:python",
             "//package:tree",
             "//tests/gpu/mock_driver",
             "//tests/manual:files",
         ],
-        env = {"TANGRAM_TEST_ENV": TEST_ENV},
+        env = {
+            "TANGRAM_PYTHON_ENV": PYTHON_ENV,
+            "TANGRAM_TEST_ENV": TEST_ENV,
+        },
         tags = ["installed"],
     )
     for page in glob(

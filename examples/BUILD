@@ -8,8 +8,12 @@ filegroup(
     srcs = glob([
         "*.c",
         "*.mlir",
+        "*.py",
     ]),
-    visibility = ["//docs:__pkg__"],
+    visibility = [
+        "//docs:__pkg__",
+        "//tests/python:__pkg__",
+    ],
 )
 
 cc_binary(

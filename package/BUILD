@@ -1,4 +1,4 @@
-load(":package.bzl", "installed_tree", "self_contained")
+load(":package.bzl", "installed_tree", "python_tree", "self_contained")
 
 # What `./dev install` copies and `./dev package` packs.
 installed_tree(
@@ -50,5 +50,34 @@ cc_binary(
         "exports.lds",
         ":stand_ins",
         "//frontends/cpp",
+    ],
+)
+
+# What `./dev wheel` packs.
+python_tree(
+    name = "python",
+    files = [
+        "METADATA",
+        "NOTICE",
+        ":_native.abi3.so",
+        "//frontends/python:sources",
+        "//runtime:public_headers",
+        "@openblas//:libopenblas.a",
+    ],
+    visibility = [
+        "//docs:__pkg__",
+        "//examples:__subpackages__",
+        "//tests/python:__pkg__",
+    ],
+)
+
+cc_binary(
+    name = "_native.abi3.so",
+    linkopts = self_contained("lib") + ["-Wl,-znodelete,--version-script=$(location python.lds)"],
+    linkshared = True,
+    deps = [
+        "python.lds",
+        ":stand_ins",
+        "//frontends/python:native",
     ],
 )

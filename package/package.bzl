@@ -1,6 +1,6 @@
 """Builds the relocatable tree that users install."""
 
-load("@toolchain//:env.bzl", "ARCHIVES", "ENV")
+load("@toolchain//:env.bzl", "ARCHIVES", "ENV", "PYTHON_ENV")
 
 def self_contained(private_libraries):
     """Link flags for a binary that runs without the toolchain.
@@ -37,5 +37,27 @@ installed_tree = rule(
     attrs = {
         "files": attr.label_keyed_string_dict(allow_files = True, doc = "Each with its folder in the tree."),
         "_assemble": attr.label(default = ":assemble.sh", allow_single_file = True),
+    },
+)
+
+def _python_tree_impl(ctx):
+    tree = ctx.actions.declare_directory(ctx.label.name)
+    ctx.actions.run(
+        executable = ctx.file._assemble,
+        arguments = [tree.path, ENV, PYTHON_ENV + "/bin/patchelf"] + [file.path for file in ctx.files.files],
+        inputs = ctx.files.files,
+        outputs = [tree],
+        use_default_shell_env = True,
+        execution_requirements = {"no-cache": ""},
+        mnemonic = "PythonTree",
+    )
+    return DefaultInfo(files = depset([tree]), runfiles = ctx.runfiles([tree]))
+
+python_tree = rule(
+    doc = "The contents of the wheel.",
+    implementation = _python_tree_impl,
+    attrs = {
+        "files": attr.label_list(allow_files = True),
+        "_assemble": attr.label(default = ":assemble_python.sh", allow_single_file = True),
     },
 )

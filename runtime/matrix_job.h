@@ -5,7 +5,16 @@
 
 namespace tangram::runtime {
 
-enum class MatrixRoutine : int64_t { kCholesky, kTriangularSolve, kLu, kQr, kSvd, kEigh, kEig };
+enum class MatrixRoutine : int64_t {
+  kCholesky,
+  kTriangularSolve,
+  kLu,
+  kQr,
+  kSvd,
+  kEigh,
+  kEig,
+  kSchur
+};
 
 // A factorization or a solve, on a batch. Generated code holds it as a table of i64.
 struct MatrixJob {

@@ -33,7 +33,6 @@
 #include "compiler/support/status.h"
 #include "frontends/files/file.h"
 #include "frontends/files/graph_file.h"
-#include "frontends/stablehlo/reader.h"
 #include "tools/commands.h"
 
 namespace tangram::tools {
@@ -168,7 +167,7 @@ absl::StatusOr<std::string> run_graph_passes(const std::string& input,
                                              mlir::DialectRegistry& registry) {
   TG_ASSIGN_OR_RETURN(std::string contents, files::read_graph_file(input));
   if (files::is_stablehlo(contents) && llvm::StringRef(contents).contains("hlo.")) {
-    TG_ASSIGN_OR_RETURN(const ir::Graph graph, stablehlo::read(contents, input, ""));
+    TG_ASSIGN_OR_RETURN(const ir::Graph graph, files::parse_graph(contents, input, ""));
     contents = serialize(graph, ir::Encoding::kText);
   }
   TG_RETURN_IF_ERROR(at(input, ir::check_readable(contents)));

@@ -6,24 +6,28 @@ import ctypes
 import json
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import registry
-from peer import timings
-from run import PEERS, Failure, output_of
+from peer import TAKES_TURNS, median_seconds, report
+from run import ENVIRONMENT, PEERS, Failure, output_of
 
 HERE = Path(__file__).resolve().parent
 SIZES = {"usual": HERE / "workloads.py", "large": HERE / "large_workloads.py"}
 LIBRARIES = {"cpu": "cpu", "cuda": "cuda_build"}
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
 SAMPLES = 500
+# Left alone, JAX takes most of the card, and Inductor starts a process for each core.
+SHARING = {TAKES_TURNS: "", "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -141,31 +145,65 @@ def check_and_time(case: Case, options: argparse.Namespace) -> float:
         require_match("result", results, stored["results"])
     if options.seconds == 0:
         return 0
-    timings(lambda: call(pointers), 0.2)
-    return statistics.median(timings(lambda: call(pointers), options.seconds))
+    return median_seconds(lambda: call(pointers), options.seconds)
 
 
-def time_peers(case: Case, options: argparse.Namespace) -> dict[str, float]:
-    times = {}
-    for peer in options.peers:
-        if (peer, case.workload.family) == ("inductor", "loops"):  # It would unroll every step.
-            continue
-        with tempfile.TemporaryDirectory() as scratch:
-            command = [HERE / "peer.py", SIZES[case.size], case.name, peer, options.seconds, scratch, options.target]
-            times[peer] = json.loads(output_of(sys.executable, "-B", *command).splitlines()[-1])["median_seconds"]
-    return times
+class Contestant:
+    """A process of its own, which gives the card's memory back. It gets ready, and is timed when it is asked."""
+
+    def __init__(self, stack: ExitStack, *command: object) -> None:
+        self.errors = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
+        process = subprocess.Popen(list(map(str, command)), env=ENVIRONMENT | SHARING, text=True, **pipes)
+        self.process: Any = stack.enter_context(process)
+
+    def line(self, start: str) -> str:
+        for line in self.process.stdout:
+            if line.startswith(start):
+                return str(line)
+        self.errors.seek(0)
+        raise Failure(f"exit {self.process.wait()}: {self.errors.read().strip()[-300:]}")
+
+    def time(self) -> float:
+        print(file=self.process.stdin, flush=True)
+        return float(json.loads(self.line("{"))["median_seconds"])
 
 
-def measure(case: Case, options: argparse.Namespace) -> dict[str, float]:
-    """In a process of its own, which gives the card's memory back."""
-    alone = [sys.executable, "-B", __file__, "--alone", "-k", f"^{case.label}$"]
-    alone += ["--target", options.target, "--calls", str(options.calls)]
-    own = float(output_of(*alone, "--seconds", options.seconds))
+def alone(case: Case, options: argparse.Namespace, seconds: float) -> list[object]:
+    chosen = ["-k", f"^{case.label}$", "--target", options.target, "--calls", options.calls, "--seconds", seconds]
+    return [sys.executable, "-B", __file__, "--alone", *chosen]
+
+
+def get_ready(case: Case, options: argparse.Namespace, stack: ExitStack) -> dict[str, Contestant]:
+    """Checks the results too."""
     if options.target == "cuda" and case.size == "usual" and not options.no_sanitizer:
         for tool in SANITIZERS:
             log = ["--log-file", "/dev/stderr"]
-            output_of("compute-sanitizer", "--tool", tool, "--error-exitcode", 1, *log, *alone, "--seconds", 0)
-    return time_peers(case, options) | {"tangram": own} if own else {}
+            output_of("compute-sanitizer", "--tool", tool, "--error-exitcode", 1, *log, *alone(case, options, 0))
+    if options.seconds == 0:
+        output_of(*alone(case, options, 0))
+        return {}
+    contestants = {"tangram": Contestant(stack, *alone(case, options, options.seconds))}
+    for peer in options.peers:
+        if (peer, case.workload.family) != ("inductor", "loops"):  # It would unroll every step.
+            scratch = stack.enter_context(tempfile.TemporaryDirectory())  # noqa: SIM115
+            command = [HERE / "peer.py", SIZES[case.size], case.name, peer, options.seconds, scratch, options.target]
+            contestants[peer] = Contestant(stack, sys.executable, "-B", *command)
+    for contestant in contestants.values():
+        contestant.line("ready")
+    return contestants
+
+
+def measure(group: list[Case], options: argparse.Namespace) -> Iterator[tuple[Case, dict[str, float] | Failure]]:
+    """Nothing is timed until all are ready, and then one at a time."""
+    with ExitStack() as stack:
+        with ThreadPoolExecutor(options.jobs) as pool:
+            prepared = [pool.submit(get_ready, case, options, stack) for case in group]
+        for case, contestants in zip(group, prepared, strict=True):
+            try:
+                yield case, {who: contestant.time() for who, contestant in contestants.result().items()}
+            except Failure as failure:
+                yield case, failure
 
 
 def parse_options() -> argparse.Namespace:
@@ -176,6 +214,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=0.5, help="timing window for each contestant; 0 only checks")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--no-sanitizer", action="store_true", help="leave out compute-sanitizer")
+    parser.add_argument("--jobs", type=int, default=4, help="workloads that get ready at once")
     parser.add_argument("--alone", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -187,25 +226,26 @@ def main() -> int:
         sys.exit("error: there are no such workloads here; `./dev bundle` makes a bundle")
     if options.alone:
         try:
-            print(check_and_time(chosen[0], options))
+            report(median_seconds=check_and_time(chosen[0], options))
         except (OSError, Failure) as failure:
             sys.exit(str(failure))
         return 0
 
     failed = 0
     speedups: dict[str, list[float]] = {}
-    for case in chosen:
-        try:
-            times = measure(case, options)
+    count = options.jobs if options.seconds else len(chosen)
+    for first in range(0, len(chosen), count):
+        for case, times in measure(chosen[first : first + count], options):
+            if isinstance(times, Failure):
+                print(f"{case.label}: FAILED: {times}", flush=True)
+                failed += 1
+                continue
             figures = "".join(f"  {who} {seconds * 1e6:.1f} µs" for who, seconds in times.items())
             own = times.pop("tangram", 0)
             if times and case.workload.family != "latency":
                 speedups.setdefault(case.size, []).append(min(times.values()) / own)
                 figures += f"  {speedups[case.size][-1]:.2f}x"
             print(f"{case.label}: agrees{figures}", flush=True)
-        except Failure as failure:
-            print(f"{case.label}: FAILED: {failure}", flush=True)
-            failed += 1
     for size, ratios in speedups.items():
         print(f"{size} sizes: {statistics.geometric_mean(ratios):.2f}x the fastest peer (worst {min(ratios):.2f}x)")
     print(f"{failed} failed")

@@ -5,6 +5,7 @@ Leaves PEER.npz, the results, in FOLDER; JAX also leaves the primal graph and it
 """
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -19,6 +20,7 @@ from backends import Jax, Torch
 from registry import Workload
 
 Call = Callable[[], list[Any]]
+TAKES_TURNS = "TANGRAM_TAKES_TURNS"
 
 
 def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, float]:
@@ -78,18 +80,29 @@ def timings(call: Callable[[], object], seconds: float) -> list[float]:
     return samples
 
 
+def median_seconds(call: Callable[[], object], seconds: float) -> float:
+    """Under check_bundle.py, many processes get ready at once, and each then waits for its turn."""
+    call()
+    if TAKES_TURNS in os.environ:
+        print("ready", flush=True)
+        sys.stdin.readline()
+    timings(call, 0.2)
+    return statistics.median(timings(call, seconds))
+
+
+def report(**figures: float) -> None:
+    print(json.dumps(figures), flush=True)
+    if TAKES_TURNS in os.environ:  # Ending takes time too, and would disturb the next.
+        sys.stdin.read()
+
+
 def main(workloads: str, name: str, peer: str, seconds: str, folder: str, device: str = "cpu") -> None:
     w = registry.load(Path(workloads))[name]
     call, compile_seconds = (
         prepare_jax(w, Path(folder), device) if peer == "jax" else prepare_torch(w, peer == "inductor", device)
     )
     np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj().cpu() if peer != "jax" else r for r in call()))
-    timings(call, 0.2)
-    print(
-        json.dumps(
-            {"compile_seconds": compile_seconds, "median_seconds": statistics.median(timings(call, float(seconds)))}
-        )
-    )
+    report(compile_seconds=compile_seconds, median_seconds=median_seconds(call, float(seconds)))
 
 
 if __name__ == "__main__":

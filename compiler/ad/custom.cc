@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "compiler/ad/limits/limits.h"
 #include "compiler/ad/linearity.h"
+#include "compiler/ad/linearize.h"
 #include "compiler/ad/transpose.h"
+#include "compiler/composites/marks.h"
 #include "compiler/ir/callee.h"
 #include "compiler/ir/callee_names.h"
-#include "compiler/ir/control.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 
@@ -31,6 +33,8 @@ constexpr std::string_view kNoReverseMode =
     "be transposed\n"
     "help: use forward mode (jvp, jacfwd), or give custom_jvp a pullback after its rule";
 
+constexpr std::string_view kNoRule = "there is no derivative here: ";
+
 // The `count` arguments of a rule that follow x… and y….
 Values seeds_of(const Bound& rule, size_t count) {
   const Values arguments = values_of(rule.function.arguments());
@@ -38,18 +42,19 @@ Values seeds_of(const Bound& rule, size_t count) {
                    arguments.size() - rule.captured.size() - count);
 }
 
-absl::StatusOr<Values> by_transposing(Bound pullback, const Values& x, const Values& y,
+// The pullback takes what is `known`, and then cotangents like `y`.
+absl::StatusOr<Values> by_transposing(Bound pullback, const Values& known, const Values& y,
                                       const Values& dx) {
   TG_ASSIGN_OR_RETURN(const ir::Graph plain,
                       without_limits(pullback.function, seeds_of(pullback, y.size())));
   pullback.function = plain.entry();
   TG_RETURN_IF_ERROR(verify_linear_in(pullback.function, seeds_of(pullback, y.size())).status());
   std::vector<LinearOp::Operand> arguments =
-      map(concat(x, y, map(y, ir::zeros_like), pullback.captured),
+      map(concat(known, map(y, ir::zeros_like), pullback.captured),
           [](Value value) { return LinearOp::Operand{value.type(), value}; });
   std::vector<Accumulator> dy(y.size());
   for (size_t i = 0; i < y.size(); ++i) {
-    if (is_inexact(y[i].dtype())) arguments[x.size() + y.size() + i].accumulator = &dy[i];
+    if (is_inexact(y[i].dtype())) arguments[known.size() + i].accumulator = &dy[i];
   }
   TG_RETURN_IF_ERROR(pull_back(pullback.function, arguments,
                                map(dx, [](Value seed) { return std::optional(Cotangent(seed)); })));
@@ -124,7 +129,7 @@ absl::StatusOr<Values> custom_jvp(const Values& x, const Bound& f, const Bound& 
 
 absl::StatusOr<Values> custom_vjp(const Values& x, const Bound& f, const Bound& pullback) {
   const auto forward = [&](const Values& inputs, const Values& outputs, const Values& dx) {
-    return by_transposing(pullback, inputs, outputs, dx)
+    return by_transposing(pullback, concat(inputs, outputs), outputs, dx)
         .value_or(failing_like(outputs, kNoForwardMode));
   };
   return with_both_modes(x, f, forward, inlining(pullback));
@@ -133,6 +138,86 @@ absl::StatusOr<Values> custom_vjp(const Values& x, const Bound& f, const Bound& 
 absl::StatusOr<Values> custom_jvp_and_vjp(const Values& x, const Bound& f, const Bound& rule,
                                           const Bound& pullback) {
   return with_both_modes(x, f, inlining(rule), inlining(pullback));
+}
+
+absl::StatusOr<Values> unless_differentiated(const Values& x, const Bound& f, const Bound& other) {
+  return switch_on(mark(ir::full({DType::i32, {}}, 0), {ir::Role::kDifferentiated}), 2,
+                   [&](int64_t branch) { return (branch == 0 ? f : other)(x); });
+}
+
+absl::StatusOr<Values> differentiated_results(const ir::Control& op) {
+  const auto is_choice = [](ir::Op own) {
+    return own.kind() == ir::OpKind::Switch &&
+           has_role(own.roles().inputs[0], ir::Role::kDifferentiated);
+  };
+  ir::Builder& builder = ir::Builder::current();
+  if (std::ranges::none_of(op.regions[0].ops(), is_choice)) return builder.clone(op.op, op.all());
+  return interpret(op.regions[0], op.all(), [&](ir::Op own, const Values& operands) {
+    if (!is_choice(own)) return builder.clone(own, operands);
+    const ir::Control choice(own, operands);
+    return choice.call(std::ssize(choice.regions) - 1, {});
+  });
+}
+
+absl::StatusOr<ir::Graph> linear_part(ir::Function rule, size_t count) {
+  const std::vector<ir::Parameter> parameters = rule.arguments();
+  const size_t known = parameters.size() - count;
+  Ints wrt = inexact_positions(parameters);
+  std::erase_if(wrt, [&](int64_t i) { return std::cmp_less(i, known); });
+  const Ints of = inexact_positions(rule.results());
+  TG_ASSIGN_OR_RETURN(const Linearized parts, linearize(rule, wrt, of));
+  const ir::ValueSet varying =
+      ir::Flow(parts.primal.ops()).downstream(pick(values_of(parts.primal.arguments()), wrt));
+  const Values residuals = all_after(values_of(parts.primal.results()), rule.results().size());
+  if (!positions_among(residuals, varying).empty())
+    return error(ErrorKind::no_derivative, "it is not linear in the tangents");
+
+  ir::Graph graph = ir::Graph::beside(rule);
+  ir::Builder builder(graph.add_function("rule", rule.location()));
+  const ir::Builder::Scope scope(builder);
+  const Values own = builder.add_arguments(parameters);
+  const Values tangents = parts.tangents_at(
+      concat(first_of(own, known), map(all_after(own, known), ir::zeros_like)), pick(own, wrt));
+  Values results = map(values_of(rule.results()), ir::zeros_like);
+  for (size_t i = 0; i < of.size(); ++i) results[of[i]] = tangents[i];
+  TG_RETURN_IF_ERROR(builder.finish_unnamed(results));
+  graph.entry().erase_unused_ops();
+  return graph;
+}
+
+absl::StatusOr<Values> linear_map(const Values& x, const ir::Types& y,
+                                  const std::optional<Bound>& f,
+                                  const absl::StatusOr<Bound>& transpose) {
+  if (!f && !transpose.ok()) return transpose.status();
+  const auto forward = [&](const Values& own) {
+    if (f) return (*f)(own);
+    const Values zeros = map(y, [](const ir::Type& type) { return full(type, 0); });
+    return by_transposing(*transpose, {}, zeros, own).value_or(failing_like(zeros, kNoForwardMode));
+  };
+  return with_rule(ir::OpKind::LinearMap, x, forward, [&](const Values& seeds) {
+    if (transpose.ok()) return (*transpose)(seeds);
+    return failing_like(x, fmt::format("{}{}", kNoRule, transpose.status().message()));
+  });
+}
+
+Value without_derivative(Value x, const std::string& reason) {
+  if (!is_inexact(x.dtype())) return x;
+  const auto rule = [&](const Values& own) {
+    return Values{
+        require(own[2], ir::full({DType::boolean, {}}, 0), fmt::format("{}{}", kNoRule, reason))};
+  };
+  return with_rule(
+             ir::OpKind::CustomJvp, {x}, [](const Values& own) { return own; }, rule)
+      .value()[0];
+}
+
+absl::Status check_rule_exists(ir::Function rule) {
+  for (const ir::Op op : rule.ops()) {
+    if (op.kind() == ir::OpKind::Require && op.get(ir::attr::message).starts_with(kNoRule))
+      return at(op.location().place(),
+                error(ErrorKind::no_derivative, "{}", op.get(ir::attr::message)));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status check_forward_mode(ir::Function function) {
@@ -144,6 +229,7 @@ absl::Status check_tangents_exist(ir::Function derivative) {
 }
 
 absl::Status check_reverse_mode(ir::Function function) {
+  TG_RETURN_IF_ERROR(check_rule_exists(function));
   return refuse_failing(function, kNoReverseMode);
 }
 

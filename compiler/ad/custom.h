@@ -5,7 +5,10 @@
 
 #include <absl/status/statusor.h>
 
-#include "compiler/ir/builder.h"
+#include <optional>
+#include <string>
+
+#include "compiler/ir/control.h"
 
 namespace tangram::ad {
 
@@ -25,6 +28,28 @@ absl::StatusOr<ir::Values> custom_vjp(const ir::Values& x, const ir::Bound& f,
 // With one of each, neither is transposed.
 absl::StatusOr<ir::Values> custom_jvp_and_vjp(const ir::Values& x, const ir::Bound& f,
                                               const ir::Bound& rule, const ir::Bound& pullback);
+
+// For the function of a custom_jvp: f(x…) or, in a derivative, `other`(x…), as a rule of JAX's
+// gives the results too.
+absl::StatusOr<ir::Values> unless_differentiated(const ir::Values& x, const ir::Bound& f,
+                                                 const ir::Bound& other);
+// The results of a custom_jvp in the primal function of a derivative.
+absl::StatusOr<ir::Values> differentiated_results(const ir::Control& op);
+
+// A rule without what it adds to the terms in its last `count` arguments. It fails unless those
+// terms are linear.
+absl::StatusOr<ir::Graph> linear_part(ir::Function rule, size_t count);
+
+// For an `f` that is linear, on trust; `transpose` is (ȳ…) -> (x̄…). Without `f`, that is transposed
+// in turn, as a pullback is. An error in the place of `transpose` is what reverse mode will report.
+absl::StatusOr<ir::Values> linear_map(const ir::Values& x, const ir::Types& y,
+                                      const std::optional<ir::Bound>& f,
+                                      const absl::StatusOr<ir::Bound>& transpose);
+
+// `x`. To differentiate through it is an error, which gives the reason.
+ir::Value without_derivative(ir::Value x, const std::string& reason);
+// That error, if the rule is such a one.
+absl::Status check_rule_exists(ir::Function rule);
 
 // These fail if the function has a pullback or a rule that lacks the other mode.
 absl::Status check_forward_mode(ir::Function function);

@@ -43,7 +43,7 @@ class MatrixCallee : public Callee {
   }
 
   absl::StatusOr<std::vector<Array>> evaluate(const OpSpec& call,
-                                              const std::vector<Array>& operands) const final {
+                                              const std::vector<Array>& operands) const override {
     return reference::evaluate_matrices(call, operands);
   }
 
@@ -60,7 +60,7 @@ class MatrixCallee : public Callee {
   }
 
   absl::StatusOr<GpuCall> on_gpu(const OpSpec& call, const ir::CallTypes& types,
-                                 const TargetInfo& target) const final {
+                                 const TargetInfo& target) const override {
     using enum runtime::cuda::MatrixPhase;
     const MatrixJob job = job_for(call, types.operands);
     const bool is_solve = routine_ == MatrixRoutine::kTriangularSolve;
@@ -97,7 +97,6 @@ class MatrixCallee : public Callee {
     return create(call.spec(), operands);
   }
 
- private:
   MatrixJob job_for(const OpSpec& call, const Types& operands) const {
     const bool is_solve = routine_ == MatrixRoutine::kTriangularSolve;
     const Ints sizes = operands[0].sizes();
@@ -112,6 +111,7 @@ class MatrixCallee : public Callee {
             .has_sizes = ir::has_block_sizes(operands)};
   }
 
+ private:
   MatrixRoutine routine_;
 };
 
@@ -235,6 +235,64 @@ class Factorization final : public MatrixCallee {
   Rule rule_;
 };
 
+// a = Z·T·Zᴴ, as (T, Z). Of the many such pairs it is LAPACK's, for the evaluator too.
+class Schur final : public MatrixCallee {
+ public:
+  Schur()
+      : MatrixCallee({ir::kSchur, {}, ir::Linearity::Nonlinear, /*may_fail=*/false},
+                     MatrixRoutine::kSchur) {}
+
+  absl::StatusOr<Types> infer(const OpSpec&, const Types& operands) const override {
+    TG_RETURN_IF_ERROR(check_operand_count(operands, 1));
+    TG_RETURN_IF_ERROR(check_square(operands[0]));
+    if (operands[0].shape.back().is_bounded())
+      return error("cannot take the bounded {}", operands[0]);
+    return Types{operands[0], operands[0]};
+  }
+
+  absl::StatusOr<Values> on_padded(ir::Op call, Values operands,
+                                   ir::PaddedExtents&) const override {
+    return create(call.spec(), operands);
+  }
+
+  absl::StatusOr<ad::Tangents> linearize(ir::Op, const ad::Tangents&) const override {
+    return error(ErrorKind::no_derivative, "a Schur decomposition has no derivative");
+  }
+
+  absl::StatusOr<std::vector<Array>> evaluate(const OpSpec& call,
+                                              const std::vector<Array>& operands) const override {
+    const Array& a = operands[0];
+    const size_t parts = is_complex(a.dtype()) ? 2 : 1;
+    std::vector<Array> split;
+    for (size_t i = 0; i < 3 * parts; ++i)
+      split.push_back(Array::uninitialized(real_of(a.dtype()), a.shape()));
+    for (int64_t i = 0; i < a.size(); ++i) {
+      split[parts - 1].set_real(i, a.complex(i).imag());
+      split[0].set_real(i, a.real(i));
+    }
+    const std::vector<void*> memory = ir::map(split, [](auto& x) -> void* { return x.data(); });
+    if (a.size() > 0) {
+      MatrixJob job = job_for(call, {ir::type_of(a)});
+      job.scratch_bytes = scratch_bytes(job);
+      run_with_blas_buffers(&job, memory.data(), &memory[parts],
+                            allocate_bytes(job.scratch_bytes).get());
+      if (runtime::take_lack_of_memory()) throw std::bad_alloc();
+    }
+    std::vector<Array> results;
+    for (const size_t first : {parts, 2 * parts}) {
+      Array& whole = results.emplace_back(Array::uninitialized(a.dtype(), a.shape()));
+      for (int64_t i = 0; i < a.size(); ++i)
+        whole.set_complex(i, {split[first].real(i), split[first + parts - 1].real(i)});
+    }
+    return results;
+  }
+
+  absl::StatusOr<GpuCall> on_gpu(const OpSpec&, const ir::CallTypes&,
+                                 const TargetInfo&) const override {
+    return error(ErrorKind::unsupported, "a Schur decomposition cannot run on the GPU");
+  }
+};
+
 TANGRAM_REGISTERS_CALLEES void register_lapack() {
   using enum MatrixRoutine;
   register_callee(*new TriangularSolve);
@@ -244,6 +302,7 @@ TANGRAM_REGISTERS_CALLEES void register_lapack() {
   register_callee(*new Factorization(ir::kSvd, kSvd, ad::linearize_svd, {{ir::attr::eps, 0}}));
   register_callee(*new Factorization(ir::kEigh, kEigh, ad::linearize_eigh, {{ir::attr::eps, 0}}));
   register_callee(*new Factorization(ir::kEig, kEig, ad::linearize_eig));
+  register_callee(*new Schur);
   register_symbol(kSymbol, runtime::run_with_blas_buffers);
 }
 

@@ -48,6 +48,24 @@ Value shift_right_arithmetic(Value x, Value amount) {
   return shift_right_as(signed_of(size_of(x.dtype())), x, amount);
 }
 
+Value high_product(Value a, Value b) {
+  const DType dtype = a.dtype();
+  if (size_of(dtype) < 8) {
+    const DType wide = is_unsigned(dtype) ? DType::u64 : DType::i64;
+    const Value first = convert(a, wide);
+    return convert(first * convert(b, wide) >> static_cast<double>(8 * size_of(dtype)), dtype);
+  }
+  constexpr double kLow = 0xFFFFFFFF;
+  const Value x = convert(a, DType::u64);
+  const Value y = convert(b, DType::u64);
+  const Value lowest = (x & kLow) * (y & kLow);
+  const Value first = (x >> 32) * (y & kLow) + (lowest >> 32);
+  const Value second = (x & kLow) * (y >> 32) + (first & kLow);
+  const Value high = convert((x >> 32) * (y >> 32) + (first >> 32) + (second >> 32), dtype);
+  if (is_unsigned(dtype)) return high;
+  return high - select(less(a, 0), b, 0) - select(less(b, 0), a, 0);
+}
+
 Value sign_bit(Value x) { return less(bitcast(x, signed_of(size_of(x.dtype()))), 0); }
 
 Value copysign(Value magnitude, Value sign) {

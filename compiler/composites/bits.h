@@ -16,6 +16,9 @@ absl::StatusOr<Value> reinterpret(Value x, DType dtype);
 Value shift_right_logical(Value x, Value amount);
 Value shift_right_arithmetic(Value x, Value amount);
 
+// The upper half of the product of integers, in twice their width.
+Value high_product(Value a, Value b);
+
 // Whether a float's sign bit is set, as it is in -0.
 Value sign_bit(Value x);
 Value copysign(Value magnitude, Value sign);

@@ -22,6 +22,14 @@ absl::StatusOr<Values> spread_starts(Value x, Values starts, const Shape& shape)
   return starts;
 }
 
+// One element takes no walk, which an axis that is not static could not be shown to have room for.
+Indexing window_indexing(Value x, const Shape& shape, bool clamps) {
+  Ints single = all_axes(x.rank());
+  std::erase_if(single,
+                [&](int64_t axis) { return shape[axis] != 1 || x.shape()[axis].is_static(); });
+  return {all_axes(x.rank()), walks_in_step(x.rank(), single), clamps, /*unique=*/true};
+}
+
 Indexing diagonal_indexing(const Ints& follows) {
   Indexing indexing{.unique = true};
   for (int64_t axis = 0; axis < std::ssize(follows); ++axis)
@@ -88,22 +96,13 @@ Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps) {
 absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape,
                                     bool clamps) {
   TG_ASSIGN_OR_RETURN(const Values indices, spread_starts(x, starts, shape));
-  return gather(x, indices,
-                {.indexed = all_axes(x.rank()),
-                 .walks = walks_in_step(x.rank()),
-                 .clamps = clamps,
-                 .unique = true},
-                shape);
+  return gather(x, indices, window_indexing(x, shape, clamps), shape);
 }
 
 absl::StatusOr<Value> dynamic_update_slice(Value x, Value update, const Values& starts,
                                            bool clamps) {
   TG_ASSIGN_OR_RETURN(const Values indices, spread_starts(x, starts, update.shape()));
-  return scatter(ScatterSet, x, update, indices,
-                 {.indexed = all_axes(x.rank()),
-                  .walks = walks_in_step(x.rank()),
-                  .clamps = clamps,
-                  .unique = true});
+  return scatter(ScatterSet, x, update, indices, window_indexing(x, update.shape(), clamps));
 }
 
 Value diagonal(Value x, const Ints& follows, const Shape& shape) {

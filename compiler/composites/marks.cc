@@ -10,8 +10,8 @@ namespace tangram::ir {
 namespace {
 
 // Saved graphs hold these.
-constexpr std::array<std::string_view, 8> kRoleNames = {"kink", "edge",   "cone",  "spectrum",
-                                                        "gap",  "source", "limit", "choice"};
+constexpr std::array<std::string_view, 9> kRoleNames = {
+    "kink", "edge", "cone", "spectrum", "gap", "source", "limit", "choice", "differentiated"};
 
 std::string_view name_of(Role role) { return kRoleNames[static_cast<size_t>(role)]; }
 
@@ -26,7 +26,7 @@ Value mark(Value x, Value corner, const Note& note) {
 }
 
 bool has_role(Value x, Role role) {
-  return x.is(OpKind::Mark) && (is_inexact(x.dtype()) || role == Role::kChoice) &&
+  return x.is(OpKind::Mark) && (is_inexact(x.dtype()) || role >= Role::kChoice) &&
          x.producer().get(attr::role) == name_of(role);
 }
 

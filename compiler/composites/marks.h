@@ -18,6 +18,7 @@ enum class Role : uint8_t {
   kSource,    // An argument, from which the ways off the corners are found.
   kLimit,     // A plain derivative. A with_tangent puts its limit in its place.
   kChoice,    // A condition: see `choose`.
+  kDifferentiated,  // A 0 that becomes 1 when the custom_jvp around it is differentiated.
 };
 
 struct Note {

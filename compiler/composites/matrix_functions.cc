@@ -105,6 +105,25 @@ Value without_negative_noise(Value eigenvalues) {
   return select(less(eigenvalues, 0) & greater(eigenvalues, -noise), 0, eigenvalues);
 }
 
+absl::StatusOr<Value> order_after_swaps(Value pivots, int64_t rows) {
+  const int64_t last = pivots.rank() - 1;
+  const Type type{pivots.dtype(), concat(first_of(pivots.shape(), last), Shape{rows})};
+  const auto swap = [&](const Values& own) {
+    const Value place = iota(type, last);
+    const Value here = broadcast_in_dim(own[1], type.shape, {});
+    const Value there = for_each_matrix(own[2], type.shape);
+    const Value source =
+        select(equal(place, here), there, select(equal(place, there), here, place));
+    return Values{take_along_axis(own[0], source, last)};
+  };
+  const Extent steps = pivots.shape()[last];
+  TG_ASSIGN_OR_RETURN(const Values order, scan({iota(type, last)},
+                                               {iota({type.dtype, {steps}}, 0),
+                                                transpose(pivots, with_first(last, last + 1))},
+                                               steps, /*reverse=*/false, swap));
+  return order[0];
+}
+
 Value validate_nonsingular(Value factor) {
   const Value pivots = diagonal_of(factor);
   const Value is_sound =

@@ -33,6 +33,10 @@ struct SolveForm {
 // op(a)⁻¹·b, or b·op(a)⁻¹. It checks its operands.
 absl::StatusOr<Value> triangular_solve(Value a, Value b, const SolveForm& form);
 
+// Where each of so many rows comes from, after row i has changed places with row pivots[i], in
+// turn.
+absl::StatusOr<Value> order_after_swaps(Value pivots, int64_t rows);
+
 absl::StatusOr<Value> solve(Value a, Value b);
 absl::StatusOr<Value> determinant(Value a);
 // The determinant's sign or phase, and the logarithm of its size.

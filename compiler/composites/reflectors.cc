@@ -41,6 +41,16 @@ Value Reflectors::product(const Extent& columns) const {
   return identity(resized(v, rows_of(v), columns)) - matmul(v, weights);
 }
 
+Value Reflectors::times(Value c, bool is_adjoint) const {
+  const Value v = part_where_row(Gt, vectors) + identity(vectors.type());
+  const auto scaled_products = [&](Value a) {
+    const Value products = matmul(adjoint(v), a);
+    return by_row(is_adjoint ? conj(scales) : scales, products.shape()) * products;
+  };
+  return c - matmul(v, solve_left(scaled_products(v), {.lower = is_adjoint, .unit = true},
+                                  scaled_products(c)));
+}
+
 // I − Q = V·U, where U is upper triangular with τ on its diagonal.
 absl::StatusOr<RecoveredReflectors> RecoveredReflectors::of(Value q) {
   const Extent k = columns_of(q);

@@ -16,6 +16,8 @@ struct Reflectors {
 
   // The first columns of their product: at least one for each reflection.
   Value product(const Extent& columns) const;
+  // Their product, or its adjoint, times `c`.
+  Value times(Value c, bool is_adjoint) const;
 };
 
 // Those that made the Q of a Qr. LAPACK skips the reflection of a column that has nothing below its

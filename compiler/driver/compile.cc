@@ -12,7 +12,13 @@
 namespace tangram::driver {
 namespace {
 
+absl::Status check_still_wanted(const Options& options) {
+  if (!options.is_cancelled || !*options.is_cancelled) return absl::OkStatus();
+  return error("the compilation was cancelled");
+}
+
 absl::Status inspect(std::string_view pass, const loop_ir::Block& block, const Options& options) {
+  TG_RETURN_IF_ERROR(check_still_wanted(options));
   print_after(pass, options, [&] { return print(block); });
   const absl::Status status = options.verifies_loops ? verify(block) : absl::OkStatus();
   return status.ok() ? status
@@ -45,6 +51,7 @@ absl::StatusOr<Program> compile(ir::Function function, const TargetInfo& target,
                           return plan(std::move(entry), block, target);
                         }));
     print_after(kPlanning, options, [&] { return print_plan(program); });
+    TG_RETURN_IF_ERROR(check_still_wanted(options));
     return program;
   });
 }
@@ -55,6 +62,7 @@ absl::StatusOr<ir::Graph> optimize(ir::Function function, const TargetInfo& targ
   TG_RETURN_IF_ERROR(require_static(function));
   ir::Graph graph = ir::Graph::beside(function);  // The first pass always runs, and fills it.
   for (const passes::Pass& pass : passes::pipeline()) {
+    TG_RETURN_IF_ERROR(check_still_wanted(options));
     if (pass.is_needed(function)) {
       TG_ASSIGN_OR_RETURN(graph,
                           timed(pass.name, options, [&] { return pass.run(function, target); }));

@@ -1,6 +1,7 @@
 #ifndef COMPILER_DRIVER_OPTIONS_H_
 #define COMPILER_DRIVER_OPTIONS_H_
 
+#include <atomic>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -15,6 +16,9 @@ struct Options {
   bool may_use_cache = true;  // See code_cache.h.
   bool debugs_nans = false;   // A NaN in a result is an error, which names the op that made it.
   bool verifies_loops = std::getenv("TANGRAM_VERIFY") != nullptr;  // After each pass.
+
+  // Another thread sets it, to end the compilation after its current pass.
+  const std::atomic<bool>* is_cancelled = nullptr;
 };
 
 }  // namespace tangram::driver

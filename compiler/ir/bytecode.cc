@@ -9,9 +9,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
-#include <cstring>
 #include <vector>
 
 #include "compiler/support/nesting.h"
@@ -22,88 +20,10 @@ namespace {
 
 using Text = std::string_view;
 
-// It never leaves this file.
-struct Malformed {
-  const char* cause;
-};
+enum SectionId { kStrings, kDialects, kEntries, kEntrySizes, kOps, kStoredProperties = 8 };
 
-void expect(bool condition, const char* cause) {
-  if (!condition) throw Malformed{cause};
-}
-
-template <typename Items>
-auto& pick(Items& items, uint64_t index) {
-  expect(index < items.size(), "an index is out of range");
-  return items[index];
-}
-
-class Cursor {
- public:
-  struct Flagged {
-    uint64_t number;
-    bool flag;
-  };
-  struct Section {
-    int id;
-    Text contents;
-  };
-
-  explicit Cursor(Text bytes = {}) : rest_(bytes) {}
-
-  bool is_done() const { return rest_.empty(); }
-  void finish() const { expect(is_done(), "a part has bytes left over"); }
-
-  Text bytes(uint64_t count) {
-    expect(count <= rest_.size(), "a part ends early");
-    const Text taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return taken;
-  }
-  Text through_null() { return bytes(std::min(rest_.find('\0'), rest_.size()) + 1); }
-
-  uint64_t little_endian(uint64_t count) {
-    uint64_t value = 0;
-    std::memcpy(&value, bytes(count).data(), count);
-    return value;
-  }
-
-  // The zeros at the low end of its first byte count the others.
-  uint64_t number() {
-    const auto first = static_cast<uint8_t>(little_endian(1));
-    const int more = std::countr_zero(first);
-    const uint64_t rest = little_endian(more);
-    return more == 8 ? rest : (rest << 8 | first) >> (more + 1);
-  }
-  int64_t signed_number() {
-    const auto [magnitude, is_negative] = flagged();
-    return static_cast<int64_t>(is_negative ? ~magnitude : magnitude);
-  }
-  Flagged flagged() {
-    const uint64_t both = number();
-    return {both >> 1, (both & 1) != 0};
-  }
-
-  // Only resources are aligned, and a graph has none.
-  Section section() {
-    const auto id = static_cast<int>(little_endian(1));
-    expect(id < 0x80, "it has resources");
-    return {id, bytes(number())};
-  }
-
-  // Each of the items takes at least a byte, so a false count soon meets the end.
-  template <typename Read>
-  std::string list(Read read) {
-    std::string text;
-    for (uint64_t count = number(), i = 0; i < count; ++i)
-      absl::StrAppend(&text, i == 0 ? "" : ", ", read());
-    return text;
-  }
-
- private:
-  Text rest_;
-};
-
-enum SectionId { kStrings, kDialects, kEntries, kEntrySizes, kOps, kResources, kResourceSizes };
+// MLIR's latest.
+constexpr uint64_t kVersionWithProperties = 6;
 
 enum AttributeCode {
   kArray = 0,
@@ -138,25 +58,37 @@ enum TypeCode {
   kEncodedTensorType = 14,
 };
 
-enum OpPart { kAttributes = 1, kResults = 2, kOperands = 4, kRegions = 16, kUseOrders = 32 };
+enum OpPart {
+  kAttributes = 1,
+  kResults = 2,
+  kOperands = 4,
+  kRegions = 16,
+  kUseOrders = 32,
+  kProperties = 64
+};
 
 // Each attribute and type becomes an alias, which is defined when it is first used.
-class Decoder {
+class Decoder final : BytecodeTables {
  public:
-  explicit Decoder(Text bytecode) : allowance_(kMostGrowth * bytecode.size() + (1 << 20)) {
+  Decoder(Text bytecode, const Codec* codec)
+      : codec_(codec), allowance_(kMostGrowth * bytecode.size() + (1 << 20)) {
     Cursor file(bytecode);
     file.bytes(4);
-    expect(file.number() == kBytecodeVersion, "it has another version of MLIR's format");
+    expect(file.number() == (codec ? kVersionWithProperties : kBytecodeVersion),
+           "it has another version of MLIR's format");
     file.through_null();
     while (!file.is_done()) {
       const auto [id, contents] = file.section();
-      Cursor& section = pick(sections_, id);
+      Cursor& section = checked_at(sections_, id);
       expect(section.is_done(), "a section is there twice");
       section = Cursor(contents);
     }
     read_strings(sections_[kStrings]);
     read_names(sections_[kDialects]);
     read_entries(sections_[kEntrySizes], sections_[kEntries]);
+    Cursor& stored = sections_[kStoredProperties];
+    for (uint64_t count = stored.is_done() ? 0 : stored.number(); count > 0; --count)
+      properties_.push_back(stored.bytes(stored.number()));
   }
 
   std::string text() && {
@@ -177,7 +109,7 @@ class Decoder {
   struct Entry {
     Text bytes;
     bool is_binary;
-    bool is_builtin;
+    Text dialect;
     bool is_defined = false;
   };
   struct Value {
@@ -209,14 +141,15 @@ class Decoder {
   void read_names(Cursor& in) {
     for (uint64_t count = in.number(); count > 0; --count) {
       const auto [name, has_version] = in.flagged();
-      expect(!has_version, "a dialect has a version");
-      dialects_.push_back(pick(strings_, name));
+      if (has_version) in.section();
+      dialects_.push_back(checked_at(strings_, name));
     }
     const uint64_t total = in.number();
     while (!in.is_done()) {
-      const Text dialect = pick(dialects_, in.number());
+      const Text dialect = checked_at(dialects_, in.number());
       for (uint64_t count = in.number(); count > 0; --count)
-        op_names_.emplace_back(dialect, pick(strings_, in.number()));
+        op_names_.emplace_back(dialect,
+                               checked_at(strings_, codec_ ? in.flagged().number : in.number()));
     }
     expect(op_names_.size() == total, "a count is wrong");
   }
@@ -225,11 +158,11 @@ class Decoder {
     const uint64_t attributes = sizes.number();
     const uint64_t types = sizes.number();
     while (!sizes.is_done()) {
-      const bool is_builtin = pick(dialects_, sizes.number()) == "builtin";
+      const Text dialect = checked_at(dialects_, sizes.number());
       for (uint64_t count = sizes.number(); count > 0; --count) {
         const auto [size, is_binary] = sizes.flagged();
         (attributes_.size() < attributes ? attributes_ : types_)
-            .push_back({contents.bytes(size), is_binary, is_builtin});
+            .push_back({contents.bytes(size), is_binary, dialect});
       }
     }
     expect(attributes_.size() == attributes && types_.size() == types, "a count is wrong");
@@ -251,35 +184,61 @@ class Decoder {
     return literal + '"';
   }
 
-  static Cursor open(const Entry& entry) {
-    expect(entry.is_binary && entry.is_builtin, "an attribute or a type is of the wrong kind");
+  std::string quoted_string(uint64_t index) override { return quoted(checked_at(strings_, index)); }
+
+  static Cursor open(const Entry& entry, Text dialect = "builtin") {
+    expect(entry.is_binary && entry.dialect == dialect,
+           "an attribute or a type is of the wrong kind");
     return Cursor(entry.bytes);
   }
 
+  Cursor open_type(uint64_t index) override {
+    return open(checked_at(types_, index), codec_->dialect());
+  }
+  Cursor open_attribute(uint64_t index) override {
+    return open(checked_at(attributes_, index), codec_->dialect());
+  }
+
   Cursor open_attribute(uint64_t index, AttributeCode code) {
-    Cursor in = open(pick(attributes_, index));
+    Cursor in = open(checked_at(attributes_, index));
     expect(in.number() == code, "an attribute is of the wrong kind");
     return in;
   }
 
-  std::string alias(std::string name, Entry& entry, std::string (Decoder::*spell)(Cursor&)) {
+  std::string spell(const Entry& entry, bool is_type) {
+    // Another tool's annotation, such as a sharding.
+    if (codec_ && entry.dialect != "builtin" && entry.dialect != codec_->dialect() && !is_type)
+      return "unit";
+    Cursor in(entry.bytes);
+    std::string text;
+    if (!entry.is_binary) {
+      text = in.through_null();
+      text.pop_back();
+    } else if (codec_ && entry.dialect == codec_->dialect()) {
+      text = is_type ? codec_->spell_type(in, *this) : codec_->spell_attribute(in, *this);
+    } else {
+      in = open(entry);
+      text = is_type ? spell_type(in) : spell_attribute(in);
+    }
+    in.finish();
+    return text;
+  }
+
+  std::string alias(std::string name, Entry& entry, bool is_type) {
     if (entry.is_defined) return name;
     expect(++depth_ <= kMostDepth, "attributes or types nest too deep");
-    Cursor in = entry.is_binary ? open(entry) : Cursor(entry.bytes);
-    std::string text = entry.is_binary ? (this->*spell)(in) : std::string(in.through_null());
-    if (!entry.is_binary) text.pop_back();
-    in.finish();
+    const std::string text = spell(entry, is_type);
     absl::StrAppend(&aliases_, name, " = ", text, "\n");
     --depth_;
     entry.is_defined = true;
     return name;
   }
 
-  std::string type(uint64_t index) {
-    return alias(absl::StrCat("!t", index), pick(types_, index), &Decoder::spell_type);
+  std::string type(uint64_t index) override {
+    return alias(absl::StrCat("!t", index), checked_at(types_, index), /*is_type=*/true);
   }
-  std::string attribute(uint64_t index) {
-    return alias(absl::StrCat("#a", index), pick(attributes_, index), &Decoder::spell_attribute);
+  std::string attribute(uint64_t index) override {
+    return alias(absl::StrCat("#a", index), checked_at(attributes_, index), /*is_type=*/false);
   }
   std::string types(Cursor& in) {
     return in.list([&] { return type(in.number()); });
@@ -288,7 +247,7 @@ class Decoder {
     return in.list([&] { return attribute(in.number()); });
   }
   std::string string_attribute(Cursor& in) {
-    return quoted(pick(strings_, open_attribute(in.number(), kString).number()));
+    return quoted(checked_at(strings_, open_attribute(in.number(), kString).number()));
   }
   std::string dictionary(Cursor& in) {
     const auto item = [&] {
@@ -304,7 +263,7 @@ class Decoder {
       case kIntegerType: {
         constexpr std::array kSigns = {"i", "si", "ui"};
         const uint64_t width_and_sign = in.number();
-        return absl::StrCat(pick(kSigns, width_and_sign % 4), width_and_sign / 4);
+        return absl::StrCat(checked_at(kSigns, width_and_sign % 4), width_and_sign / 4);
       }
       case kIndexType: return "index";
       case kFunctionType: {
@@ -319,11 +278,7 @@ class Decoder {
       case kTensorType:
       case kEncodedTensorType: {
         const std::string encoding = code == kTensorType ? "" : ", " + attribute(in.number());
-        std::string sizes;
-        for (uint64_t rank = in.number(); rank > 0; --rank) {
-          const int64_t size = in.signed_number();
-          sizes += size == INT64_MIN ? "?x" : absl::StrCat(size, "x");
-        }
+        const std::string sizes = in.sizes();
         return absl::StrCat("tensor<", sizes, type(in.number()), encoding, ">");
       }
       default: throw Malformed{"it has a type that no graph has"};
@@ -331,7 +286,7 @@ class Decoder {
   }
 
   Scalar scalar_type(uint64_t index) {
-    Cursor in = open(pick(types_, index));
+    Cursor in = open(checked_at(types_, index));
     const uint64_t code = in.number();
     if (code == kIndexType) return {64, false, false};
     if (code >= kBf16 && code <= kF64)
@@ -370,7 +325,7 @@ class Decoder {
     const std::string file = string_attribute(in);
     std::array<uint64_t, 4> numbers = {};
     for (uint64_t count = is_range ? in.number() : 2, i = 0; i < count; ++i)
-      pick(numbers, i) = in.number();
+      checked_at(numbers, i) = in.number();
     return fmt::format("loc({}:{}:{})", file, numbers[0], numbers[1]);
   }
 
@@ -378,7 +333,7 @@ class Decoder {
     switch (const uint64_t code = in.number()) {
       case kArray: return absl::StrCat("[", attributes(in), "]");
       case kDictionary: return dictionary(in);
-      case kString: return quoted(pick(strings_, in.number()));
+      case kString: return quoted_string(in.number());
       case kSymbol: return "@" + string_attribute(in);
       case kTypeAttribute: return type(in.number());
       case kUnit: return "unit";
@@ -478,23 +433,30 @@ class Decoder {
   }
 
   void write_op(Cursor& in, Scope& scope) {
-    const auto [dialect, name] = pick(op_names_, in.number());
+    const auto [dialect, name] = checked_at(op_names_, in.number());
     const uint64_t parts = in.little_endian(1);
-    expect((parts & ~(kAttributes | kResults | kOperands | kRegions | kUseOrders)) == 0,
-           "an op has a part that no graph's has");
+    expect(
+        (parts & ~(kAttributes | kResults | kOperands | kRegions | kUseOrders | kProperties)) == 0,
+        "an op has a part that no graph's has");
     const std::string location = attribute(in.number());
     std::string named;
     if ((parts & kAttributes) != 0) {
       Cursor items = open_attribute(in.number(), kDictionary);
       named = dictionary(items);
     }
+    const Cursor stored((parts & kProperties) != 0 ? checked_at(properties_, in.number()) : "");
+    // Of the other dialects' ops, only a module and a mesh are supported, and need no properties.
+    const Codec::Op op = codec_ && dialect == codec_->dialect()
+                             ? codec_->spell_op(name, stored, parent_, *this)
+                             : Codec::Op{absl::StrCat(dialect, ".", name), {}};
+    spend(op.properties.size());
     std::vector<uint64_t> results;
     for (uint64_t count = (parts & kResults) != 0 ? in.number() : 0; count > 0; --count)
       results.push_back(in.number());
     std::vector<std::string> operands;
     std::vector<std::string> operand_types;
     for (uint64_t count = (parts & kOperands) != 0 ? in.number() : 0; count > 0; --count) {
-      const Value& value = pick(scope.values, in.number());
+      const Value& value = checked_at(scope.values, in.number());
       expect(value.name != 0, "a value is used before it is defined");
       operands.push_back(absl::StrCat("%", value.name));
       operand_types.push_back(type(value.type));
@@ -507,15 +469,20 @@ class Decoder {
       absl::StrAppend(&ops_, define(scope, result),
                       result_types.size() == results.size() ? " = " : ", ");
     }
-    ops_ +=
-        fmt::format("{}({})", quoted(absl::StrCat(dialect, ".", name)), fmt::join(operands, ", "));
+    ops_ += fmt::format("{}({})", quoted(op.name), fmt::join(operands, ", "));
+    if (!op.properties.empty()) absl::StrAppend(&ops_, " <{", op.properties, "}>");
+    const Text outer = std::exchange(parent_, op.name);
     if ((parts & kRegions) != 0) write_regions(in, scope);
+    parent_ = outer;
     ops_ += fmt::format(" {} : ({}) -> ({}) loc({})\n", named, fmt::join(operand_types, ", "),
                         fmt::join(result_types, ", "), location);
   }
 
+  const Codec* codec_;
   uint64_t allowance_;
-  std::array<Cursor, kResourceSizes + 1> sections_;
+  std::array<Cursor, kStoredProperties + 1> sections_;
+  std::vector<Text> properties_;
+  Text parent_;
   std::vector<Text> strings_;
   std::vector<Text> dialects_;
   std::vector<std::pair<Text, Text>> op_names_;
@@ -530,9 +497,9 @@ class Decoder {
 
 }  // namespace
 
-absl::StatusOr<std::string> bytecode_as_text(std::string_view bytecode) {
+absl::StatusOr<std::string> bytecode_as_text(std::string_view bytecode, const Codec* codec) {
   try {
-    return Decoder(bytecode).text();
+    return Decoder(bytecode, codec).text();
   } catch (const Malformed& malformed) {
     return error("the bytecode is malformed: {}", malformed.cause);
   }

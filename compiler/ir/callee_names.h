@@ -19,6 +19,7 @@ inline constexpr std::string_view kQr = "qr";
 inline constexpr std::string_view kSvd = "svd";
 inline constexpr std::string_view kEigh = "eigh";
 inline constexpr std::string_view kEig = "eig";
+inline constexpr std::string_view kSchur = "schur";
 
 inline constexpr std::string_view kDftForward = "dft_forward";
 inline constexpr std::string_view kDftBackward = "dft_backward";

@@ -40,17 +40,32 @@ absl::StatusOr<FuncOp> find_entry(mlir::ModuleOp module, std::string_view name) 
   return error("there is no @main; name one of {} as the entry", fmt::join(names, ", "));
 }
 
+// MLIR knows no terminator of a dialect whose ops are not registered.
+bool is_return(mlir::Operation& op) {
+  return op.hasTrait<mlir::OpTrait::IsTerminator>() || Op(&op).name() == "stablehlo.return";
+}
+
 absl::Status check_body(FuncOp function) {
-  if (function.getBody().hasOneBlock() &&
-      mlir::isa<mlir::func::ReturnOp>(function.front().back())) {
+  if (function.getBody().hasOneBlock() && !function.front().empty() &&
+      is_return(function.front().back())) {
     return absl::OkStatus();
   }
   return error("@{} needs a body of one block that ends in a return", function.getName().str());
 }
 
-// MLIR knows no terminator of a dialect whose ops are not registered.
-bool is_return(mlir::Operation& op) {
-  return op.hasTrait<mlir::OpTrait::IsTerminator>() || Op(&op).name() == "stablehlo.return";
+// A `?` without a name stands for any extent.
+bool takes(mlir::Block& block, const Values& arguments) {
+  const auto fits = [](mlir::Type written, Value given) {
+    if (const absl::StatusOr<Type> type = from_mlir(written); type.ok())
+      return *type == given.type();
+    const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(written);
+    return tensor && !tensor.getEncoding() && dtype_of(tensor.getElementType()) == given.dtype() &&
+           std::ranges::equal(tensor.getShape(), given.shape(),
+                              [](int64_t size, const Extent& own) {
+                                return mlir::ShapedType::isDynamic(size) || own == size;
+                              });
+  };
+  return std::ranges::equal(llvm::to_vector(block.getArgumentTypes()), arguments, fits);
 }
 
 // Every symbolic name gets its size from an argument.
@@ -79,6 +94,8 @@ class Inliner {
 
   absl::StatusOr<Values> call(FuncOp function, const Values& arguments) {
     TG_RETURN_IF_ERROR(check_body(function));
+    if (!llvm::equal(function.front().back().getOperandTypes(), function.getResultTypes()))
+      return error("@{} does not return what it declares", function.getName().str());
     if (llvm::is_contained(stack_, function)) {
       return error("@{} calls itself; recursion is not supported", function.getName().str());
     }
@@ -148,11 +165,7 @@ class Inliner {
                                        ValueMapping& mapped, bool is_closed) {
     if (!region.hasOneBlock() || region.front().empty() || !is_return(region.front().back()))
       return error("a region needs one block that ends in a return");
-    const auto matches = [](mlir::Type written, Value given) {
-      const absl::StatusOr<Type> type = from_mlir(written);
-      return type.ok() && *type == given.type();
-    };
-    if (!std::ranges::equal(llvm::to_vector(region.getArgumentTypes()), arguments, matches))
+    if (!takes(region.front(), arguments))
       return error("a region has to take ({})", fmt::join(types_of(arguments), ", "));
     if (open_regions_ == kMaxNesting) return error("regions nest more than {} deep", kMaxNesting);
     ++open_regions_;
@@ -162,19 +175,35 @@ class Inliner {
     return results;
   }
 
-  absl::StatusOr<Graph> read_region(mlir::Region& region, ValueMapping& mapped) {
+  static absl::StatusOr<Graph> read_apart(
+      const Types& types, absl::FunctionRef<absl::StatusOr<Values>(const Values&)> body) {
     Graph graph;
     Builder builder(graph.add_function("region", Builder::current().location()));
     const Builder::Scope scope(builder);
-    Values values;
-    for (mlir::Type type : region.getArgumentTypes()) {
-      TG_ASSIGN_OR_RETURN(const Type converted, from_mlir(type));
-      values.push_back(builder.add_argument(converted));
-    }
-    TG_ASSIGN_OR_RETURN(values, inline_region(region, values, mapped, /*is_closed=*/true));
-    TG_RETURN_IF_ERROR(builder.finish_unnamed(values));
+    TG_ASSIGN_OR_RETURN(
+        const Values results,
+        body(map(types, [&](const Type& type) { return builder.add_argument(type); })));
+    TG_RETURN_IF_ERROR(builder.finish_unnamed(results));
     graph.entry().erase_unused_ops();
     return graph;
+  }
+
+  absl::StatusOr<Graph> read_region(mlir::Region& region, ValueMapping& mapped) {
+    Types types;
+    for (mlir::Type type : region.getArgumentTypes()) {
+      TG_ASSIGN_OR_RETURN(types.emplace_back(), from_mlir(type));
+    }
+    return read_apart(types, [&](const Values& arguments) {
+      return inline_region(region, arguments, mapped, /*is_closed=*/true);
+    });
+  }
+
+  absl::StatusOr<Values> call_by_name(std::string_view name, const Values& arguments) {
+    auto callee = symbols_.lookup<FuncOp>(name);
+    if (callee && !callee.isExternal() && takes(callee.front(), arguments))
+      return call(callee, arguments);
+    return error("there is no function @{} that takes ({})", name,
+                 fmt::join(types_of(arguments), ", "));
   }
 
   absl::StatusOr<Values> translate(mlir::Operation& op, const Values& operands,
@@ -199,7 +228,12 @@ class Inliner {
     const auto inline_one = [&](int64_t region, const Values& arguments) {
       return inline_region(op.getRegion(region), arguments, mapped, /*is_closed=*/false);
     };
-    return translator_.translate(&op, operands, {as_functions, inline_one});
+    const auto read_function = [&](std::string_view name, const Types& types) {
+      return read_apart(types, [&](const Values& own) { return call_by_name(name, own); });
+    };
+    return translator_.translate(
+        &op, operands,
+        {as_functions, inline_one, read_function, std::bind_front(&Inliner::call_by_name, this)});
   }
 
   mlir::SymbolTable symbols_;
@@ -250,8 +284,11 @@ absl::StatusOr<Graph> read_entry(mlir::ModuleOp module, std::string_view entry,
   const Builder::Scope scope(builder);
   Values values;
   for (const Parameter& argument : arguments) {
-    TG_ASSIGN_OR_RETURN(const Type type,
-                        at(location.place(), from_mlir(to_mlir(argument.value).getType())));
+    const auto written = mlir::cast<mlir::BlockArgument>(to_mlir(argument.value));
+    TG_ASSIGN_OR_RETURN(
+        const Type type,
+        at(location.place(), translator.argument_type ? translator.argument_type(written)
+                                                      : from_mlir(written.getType())));
     values.push_back(builder.add_argument(type, argument.name, argument.linear));
   }
   Inliner inliner(module, translator);

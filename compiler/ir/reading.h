@@ -26,12 +26,15 @@ absl::StatusOr<mlir::OwningOpRef<mlir::ModuleOp>> parse_module(std::string_view 
 absl::Status first_diagnostic(mlir::MLIRContext& context,
                               absl::FunctionRef<mlir::LogicalResult()> work);
 
-// The ways to read the regions of a parsed op.
+// The ways to read the regions of a parsed op, and the functions that it names.
 struct Regions {
   // Each as a function of its arguments, which uses nothing from around it but constants.
   std::function<absl::StatusOr<std::vector<Graph>>()> as_functions;
   // One of them into the current builder.
   std::function<absl::StatusOr<Values>(int64_t region, const Values& arguments)> inline_one;
+  std::function<absl::StatusOr<Graph>(std::string_view name, const Types& arguments)> read_function;
+  std::function<absl::StatusOr<Values>(std::string_view name, const Values& arguments)>
+      inline_function;
 };
 
 // How a parsed module, which may be in another context and dialect, becomes a graph.
@@ -42,6 +45,8 @@ struct Translator {
   // Builds the equivalent of any op but a call or a terminator, with Builder::current().
   std::function<absl::StatusOr<Values>(mlir::Operation*, const Values& operands, const Regions&)>
       translate;
+  // The type of an argument of the entry function, where that is not simply the one written.
+  std::function<absl::StatusOr<Type>(mlir::BlockArgument)> argument_type = {};
 };
 
 // A graph whose @main is the function called `entry` or, if that is empty, the module's @main or

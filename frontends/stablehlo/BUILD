@@ -5,6 +5,7 @@ cc_library(
     srcs = glob(["**/*.cc"]),
     hdrs = glob(["**/*.h"]),
     deps = [
+        "//compiler/ad",
         "//compiler/callees",
         "//compiler/passes",
         "@mlir",

@@ -6,8 +6,10 @@
 
 #include "compiler/composites/indexing.h"
 #include "compiler/composites/ordering.h"
+#include "compiler/ir/control.h"
 #include "frontends/stablehlo/ops.h"
 #include "frontends/stablehlo/regions.h"
+#include "frontends/stablehlo/symbolic.h"
 
 namespace tangram::stablehlo {
 namespace {
@@ -72,6 +74,7 @@ absl::Status check_slice_sizes(const SourceOp& op, const Ints& sizes) {
   return error("has the `slice_sizes` {}, but its result has {}", given, sizes);
 }
 
+// With the sizes of a slice as an attribute or, if they are symbolic, as a third operand.
 Built import_gather(const SourceOp& op) {
   Dimensions dimensions;
   TG_ASSIGN_OR_RETURN(dimensions.window, op.list({"offset_dims"}));
@@ -80,15 +83,48 @@ Built import_gather(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(dimensions.indices_batching, op.list({"start_indices_batching_dims"}));
   TG_ASSIGN_OR_RETURN(dimensions.indexed, op.list({"start_index_map"}));
   TG_ASSIGN_OR_RETURN(dimensions.index_vector, op.get_or<int64_t>({"index_vector_dim"}, 0));
-  TG_ASSIGN_OR_RETURN(const auto resolved,
-                      resolve(dimensions, op.operands[0].type(), op.operands[1], op.result));
-  Ints sizes(op.operands[0].rank(), 1);
-  const Ints spanned = ir::other_axes(
-      std::ssize(sizes), ir::concat(dimensions.collapsed, dimensions.operand_batching));
+  const Value x = op.operands[0];
+  const Ints spanned =
+      ir::other_axes(x.rank(), ir::concat(dimensions.collapsed, dimensions.operand_batching));
+  TG_RETURN_IF_ERROR(check_axes(dimensions.window, op.result));
+
+  ir::Type result = op.result;
+  const Ints batch = ir::other_axes(result.rank(), dimensions.window);
+  const Ints given = ir::other_axes(op.operands[1].rank(), Ints{dimensions.index_vector});
+  for (size_t i = 0; i < std::min(batch.size(), given.size()); ++i)
+    result.shape[batch[i]] = op.operands[1].shape()[given[i]];
+  if (op.operands.size() == 3) {
+    TG_ASSIGN_OR_RETURN(const ir::Shape sizes, extents_in(op.operands[2]));
+    if (std::ssize(sizes) != x.rank()) return error("needs a size for each axis of {}", x.type());
+    for (size_t i = 0; i < std::min(spanned.size(), dimensions.window.size()); ++i)
+      result.shape[dimensions.window[i]] = sizes[spanned[i]];
+  }
+  TG_ASSIGN_OR_RETURN(const auto resolved, resolve(dimensions, x.type(), op.operands[1], result));
+  Ints sizes(x.rank(), 1);
   for (size_t i = 0; i < spanned.size(); ++i)
-    sizes[spanned[i]] = op.result.sizes()[dimensions.window[i]];
+    sizes[spanned[i]] = result.shape[dimensions.window[i]].size();
   TG_RETURN_IF_ERROR(check_slice_sizes(op, sizes));
-  return gather(op.operands[0], resolved.second, resolved.first, op.result.shape);
+  return gather(x, resolved.second, resolved.first, result.shape);
+}
+
+// One update after another, since the body may depend on what the earlier ones have left.
+Built scatter_in_turn(ir::Function body, Value x, Value updates, const Values& indices,
+                      const ir::Indexing& indexing) {
+  if (!x.type().is_static() || !updates.type().is_static())
+    return error("needs static extents, or unique indices, for this body");
+  const int64_t count = updates.type().element_count();
+  // A dropped update reads 0, and so gets the place -1.
+  const Value numbers = flat_positions(x.type().with(DType::i64), ir::all_axes(x.rank())) + 1;
+  const Value places = reshape(gather(numbers, indices, indexing, updates.shape()), {count}) - 1;
+  const auto step = [&](const Values& own) {
+    const ir::Indexing one{.indexed = {0}, .clamps = false, .unique = true};
+    const Value updated = map_region(body, {gather(own[0], {own[1]}, one, {}), own[2]})[0];
+    return Values{scatter(ir::OpKind::ScatterSet, own[0], updated, {own[1]}, one)};
+  };
+  TG_ASSIGN_OR_RETURN(const Values all, ir::scan({reshape(x, {x.type().element_count()})},
+                                                 {places, reshape(updates, {count})}, count,
+                                                 /*reverse=*/false, step));
+  return reshape(all[0], x.shape());
 }
 
 Built import_scatter(const SourceOp& op) {
@@ -116,11 +152,7 @@ Built import_scatter(const SourceOp& op) {
       total.is(ir::OpKind::Sub) && total.producer().operands() == values_of(body.arguments())) {
     return scatter_by(ir::OpKind::Add, x, -updates, indices, indexing);
   }
-  if (!indexing.unique) {
-    return error(
-        "is supported only with unique indices, or with a body that is one add, subtract, "
-        "multiply, maximum or minimum or that returns the update");
-  }
+  if (!indexing.unique) return scatter_in_turn(body, x, updates, indices, indexing);
   const Value before = gather(x, indices, indexing, updates.shape());
   return scatter_by(std::nullopt, x, map_region(body, {before, updates})[0], indices, indexing);
 }
@@ -139,8 +171,7 @@ Built import_dynamic_update_slice(const SourceOp& op) {
 }
 
 absl::StatusOr<Values> import_sort(const SourceOp& op) {
-  if (op.operands.empty() || !op.result.is_static())
-    return error("needs tensors of static extents");
+  if (op.operands.empty()) return error("needs a tensor");
   std::vector<DType> dtypes;
   for (Value x : op.operands) {
     if (x.shape() != op.result.shape)
@@ -153,7 +184,8 @@ absl::StatusOr<Values> import_sort(const SourceOp& op) {
   TG_RETURN_IF_ERROR(check_region(op.regions[0].entry(), dtypes, {DType::boolean}));
   TG_ASSIGN_OR_RETURN(const Values keys, keys_for_comparator(op.regions[0].entry(), op.operands));
 
-  const Value order = sorting_order(keys, axis, op.result.shape[axis].size());
+  const ir::Extent length = op.result.shape[axis];
+  const Value order = sorting_order(keys, axis, length.is_static() ? length.size() : ir::kToEnd);
   Values sorted = op.operands;
   for (Value& x : sorted) x = take_along_axis(x, order, axis);
   return sorted;
@@ -174,6 +206,7 @@ absl::StatusOr<Values> import_top_k(const SourceOp& op) {
 Imports indexing_imports() {
   return {
       {"chlo.top_k", {1, import_top_k}},
+      {"stablehlo.dynamic_gather", {3, import_gather}},
       {"stablehlo.dynamic_slice", {Import::kAnyNumber, import_dynamic_slice}},
       {"stablehlo.dynamic_update_slice", {Import::kAnyNumber, import_dynamic_update_slice}},
       {"stablehlo.gather", {2, import_gather}},

@@ -21,6 +21,13 @@ bool ends_mask_of(llvm::StringRef rest, uint64_t count) {
 
 }  // namespace
 
+std::string packed_bits(std::string_view bytes) {
+  std::string bits((bytes.size() + 7) / 8, '\0');
+  for (size_t i = 0; i < bytes.size(); ++i)
+    bits[i / 8] = static_cast<char>(bits[i / 8] | (bytes[i] != 0 ? 1 << (i % 8) : 0));
+  return bits;
+}
+
 std::string with_packed_masks(std::string_view text) {
   constexpr std::string_view kStart = "dense<\"0x";
   std::string packed(text);
@@ -31,11 +38,7 @@ std::string with_packed_masks(std::string_view text) {
     if (digits.empty() || digits.size() % 2 != 0 ||
         !ends_mask_of(text.substr(start + digits.size()), digits.size() / 2))
       continue;
-    const std::string bytes = llvm::fromHex(digits);
-    std::string bits((bytes.size() + 7) / 8, '\0');
-    for (size_t i = 0; i < bytes.size(); ++i)
-      bits[i / 8] = static_cast<char>(bits[i / 8] | (bytes[i] != 0 ? 1 << (i % 8) : 0));
-    std::string spelled = llvm::toHex(bits) + '"';
+    std::string spelled = llvm::toHex(packed_bits(llvm::fromHex(digits))) + '"';
     spelled.resize(digits.size() + 1, ' ');
     packed.replace(start, spelled.size(), spelled);
   }

@@ -6,8 +6,11 @@
 #include <limits>
 #include <string>
 
+#include "compiler/composites/householder.h"
+#include "compiler/composites/indexing.h"
 #include "compiler/composites/matrix_functions.h"
-#include "compiler/composites/reflectors.h"
+#include "compiler/composites/ordering.h"
+#include "compiler/composites/tridiagonal.h"
 #include "frontends/stablehlo/ops.h"
 
 namespace tangram::stablehlo {
@@ -43,6 +46,15 @@ absl::StatusOr<Value> cholesky_of_triangle(Value a, bool lower) {
   return lower ? factor : adjoint(factor);
 }
 
+absl::Status check_scales(Value a, Value scales) {
+  if (scales.rank() == a.rank() - 1 && scales.dtype() == a.dtype() &&
+      first_of(scales.shape(), a.rank() - 2) == first_of(a.shape(), a.rank() - 2) &&
+      scales.shape().back().is_static() &&
+      scales.shape().back().size() <= least(rows_of(a), columns_of(a)).size())
+    return absl::OkStatus();
+  return error("needs no more scales than columns or rows, not {} for {}", scales.type(), a.type());
+}
+
 // These leave out the last result, LAPACK's status. A failure shows as NaN in the others instead.
 
 Built import_potrf(const SourceOp& op) {
@@ -55,22 +67,6 @@ Built import_potrf(const SourceOp& op) {
 Built import_getrf(const SourceOp& op) {
   const Values lu = factorize(ir::kLu, op.operands[0]);
   return Values{lu[0], lu[1] + 1};
-}
-
-// `u`, with further orthonormal columns: those of the full Q that `q` begins, which has its span.
-absl::StatusOr<Value> extended(Value u, Value q, const ir::Extent& columns) {
-  if (columns == columns_of(u)) return u;
-  TG_RETURN_IF_ERROR(check_matrix(resized(u, rows_of(u), columns)));
-  TG_ASSIGN_OR_RETURN(const auto reflectors, ir::RecoveredReflectors::of(q));
-  const int64_t last = u.rank() - 1;
-  return ir::concatenate(
-      {u, slice_axis(reflectors.all.product(columns), last, columns_of(u).size(), columns.size())},
-      last);
-}
-
-absl::StatusOr<Value> completed(Value u) {
-  TG_RETURN_IF_ERROR(check_square_size(u, rows_of(u)));
-  return extended(u, factorize(ir::kQr, u)[0], rows_of(u));
 }
 
 Built import_gesdd(const SourceOp& op) {
@@ -91,17 +87,99 @@ Built import_heevd(const SourceOp& op) {
   return Values{eigen[1], eigen[0]};
 }
 
+// The rows of V⁻¹, scaled as LAPACK does: to unit length, with the largest element real.
+Value left_eigenvectors(Value right) {
+  const Value left = adjoint(solve_with_lu(factorize(ir::kLu, right), ir::identity(right.type())));
+  const int64_t down = left.rank() - 2;
+  const Value sizes = abs(left);
+  const Value largest =
+      by_column(first_extremum(ReduceMax, sizes, {down}, DType::i32), left.shape());
+  const Value lengths = by_column(sqrt(sum(sizes * sizes, {down})), left.shape());
+  return left * conj(sign(take_along_axis(left, largest, down))) / convert(lengths, left.dtype());
+}
+
+Values in_lapack_form(Value eigenvalues, Value a) {
+  return is_complex(a.dtype()) ? Values{eigenvalues} : Values{real(eigenvalues), imag(eigenvalues)};
+}
+
 Built import_geev(const SourceOp& op) {
-  TG_RETURN_IF_ERROR(flag(op, "compute_left", "N").status());
+  TG_ASSIGN_OR_RETURN(const char left, flag(op, "compute_left", "NV"));
   const Value a = op.operands[0];
   TG_RETURN_IF_ERROR(check_square(a.type()));
   const Values eigen = factorize(ir::kEig, a);
-  const Values values =
-      is_complex(a.dtype()) ? Values{eigen[0]} : Values{real(eigen[0]), imag(eigen[0])};
-  return concat(values, Values{full_like(eigen[1], kNaN), eigen[1]});
+  return concat(
+      in_lapack_form(eigen[0], a),
+      Values{left == 'V' ? left_eigenvectors(eigen[1]) : full_like(eigen[1], kNaN), eigen[1]});
+}
+
+Built import_gees(const SourceOp& op) {
+  TG_RETURN_IF_ERROR(flag(op, "sort", "N").status());
+  const Value a = op.operands[0];
+  TG_RETURN_IF_ERROR(check_square(a.type()));
+  const Values schur = factorize(ir::kSchur, a);
+  return concat(schur, in_lapack_form(factorize(ir::kEig, schur[0])[0], a),
+                Values{ir::full(op.results.back(), 0)});
+}
+
+Built import_gehrd(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const int64_t low, op.get<int64_t>({"low"}));
+  TG_ASSIGN_OR_RETURN(const int64_t high, op.get<int64_t>({"high"}));
+  if (low != 1 || rows_of(op.operands[0]) != high)
+    return error("is supported only on whole matrices");
+  return hessenberg_form(op.operands[0]);
+}
+
+// A Hermitian matrix's Hessenberg form is tridiagonal. The upper triangle's is that of the lower,
+// with everything in reverse.
+Built import_hetrd(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const char triangle, flag(op, "uplo", "LU"));
+  TG_RETURN_IF_ERROR(check_square(op.operands[0].type()));
+  const int64_t down = op.operands[0].rank() - 2;
+  const auto flipped = [&](Value x) {
+    return triangle == 'L' ? x : reverse(x, ir::axes_between(down, x.rank()));
+  };
+  const Value a = flipped(op.operands[0]);
+  TG_ASSIGN_OR_RETURN(const Values form, hessenberg_form(mirrored(a, /*lower=*/true)));
+  const int64_t n = rows_of(a).size();
+  const Value below = slice_axis(slice_axis(form[0], down, 1, n), down + 1, 0, n - 1);
+  return ir::map(Values{select(ir::where_row(Ge, a.shape()), form[0], a),
+                        real(diagonal_of(form[0])), real(diagonal_of(below)), form[1]},
+                 flipped);
+}
+
+Built import_gtsv(const SourceOp& op) {
+  const Values& all = op.operands;
+  TG_ASSIGN_OR_RETURN(const Value x,
+                      (ir::Tridiagonal{all[0], all[1], all[2]}.solve(all[3], false)));
+  return Values{unset(op, 0), unset(op, 1), unset(op, 2), x};
 }
 
 // These have no status.
+
+Built import_perturbed_gtsv(const SourceOp& op) {
+  const Values& all = op.operands;
+  TG_ASSIGN_OR_RETURN(const Value x, (ir::Tridiagonal{all[0], all[1], all[2]}.solve(all[3], true)));
+  return Values{x};
+}
+
+Built import_geqp3(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const Values qr, pivoted_qr(op.operands[0], not_equal(op.operands[1], 0)));
+  return Values{qr[0], qr[1] + 1, qr[2]};
+}
+
+Built import_ormqr(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const bool is_left, op.is_set("left"));
+  TG_ASSIGN_OR_RETURN(const bool is_adjoint, op.is_set("transpose"));
+  const Value a = op.operands[0];
+  const Value scales = op.operands[1];
+  TG_RETURN_IF_ERROR(check_scales(a, scales));
+  TG_RETURN_IF_ERROR(check_matrix(op.operands[2].type()));
+  const Value c = is_left ? op.operands[2] : adjoint(op.operands[2]);
+  if (c.type() != resized(a, rows_of(a), columns_of(c)))
+    return error("cannot apply the reflections in {} to {}", a.type(), op.operands[2].type());
+  const ir::Reflectors q{with_size(a, rows_of(a), scales.shape().back()), scales};
+  return Values{is_left ? q.times(c, is_adjoint) : adjoint(q.times(c, !is_adjoint))};
+}
 
 Built import_trsm(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const char side, flag(op, "side", "LR"));
@@ -153,12 +231,9 @@ Built import_orgqr(const SourceOp& op) {
   const Value a = op.operands[0];
   const Value scales = op.operands[1];
   const ir::Extent n = columns_of(a);
-  if (scales.rank() != a.rank() - 1 || !scales.type().is_static() || scales.dtype() != a.dtype() ||
-      first_of(scales.shape(), a.rank() - 2) != first_of(a.shape(), a.rank() - 2) ||
-      scales.shape().back().size() > n.size() || n.size() > rows_of(a).size()) {
-    return error("needs no more scales than columns, and no more columns than rows, not {} for {}",
-                 scales.type(), a.type());
-  }
+  TG_RETURN_IF_ERROR(check_scales(a, scales));
+  if (n.size() > rows_of(a).size())
+    return error("needs no more columns than rows, not {}", a.type());
   const ir::Extent k = scales.shape().back();
   const Value packed = before_resizing(a);
   if (const Value r = upper_part_of(packed); r && rows_of(packed) == rows_of(a)) {
@@ -198,34 +273,29 @@ struct Routine {
   size_t operands;
   size_t fewest_results;
   bool has_status = true;
+  size_t matrix = 0;  // The operand that is checked to be one.
 };
 
 // Null if it is not supported.
 const Routine* find_routine(std::string_view target) {
   static const auto* const routines = new absl::flat_hash_map<std::string_view, Routine>{
-      {"geev", {import_geev, 1, 4}},        {"geqrf", {import_geqrf, 1, 2, false}},
-      {"gesdd", {import_gesdd, 1, 5}},      {"getrf", {import_getrf, 1, 3}},
-      {"heevd", {import_heevd, 1, 3}},      {"orgqr", {import_orgqr, 2, 1, false}},
-      {"potrf", {import_potrf, 1, 2}},      {"syevd", {import_heevd, 1, 3}},
-      {"trsm", {import_trsm, 2, 1, false}}, {"ungqr", {import_orgqr, 2, 1, false}}};
+      {"gees", {import_gees, 1, 5}},          {"geev", {import_geev, 1, 4}},
+      {"gehrd", {import_gehrd, 1, 3}},        {"geqp3", {import_geqp3, 2, 3, false}},
+      {"geqrf", {import_geqrf, 1, 2, false}}, {"gesdd", {import_gesdd, 1, 5}},
+      {"gesvd", {import_gesdd, 1, 5}},        {"getrf", {import_getrf, 1, 3}},
+      {"gtsv", {import_gtsv, 4, 5, true, 3}}, {"heevd", {import_heevd, 1, 3}},
+      {"hetrd", {import_hetrd, 1, 5}},        {"orgqr", {import_orgqr, 2, 1, false}},
+      {"ormqr", {import_ormqr, 3, 1, false}}, {"potrf", {import_potrf, 1, 2}},
+      {"syevd", {import_heevd, 1, 3}},        {"sytrd", {import_hetrd, 1, 5}},
+      {"trsm", {import_trsm, 2, 1, false}},   {"ungqr", {import_orgqr, 2, 1, false}},
+      {"unmqr", {import_ormqr, 3, 1, false}}};
+  static constexpr Routine kPerturbed{import_perturbed_gtsv, 4, 1, false, 3};
+  if (target == "tridiagonal_solve_perturbed_ffi") return &kPerturbed;
   if (!absl::ConsumePrefix(&target, "lapack_") || !absl::ConsumeSuffix(&target, "_ffi") ||
       target.find_first_of("sdcz") != 0)
     return nullptr;
   const auto found = routines->find(target.substr(1));
   return found == routines->end() ? nullptr : &found->second;
-}
-
-Built import_custom_call(const SourceOp& op) {
-  TG_ASSIGN_OR_RETURN(const std::string target, op.get<std::string>({"call_target_name"}));
-  const Routine* routine = find_routine(target);
-  if (!routine) return error("to @{} is not supported; see docs/graphs.md", target);
-  if (op.operands.size() != routine->operands || op.results.size() < routine->fewest_results)
-    return error("to @{} has the wrong number of operands or results", target);
-  TG_RETURN_IF_ERROR(check_matrix(op.operands[0].type()));
-  if (!op.operands[0].type().is_static()) return error("to @{} needs static extents", target);
-  TG_ASSIGN_OR_RETURN(Values results, routine->import(op));
-  if (routine->has_status) results.push_back(ir::full(op.results.back(), 0));
-  return results;
 }
 
 absl::StatusOr<Value> import_cholesky(const SourceOp& op) {
@@ -258,16 +328,31 @@ Value without_unread_reflectors(Value is_unread, Value a) {
   return ir::Builder::current().create(a.producer().spec(), operands);
 }
 
-absl::Status check_custom_call(std::string_view target) {
-  return find_routine(target)
-             ? absl::OkStatus()
-             : error("the custom call @{} is not supported; see docs/graphs.md", target);
+bool is_matrix_call(std::string_view target) { return find_routine(target) != nullptr; }
+
+absl::StatusOr<Values> import_matrix_call(const SourceOp& op) {
+  TG_ASSIGN_OR_RETURN(const std::string target, op.get<std::string>({"call_target_name"}));
+  const Routine* routine = find_routine(target);
+  if (op.operands.size() != routine->operands || op.results.size() < routine->fewest_results)
+    return error("to @{} has the wrong number of operands or results", target);
+  const Value a = op.operands[routine->matrix];
+  TG_RETURN_IF_ERROR(check_matrix(a.type()));
+  if (!rows_of(a).is_static() || !columns_of(a).is_static())
+    return error("to @{} needs matrices of static extents", target);
+  // A call gets memory, so its layouts say which matrix LAPACK sees. The innermost axis is first.
+  TG_ASSIGN_OR_RETURN(const Ints layouts, op.list({"operand_layouts"}));
+  size_t first = 0;
+  for (const Value before : first_of(op.operands, routine->matrix)) first += before.rank();
+  if (first < layouts.size() && layouts[first] != a.rank() - 2)
+    return error("is supported only with column-major `operand_layouts`");
+  TG_ASSIGN_OR_RETURN(Values results, routine->import(op));
+  if (routine->has_status) results.push_back(ir::full(op.results.back(), 0));
+  return results;
 }
 
 Imports matrix_imports() {
   return {
       {"stablehlo.cholesky", {1, import_cholesky}},
-      {"stablehlo.custom_call", {Import::kAnyNumber, import_custom_call}},
       {"stablehlo.triangular_solve", {2, import_triangular_solve}},
   };
 }

@@ -8,10 +8,12 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "compiler/composites/bits.h"
 #include "compiler/composites/fourier.h"
 #include "compiler/composites/ordering.h"
+#include "compiler/composites/special.h"
 #include "compiler/ir/op_builders.h"
 #include "compiler/support/status.h"
 #include "frontends/stablehlo/precision.h"
@@ -28,14 +30,10 @@ absl::Status SourceOp::check_all_read() const {
   constexpr auto kHarmless = std::to_array<std::string_view>(
       {"allow_imprecise_accumulation", "api_version", "backend_config", "called_computations",
        "has_side_effect", "indices_are_sorted", "is_stable", "result_layout", "xla_shape",
-       "output_operand_aliases", "precision", "precision_config", "result_layouts"});
+       "output_operand_aliases", "precision", "precision_config", "result_layouts",
+       "result_tilings", "known_expanding_dimensions", "known_nonexpanding_dimensions"});
   TG_ASSIGN_OR_RETURN(const auto accuracy, get_or<std::string>({"result_accuracy"}, "DEFAULT"));
   if (accuracy != "DEFAULT") return error("is supported only with the default `result_accuracy`");
-  // A call gets memory, so its layouts say which matrix LAPACK sees. The innermost axis is first.
-  TG_ASSIGN_OR_RETURN(const Ints layouts, list({"operand_layouts"}));
-  if (!layouts.empty() && !operands.empty() && operands[0].rank() >= 2 &&
-      layouts[0] != operands[0].rank() - 2)
-    return error("is supported only with column-major `operand_layouts`");
   for (const std::string& name : unread) {
     if (std::ranges::count(kHarmless, name) == 0)
       return error("is not supported with the attribute `{}`", name);
@@ -58,6 +56,21 @@ absl::StatusOr<Ints> SourceOp::list(Names names, int64_t count, int64_t usual) c
   }
   if (std::ssize(values) == count) return values;
   return error("needs {} entries of `{}`, not {}", count, *names.begin(), values.size());
+}
+
+absl::StatusOr<ir::Values> Import::apply(const SourceOp& op) const {
+  if (const auto* build_all = std::get_if<BuildAll>(&build)) return (*build_all)(op);
+  TG_ASSIGN_OR_RETURN(const ir::Value value, std::get<BuildOne>(build)(op));
+  return ir::Values{value};
+}
+
+ir::Extent unknown_extent() { return *ir::Extent::symbolic("_"); }
+
+bool fits(const ir::Type& declared, const ir::Type& actual) {
+  return declared.dtype == actual.dtype &&
+         std::ranges::equal(declared.shape, actual.shape, [](const auto& written, const auto& own) {
+           return written == own || written == unknown_extent();
+         });
 }
 
 namespace {
@@ -160,12 +173,30 @@ Built import_reduce_precision(const SourceOp& op) {
   return reduce_precision(op.operands[0], exponent_bits, fraction_bits);
 }
 
-Built import_polygamma(const SourceOp& op) {
-  const std::optional<Array> order = splat_of(op.operands[0]);
-  if (!order || order->real(0) != static_cast<double>(order->integer(0))) {
-    return error("is supported only with a constant, whole order");
-  }
-  return polygamma(order->integer(0), op.operands[1]);
+// Ours take floats alone.
+Import special(int operands, Value (*function)(const ir::Values&)) {
+  return {operands, [function](const SourceOp& op) -> Built {
+            for (const Value x : op.operands) {
+              if (!is_float(x.dtype()) || x.type() != op.operands[0].type())
+                return error("needs floats of one type, not {}",
+                             fmt::join(types_of(op.operands), ", "));
+            }
+            return function(op.operands);
+          }};
+}
+
+Value any_polygamma(const ir::Values& operands) {
+  const std::optional<Array> order = splat_of(operands[0]);
+  if (order && order->real(0) == static_cast<double>(order->integer(0)) && order->integer(0) >= 0 &&
+      order->integer(0) <= ir::kMaxPolygammaOrder)
+    return polygamma(order->integer(0), operands[1]);
+  return polygamma_of_orders(operands[0], operands[1]);
+}
+
+Built import_high_product(const SourceOp& op) {
+  if (is_integer(op.operands[0].dtype()) && op.operands[0].type() == op.operands[1].type())
+    return high_product(op.operands[0], op.operands[1]);
+  return error("needs integers of one type");
 }
 
 Built import_dot_general(const SourceOp& op) {
@@ -231,7 +262,7 @@ Built import_fft(const SourceOp& op) {
   if (sizes.empty() || std::ssize(sizes) > x.rank() || op.result.rank() != x.rank() ||
       all_after(whole, whole.size() - sizes.size()) != lengths)
     return error("has the lengths {}, which are not those of its last axes", sizes);
-  if (op.result.element_count() == 0) return full(op.result, 0);
+  if (is_empty(op.result.shape)) return full(op.result, 0);
   TG_ASSIGN_OR_RETURN(
       const Value y,
       fourier(kind, x, ir::all_after(ir::all_axes(x.rank()), x.rank() - sizes.size()), lengths));
@@ -239,6 +270,7 @@ Built import_fft(const SourceOp& op) {
 }
 
 Imports make_table() {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Imports table = {
       {"chlo.acos", elementwise(Acos)},
       {"chlo.acosh", elementwise(Acosh)},
@@ -246,18 +278,24 @@ Imports make_table() {
       {"chlo.asinh", elementwise(Asinh)},
       {"chlo.atan", elementwise(Atan)},
       {"chlo.atanh", elementwise(Atanh)},
+      {"chlo.bessel_i1e", special(1, [](const ir::Values& x) { return scaled_bessel_i(1, x[0]); })},
       {"chlo.conj", unary(ir::conj)},
       {"chlo.cosh", elementwise(Cosh)},
       {"chlo.digamma", unary([](Value x) { return polygamma(0, x); })},
       {"chlo.erf", elementwise(Erf)},
       {"chlo.erf_inv", elementwise(ErfInv)},
       {"chlo.erfc", elementwise(Erfc)},
+      {"chlo.is_inf", unary([](Value x) { return equal(abs(x), kInfinity); })},
+      {"chlo.is_neg_inf", unary([](Value x) { return equal(x, -kInfinity); })},
+      {"chlo.is_pos_inf", unary([](Value x) { return equal(x, kInfinity); })},
       {"chlo.lgamma", elementwise(Lgamma)},
+      {"chlo.mulhi", {2, import_high_product}},
       {"chlo.next_after", elementwise(NextAfter)},
-      {"chlo.polygamma", {2, import_polygamma}},
+      {"chlo.polygamma", special(2, any_polygamma)},
       {"chlo.sinh", elementwise(Sinh)},
       {"chlo.square", unary([](Value x) { return x * x; })},
       {"chlo.tan", elementwise(Tan)},
+      {"chlo.zeta", special(2, [](const ir::Values& x) { return hurwitz_zeta(x[0], x[1]); })},
       {"stablehlo.abs", unary(ir::abs)},
       {"stablehlo.add", elementwise(Add)},
       {"stablehlo.and", elementwise(And)},
@@ -281,6 +319,8 @@ Imports make_table() {
       {"stablehlo.exponential_minus_one", elementwise(Expm1)},
       {"stablehlo.fft", {1, import_fft}},
       {"stablehlo.floor", elementwise(Floor)},
+      {"stablehlo.fma",
+       special(3, [](const ir::Values& x) { return fused_multiply_add(x[0], x[1], x[2]); })},
       {"stablehlo.imag", unary(ir::imag)},
       {"stablehlo.iota", {0, import_iota}},
       {"stablehlo.is_finite", unary(ir::is_finite)},
@@ -319,10 +359,13 @@ Imports make_table() {
       {"stablehlo.transpose", {1, import_transpose}},
       {"stablehlo.xor", elementwise(Xor)},
   };
+  table.merge(call_imports());
   table.merge(control_imports());
   table.merge(indexing_imports());
   table.merge(matrix_imports());
+  table.merge(random_imports());
   table.merge(reduction_imports());
+  table.merge(symbolic_imports());
   return table;
 }
 

@@ -28,11 +28,16 @@ struct SourceOp {
 
   ir::Values operands;
   ir::Type result;  // The first.
-  std::vector<ir::Type> results;
+  ir::Types results;
+  ir::Types declared;  // With unknown_extent() for each `?`.
   // As functions or, for control flow, to be inlined on the given arguments.
   std::vector<ir::Graph> regions;
   int64_t region_count = 0;
   std::function<absl::StatusOr<ir::Values>(int64_t region, const ir::Values&)> inline_region;
+  // Any function of the module.
+  std::function<absl::StatusOr<ir::Graph>(std::string_view name, const ir::Types&)> read_function;
+  std::function<absl::StatusOr<ir::Values>(std::string_view name, const ir::Values&)>
+      inline_function;
   // The fields of a nested attribute are entries of their own, and nested lists are flat. A keyword
   // that follows no name is under "keyword0", "keyword1", ….
   std::map<std::string, Attribute, std::less<>> attributes;
@@ -76,6 +81,8 @@ struct Import {
   using BuildOne = std::function<absl::StatusOr<ir::Value>(const SourceOp&)>;
   using BuildAll = absl::StatusOr<ir::Values> (*)(const SourceOp&);
 
+  absl::StatusOr<ir::Values> apply(const SourceOp& op) const;
+
   int operands;
   std::variant<BuildOne, BuildAll> build;
   int regions = 0;
@@ -85,10 +92,20 @@ struct Import {
 using Imports = absl::flat_hash_map<std::string_view, Import>;
 
 // Those of the other files of *_ops.cc.
+Imports call_imports();
 Imports control_imports();
 Imports indexing_imports();
 Imports reduction_imports();
 Imports matrix_imports();
+Imports random_imports();
+Imports symbolic_imports();
+
+// The custom calls to LAPACK.
+bool is_matrix_call(std::string_view target);
+absl::StatusOr<ir::Values> import_matrix_call(const SourceOp& op);
+
+ir::Extent unknown_extent();
+bool fits(const ir::Type& declared, const ir::Type& actual);
 
 // `a`, where `is_unread` is false. If it comes from a geqrf, that may spare the reflectors' work.
 ir::Value without_unread_reflectors(ir::Value is_unread, ir::Value a);

@@ -12,6 +12,7 @@
 #include "compiler/support/status.h"
 #include "frontends/stablehlo/masks.h"
 #include "frontends/stablehlo/ops.h"
+#include "frontends/stablehlo/symbolic.h"
 #include "frontends/stablehlo/syntax.h"
 
 namespace tangram::stablehlo {
@@ -20,6 +21,16 @@ namespace {
 std::optional<int64_t> integer_of(mlir::Attribute attribute) {
   const auto integer = mlir::dyn_cast<mlir::IntegerAttr>(attribute);
   return integer ? integer.getValue().trySExtValue() : std::nullopt;
+}
+
+// A string, a function's name, or a list of one of those.
+std::optional<std::string> text_of(mlir::Attribute attribute) {
+  if (const auto list = mlir::dyn_cast<mlir::ArrayAttr>(attribute); list && list.size() == 1)
+    attribute = list[0];
+  if (const auto symbol = mlir::dyn_cast<mlir::FlatSymbolRefAttr>(attribute))
+    attribute = symbol.getAttr();
+  const auto text = mlir::dyn_cast<mlir::StringAttr>(attribute);
+  return text ? std::optional(text.str()) : std::nullopt;
 }
 
 void append_flat(mlir::Attribute item, Ints& integers) {
@@ -45,8 +56,8 @@ void add_attributes(mlir::Attribute dictionary, SourceOp& op, bool are_own = tru
     if (is_own && !mlir::isa<mlir::DictionaryAttr>(value)) op.unread.insert(name);
     if (const auto integer = integer_of(value)) {
       op.attributes[name] = *integer;
-    } else if (const auto text = mlir::dyn_cast<mlir::StringAttr>(value)) {
-      op.attributes[name] = text.str();
+    } else if (const auto text = text_of(value)) {
+      op.attributes[name] = *text;
     } else if (const auto packed = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(value)) {
       op.attributes[name] = packed.asArrayRef().vec();
     } else if (const auto flags = mlir::dyn_cast<mlir::DenseBoolArrayAttr>(value)) {
@@ -65,10 +76,14 @@ void add_attributes(mlir::Attribute dictionary, SourceOp& op, bool are_own = tru
   }
 }
 
-absl::StatusOr<ir::Values> build(const Import& import, const SourceOp& op) {
-  if (const auto* build_all = std::get_if<Import::BuildAll>(&import.build)) return (*build_all)(op);
-  TG_ASSIGN_OR_RETURN(const ir::Value value, std::get<Import::BuildOne>(import.build)(op));
-  return ir::Values{value};
+absl::StatusOr<ir::Type> declared_type(mlir::Type written) {
+  const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(written);
+  if (!tensor || tensor.hasStaticShape() || tensor.getEncoding()) return ir::from_mlir(written);
+  TG_ASSIGN_OR_RETURN(ir::Type type, ir::from_mlir(tensor.clone(llvm::ArrayRef<int64_t>())));
+  for (const int64_t size : tensor.getShape())
+    type.shape.push_back(mlir::ShapedType::isDynamic(size) ? unknown_extent() : size);
+  TG_RETURN_IF_ERROR(validate(type));
+  return type;
 }
 
 absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& operands,
@@ -77,7 +92,7 @@ absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& oper
   const auto fail = [&](std::string_view cause) { return error("{} {}", name, cause); };
   TG_ASSIGN_OR_RETURN(const Import* import, find_import(name));
   if (op->getNumResults() == 0 && import->is_control_flow) return ir::Values();
-  if (op->getNumResults() == 0 ||
+  if ((op->getNumResults() == 0 && name != "stablehlo.custom_call") ||
       (op->getNumResults() > 1 && std::holds_alternative<Import::BuildOne>(import->build))) {
     return fail(fmt::format("is not supported with {} results", op->getNumResults()));
   }
@@ -89,22 +104,24 @@ absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& oper
     return fail(fmt::format("takes {} regions, not {}", import->regions, op->getNumRegions()));
   }
 
-  std::vector<ir::Type> declared;
-  for (mlir::Type type : op->getResultTypes()) {
-    TG_ASSIGN_OR_RETURN(declared.emplace_back(), ir::from_mlir(type));
-  }
   SourceOp source{.operands = operands,
-                  .result = declared[0],
-                  .results = declared,
                   .region_count = op->getNumRegions(),
-                  .inline_region = regions.inline_one};
+                  .inline_region = regions.inline_one,
+                  .read_function = regions.read_function,
+                  .inline_function = regions.inline_function};
+  for (mlir::Type type : op->getResultTypes()) {
+    TG_ASSIGN_OR_RETURN(source.declared.emplace_back(), declared_type(type));
+  }
   if (!import->is_control_flow) {
     TG_ASSIGN_OR_RETURN(source.regions, regions.as_functions());
   }
   add_attributes(op->getPropertiesAsAttribute(), source);
   add_attributes(op->getAttrDictionary(), source);
 
-  absl::StatusOr<ir::Values> values = build(*import, source);
+  if (const absl::Status status = resolve_results(source); !status.ok())
+    return fail(status.message());
+
+  absl::StatusOr<ir::Values> values = import->apply(source);
   if (const auto failure = ir::Builder::current().take_failure())
     return fail(failure->cause.message());
   // An error inside a region has its own op's name and place.
@@ -112,10 +129,10 @@ absl::StatusOr<ir::Values> translate(mlir::Operation* op, const ir::Values& oper
     return is_placed(values.status()) ? values.status() : fail(values.status().message());
   if (const absl::Status status = source.check_all_read(); !status.ok())
     return fail(status.message());
-  std::vector<ir::Type> types(values->size());
-  std::ranges::transform(*values, types.begin(), &ir::Value::type);
-  if (types != declared)
-    return fail(fmt::format("gives {}, not {}", fmt::join(types, ", "), fmt::join(declared, ", ")));
+  const ir::Types types = types_of(*values);
+  if (!std::ranges::equal(source.declared, types, fits))
+    return fail(
+        fmt::format("gives {}, not {}", fmt::join(types, ", "), fmt::join(source.declared, ", ")));
   return values;
 }
 
@@ -125,6 +142,30 @@ ir::Location locate(mlir::Location location) {
   if (!line) return {};
   return ir::Location::at(line.getFilename().getValue(), line.getStartLine(),
                           line.getStartColumn());
+}
+
+// Only the messages of jax.export's checks have the names of the symbolic extents.
+absl::StatusOr<ir::Type> argument_type(mlir::BlockArgument argument) {
+  const auto is_symbolic = [](mlir::Type type) {
+    const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);
+    return tensor && !tensor.hasStaticShape();
+  };
+  TG_ASSIGN_OR_RETURN(const ir::Type declared, declared_type(argument.getType()));
+  if (declared.is_static()) return declared;
+  mlir::Block& body = *argument.getOwner();
+  const auto position = llvm::count_if(
+      mlir::TypeRange(body.getArguments().take_front(argument.getArgNumber())), is_symbolic);
+  for (mlir::Operation& op : body) {
+    const auto message = op.getAttrOfType<mlir::StringAttr>("error_message");
+    if (!message) continue;
+    TG_ASSIGN_OR_RETURN(const auto shapes, shapes_in_assertion(message.getValue()));
+    if (position < std::ssize(shapes) && fits(declared, {declared.dtype, shapes[position]}))
+      return ir::Type{declared.dtype, shapes[position]};
+    break;
+  }
+  return error(
+      "argument {} has a `?` without a name; symbolic shapes are read as jax.export writes them",
+      argument.getArgNumber());
 }
 
 // With debug information, JAX names each argument by its location.
@@ -154,8 +195,9 @@ absl::StatusOr<ir::Graph> read(std::string_view text, std::string_view file_name
   load_syntax(context);
   TG_ASSIGN_OR_RETURN(const auto module,
                       ir::parse_module(with_packed_masks(text), file_name, context));
-  TG_ASSIGN_OR_RETURN(ir::Graph graph,
-                      at(file_name, ir::read_entry(*module, entry, {locate, describe, translate})));
+  TG_ASSIGN_OR_RETURN(
+      ir::Graph graph,
+      at(file_name, ir::read_entry(*module, entry, {locate, describe, translate, argument_type})));
   if (!graph.entry().has_nested(ir::OpKind::While)) return graph;
   return at(file_name, passes::raise_counted_loops(graph.entry()));
 }

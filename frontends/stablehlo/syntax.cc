@@ -264,6 +264,15 @@ ParseResult parse_custom_call(OpAsmParser& parser, OperationState& state) {
                  parse_types(parser, operands, state));
 }
 
+// `"name" %x, … {attributes} : types`
+ParseResult parse_composite(OpAsmParser& parser, OperationState& state) {
+  std::string name;
+  if (parser.parseString(&name)) return failure();
+  state.addAttribute("name", parser.getBuilder().getStringAttr(name));
+  Operands operands;
+  return failure(parser.parseOperandList(operands) || parse_types(parser, operands, state));
+}
+
 ParseResult parse_return(OpAsmParser& parser, OperationState& state) {
   Operands operands;
   llvm::SmallVector<mlir::Type> types;
@@ -301,6 +310,7 @@ ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
   if (const auto import = find_import(name); !import.ok()) {
     return mlir::emitError(state.location, import.status().message());
   }
+  if (name == "stablehlo.composite") return parse_composite(parser, state);
   if (name == "stablehlo.constant") return parse_constant(parser, state);
   if (name == "stablehlo.convolution") return parse_convolution(parser, state);
   if (name == "stablehlo.optimization_barrier") return parse_barrier(parser, state);

@@ -394,6 +394,32 @@ void eig(Batch<T>& batch) {
 }
 
 template <typename T>
+void schur(Batch<T>& batch) {
+  const auto gees =
+      for_type<T>(LAPACKE_sgees_work, LAPACKE_dgees_work, LAPACKE_cgees_work, LAPACKE_zgees_work);
+  const Side& n = batch.rows();
+  T* const a = batch.take(n.stored * n.stored);
+  T* const z = batch.take(n.stored * n.stored);
+  T* const w = batch.take(n.stored);
+  auto* const reals = batch.template take<Real<T>>(n.stored);
+  const auto factor = batch.with_work([&](T* work, lapack_int size) {
+    lapack_int sorted = 0;
+    if constexpr (kIsComplex<T>) {
+      return gees(kLayout, 'V', 'N', nullptr, n.used, a, n.step(), &sorted, w, z, n.step(), work,
+                  size, reals, nullptr);
+    } else {
+      return gees(kLayout, 'V', 'N', nullptr, n.used, a, n.step(), &sorted, w, reals, z, n.step(),
+                  work, size, nullptr);
+    }
+  });
+  while (batch.next()) {
+    batch.fail_unless(batch.read(0, n, n, a) && factor() == 0);
+    batch.write_stored(n, n, a);
+    batch.write_stored(n, n, z);
+  }
+}
+
+template <typename T>
 int64_t run_as(const MatrixJob& job, const void* const* operands, void* const* results,
                void* scratch, int64_t share) {
   Batch<T> batch(job, operands, results, scratch, share);
@@ -409,6 +435,7 @@ int64_t run_as(const MatrixJob& job, const void* const* operands, void* const* r
     case MatrixRoutine::kSvd: svd(batch); break;
     case MatrixRoutine::kEigh: eigh(batch); break;
     case MatrixRoutine::kEig: eig(batch); break;
+    case MatrixRoutine::kSchur: schur(batch); break;
   }
   return batch.bytes();
 }

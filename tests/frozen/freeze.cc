@@ -154,6 +154,14 @@ Tensors fourier(X x, X y) {
   return {real(fft(z)), imag(ifft(z, {.axis = 0})), imag(rfft(x)), irfft(z, {.n = 5})};
 }
 
+// The factors are not unique, so these are made of both.
+Tensors schur(X x, X y) {
+  const Tensors factors =
+      tg::detail::call_builtin("schur", {stop_gradient(matmul(transpose(x), y))});
+  return {matmul(x, matmul(factors[1], matmul(factors[0], transpose(factors[1])))),
+          y * factors[0][{2, 0}]};
+}
+
 // The first result sums the others, so that its gradient pins what their derivatives mean.
 template <typename F>
 void freeze(const std::filesystem::path& stem, F f, X example) {
@@ -205,6 +213,7 @@ int main(int argc, char** argv) try {
   freeze(folder / "marks", marks, example);
   freeze(folder / "extents", extents, example);
   freeze(folder / "fourier", fourier, example);
+  freeze(folder / "schur", schur, example);
   tg::register_function("twice", twice);
   freeze(folder / "outside", outside, example);
   freeze(

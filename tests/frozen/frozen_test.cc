@@ -43,7 +43,8 @@ TEST(Frozen, GraphsGiveTheirResultsAndGradients) {
   ASSERT_FALSE(texts.empty());
   tg::register_function("twice", twice);
   for (const fs::path& text : texts) {
-    const bool needs_cpu = text.stem() == "checks" || text.stem() == "outside";
+    const bool needs_cpu =
+        text.stem() == "checks" || text.stem() == "outside" || text.stem() == "schur";
     for (const tg::Target target :
          {tg::Target::reference, needs_cpu ? tg::Target::cpu : compiled_target()}) {
       expect_frozen_results(text, target);

@@ -2,9 +2,10 @@
 
 cpp            Statements. Those in a row are one program, each in the scope of those before it. A block with an
                #include or a TANGRAM_FIELDS goes before main().
-sh, python     Have to succeed. The shell blocks of a run share their exported variables.
+python         Those in a row are one program.
+sh             Has to succeed. The shell blocks of a run share their exported variables.
 console        Commands after `$ `, and all that they print.
-text output    All that the C++ before it prints.
+text output    All that the C++ or the Python before it prints.
 mlir           A module, or ops on the arguments that are given.
 text, json     Illustrations, which are not run.
 
@@ -21,6 +22,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,11 +70,18 @@ class Reader:
     def __init__(self) -> None:
         self.declarations = ""
         self.statements: list[str] = []
+        self.python = ""
         self.output = ""
 
     def shell(self, script: str) -> str:
         whole = f"set -eo pipefail\nsource .exports\n{script}\nexport -p >.exports"
         return subprocess.run(["bash", "-c", whole], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def finish_python(self) -> None:
+        if self.python:
+            Path("snippets.py").write_text(self.python)
+            require_equal(self.shell("python snippets.py"), self.output)
+            self.python, self.output = "", ""
 
     def finish_program(self) -> None:
         if not self.statements:
@@ -90,6 +99,8 @@ class Reader:
         print(f"{block.page}:{block.line}: {block.language}", flush=True)
         if block.language not in ("cpp", "text", "text output", "json"):
             self.finish_program()
+        if block.language not in ("python", "text", "text output", "json"):
+            self.finish_python()
         match block.verb, block.language:
             case "file", _:
                 if "COMMIT" in block.code:
@@ -114,7 +125,7 @@ class Reader:
                 printed = self.shell("".join(line[2:] for line in lines if line.startswith("$ ")) + block.then)
                 require_equal(printed, "".join(line for line in lines if not line.startswith("$ ")))
             case _, "python":
-                subprocess.run([sys.executable, "-c", block.whole()], check=True)
+                self.python += block.whole()
             case _, "mlir":
                 function = f"func.func @main({block.operand}) {{\n{block.code}return }}"
                 module = f"module attributes {{tg.version = 2 : i32}} {{ {function} }}" if block.verb else block.code
@@ -136,11 +147,14 @@ def main() -> None:
         for tool in (TOOLS / "bin/cmake", TOOLS / "bin/make", TOOLS / "bin/pkg-config", HERE / "bazel"):
             Path("tools", tool.name).write_text(f'#!/bin/sh\nexec "{tool}" "$@"\n')
             Path("tools", tool.name).chmod(0o755)
-        Path(".exports").write_text(f'export HOME="{folder}" PATH="{folder}/tools:$PATH"')
+        # What pip installs goes there, and JAX and PyTorch are at hand.
+        venv.create(".venv", system_site_packages=True, symlinks=True)
+        Path(".exports").write_text(f'export HOME="{folder}" PATH="{folder}/tools:{folder}/.venv/bin:$PATH"')
         reader = Reader()
         for block in blocks:
             reader.follow(block)
         reader.finish_program()
+        reader.finish_python()
 
 
 if __name__ == "__main__":

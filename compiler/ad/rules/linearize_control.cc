@@ -179,8 +179,11 @@ absl::StatusOr<ControlFragment> linearize_custom(const Control& op, const ValueS
         "help: pass that tensor as an argument, so that the rule covers it, or capture its "
         "stop_gradient");
   }
+  TG_RETURN_IF_ERROR(check_rule_exists(op.regions[1]));
   TG_RETURN_IF_ERROR(check_rule(op.regions[1], rule_tangents(op.op)));
-  ControlFragment fragment = unchanged(op, active);
+  ControlFragment fragment{
+      .results = {}, .wrt = {}, .of = positions_among(op.op.results(), active), .tangents = {}};
+  TG_ASSIGN_OR_RETURN(fragment.results, differentiated_results(op));
   const Ints inputs = positions_among(rule_tangents(op.op), active);
   const auto after = [&](size_t others) {
     return ir::map(inputs, [&](int64_t i) { return i + static_cast<int64_t>(others); });

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "compiler/composites/ordering.h"
+#include "compiler/composites/random_bits.h"
 #include "frontends/cpp/ops/apply.h"
 #include "runtime/float_format.h"
 
@@ -22,32 +23,15 @@ using ir::concat;
 using ir::Value;
 using ir::Values;
 
-using Words = std::array<Value, 2>;
+using Words = ir::TwoWords;
 
-// Twenty rounds of Threefry-2x32, from Salmon et al., "Parallel random numbers: as easy as 1, 2,
-// 3", on each element of `counters`, which are u64.
+// On each element of `counters`, which are u64.
 Words threefry(Value key, Value counters) {
-  constexpr std::array kRotations = {13, 15, 26, 6, 17, 29, 16, 24};
-  constexpr double kParity = 0x1BD11BDA;
   const auto key_word = [&](int64_t i) {
     return broadcast_in_dim(reshape(slice_axis(key, 0, i, i + 1), {}), counters.shape(), {});
   };
-  const Words own = {key_word(0), key_word(1)};
-  const std::array schedule = {own[0], own[1], own[0] ^ own[1] ^ kParity};
-
-  Words x = {convert(counters >> 32, DType::u32) + schedule[0],
-             convert(counters, DType::u32) + schedule[1]};
-  for (int round = 0; round < 20; ++round) {
-    const int rotation = kRotations[round % 8];
-    x[0] = x[0] + x[1];
-    const Value left = x[1] << rotation;
-    x[1] = (left | (x[1] >> (32 - rotation))) ^ x[0];
-    if (round % 4 != 3) continue;
-    const int injection = round / 4 + 1;
-    x[0] = x[0] + schedule[injection % 3];
-    x[1] = x[1] + (schedule[(injection + 1) % 3] + injection);
-  }
-  return x;
+  const Words halves = ir::halves_of(counters);
+  return ir::threefry({key_word(0), key_word(1)}, {halves[1], halves[0]});
 }
 
 Words words_for(Value key, const ir::Shape& shape) {
@@ -63,8 +47,7 @@ Value as_key(const Words& words) {
 Value bits_for(Value key, const ir::Shape& shape, int64_t bytes) {
   const Words words = words_for(key, shape);
   if (bytes < 8) return words[0] ^ words[1];
-  const Value high = convert(words[0], DType::u64) << 32;
-  return high | convert(words[1], DType::u64);
+  return ir::from_halves({words[1], words[0]});
 }
 
 // Multiples in [0, 1) of the gap above 1 in `dtype`, which is f32 or f64.

@@ -131,6 +131,7 @@ class BatchElement {
       case kEig:
         return eig(matrix<C>(), at<C>(layout_.values), square<C>(layout_.rotations),
                    square<C>(layout_.right), at<C>(layout_.scalars));
+      case kSchur: return false;  // It is refused for this target.
     }
     return true;
   }
@@ -193,6 +194,7 @@ class BatchElement {
                      [&](int i, int j) { return is_turned() ? conj(basis()(j, i)) : vh(i, j); });
       case kEigh: write_values<R>(); return write(m_, n_, a);
       case kEig: write_values<Complex<R>>(); return write(m_, n_, matrix<Complex<R>>());
+      case kSchur: return;
     }
   }
 

@@ -1,0 +1,45 @@
+"""Element types, and arrays as NumPy has them."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from tangram import _native
+from tangram._error import Error
+
+type Path = str | os.PathLike[str]
+
+NUMPY_NAMES = {
+    "bool": "bool",
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    "bf16": "bfloat16",
+    "c64": "complex64",
+    "c128": "complex128",
+}
+
+
+def numpy_type(name: str) -> np.dtype:
+    if name != "bfloat16":
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise Error("NumPy has no bfloat16; install the ml_dtypes package", "unsupported") from None
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def as_numpy(given: Any) -> np.ndarray:
+    """Without a copy, if it is an array of any library."""
+    # A JAX array's own conversion is no copy either, and has bfloat16.
+    if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray) and not hasattr(given, "aval"):
+        return np.from_dlpack(given.detach().resolve_conj().resolve_neg() if hasattr(given, "detach") else given)
+    return np.asarray(given)
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of a .safetensors or .npz file, by name."""
+    entries = _native.load_arrays(os.fsencode(path))
+    return {name: array.view(numpy_type(NUMPY_NAMES[dtype.name])) for name, dtype, array in entries}

@@ -1,0 +1,151 @@
+import functools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from tangram import _native
+from tangram._arrays import NUMPY_NAMES, Path, as_numpy, numpy_type
+from tangram._error import Error
+from tangram._target import Target, TargetName
+
+type Mode = Literal["grad", "value_and_grad", "jvp", "vjp", "jacobian", "hvp", "hessian"]
+
+# How many sets of shapes a graph with symbolic extents keeps code for.
+MOST_SHAPES = 64
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument or a result. `dtype` is NumPy's name for it, and a symbolic extent is a string."""
+
+    name: str
+    dtype: str
+    shape: tuple[int | str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}{': ' if self.name else ''}{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+    def take(self, given: Any) -> np.ndarray:
+        """An array has to have this type. Python's numbers and lists get it, if they are of its kind."""
+        array, wanted = as_numpy(given), numpy_type(self.dtype)
+        if array.dtype.newbyteorder("=") == wanted:
+            return array.astype(wanted, copy=False)
+        kinds = "biufc"[: {"b": 1, "i": 3, "u": 3, "c": 5}.get(wanted.kind, 4)]
+        if hasattr(given, "dtype") or array.dtype.kind not in kinds:
+            raise Error(f"the argument {self} cannot take an array of {array.dtype}\nhelp: convert it to {self.dtype}")
+        return np.asarray(given, wanted)
+
+
+def _parameters(described: list[Any]) -> tuple[Parameter, ...]:
+    return tuple(Parameter(name, NUMPY_NAMES[dtype.name], tuple(shape)) for name, dtype, shape in described)
+
+
+class Graph:
+    """A function of arrays. `load`, `from_jax` and `from_torch` make one, and nothing changes it."""
+
+    def __init__(self, native: Any, target: Target | None = None) -> None:
+        self._native = native
+        self._target = target or Target()
+        self.arguments = _parameters(native.arguments())
+        self.results = _parameters(native.results())
+        compile_for = functools.partial(_compile, native, self._target)
+        self._code_for = functools.lru_cache(MOST_SHAPES)(compile_for)
+
+    def __repr__(self) -> str:
+        return f"<tangram.Graph ({', '.join(map(str, self.arguments))}) -> ({', '.join(map(str, self.results))})>"
+
+    def text(self) -> str:
+        """What a .mlir file of it has."""
+        return str(self._native.text())
+
+    def __call__(self, /, *arrays: Any, **named: Any) -> Any:
+        """Its result as a NumPy array, or a tuple of them if it has several. The first call compiles it."""
+        given = dict(enumerate(arrays))
+        for name, array in named.items():
+            if (position := self._position_of(name)) in given:
+                raise Error(f"the argument {self.arguments[position]} is given twice")
+            given[position] = array
+        if len(given) != len(self.arguments) or len(arrays) > len(self.arguments):
+            raise Error(f"the graph takes {len(self.arguments)} arguments, not {len(given)}: {self._listed()}")
+        taken = [argument.take(given[position]) for position, argument in enumerate(self.arguments)]
+        outputs = self._code_for(tuple(array.shape for array in taken)).run(taken)
+        results = tuple(y.view(numpy_type(result.dtype)) for y, result in zip(outputs, self.results, strict=True))
+        return results[0] if len(results) == 1 else results
+
+    def on(self, target: TargetName = "cpu", *, threads: int = 0) -> "Graph":
+        """The same graph, whose calls run there."""
+        return Graph(self._native, Target(target, threads))
+
+    def diff(
+        self, mode: Mode = "grad", wrt: int | str | Iterable[int | str] | None = None, *, max_trips: int | None = None
+    ) -> "Graph":
+        """As `tangram diff`. `wrt` has positions or names, and a name stands for all the leaves under it."""
+        modes = _native.Mode.__members__
+        if mode not in modes:
+            raise Error(f"there is no mode `{mode}`; choose one of {', '.join(modes)}")
+        if max_trips is not None and max_trips < 0:
+            raise Error(f"max_trips cannot be negative, as {max_trips} is")
+        if wrt is None:
+            positions = [i for i, x in enumerate(self.arguments) if "float" in x.dtype or "complex" in x.dtype]
+        else:
+            positions = [i for word in ([wrt] if isinstance(wrt, int | str) else wrt) for i in self._chosen_by(word)]
+        return Graph(self._native.derive(modes[mode], positions, max_trips), self._target)
+
+    def bind(self, arrays: Mapping[str, Any], *, strict: bool = True) -> "Graph":
+        """The graph with those arguments as constants. Unless `strict`, names that it lacks are passed over."""
+        names = [argument.name for argument in self.arguments]
+        constants = {}
+        for name in arrays if strict else arrays.keys() & names:
+            position = self._position_of(name)
+            constants[position] = self.arguments[position].take(arrays[name])
+            if (shape := constants[position].shape) != self.arguments[position].shape:
+                raise Error(f"the argument {self.arguments[position]} cannot be bound to an array of the shape {shape}")
+        bound = self._native.with_signature(names, [result.name for result in self.results], constants)
+        return Graph(bound, self._target)
+
+    def save(self, path: Path) -> None:
+        """As bytecode if the name ends in .mlirbc, and otherwise as text."""
+        self._native.save(os.fsencode(path))
+
+    def _listed(self) -> str:
+        shown = 12
+        return ", ".join(map(str, self.arguments[:shown])) + (", …" if len(self.arguments) > shown else "")
+
+    def _position_of(self, name: str) -> int:
+        for position, argument in enumerate(self.arguments):
+            if argument.name == name:
+                return position
+        raise Error(f"no argument is called `{name}`; the graph takes {self._listed()}")
+
+    def _chosen_by(self, word: int | str) -> list[int]:
+        if not isinstance(word, str):
+            return [word]
+        starts = (f"{word}.", f"{word}[")
+        leaves = [i for i, x in enumerate(self.arguments) if x.name == word or x.name.startswith(starts)]
+        return leaves or [self._position_of(word)]
+
+
+def _compile(native: Any, target: Target, shapes: Sequence[Sequence[int]]) -> Any:
+    return _native.compile(native.for_shapes(shapes), target.native(), [])
+
+
+def load(path: Path, entry: str = "") -> Graph:
+    """A saved graph, StableHLO text or a serialized `jax.export`. `entry` names the function, if it is not @main."""
+    return Graph(_native.load(os.fsencode(path), entry))
+
+
+def save_library(
+    path: Path,
+    graphs: Mapping[str, Graph],
+    *,
+    extents: Mapping[str, int] | None = None,
+    target: TargetName = "cpu",
+    threads: int = 0,
+    cpu: str = "native",
+) -> None:
+    """As `tangram compile`: libNAME.so, libNAME.a or NAME.o, and NAME.h, with a C function for each graph."""
+    functions = [(name, graph._native) for name, graph in graphs.items()]
+    _native.save_library(os.fsencode(path), functions, dict(extents or {}), Target(target, threads, cpu).native())
