@@ -159,8 +159,17 @@ Built import_extent(const SourceOp& op) {
   return Values{extent_value(extent, op.result.dtype)};
 }
 
+// JAX 0.12 calls a kernel of its own for some of CHLO's functions.
+Built import_as(std::string_view name, const SourceOp& op) {
+  if (op.operands.size() != 1) return error("takes one operand");
+  op.unread.erase("operand_layouts");
+  return find_import(name).value()->apply(op);
+}
+
 Import::BuildAll find_call(std::string_view target) {
   if (target == "ApproxTopK") return import_approximate_top_k;
+  if (target == "cpu_digamma_ffi") return [](auto& op) { return import_as("chlo.digamma", op); };
+  if (target == "cpu_lgamma_ffi") return [](auto& op) { return import_as("chlo.lgamma", op); };
   if (target == "shape_assertion") return import_shape_assertion;
   if (target == "tangram.extent") return import_extent;
   return is_matrix_call(target) ? import_matrix_call : nullptr;

@@ -39,6 +39,17 @@ mlir.register_lowering(foreign_p, lambda _, x: [x])
 ad.deflinear(foreign_p, lambda slope: [-slope])
 
 
+def with_slope(factor, f):
+    """All that this gives have one name."""
+
+    @jax.custom_jvp
+    def wrapped(x):
+        return f(x)
+
+    wrapped.defjvp(lambda x, dx: (f(x[0]), factor * jnp.cos(x[0]) * dx[0]))
+    return wrapped
+
+
 def in_control_flow(x):
     def step(h, row):
         return lax.cond(row > 0, tripled_slope, lambda v: lax.stop_gradient(v) * v, h + row), jax.nn.relu(h)
@@ -51,6 +62,7 @@ FUNCTIONS = {
     "custom_jvp": lambda x: straight_through(x * 1.3) ** 2,
     "custom_vjp": lambda x: tripled_slope(x) * x,
     "kinks": lambda x: jnp.abs(x) * jnp.maximum(x, 1) + jax.nn.relu(x) + x.max() * jnp.clip(x, 0, 1),
+    "one_name": lambda x: with_slope(2, with_slope(-3, jnp.sin))(x) ** 2,
     "sinc": jnp.sinc,
     "xlogy": lambda x: special.xlogy(x, x**2 + 2),
     "gammainc": lambda x: special.gammainc(2.0, x**2 + 3),
@@ -133,6 +145,16 @@ def test_a_rule_that_cannot_be_compiled():
     assert graph(1.0) == 2
     with pytest.raises(tangram.Error, match="Python callback"):
         graph.diff()
+
+
+def test_a_ref_is_refused():
+    def f(x):
+        cell = jax.new_ref(0.0)
+        jax.ref.addupdate(cell, ..., x)
+        return lax.stop_gradient(cell[...]) * x
+
+    with pytest.raises(tangram.Error, match="jax.Ref"):
+        tangram.from_jax(f, 1.0)
 
 
 def test_argnums():

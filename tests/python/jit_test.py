@@ -1,5 +1,6 @@
 """tangram.jit, held against JAX itself."""
 
+import gc
 import inspect
 import runpy
 from functools import partial
@@ -11,6 +12,7 @@ import pytest
 from jax import lax
 
 import tangram
+from tangram._jax import program
 
 X = jnp.linspace(-1, 2, 6).reshape(2, 3)
 
@@ -114,7 +116,7 @@ def test_keys_and_closures():
 
 def test_a_large_constant():
     table = np.arange(2.0**18)
-    assert tangram.jit(lambda i: jnp.asarray(table)[i])(3) == 3
+    assert tangram.jit(lambda i: jnp.asarray(table)[i] + jnp.asarray(table[:999])[i])(3) == 6
 
 
 def test_without_jit():
@@ -136,3 +138,27 @@ def test_a_callback_is_refused_at_its_line():
 
 def test_the_example():
     runpy.run_path("examples/pendulums.py", run_name="__main__")
+
+
+def test_effects_are_refused():
+    cell = jax.new_ref(X)
+    with pytest.raises(tangram.Error, match="jax.Ref"):
+        tangram.jit(lambda x: cell[...] * x)(X)
+    with pytest.raises(tangram.Error, match="debug_(print|callback)"):
+        tangram.jit(lambda x: jax.debug.print("{}", x))(X)
+
+
+def test_code_lives_as_long_as_its_calls_and_no_longer():
+    slow = jax.jit(lambda a: lax.fori_loop(0, 20, lambda _, b: jnp.tanh(b @ a), a))
+    a = jnp.eye(400)
+    expected = np.asarray(slow(a)) * 7
+    f = tangram.jit(lambda x: x * 7)
+    before = len(program._code_by_key)
+    f(a)
+    pending = f(slow(a))
+    del f
+    gc.collect()
+    np.testing.assert_array_equal(pending, expected)
+    del pending
+    gc.collect()
+    assert len(program._code_by_key) <= before

@@ -90,6 +90,44 @@ def test_halves_and_mutation():
     assert_close(ours, x)
 
 
+def test_draws_are_independent_and_those_of_eager():
+    def f(x):
+        return (x + torch.randn_like(x)) * (x - torch.randn_like(x)) + torch.rand(3)
+
+    x, results = torch.ones(3, requires_grad=True), []
+    for call in (compiled(f), f):
+        torch.manual_seed(1)
+        results.append([y := call(x), torch.autograd.grad(y.sum(), x)])
+    assert_close(*results)
+
+
+def test_a_number_takes_the_type_of_a_sequence():
+    assert compiled(lambda x: torch.searchsorted(x, 0.1, right=True))(torch.tensor([0, 0.1, 0.2])) == 2
+
+
+def test_from_torch_leaves_the_model_as_it_was():
+    class Lazy(nn.Module):
+        ramp = None
+
+        def forward(self, x):
+            self.ramp = torch.arange(3) if self.ramp is None else self.ramp
+            return (x * self.ramp).sum()
+
+    model, x = Lazy(), torch.ones(3, dtype=torch.bfloat16)
+    assert tangram.from_torch(model, x).diff()(x).tolist() == [0, 1, 2]
+    assert model(x) == 3
+
+
+def test_once_differentiable():
+    class Once(Reversed):
+        backward = staticmethod(torch.autograd.function.once_differentiable(Reversed.backward))
+
+    graph = tangram.from_torch(lambda x: Once.apply(x), torch.tensor(0.0), order=2)
+    assert graph.diff()(0.0) == -1
+    with pytest.raises(tangram.Error, match="once_differentiable"):
+        graph.diff("hessian")
+
+
 def test_errors_give_the_line():
     def look_up(table, index):
         return table[index]

@@ -73,6 +73,14 @@ bool reads_across(const Nest& nest, int64_t loop) {
              });
 }
 
+bool writes_along(const Nest& nest, int64_t loop) {
+  return std::ranges::any_of(nest.outputs, [&](const loop_ir::Output& output) {
+    return nest.is_matmul()
+               ? axis_of_loop(output.access, loop) + 1 == std::ssize(output.access.indices)
+               : loop == nest.loops() - 1;
+  });
+}
+
 int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers,
                      const CpuSchedule& schedule) {
   absl::flat_hash_set<int64_t> seen;
@@ -167,8 +175,15 @@ Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
 
   if (has_matmuls && tiling.rows >= schedule.fewest_even_rows) {
     const int64_t pieces = ceil_div(wanted, product(tiling.outer) / tiling.outer.back());
-    tiling.rows = round_up(ceil_div(tiling.outer.back(), pieces),
-                           std::min<int64_t>(tiling.rows / 2, schedule.even_rows));
+    const int64_t even = ceil_div(tiling.outer.back(), pieces);
+    int64_t unit = std::min<int64_t>(tiling.rows / 2, schedule.even_rows);
+    // Two threads would wait for the larger of 256 and 138 rows. Only vectors need round numbers.
+    const bool cuts_vectors = std::ranges::any_of(
+        group.nests, [&](const Nest& nest) { return writes_along(nest, tiling.depth() - 1); });
+    while (!cuts_vectors && unit > schedule.fewest_even_rows &&
+           round_up(even, unit) > even + even / 16)
+      unit /= 2;
+    tiling.rows = round_up(even, unit);
   }
   tiling.threads = threads;
   tiling.blocks = choose_blocks(group, buffers, tiling, schedule);

@@ -85,8 +85,7 @@ void add_required(ir::Function function, const std::vector<Op>& ops, const Targe
     if (!dot) continue;
     if (op.kind() != DotGeneral) materialized.erase(dot.result());
     require(op.result(), "matmul", true);
-    for (Value operand : dot.operands())
-      require(StridedView::of(operand, target).source, "a matmul's operand", true);
+    for (Value source : matmul_sources(op, target)) require(source, "a matmul's operand", true);
   }
 }
 

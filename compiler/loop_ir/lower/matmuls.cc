@@ -51,10 +51,26 @@ struct Axes {
                 ir::inverse_permutation(concat(operand.batch, operand.free, operand.contracting)));
   }
 
+  // The left operand is read in place, once for each panel. A transpose whose terms lie whole pages
+  // apart would keep to a few sets of each cache, so it is copied if there are many panels.
+  StridedView view_of(const MatmulOperand& operand, const TargetInfo& target) const {
+    constexpr int64_t kPageBytes = 4096;
+    const StridedView view = StridedView::of(operand.value, target);
+    if (&operand != &left || !target.matmuls.packs_panels ||
+        left.contracting != Ints{left.value.rank() - 1})
+      return view;
+    const int64_t stride = view.position.steps.back() * size_of(left.value.dtype());
+    const bool is_worth_copying =
+        stride % kPageBytes == 0 && stride * count(contraction) > target.caches.shared_bytes &&
+        count(columns) >= target.layouts.repeats_worth_packing * target.matmuls.fewest_columns;
+    if (!is_worth_copying) return view;
+    return {left.value, {0, row_major_strides(left.value.type().sizes())}};
+  }
+
   // How far an operand moves in memory along each axis.
   Ints strides_of(const MatmulOperand& operand, const TargetInfo& target) const {
     Ints strides(shape.size(), 0);
-    const Ints steps = StridedView::of(operand.value, target).position.steps;
+    const Ints steps = view_of(operand, target).position.steps;
     const Ints own = of(operand);
     for (size_t i = 0; i < own.size(); ++i) strides[own[i]] = std::abs(steps[i]);
     return strides;
@@ -92,7 +108,10 @@ std::pair<Ints, int64_t> loop_order(const Axes& axes, const TargetInfo& target) 
 
   const Ints last = axes.last_columns();
   const Ints others = ir::first_of(written, written.size() - last.size());
-  if (axes.count(last) * axes.count(contraction) >= tuning.large_operand &&
+  // A panel then lies within one step of the first of those, so the others have to fill it.
+  const bool fills_panels =
+      last.size() < 2 || axes.count(ir::all_after(last, 1)) >= tuning.fewest_columns;
+  if (fills_panels && axes.count(last) * axes.count(contraction) >= tuning.large_operand &&
       axes.count(last) >= tuning.wide_operand_ratio * axes.count(others))
     return {concat(last, others, contraction), 1};
   return {concat(written, contraction), std::ssize(others)};
@@ -130,6 +149,11 @@ StridedView gathered_view(ir::Op gather, const TargetInfo& target) {
   return {gather.input(), {0, row_major_strides(input.sizes())}};
 }
 
+ir::Values matmul_sources(Op op, const TargetInfo& target) {
+  const Axes axes(op);
+  return {axes.view_of(axes.left, target).source, axes.view_of(axes.right, target).source};
+}
+
 Nest matmul_nest(Op op, const ir::ValueMap<int64_t>& buffers, const TargetInfo& target) {
   const Axes axes(op);
   const auto [order, free_loops] = loop_order(axes, target);
@@ -139,7 +163,7 @@ Nest matmul_nest(Op op, const ir::ValueMap<int64_t>& buffers, const TargetInfo& 
 
   for (const MatmulOperand* operand : {&axes.left, &axes.right}) {
     Indices at = pick(indices, axes.of(*operand));
-    const ir::Value source = StridedView::of(operand->value, target).source;
+    const ir::Value source = axes.view_of(*operand, target).source;
     for (ir::Value view = operand->value; view != source; view = view.producer().input())
       at = operand_indices(view.producer(), at, nest.loops());
     nest.nodes.push_back(

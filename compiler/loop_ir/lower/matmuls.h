@@ -28,8 +28,9 @@ struct StridedView {
 // input itself, in order.
 StridedView gathered_view(ir::Op gather, const TargetInfo& target);
 
-// The nest for an `op` that is a matmul, or is written by one. It reads each operand from the
-// buffer of what that is a view of.
+// For an `op` that is a matmul, or is written by one: the values from whose buffers it reads its
+// operands, and its nest.
+ir::Values matmul_sources(ir::Op op, const TargetInfo& target);
 Nest matmul_nest(ir::Op op, const ir::ValueMap<int64_t>& buffers, const TargetInfo& target);
 
 }  // namespace tangram::loop_ir

@@ -40,6 +40,11 @@ T unwrap(absl::StatusOr<T> outcome) {
   return *std::move(outcome);
 }
 
+// A file's name, or a piece of a file, need not be UTF-8.
+inline nb::object to_str(std::string_view bytes) {
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+}
+
 // Work that Ctrl-C has cut short may still be reading one.
 using SharedGraph = std::shared_ptr<const ir::Graph>;
 

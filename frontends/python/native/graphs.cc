@@ -53,14 +53,14 @@ void save(const Graph& self, const nb::bytes& path) {
   check(files::save_graph(*self.graph, name));
 }
 
-using Described = std::tuple<std::string, DType, std::vector<std::variant<int64_t, std::string>>>;
+using Described = std::tuple<nb::object, DType, std::vector<std::variant<int64_t, std::string>>>;
 
 Described describe(const ir::Parameter& parameter) {
   const auto spell = [](const ir::Extent& extent) -> std::variant<int64_t, std::string> {
     if (extent.is_static()) return extent.size();
     return format_as(extent);
   };
-  return {parameter.name, parameter.value.dtype(), ir::map(parameter.value.shape(), spell)};
+  return {to_str(parameter.name), parameter.value.dtype(), ir::map(parameter.value.shape(), spell)};
 }
 
 // Without the arguments that have `constants`, and with new names for all.
@@ -142,12 +142,13 @@ void save_library(const nb::bytes& path, const std::vector<std::pair<std::string
   }));
 }
 
-std::vector<std::tuple<std::string, DType, nb::object>> load_arrays(const nb::bytes& file) {
+std::vector<std::tuple<nb::object, DType, nb::object>> load_arrays(const nb::bytes& file) {
   const std::string path = path_of(file);
-  std::vector<std::tuple<std::string, DType, nb::object>> arrays;
+  std::vector<std::tuple<nb::object, DType, nb::object>> arrays;
   for (const auto& [name, entry] : unwrap(files::read_archive(path))) {
     const files::StoredArray stored = unwrap(at(path, entry));
-    arrays.emplace_back(name, stored.dtype, to_numpy(unwrap(at(path, stored.as(stored.dtype)))));
+    arrays.emplace_back(to_str(name), stored.dtype,
+                        to_numpy(unwrap(at(path, stored.as(stored.dtype)))));
   }
   return arrays;
 }

@@ -16,15 +16,11 @@ void raise_failure(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Failure& failure) {
-    // A file's name, or a piece of a file, need not be UTF-8.
-    const auto text = [](std::string_view bytes) {
-      return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
-    };
     const Place place = place_of(failure.status);
     const nb::object type = nb::module_::import_("tangram._error").attr("Error");
-    const nb::object raised = type(text(failure.status.message()),
+    const nb::object raised = type(to_str(failure.status.message()),
                                    kKinds.at(static_cast<size_t>(kind_of(failure.status))),
-                                   text(place.file), place.line, place.column);
+                                   to_str(place.file), place.line, place.column);
     PyErr_SetObject(type.ptr(), raised.ptr());
   }
 }

@@ -16,7 +16,9 @@ __version__: str = _native.version
 # JAX and PyTorch are imported only by the functions that need them.
 
 
-def jit(fun: Callable[..., Any] | None = None, /, *, target: TargetName = "cpu", threads: int = 0, **options: Any) -> Any:
+def jit(
+    fun: Callable[..., Any] | None = None, /, *, target: TargetName = "cpu", threads: int = 0, **options: Any
+) -> Any:
     """As `jax.jit`, whose options it takes, with Tangram as the compiler."""
     from tangram._jax.jit import jitted
 

@@ -1,6 +1,7 @@
 """Element types, and arrays as NumPy has them."""
 
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,14 @@ def numpy_type(name: str) -> np.dtype:
 
 def as_numpy(given: Any) -> np.ndarray:
     """Without a copy, if it is an array of any library."""
+    if hasattr(given, "resolve_conj"):  # PyTorch's.
+        torch = sys.modules["torch"]
+        given = given.detach().resolve_conj().resolve_neg()
+        if given.dtype == torch.bfloat16:
+            return np.from_dlpack(given.view(torch.int16)).view(numpy_type("bfloat16"))
     # A JAX array's own conversion is no copy either, and has bfloat16.
     if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray) and not hasattr(given, "aval"):
-        return np.from_dlpack(given.detach().resolve_conj().resolve_neg() if hasattr(given, "detach") else given)
+        return np.from_dlpack(given)
     return np.asarray(given)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 class Error(Exception):
     """Whatever Tangram refuses, and a check that fails at run time.
 
-    `kind` is one of those in docs/errors.md. `file` and `line` give the source of the op, if one is at fault.
+    `kind` is one of those in docs/cpp.md. `file` and `line` give the source of the op, if one is at fault.
     """
 
     def __init__(self, cause: str, kind: str = "invalid_argument", file: str = "", line: int = 0, column: int = 0):

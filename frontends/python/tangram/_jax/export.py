@@ -43,6 +43,7 @@ def graph_with_rules(
     if not set(chosen) <= set(positions):
         raise Error(f"argnums is {argnums}, and there are {len(examples)} examples")
     closed, results = jax.make_jaxpr(function, return_shape=True)(*examples)
+    jaxprs.require_pure(closed, closed.jaxpr.debug_info.func_name)
     if any(isinstance(constant, jax.core.Tracer) for constant in closed.consts):
         raise Error("the function uses a value that JAX is tracing; pass it as an argument")
 

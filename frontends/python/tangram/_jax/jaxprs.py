@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
-from jax.extend import core
+from jax.extend import core, source_info_util
+
+from tangram._error import Error
 
 type Closed = Any
 type Jaxpr = Any
@@ -122,3 +124,23 @@ def has_tracers(program: Closed | Jaxpr) -> bool:
     parts = (part for value in given for part in (value if isinstance(value, tuple) else [value]))
     inner = (part for part in parts if isinstance(part, core.ClosedJaxpr | core.Jaxpr))
     return any(isinstance(x, jax.core.Tracer) for x in getattr(program, "consts", ())) or any(map(has_tracers, inner))
+
+
+def require_pure(closed: Closed, name: str) -> None:
+    """JAX drops a call whose results are not used, so the call may do nothing else."""
+    if not all(isinstance(x.aval, jax.core.ShapedArray) for x in (*closed.jaxpr.constvars, *closed.jaxpr.invars)):
+        raise Error(f"`{name}` takes or captures a jax.Ref or a token, and Tangram takes only arrays", "unsupported")
+    for equation in closed.jaxpr.eqns:
+        if any(
+            type(effect).__name__.endswith(("DebugEffect", "IOEffect", "ErrorEffect")) for effect in equation.effects
+        ):
+            place = source_info_util.summarize(equation.source_info)
+            cause = "jax.debug and io_callback are Python callbacks, and checkify needs to see its checks"
+            raise Error(
+                f"{place}: `{equation.primitive.name}` has an effect that cannot be compiled: {cause}", "unsupported"
+            )
+
+
+def are_alike(first: Closed, second: Closed) -> bool:
+    constants = zip(first.consts, second.consts, strict=True)
+    return str(first) == str(second) and all(a is b for a, b in constants)

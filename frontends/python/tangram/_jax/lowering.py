@@ -36,7 +36,7 @@ def stablehlo_of(function: Callable[..., Sequence[Any]], avals: Sequence[Aval]) 
     jitted = jax.jit(function, keep_unused=True)
     with _for_tangram():
         if all(isinstance(size, int) for aval in avals for size in aval.shape):
-            parameters = mlir.LoweringParameters(override_lowering_rules=_LOWERINGS)
+            parameters = mlir.LoweringParameters(override_lowering_rules=_LOWERINGS, hoist_constants_as_args=False)
             module = (
                 jitted.trace(*avals).lower(lowering_platforms=("cpu",), _private_parameters=parameters).compiler_ir()
             )

@@ -28,12 +28,23 @@ call_p.multiple_results = True
 _code_by_key: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 
 
+@functools.cache
+def _register_with_xla() -> None:
+    jax.devices("cpu")  # Until XLA has started, JAX keeps these for later, and then takes them in the wrong order.
+    jax.ffi.register_ffi_type("tangram_call", _native.xla_state, platform="cpu")
+    jax.ffi.register_ffi_target("tangram_call", _native.xla_handlers, platform="cpu")
+
+
 class Program:
     """Its arguments and results are plain arrays. `Staged` sees to the rest."""
 
     def __init__(self, closed: Closed, target: Target, name: str) -> None:
         self.closed, self.target, self.name = closed, target, name
         self._derived: dict[Hashable, Any] = {}
+
+    def __call__(self, *arrays: Any) -> list[Any]:
+        # JAX's caches hold a parameter weakly only if it can be called.
+        return list(call_p.bind(*arrays, program=self))
 
     def __repr__(self) -> str:
         return self.name
@@ -44,6 +55,7 @@ class Program:
         with jax.core.eval_context():
             text = stablehlo_of(lambda *x: evaluate(self.closed, *x), self.closed.in_avals)
         key = hashlib.sha256(f"{self.target} {text}".encode()).hexdigest()
+        _register_with_xla()
         code = _code_by_key.get(key)
         if code is None:
             code = _code_by_key.setdefault(key, _native.compile(read(text, self.name), self.target.native(), []))
@@ -84,6 +96,7 @@ class Staged:
     """Any jaxpr as a `Program`: keys cross as their bits, and large or traced constants as first arguments."""
 
     def __init__(self, closed: Closed, target: Target, name: str) -> None:
+        jaxprs.require_pure(closed, name)
         self.in_avals, self.out_avals = closed.in_avals, closed.out_avals
         is_passed = [
             isinstance(x, jax.core.Tracer) or x.size * x.dtype.itemsize > LARGEST_CONSTANT_BYTES for x in closed.consts
@@ -104,19 +117,21 @@ class Staged:
 
     def __call__(self, *arguments: Any) -> list[Any]:
         arrays = map(_unwrap, arguments, self.in_avals)
-        return list(map(_wrap, call_p.bind(*self.constants, *arrays, program=self.program), self.out_avals))
+        return list(map(_wrap, self.program(*self.constants, *arrays), self.out_avals))
 
 
 def _run(*arguments: Any, program: Program) -> Any:
     with jax.disable_jit(False):
-        return program.derived("call", lambda: jax.jit(functools.partial(call_p.bind, program=program)))(*arguments)
+        return program.derived("call", lambda: jax.jit(program.__call__))(*arguments)
 
 
 def _lower(context: Any, *operands: Any, program: Program) -> Any:
     if is_for_tangram.get():
         return mlir.lower_fun(functools.partial(evaluate, program.closed))(context, *operands)
     if tuple(context.module_context.platforms) != ("cpu",):
-        raise Error("tangram.jit takes arrays on the CPU\nhelp: use jax.default_device, or JAX_PLATFORMS=cpu", "unsupported")
+        raise Error(
+            "tangram.jit takes arrays on the CPU\nhelp: use jax.default_device, or JAX_PLATFORMS=cpu", "unsupported"
+        )
     key, code = program.code
     context.module_context.add_keepalive(code)
     return jax.ffi.ffi_lowering("tangram_call")(context, *operands, key=key)
@@ -169,7 +184,7 @@ def _transpose(cotangents: Sequence[Any], *operands: Any, program: Program) -> l
 def _batch(axis: Any, operands: Sequence[Any], axes: Sequence[int | None], *, program: Program) -> tuple[Any, Any]:
     count = len(program.closed.out_avals)
     if all(own is None for own in axes) and not program.closed.effects:
-        return call_p.bind(*operands, program=program), [None] * count
+        return program(*operands), [None] * count
 
     def make() -> Staged:
         function = functools.partial(evaluate, program.closed)
@@ -182,7 +197,6 @@ def _batch(axis: Any, operands: Sequence[Any], axes: Sequence[int | None], *, pr
 call_p.def_impl(_run)
 call_p.def_abstract_eval(lambda *_, program: program.closed.out_avals)
 mlir.register_lowering(call_p, _lower)
-jax.ffi.register_ffi_target("tangram_call", _native.xla_handler, platform="cpu")
 ad.primitive_jvps[call_p] = _jvp
 ad.primitive_transposes[call_p] = _transpose
 batching.fancy_primitive_batchers[call_p] = _batch

@@ -5,6 +5,7 @@ which is rewritten in turn, to one order less. JAX's rules may depend on which o
 followed through the program as JAX follows it.
 """
 
+import contextlib
 import enum
 import functools
 from collections.abc import Callable, Hashable, Sequence
@@ -51,6 +52,7 @@ class Rule:
     program: Closed | None
     is_perturbed: tuple[bool, ...]
     refusals: dict[int, str]
+    own_call: Equation | None  # Where the program has its results from a call of the same function.
 
 
 def title_of(equation: Equation) -> str:
@@ -158,11 +160,11 @@ class Rewriter:
         alike = (highest,) * len(equation.outvars)
         if name == "tangram_call":
             return self._call(equation, equation.params["program"].closed, levels, order)
-        if not highest or not any(is_inexact(y.aval) for y in equation.outvars) or _is_plain(equation):
-            return alike, lambda: equation
-        if not all(isinstance(x.aval, jax.core.ShapedArray) for x in (*equation.invars, *equation.outvars)):
+        if highest and not all(isinstance(x.aval, jax.core.ShapedArray) for x in (*equation.invars, *equation.outvars)):
             place = source_info_util.summarize(equation.source_info)
             raise Error(f"{place}: the rules of {title_of(equation)}, on a jax.Ref, cannot be kept", "unsupported")
+        if not highest or not any(is_inexact(y.aval) for y in equation.outvars) or _is_plain(equation):
+            return alike, lambda: equation
         if name in CALLS:
             return self._call(equation, equation.params[CALLS[name]], levels, order)
         if name in ("scan", "while", "cond"):
@@ -241,7 +243,7 @@ class Rewriter:
             return attempt(attempt(positions[:half], True)[1] + attempt(positions[half:], True)[1], False)
 
         program, accepted = attempt([i for i, level in enumerate(levels) if level], True)
-        return Rule(program, flags(accepted), refusals)
+        return Rule(program, flags(accepted), refusals, program and _own_call(program, equation, flags(accepted)))
 
     def _with_rule(self, equation: Equation, levels: Levels, order: int) -> tuple[Levels, Later[Equation]]:
         operands = ((x.aval, np.asarray(getattr(x, "val", ())).tobytes()) for x in equation.invars)
@@ -280,7 +282,7 @@ class Rewriter:
         if not rule.program:
             return evaluate(primal, *operands)
         inputs = levels + tuple(map(Level, results)) + (Level.TANGENT,) * sum(rule.is_perturbed)
-        inner = self.rewrite(_given_results(rule.program, equation), inputs, order - 1)
+        inner = self.rewrite(_given_results(rule.program, rule.own_call, equation), inputs, order - 1)
         known, has_tangent = len(levels) + len(results), [is_inexact(aval) for aval in primal.out_avals]
 
         def whole(*own: Any) -> list[Any]:
@@ -294,7 +296,7 @@ class Rewriter:
         program = trace(whole, [*primal.in_avals, *primal.out_avals, *primal.in_avals])
         attributes = {"rule": program, "title": title_of(equation)}
         # Under differentiation, JAX takes the results from the rule too. Its own rules give what the primitive does.
-        if equation.primitive.name in CUSTOM and not _same_calls(rule.program, equation):
+        if equation.primitive.name in CUSTOM and not rule.own_call:
             jaxpr = rule.program.jaxpr
             values = jaxprs.rebuilt(
                 rule.program, jaxpr.eqns, jaxpr.invars[: len(levels)], jaxpr.outvars[: len(results)]
@@ -343,23 +345,32 @@ class Rewriter:
         return _calling(equation, function)
 
 
-def _same_calls(rule: Closed, equation: Equation) -> list[Equation]:
-    """Where the rule has its results from a call of the function itself."""
+def _own_call(rule: Closed, equation: Equation, is_perturbed: Sequence[bool]) -> Equation | None:
+    """Functions may share a name, so the call has to have the same program, and the same rule."""
     jaxpr = rule.jaxpr
-    x, y = jaxpr.invars[: len(equation.invars)], jaxpr.outvars[: len(equation.outvars)]
+    ends = list(map(id, jaxpr.invars[: len(equation.invars)] + jaxpr.outvars[: len(equation.outvars)]))
+    for call in jaxpr.eqns:
+        # A literal operand has become one of the rule's too.
+        own = [
+            id(x) if not isinstance(x, core.Literal) else end
+            for x, end in zip((*call.invars, *call.outvars), ends, strict=False)
+        ]
+        if call.primitive is not equation.primitive or len(call.invars) + len(call.outvars) != len(ends) or own != ends:
+            continue
+        again = jaxprs.alone(call)
+        with contextlib.suppress(Exception):  # Its rule may raise, and is then another.
+            if jaxprs.are_alike(again, jaxprs.alone(equation)) and jaxprs.are_alike(
+                jaxprs.linearized(again, is_perturbed), rule
+            ):
+                return call
+    return None
 
-    def are(first: list[Var], second: list[Var]) -> bool:
-        return list(map(id, first)) == list(map(id, second))
 
-    return [e for e in jaxpr.eqns if are(e.invars, x) and are(e.outvars, y) and title_of(e) == title_of(equation)]
-
-
-def _given_results(rule: Closed, equation: Equation) -> Closed:
+def _given_results(rule: Closed, own_call: Equation | None, equation: Equation) -> Closed:
     """(x…, y…, dx…) -> (dy…). If the rule calls the function again, y stands for that, and so has every order."""
-    jaxpr, inputs, count = rule.jaxpr, len(equation.invars), len(equation.outvars)
-    x, y = jaxpr.invars[:inputs], jaxpr.outvars[:count]
-    same = _same_calls(rule, equation)
-    equations = [other for other in jaxpr.eqns if other not in same]
-    if not same:
-        y = [core.Var(result.aval) for result in equation.outvars]
-    return jaxprs.rebuilt(rule, equations, [*x, *y, *jaxpr.invars[inputs:]], jaxpr.outvars[count:])
+    jaxpr, inputs = rule.jaxpr, len(equation.invars)
+    y = own_call.outvars if own_call else [core.Var(result.aval) for result in equation.outvars]
+    equations = [other for other in jaxpr.eqns if other is not own_call]
+    return jaxprs.rebuilt(
+        rule, equations, [*jaxpr.invars[:inputs], *y, *jaxpr.invars[inputs:]], jaxpr.outvars[len(y) :]
+    )

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch import config
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.utils import _pytree as pytree
 
@@ -114,12 +115,16 @@ class _Compiled:
             return _Code(retrace(torch.fx.Interpreter(self._module).run, *detached), tensors, self._target)
 
 
+def _partition(*args: Any, **kwargs: Any) -> Any:
+    # PyTorch would take two calls of randn_like on one tensor for one. Tangram shares equal ops anyway.
+    with config.patch(cse=False):
+        return min_cut_rematerialization_partition(*args, **kwargs)
+
+
 def backend(module: torch.fx.GraphModule, examples: Sequence[Any], options: Mapping[str, Any] | None = None) -> Any:
     """`options` may have `threads`, which is otherwise PyTorch's own number, and `target`."""
     chosen = {"target": "cpu", "threads": torch.get_num_threads(), **(options or {})}
     if len(chosen) > 2:
         raise Error(f"the backend's options are target and threads, not {', '.join(list(chosen)[2:])}")
     compiler = functools.partial(_Compiled, Target(chosen["target"], chosen["threads"]))
-    return aot_autograd(
-        fw_compiler=compiler, decompositions=DECOMPOSITIONS, partition_fn=min_cut_rematerialization_partition
-    )(module, examples)
+    return aot_autograd(fw_compiler=compiler, decompositions=DECOMPOSITIONS, partition_fn=_partition)(module, examples)

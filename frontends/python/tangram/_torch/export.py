@@ -3,9 +3,9 @@
 That keeps whatever autograd knows: detach, no_grad, hooks, an autograd.Function's backward, and its choice at a kink.
 """
 
-import functools
+import contextlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from unittest import mock
 
@@ -50,10 +50,35 @@ def _trace(function: Flat, examples: Sequence[torch.Tensor]) -> torch.fx.GraphMo
     return module
 
 
-def _pullback_of(function: Flat, count: int, is_last: bool) -> Flat:
+def _require_derivatives(outputs: Sequence[torch.Tensor]) -> None:
+    """@once_differentiable leaves a node that raises if it is run, and autograd.grad would pass it over."""
+    pending, seen = [y.grad_fn for y in outputs], set()
+    while pending:
+        if (node := pending.pop()) is None or node in seen:
+            continue
+        if type(node).__name__ == "Error":
+            raise Error("an autograd.Function is marked once_differentiable", "no_derivative")
+        seen.add(node)
+        pending += [source for source, _ in node.next_functions]
+
+
+@contextlib.contextmanager
+def _restoring(model: torch.nn.Module) -> Iterator[None]:
+    """A model that keeps a tensor for its next call would keep a fake one."""
+    tables = [table for module in model.modules() for table in (vars(module), module._buffers, module._parameters)]
+    copies = [dict(table) for table in tables]
+    try:
+        yield
+    finally:
+        for table, copy in zip(tables, copies, strict=True):
+            table.clear()
+            table.update(copy)
+
+
+def _pullback_of(function: Flat, count: int, fixed: int, is_last: bool) -> Flat:
     """(x…, ȳ…, the fixed ones…) -> (x̄…), for `count` of x."""
 
-    def pullback(fixed: int, *tensors: torch.Tensor) -> list[torch.Tensor]:
+    def pullback(*tensors: torch.Tensor) -> list[torch.Tensor]:
         x = [t if t.requires_grad or not is_inexact(t.dtype) else t.detach().requires_grad_() for t in tensors[:count]]
         seeds = tensors[count : len(tensors) - fixed]
         pairs = zip(function(*x, *tensors[len(tensors) - fixed :]), seeds, strict=True)
@@ -62,6 +87,7 @@ def _pullback_of(function: Flat, count: int, is_last: bool) -> Flat:
         if not used or not wrt:
             return [torch.zeros_like(t) for t in x]
         outputs, cotangents = zip(*used, strict=True)
+        _require_derivatives(outputs)
         slopes = iter(torch.autograd.grad(outputs, wrt, cotangents, create_graph=not is_last, materialize_grads=True))
         return [next(slopes) if t.requires_grad else torch.zeros_like(t) for t in x]
 
@@ -82,12 +108,12 @@ def _with_rules(
         return list(translate(module, [*_refusing(x, reason), *fixed]))
     results = [torch.empty(y.meta["val"].shape, dtype=y.meta["val"].dtype) for y in module.graph.output_node().args[0]]
     count, after = len(x), len(x) + len(results)
-    pullback = functools.partial(_pullback_of(function, count, order == 1), len(fixed))
+    pullback = _pullback_of(function, count, len(fixed), order == 1)
     seeded = [*examples[:count], *results, *examples[count:]]
 
     def backward(*own: Tensor) -> list[Tensor]:
         given = [*own[:count], *own[after : after + len(results)]]
-        return _with_rules(lambda *t: pullback(*t), seeded, given, list(own[after + len(results) :]), order - 1, False)
+        return _with_rules(pullback, seeded, given, list(own[after + len(results) :]), order - 1, False)
 
     try:
         rule = build([*x, *results, *results, *fixed], backward)
@@ -135,9 +161,9 @@ def graph_of_model(
         given = iter(tensors)
         args, kwargs = pytree.tree_map_only(torch.Tensor, lambda _: next(given), (tuple(examples), named))
         own = {name: next(given) for name, _ in state}
-        results = _tensors_of(
-            torch.func.functional_call(module, own, args, kwargs) if is_module else model(*args, **kwargs)
-        )
+        with _restoring(module):
+            outputs = torch.func.functional_call(module, own, args, kwargs) if is_module else model(*args, **kwargs)
+        results = _tensors_of(outputs)
         result_names[:] = [name if name[:1].isalpha() else f"result{name}" for name, _ in results]
         return [y for _, y in results]
 

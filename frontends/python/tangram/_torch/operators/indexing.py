@@ -6,8 +6,21 @@ from typing import Any
 import torch
 
 from tangram import _native
+from tangram._torch.operators.elementwise import promoted
 from tangram._torch.table import translates
-from tangram._torch.tensor import Operand, Shape, Tensor, along, as_tensor, concatenate, full, gather, iota, scatter, where
+from tangram._torch.tensor import (
+    Operand,
+    Shape,
+    Tensor,
+    along,
+    as_tensor,
+    concatenate,
+    full,
+    gather,
+    iota,
+    scatter,
+    where,
+)
 from tangram._torch.translation import unsupported
 
 COMBINERS = {"sum": "add", "add": "add", "mean": "add", "prod": "mul", "multiply": "mul", "amax": "max", "amin": "min"}
@@ -147,13 +160,12 @@ def masked_scatter(out: Any, x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 def searchsorted(out: Any, sequence: Tensor, values: Operand, **options: Any) -> Tensor:
     if options.get("sorter") is not None:
         sequence = sequence.take_along(-1, options["sorter"])
-    wanted = values if isinstance(values, Tensor) else full([], values, torch.float64)
-    dtype = torch.promote_types(sequence.dtype, wanted.dtype)
+    sequence, wanted = promoted(sequence, values)
     is_right, size = options.get("right") or options.get("side") == "right", sequence.shape[-1]
     count = full(out.shape, 0, torch.int64)
     for bit in reversed(range(size.bit_length())):
         probe = count + (1 << bit)
-        found = (sequence.take(0, probe - 1) if sequence.ndim == 1 else sequence.take_along(-1, probe - 1)).to(dtype)
+        found = sequence.take(0, probe - 1) if sequence.ndim == 1 else sequence.take_along(-1, probe - 1)
         count = where((probe <= size) & ~(found > wanted if is_right else found >= wanted), probe, count)
     return count
 

@@ -1,4 +1,4 @@
-"""Products, factorizations and solves. Pivots and failures are reported as LAPACK's are."""
+"""Products, factorizations and solves. Pivots and zeros among them are numbered from 1, as LAPACK's are."""
 
 import functools
 from typing import Any
@@ -218,7 +218,9 @@ def ormqr(_: Any, a: Tensor, tau: Tensor, c: Tensor, left: bool = True, transpos
 @translates("addbmm")
 def add_products(out: Any, addend: Tensor, a: Tensor, b: Tensor, beta: Number = 1, alpha: Number = 1) -> Tensor:
     inner = a.shape[0] * a.shape[2]
-    return add_product(out, addend, a.moved(0, 1).reshape([a.shape[1], inner]), b.reshape([inner, b.shape[2]]), beta, alpha)
+    return add_product(
+        out, addend, a.moved(0, 1).reshape([a.shape[1], inner]), b.reshape([inner, b.shape[2]]), beta, alpha
+    )
 
 
 @translates("_trilinear")

@@ -49,8 +49,16 @@ def convolution_backward(out: Any, slope: Tensor, x: Tensor, kernel: Tensor, _: 
         own.strides = x.strides
         return _convolve(own, weights, *options)
 
+    strides, padding, dilations, is_transposed, _, groups = options
+    if out[0] is None:
+        of_input = None
+    elif not is_transposed and set(strides) == {1} and math.prod(kernel.shape[2:]) > 1:
+        # As a convolution, it needs no matrix of all the windows.
+        of_input = _convolve(slope, kernel, strides, padding, dilations, True, 0, groups)
+    else:
+        of_input = pull_back(convolve, [x, kernel], slope, 0)
     return [
-        None if out[0] is None else pull_back(convolve, [x, kernel], slope, 0),
+        of_input,
         None if out[1] is None else pull_back(convolve, [x, kernel], slope, 1),
         slope.sum(0, *range(2, slope.ndim)),
     ]
