@@ -79,9 +79,7 @@ def compare(name: str, backends: list[str], seconds: float) -> None:
         own, own_slopes = gradient(model, call, loss)
         errors = abs(own / value - 1), float((own_slopes - slopes).norm() / slopes.norm())
         took = time.perf_counter() - start
-        print(
-            f"{name} {who}: off eager in f64 by {errors[0]:.1e} in the loss, {errors[1]:.1e} in the gradient; {took:.0f} s"
-        )
+        print(f"{name} {who}: beside f64, the loss is {errors[0]:.1e} off, the gradient {errors[1]:.1e}; {took:.0f} s")
     if seconds > 0:
         optimizer = torch.optim.SGD(model.parameters(), 1e-6)
         times = medians({who: partial(step, optimizer, call, loss) for who, call in calls.items()}, seconds, 3)

@@ -263,9 +263,8 @@ class Schur final : public MatrixCallee {
                                               const std::vector<Array>& operands) const override {
     const Array& a = operands[0];
     const size_t parts = is_complex(a.dtype()) ? 2 : 1;
-    std::vector<Array> split;
-    for (size_t i = 0; i < 3 * parts; ++i)
-      split.push_back(Array::uninitialized(real_of(a.dtype()), a.shape()));
+    std::vector<Array> split(3 * parts);
+    for (Array& part : split) part = Array::uninitialized(real_of(a.dtype()), a.shape());
     for (int64_t i = 0; i < a.size(); ++i) {
       split[parts - 1].set_real(i, a.complex(i).imag());
       split[0].set_real(i, a.real(i));

@@ -21,9 +21,10 @@ Values eliminate(const Values& own) {
     other.push_back(select(which, left[i], next[i]));
   }
   const Value factor = other[0] / select(equal(kept[0], 0), 1, kept[0]);
-  Values rest;
-  for (size_t i = 1; i < kept.size(); ++i) rest.push_back(other[i] - times_each(kept[i], factor));
-  return concat(rest, kept);
+  Values reduced;
+  for (size_t i = 1; i < kept.size(); ++i)
+    reduced.push_back(other[i] - times_each(kept[i], factor));
+  return concat(reduced, kept);
 }
 
 // From the two unknowns after it, and a row of U.

@@ -6,6 +6,7 @@ cc_library(
         "native/*.cc",
         "native/*.h",
     ]),
+    linkstatic = True,
     deps = [
         "//compiler/ad",
         "//compiler/callees",

@@ -70,7 +70,7 @@ Built with_its_rule(const SourceOp& op, ir::Function f) {
                         }));
   }
   const ir::Bound function{either ? either->entry() : f, {}};
-  const Built results = ad::custom_jvp(op.operands, function, {rule.entry(), {}});
+  Built results = ad::custom_jvp(op.operands, function, {rule.entry(), {}});
   if (results.ok()) return results;
   // JAX's transposition passes over constants, such as a NaN where a function is not defined.
   const absl::StatusOr<ir::Graph> linear = ad::linear_part(rule.entry(), x.size());
@@ -80,7 +80,7 @@ Built with_its_rule(const SourceOp& op, ir::Function f) {
 Built import_custom_jvp(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const ir::Graph f,
                       function_at(op, "decomposition", types_of(op.operands), op.declared));
-  const Built results = with_its_rule(op, f.entry());
+  Built results = with_its_rule(op, f.entry());
   if (results.ok()) return results;
   return ir::Bound{f.entry(), {}}(
       refusing(op.operands, std::string(lost(op, "rule", results.status()).message())));

@@ -29,8 +29,8 @@ absl::Status SourceOp::check_all_read() const {
   // Whatever these say, the op is computed in a way that they allow.
   constexpr auto kHarmless = std::to_array<std::string_view>(
       {"allow_imprecise_accumulation", "api_version", "backend_config", "called_computations",
-       "has_side_effect", "indices_are_sorted", "is_stable", "result_layout", "xla_shape",
-       "output_operand_aliases", "precision", "precision_config", "result_layouts",
+       "has_side_effect", "indices_are_sorted", "is_stable", "result_layout", "sharding",
+       "xla_shape", "output_operand_aliases", "precision", "precision_config", "result_layouts",
        "result_tilings", "known_expanding_dimensions", "known_nonexpanding_dimensions"});
   TG_ASSIGN_OR_RETURN(const auto accuracy, get_or<std::string>({"result_accuracy"}, "DEFAULT"));
   if (accuracy != "DEFAULT") return error("is supported only with the default `result_accuracy`");
@@ -272,6 +272,8 @@ Built import_fft(const SourceOp& op) {
 Imports make_table() {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Imports table = {
+      // It stands between VHLO's types and the sharding's, which are the same here.
+      {"builtin.unrealized_conversion_cast", unary([](Value x) { return x; })},
       {"chlo.acos", elementwise(Acos)},
       {"chlo.acosh", elementwise(Acosh)},
       {"chlo.asin", elementwise(Asin)},
@@ -296,6 +298,7 @@ Imports make_table() {
       {"chlo.square", unary([](Value x) { return x * x; })},
       {"chlo.tan", elementwise(Tan)},
       {"chlo.zeta", special(2, [](const ir::Values& x) { return hurwitz_zeta(x[0], x[1]); })},
+      {"sdy.sharding_constraint", unary([](Value x) { return x; })},
       {"stablehlo.abs", unary(ir::abs)},
       {"stablehlo.add", elementwise(Add)},
       {"stablehlo.and", elementwise(And)},

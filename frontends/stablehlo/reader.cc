@@ -150,7 +150,7 @@ absl::StatusOr<ir::Type> argument_type(mlir::BlockArgument argument) {
     const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);
     return tensor && !tensor.hasStaticShape();
   };
-  TG_ASSIGN_OR_RETURN(const ir::Type declared, declared_type(argument.getType()));
+  TG_ASSIGN_OR_RETURN(ir::Type declared, declared_type(argument.getType()));
   if (declared.is_static()) return declared;
   mlir::Block& body = *argument.getOwner();
   const auto position = llvm::count_if(

@@ -107,7 +107,7 @@ std::optional<Extent> extent_of(const Polynomial& size) {
 
 absl::StatusOr<ir::Type> result_shaped(const SourceOp& op, Value sizes) {
   TG_ASSIGN_OR_RETURN(const ir::Shape shape, extents_in(sizes));
-  const ir::Type type{op.result.dtype, shape};
+  ir::Type type{op.result.dtype, shape};
   TG_RETURN_IF_ERROR(validate(type));
   return type;
 }

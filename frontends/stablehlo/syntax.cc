@@ -302,9 +302,27 @@ ParseResult parse_mesh(OpAsmParser& parser, OperationState& state) {
                  parser.parseGreater() || parser.parseOptionalAttrDict(state.attributes));
 }
 
+// `%x <@mesh, [{"axis", ?}, {}]> : type`, which changes no value.
+ParseResult parse_sharding_constraint(OpAsmParser& parser, OperationState& state) {
+  const auto parse_axis = [&]() -> ParseResult {
+    std::string name;
+    return failure(parser.parseOptionalQuestion() && parser.parseString(&name));
+  };
+  const auto parse_axes = [&] {
+    return parser.parseCommaSeparatedList(Delimiter::Braces, parse_axis);
+  };
+  Operands operands(1);
+  mlir::StringAttr mesh;
+  return failure(parser.parseOperand(operands[0]) || parser.parseLess() ||
+                 parser.parseSymbolName(mesh) || parser.parseComma() ||
+                 parser.parseCommaSeparatedList(Delimiter::Square, parse_axes) ||
+                 parser.parseGreater() || parse_types(parser, operands, state));
+}
+
 ParseResult parse_op(OpAsmParser& parser, OperationState& state) {
   const llvm::StringRef name = state.name.getStringRef();
   if (name == "sdy.mesh") return parse_mesh(parser, state);
+  if (name == "sdy.sharding_constraint") return parse_sharding_constraint(parser, state);
   if (name == "stablehlo.return") return parse_return(parser, state);
   if (name == "stablehlo.custom_call") return parse_custom_call(parser, state);
   if (const auto import = find_import(name); !import.ok()) {

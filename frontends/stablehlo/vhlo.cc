@@ -159,7 +159,8 @@ struct Elements {
     Ints values;
     for (int64_t i = 0; i < count; ++i) {
       Cursor in(all);
-      in.bytes(all.size() == (is_bool ? 1 : 8) ? 0 : is_bool ? i / 8 : i * 8);
+      const bool is_splat = all.size() == (is_bool ? 1 : 8);
+      if (!is_splat) in.bytes(is_bool ? i / 8 : i * 8);
       values.push_back(
           static_cast<int64_t>(is_bool ? in.little_endian(1) >> (i % 8) & 1 : in.little_endian(8)));
     }

@@ -157,6 +157,18 @@ def test_a_ref_is_refused():
         tangram.from_jax(f, 1.0)
 
 
+@pytest.mark.parametrize("shape", ["3", "n"])
+def test_a_key_is_its_bits(shape):
+    def f(key, x):
+        return jax.random.split(key)[0], jax.random.normal(key) * x
+
+    key = jax.random.key(7)
+    graph = tangram.from_jax(f, key, jax.ShapeDtypeStruct(jax.export.symbolic_shape(shape), float))
+    bits, draws = graph(jax.random.key_data(key), X[:3])
+    np.testing.assert_array_equal(bits, jax.random.key_data(f(key, X)[0]))
+    np.testing.assert_allclose(draws, f(key, X[:3])[1])
+
+
 def test_argnums():
     graph = tangram.from_jax(lambda a, b: a * jnp.abs(b), 2.0, 3.0, argnums=0)
     assert graph.diff(wrt=0)(2.0, -3.0) == 3

@@ -47,6 +47,7 @@ def test_derivatives_and_files(tmp_path):
     tangram.load(ROSENBROCK).diff("value_and_grad", "x").save(tmp_path / "slope.mlirbc")
     height, slope = tangram.load(tmp_path / "slope.mlirbc")(POINT)
     assert height == HEIGHT and slope.tolist() == SLOPE
+    assert pickle.loads(pickle.dumps(tangram.load(ROSENBROCK)))(POINT) == HEIGHT
     assert tangram.load(ROSENBROCK).on("reference")(x=[1, 2, 3, 4]) == HEIGHT
 
 
@@ -91,7 +92,8 @@ def test_error_has_a_kind_and_a_place(tmp_path):
 
 def test_library_with_a_factorization(tmp_path):
     square = "tensor<2x2xf64>"
-    body = f'%0:2 = tg.custom_call "eigh"(%a) {{eps = 0.0}} : ({square}) -> (tensor<2xf64>, {square})\nreturn %0#0 : tensor<2xf64>'
+    body = f"""%0:2 = tg.custom_call "eigh"(%a) {{eps = 0.0}} : ({square}) -> (tensor<2xf64>, {square})
+        return %0#0 : tensor<2xf64>"""
     tangram.save_library(
         tmp_path / "libown.so", {"values": graph_of(tmp_path, f"(%a: {square}) -> tensor<2xf64>", body)}
     )
@@ -121,7 +123,8 @@ def test_a_call_releases_the_gil(tmp_path):
         ^test(%all: {flags}, %i: {index}):
           %mask = tg.constant dense<1023> : {index}
           %place = tg.and %i, %mask : {index}
-          %flag = tg.gather %all[%place] on [0] axes [] follow [] by [] {{clamps = 1, unique = 0}} : ({flags}, {index}) -> {index}
+          %flag = tg.gather %all[%place] on [0] axes [] follow [] by [] {{clamps = 1, unique = 0}}
+              : ({flags}, {index}) -> {index}
           %none = tg.constant dense<0> : {index}
           %goes_on = tg.eq %flag, %none : ({index}, {index}) -> tensor<i1>
           tg.yield %goes_on : tensor<i1>
@@ -153,7 +156,8 @@ signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.setitimer(signal.ITIMER_REAL, 0.01)
 compiled = []
 try:
-    compiled.extend(map(native.compile, [graph], [target], [[]]))  # Python itself would look for signals only after this.
+    # Python itself would look for signals only after this.
+    compiled.extend(map(native.compile, [graph], [target], [[]]))
 except KeyboardInterrupt:
     print(len(compiled), tangram.load("{ROSENBROCK}")([1, 2, 3, 4]), flush=True)
     if not {is_caught}:

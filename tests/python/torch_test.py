@@ -118,6 +118,20 @@ def test_from_torch_leaves_the_model_as_it_was():
     assert model(x) == 3
 
 
+def test_inference():
+    model, x = convolutional(), torch.randn(2, 3, 7, 7)
+    model(x)
+    with torch.inference_mode():
+        assert_close(compiled(model.eval(), mode="reduce-overhead")(x), model(x))
+        graph = tangram.from_torch(lambda a: (a * a).sum(), torch.ones(2))
+    assert graph.diff()([1, 2]).tolist() == [2, 4]
+
+
+def test_from_torch_of_a_compiled_recurrent_model():
+    model, x = nn.LSTM(2, 2), torch.randn(3, 1, 2)
+    assert_close(torch.from_numpy(tangram.from_torch(compiled(model), x)(x)[0]), model(x)[0])
+
+
 def test_once_differentiable():
     class Once(Reversed):
         backward = staticmethod(torch.autograd.function.once_differentiable(Reversed.backward))
@@ -142,6 +156,11 @@ def test_errors_give_the_line():
         with pytest.raises(tangram.Error, match=message) as caught:
             compiled(f)(*inputs)
         assert (caught.value.file, caught.value.line) == (__file__, f.__code__.co_firstlineno + 1)
+        with pytest.raises(tangram.Error, match=message) as caught:
+            tangram.from_torch(f, *inputs)(*inputs)
+        assert (caught.value.file, caught.value.line) == (__file__, f.__code__.co_firstlineno + 1)
+    with pytest.raises(tangram.Error, match="shape depends on values"):
+        compiled(lambda x: x[x > 0].sum())(torch.ones(2))
 
 
 def test_from_torch_keeps_the_rules(tmp_path):
@@ -186,9 +205,9 @@ def test_from_torch_refuses(model, message):
 
 
 # One of each family. benchmarks/python/op_db.py tries the whole database.
-OPERATORS = """as_strided cummax diagonal div.floor_rounding fft.irfft index_put linalg.slogdet linalg.solve logcumsumexp
-median nn.functional.avg_pool2d nn.functional.conv_transpose1d nn.functional.interpolate.bilinear scatter_reduce.amax
-searchsorted slice_scatter topk var"""
+OPERATORS = """as_strided cummax diagonal div.floor_rounding fft.irfft index_put linalg.slogdet linalg.solve
+logcumsumexp median nn.functional.avg_pool2d nn.functional.conv_transpose1d nn.functional.interpolate.bilinear
+scatter_reduce.amax searchsorted slice_scatter topk var"""
 
 
 @pytest.mark.parametrize("name", OPERATORS.split())

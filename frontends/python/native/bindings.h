@@ -42,7 +42,7 @@ T unwrap(absl::StatusOr<T> outcome) {
 
 // A file's name, or a piece of a file, need not be UTF-8.
 inline nb::object to_str(std::string_view bytes) {
-  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+  return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
 }
 
 // Work that Ctrl-C has cut short may still be reading one.

@@ -55,7 +55,7 @@ Graph build(const Signature& arguments, const std::function<Values(Values)>& bod
 template <typename Result, typename... Arguments>
 void define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
   module.def(name, [function](Arguments... arguments) {
-    Result result = function(arguments...);
+    Result result = function(std::forward<Arguments>(arguments)...);
     check_built();
     if constexpr (requires { result.ok(); }) {
       return unwrap(std::move(result));

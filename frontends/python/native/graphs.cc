@@ -47,6 +47,10 @@ Graph read_stablehlo(std::string text, const std::string& name) {
   return built_by([text = std::move(text), name] { return stablehlo::read(text, name, ""); });
 }
 
+Graph parse(std::string text) {
+  return built_by([text = std::move(text)] { return ir::parse_saved(text, "<pickle>", ""); });
+}
+
 void save(const Graph& self, const nb::bytes& path) {
   const std::string name = path_of(path);
   const nb::gil_scoped_release released;
@@ -175,6 +179,7 @@ void bind_graphs(nb::module_& module) {
       .def("derive", derive, nb::arg(), nb::arg(), nb::arg().none())
       .def("for_shapes", for_shapes);
   module.def("load", load);
+  module.def("parse", parse);
   module.def("read_stablehlo", read_stablehlo);
   module.def("save_library", save_library);
   module.def("load_arrays", load_arrays);

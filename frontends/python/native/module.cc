@@ -34,13 +34,14 @@ void bind_types(nb::module_& module) {
        {"cuda", TargetKind::kCuda},
        {"reference", TargetKind::kReference}}};
   nb::class_<TargetInfo>(module, "Target")
-      .def("__init__", [kinds](TargetInfo* self, std::string_view name, int threads,
-                               const std::string& cpu) {
-        const auto kind = std::ranges::find(kinds, name, [](auto& pair) { return pair.first; });
-        if (kind == kinds.end())
-          check(error("there is no target `{}`; choose cpu, cuda or reference", name));
-        new (self) TargetInfo(unwrap(TargetInfo::of({kind->second, threads, cpu})));
-      });
+      .def("__init__",
+           [kinds](TargetInfo* self, std::string_view name, int threads, const std::string& cpu) {
+             const auto* const kind =
+                 std::ranges::find(kinds, name, [](auto& pair) { return pair.first; });
+             if (kind == kinds.end())
+               check(error("there is no target `{}`; choose cpu, cuda or reference", name));
+             new (self) TargetInfo(unwrap(TargetInfo::of({kind->second, threads, cpu})));
+           });
 }
 
 }  // namespace

@@ -35,7 +35,6 @@ void register_code(const std::string& key, const Executable& executable) {
 // XLA's executable owns one, and lives until its last call has ended.
 struct State {
   static inline ffi::TypeId id = {};
-  static inline XLA_FFI_TypeInfo info = ffi::MakeTypeInfo<State>();
 
   std::shared_ptr<const driver::Executable> code;
   std::vector<size_t> bytes;  // Of each argument, and then of each result.
@@ -93,9 +92,10 @@ void bind_xla_handler(nb::module_& module) {
   handlers["instantiate"] = nb::capsule(reinterpret_cast<void*>(handle_instantiation));
   handlers["execute"] = nb::capsule(reinterpret_cast<void*>(handle_call));
   module.attr("xla_handlers") = handlers;
+  static const XLA_FFI_TypeInfo info = ffi::MakeTypeInfo<State>();
   nb::dict state;
   state["type_id"] = nb::capsule(&State::id);
-  state["type_info"] = nb::capsule(&State::info);
+  state["type_info"] = nb::capsule(&info);
   module.attr("xla_state") = state;
   module.def("register_for_xla", register_code);
 }

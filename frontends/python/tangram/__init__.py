@@ -22,7 +22,7 @@ def jit(
     """As `jax.jit`, whose options it takes, with Tangram as the compiler."""
     from tangram._jax.jit import jitted
 
-    decorate = partial(jitted, target=Target(target, threads), **options)
+    decorate: Callable[..., Any] = partial(jitted, target=Target(target, threads), **options)
     return decorate if fun is None else decorate(fun)
 
 
@@ -54,4 +54,5 @@ def from_torch(
     """
     from tangram._torch.export import graph_of_model
 
-    return graph_of_model(model, examples, named, weights, order)
+    graph: Graph = graph_of_model(model, examples, named, weights, order)
+    return graph

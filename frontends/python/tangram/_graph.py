@@ -1,4 +1,5 @@
 import functools
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,10 @@ class Parameter:
 
     def take(self, given: Any) -> np.ndarray:
         """An array has to have this type. Python's numbers and lists get it, if they are of its kind."""
+        if isinstance(given, Mapping):
+            raise Error(f"the argument {self} cannot take a dict\nhelp: a graph takes the leaves of a pytree, in order")
+        if "Tracer" in type(given).__name__:
+            raise Error("a graph cannot be called under JAX's transforms\nhelp: tangram.jit of its function can")
         array, wanted = as_numpy(given), numpy_type(self.dtype)
         if array.dtype.newbyteorder("=") == wanted:
             return array.astype(wanted, copy=False)
@@ -56,6 +61,9 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<tangram.Graph ({', '.join(map(str, self.arguments))}) -> ({', '.join(map(str, self.results))})>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_text, (self.text(), self._target)
 
     def text(self) -> str:
         """What a .mlir file of it has."""
@@ -92,6 +100,8 @@ class Graph:
             positions = [i for i, x in enumerate(self.arguments) if "float" in x.dtype or "complex" in x.dtype]
         else:
             positions = [i for word in ([wrt] if isinstance(wrt, int | str) else wrt) for i in self._chosen_by(word)]
+        if not positions:
+            raise Error(f"there is nothing to differentiate with respect to; the graph takes {self._listed()}")
         return Graph(self._native.derive(modes[mode], positions, max_trips), self._target)
 
     def bind(self, arrays: Mapping[str, Any], *, strict: bool = True) -> "Graph":
@@ -128,6 +138,10 @@ class Graph:
         return leaves or [self._position_of(word)]
 
 
+def _from_text(text: str, target: Target) -> Graph:
+    return Graph(_native.parse(text), target)
+
+
 def _compile(native: Any, target: Target, shapes: Sequence[Sequence[int]]) -> Any:
     return _native.compile(native.for_shapes(shapes), target.native(), [])
 
@@ -147,5 +161,11 @@ def save_library(
     cpu: str = "native",
 ) -> None:
     """As `tangram compile`: libNAME.so, libNAME.a or NAME.o, and NAME.h, with a C function for each graph."""
+    if not isinstance(graphs, Mapping) or not all(isinstance(graph, Graph) for graph in graphs.values()):
+        raise TypeError('save_library takes graphs by the names of their C functions, as in {"slope": graph}')
+    sizes = {name: operator.index(size) for name, size in (extents or {}).items()}
+    named = {size for graph in graphs.values() for x in graph.arguments for size in x.shape if isinstance(size, str)}
+    if unsized := sorted(filter(str.isidentifier, named - sizes.keys())):
+        raise Error(f'the extent {unsized[0]} has no size\nhelp: give extents={{"{unsized[0]}": N}}')
     functions = [(name, graph._native) for name, graph in graphs.items()]
-    _native.save_library(os.fsencode(path), functions, dict(extents or {}), Target(target, threads, cpu).native())
+    _native.save_library(os.fsencode(path), functions, sizes, Target(target, threads, cpu).native())

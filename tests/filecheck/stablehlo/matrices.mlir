@@ -4,14 +4,14 @@
 // RUN: tangram run %s --entry solve '[[2,99],[1,1]]' '[[3],[1]]' | FileCheck %s --check-prefix=SOLVE
 // RUN: tangram dump %s --entry qr | FileCheck %s --check-prefix=QR
 // RUN: for f in lone left; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s --check-prefix=REFUSED
-// RUN: sed 's/lapack_dpotrf/lapack_dgees/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+// RUN: sed 's/lapack_dpotrf/lapack_dgges/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
 // Only the lower triangle is read. LAPACK leaves the other as it was.
 // CHOLESKY{LITERAL}: [[2, 3], [1, 2]]
 // CHOLESKY{LITERAL}: [[2, 0], [1, 2]]
 // UNREAD:               f64[2, 2]
 // UNREAD-NEXT{LITERAL}: [[0, 1], [0, 0]]
-// UNKNOWN: error: the custom call @lapack_dgees_ffi is not supported
+// UNKNOWN: error: the custom call @lapack_dgges_ffi is not supported
 func.func @potrf(%a: tensor<2x2xf64>) -> tensor<2x2xf64> {
   %0:2 = stablehlo.custom_call @lapack_dpotrf_ffi(%a) {mhlo.backend_config = {uplo = 76 : ui8}} : (tensor<2x2xf64>) -> (tensor<2x2xf64>, tensor<i32>)
   return %0#0 : tensor<2x2xf64>
@@ -42,14 +42,14 @@ func.func @qr(%a: tensor<3x2xf32>) -> tensor<3x2xf32> {
   return %1 : tensor<3x2xf32>
 }
 
-// REFUSED: error: stablehlo.custom_call needs no more scales than columns, and no more columns than rows, not f32[3] for f32[3, 2]
+// REFUSED: error: stablehlo.custom_call needs no more scales than columns or rows, not f32[3] for f32[3, 2]
 func.func @lone(%a: tensor<3x2xf32>, %tau: tensor<3xf32>) -> tensor<3x2xf32> {
   %0 = stablehlo.custom_call @lapack_sorgqr_ffi(%a, %tau) : (tensor<3x2xf32>, tensor<3xf32>) -> tensor<3x2xf32>
   return %0 : tensor<3x2xf32>
 }
 
-// REFUSED: error: stablehlo.custom_call is supported only with one of N as `compute_left`
+// REFUSED: error: stablehlo.custom_call is supported only with one of NV as `compute_left`
 func.func @left(%a: tensor<1x1xcomplex<f32>>) -> tensor<1xcomplex<f32>> {
-  %0:4 = stablehlo.custom_call @lapack_cgeev_ffi(%a) {mhlo.backend_config = {compute_left = 86 : ui8, compute_right = 86 : ui8}} : (tensor<1x1xcomplex<f32>>) -> (tensor<1xcomplex<f32>>, tensor<1x1xcomplex<f32>>, tensor<1x1xcomplex<f32>>, tensor<i32>)
+  %0:4 = stablehlo.custom_call @lapack_cgeev_ffi(%a) {mhlo.backend_config = {compute_left = 88 : ui8, compute_right = 86 : ui8}} : (tensor<1x1xcomplex<f32>>) -> (tensor<1xcomplex<f32>>, tensor<1x1xcomplex<f32>>, tensor<1x1xcomplex<f32>>, tensor<i32>)
   return %0#0 : tensor<1xcomplex<f32>>
 }

@@ -1,4 +1,4 @@
-// RUN: for f in unknown types result attribute operands body comparator dimensions recursive quarter kind groups full_svd absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
+// RUN: for f in unknown types result attribute operands comparator dimensions recursive quarter kind groups full_svd absent; do not tangram dump %s --entry $f; done 2>&1 | FileCheck %s
 // RUN: not tangram dump %s 2>&1 | FileCheck %s --check-prefix=ENTRY
 // RUN: sed 's/stablehlo.divide/stablehlo.rng/' %s | not tangram dump - 2>&1 | FileCheck %s --check-prefix=PRETTY
 
@@ -35,7 +35,6 @@ func.func @operands(%x: tensor<4xf32>) -> tensor<4xf32> {
 }
 
 func.func @body(%x: tensor<4xf32>, %i: tensor<1x1xi32>, %u: tensor<1xf32>) -> tensor<4xf32> {
-  // CHECK: error: stablehlo.scatter is supported only with unique indices, or with a body that is one add,
   %0 = "stablehlo.scatter"(%x, %i, %u) <{scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}> ({
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     // PRETTY: <stdin>:[[@LINE+1]]:10: error: the op stablehlo.rng is not supported

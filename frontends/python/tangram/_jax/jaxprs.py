@@ -23,6 +23,10 @@ def evaluate(closed: Closed, *arguments: Any) -> list[Any]:
     return list(core.jaxpr_as_fun(closed)(*arguments))
 
 
+def opened(program: Closed | Jaxpr) -> Jaxpr:
+    return getattr(program, "jaxpr", program)
+
+
 def variables(atoms: Iterable[Var]) -> list[Var]:
     """Those that are not literals."""
     return [atom for atom in atoms if not isinstance(atom, core.Literal)]
@@ -120,7 +124,7 @@ def linearized(closed: Closed, is_perturbed: Sequence[bool]) -> Closed:
 
 def has_tracers(program: Closed | Jaxpr) -> bool:
     """Among its constants, or those of any program in it."""
-    given = (value for equation in getattr(program, "jaxpr", program).eqns for value in equation.params.values())
+    given = (value for equation in opened(program).eqns for value in equation.params.values())
     parts = (part for value in given for part in (value if isinstance(value, tuple) else [value]))
     inner = (part for part in parts if isinstance(part, core.ClosedJaxpr | core.Jaxpr))
     return any(isinstance(x, jax.core.Tracer) for x in getattr(program, "consts", ())) or any(map(has_tracers, inner))

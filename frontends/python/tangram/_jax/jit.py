@@ -10,7 +10,7 @@ from tangram._jax.program import Staged
 from tangram._target import Target
 
 
-def jitted(function: Callable[..., Any], target: Target, **options: Any) -> Any:
+def jitted(function: Callable[..., Any], *, target: Target, **options: Any) -> Any:
     if not callable(function):
         raise TypeError(f"tangram.jit needs a function, not {type(function)}")
 
@@ -19,7 +19,8 @@ def jitted(function: Callable[..., Any], target: Target, **options: Any) -> Any:
         if jax.config.jax_disable_jit:
             return function(*args, **kwargs)
         # The arguments that are not static are tracers, and so become the program's operands.
-        closed, results = jax.make_jaxpr(lambda: function(*args, **kwargs), return_shape=True)()
+        bound = functools.partial(function, *args, **kwargs)
+        closed, results = jax.make_jaxpr(bound, return_shape=True)()
         return jax.tree.unflatten(jax.tree.structure(results), Staged(closed, target, as_one_call.__name__)())
 
     return jax.jit(as_one_call, **options)

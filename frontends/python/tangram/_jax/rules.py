@@ -59,7 +59,7 @@ def title_of(equation: Equation) -> str:
     name = equation.primitive.name
     if name not in CUSTOM:
         return f"`{name}`"
-    return f"`{_open(equation.params['call_jaxpr']).debug_info.func_name}`"
+    return f"`{jaxprs.opened(equation.params['call_jaxpr']).debug_info.func_name}`"
 
 
 def refuse(reason: str, x: Any) -> Any:
@@ -72,10 +72,6 @@ def _identity(x: Any) -> Closed:
 
 def _stop(x: Any) -> Any:
     return Mark("stop_gradient", _identity(x))(x)[0]
-
-
-def _open(program: Closed | Jaxpr) -> Jaxpr:
-    return getattr(program, "jaxpr", program)
 
 
 @functools.cache
@@ -130,7 +126,7 @@ class Rewriter:
         return result
 
     def _program(self, program: Closed | Jaxpr, levels: Levels, order: int) -> tuple[Levels, Later[Closed | Jaxpr]]:
-        jaxpr = _open(program)
+        jaxpr = jaxprs.opened(program)
 
         def follow() -> tuple[Levels, Later[Closed | Jaxpr]]:
             known = dict(zip(jaxpr.invars, levels, strict=True))

@@ -16,7 +16,7 @@ from tangram._target import Target
 from tangram._torch import operators  # noqa: F401
 from tangram._torch.random import DECOMPOSITIONS, take_draws
 from tangram._torch.tensor import Tensor, build
-from tangram._torch.translation import is_symbolic, retrace, translate
+from tangram._torch.translation import is_symbolic, place_of, retrace, translate, unsupported
 
 aten = torch.ops.aten
 
@@ -106,6 +106,10 @@ class _Compiled:
     def _compile(self, arguments: list[Any], tensors: list[torch.Tensor]) -> _Code:
         if any(x.device.type != "cpu" or x.layout != torch.strided for x in tensors):
             raise Error("the backend takes only dense tensors on the CPU", "unsupported")
+        for node in self._module.graph.nodes:
+            if node.meta.get("unbacked_bindings") and node.op != "placeholder":
+                cause = unsupported(f"the operator {node.target}, whose result's shape depends on values,").cause
+                raise Error(cause, "unsupported", *place_of(node))
         if len(tensors) == len(arguments) and not is_symbolic(self._module):
             graph = torch.fx.Graph()
             graph.output(graph.graph_copy(self._module.graph, {}))
@@ -121,8 +125,10 @@ def _partition(*args: Any, **kwargs: Any) -> Any:
         return min_cut_rematerialization_partition(*args, **kwargs)
 
 
-def backend(module: torch.fx.GraphModule, examples: Sequence[Any], options: Mapping[str, Any] | None = None) -> Any:
-    """`options` may have `threads`, which is otherwise PyTorch's own number, and `target`."""
+def backend(
+    module: torch.fx.GraphModule, examples: Sequence[Any], options: Mapping[str, Any] | None = None, mode: str = ""
+) -> Any:
+    """`options` may have `threads`, which is otherwise PyTorch's own number, and `target`. `mode` is Inductor's."""
     chosen = {"target": "cpu", "threads": torch.get_num_threads(), **(options or {})}
     if len(chosen) > 2:
         raise Error(f"the backend's options are target and threads, not {', '.join(list(chosen)[2:])}")

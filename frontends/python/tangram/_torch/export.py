@@ -5,6 +5,8 @@ That keeps whatever autograd knows: detach, no_grad, hooks, an autograd.Function
 
 import contextlib
 import inspect
+import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from unittest import mock
@@ -20,7 +22,7 @@ from tangram._error import Error
 from tangram._graph import Graph
 from tangram._torch import operators  # noqa: F401
 from tangram._torch.tensor import Tensor, build, constant, is_inexact
-from tangram._torch.translation import is_symbolic, retrace, translate
+from tangram._torch.translation import LIBRARIES, is_symbolic, retrace, translate
 
 type Flat = Callable[..., list[torch.Tensor]]
 
@@ -31,13 +33,34 @@ DATA_DEPENDENT = (
 )
 
 
+class _WithLines(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Gives each traced node the user's line."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+        frames = traceback.walk_stack(sys._getframe())
+        frame, line = next(pair for pair in frames if not pair[0].f_code.co_filename.startswith(LIBRARIES))
+        torch.fx.traceback.set_stack_trace([f'File "{frame.f_code.co_filename}", line {line}'])
+        return function(*args, **(kwargs or {}))
+
+
 def _trace(function: Flat, examples: Sequence[torch.Tensor]) -> torch.fx.GraphModule:
-    detached = [x.detach() for x in examples]
-    tracer = make_fx(function, tracing_mode="fake", _allow_non_fake_inputs=True, record_stack_traces=True)
+    detached = list(map(torch.empty_like, examples))
     try:
-        # Libraries of models skip their checks of values if they see this.
-        with mock.patch.object(torch.compiler, "_is_compiling_flag", True), torch.enable_grad():
-            module = tracer(*detached)
+        with (
+            # Libraries of models skip their checks of values if they see this.
+            mock.patch.object(torch.compiler, "_is_compiling_flag", True),
+            torch.compiler.set_stance("force_eager"),
+            torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+            torch.fx.traceback.preserve_node_meta(),
+            torch.enable_grad(),
+        ):
+            located = _WithLines()
+
+            def with_lines(*tensors: torch.Tensor) -> list[torch.Tensor]:
+                with located:
+                    return function(*tensors)
+
+            module = make_fx(with_lines, tracing_mode="fake", _allow_non_fake_inputs=True)(*detached)
     except DATA_DEPENDENT as error:
         cause = "the model's control flow or shapes depend on the values of tensors, which a graph cannot keep"
         raise Error(f"{cause}: {str(error).splitlines()[0]}", "unsupported") from error
@@ -45,8 +68,9 @@ def _trace(function: Flat, examples: Sequence[torch.Tensor]) -> torch.fx.GraphMo
         raise Error("the model takes a number out of a tensor, or has a shape that depends on values", "unsupported")
     with torch.fx.traceback.preserve_node_meta():
         module = retrace(torch.fx.Interpreter(module).run, *detached)
-    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default):
-        raise Error(f"the model writes to an argument or a buffer, by {node.target}\nhelp: call eval()", "unsupported")
+    if module.graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default):
+        remedy = "call eval() if it keeps running statistics, or clone() an argument before changing it"
+        raise Error(f"the model writes to an argument or a buffer\nhelp: {remedy}", "unsupported")
     return module
 
 
@@ -133,6 +157,7 @@ def _tensors_of(tree: Any) -> list[tuple[str, torch.Tensor]]:
     return [(_leaf_name(path), x) for path, x in pytree.tree_leaves_with_path(tree) if isinstance(x, torch.Tensor)]
 
 
+@torch.inference_mode(False)  # type: ignore[untyped-decorator]
 def graph_of_model(
     model: Callable[..., Any], examples: Sequence[Any], named: dict[str, Any], weights: str, order: int
 ) -> Graph:
@@ -140,7 +165,10 @@ def graph_of_model(
         raise Error(f"weights are `constants` or `arguments`, not `{weights}`")
     if order < 0:
         raise Error(f"the order cannot be negative, as {order} is")
+    model = getattr(model, "_orig_mod", model)  # Inside a torch.compile.
     is_module = isinstance(model, torch.nn.Module)
+    if weights == "arguments" and not is_module:
+        raise Error("only a module has weights to make arguments of; wrap the function in one")
     module: Any = model if is_module else torch.nn.Module()
     try:
         signature = inspect.signature(module.forward if is_module else model)

@@ -41,7 +41,7 @@ def _draw_like(node: torch.fx.Node) -> Callable[[], torch.Tensor]:
 
 def take_draws(module: torch.fx.GraphModule) -> list[Callable[[], torch.Tensor]]:
     """Makes each draw a further input, and returns what gives those."""
-    draws = []
+    draws: list[Callable[[], torch.Tensor]] = []
     for node in list(module.graph.nodes):
         kinds = {node.target, getattr(node.target, "overloadpacket", None)}
         if kinds & DRAWS and not node.all_input_nodes:

@@ -12,10 +12,10 @@ type Translation = Callable[..., Any]
 TABLE: dict[str, Translation] = {}
 
 
-def translates(names: str) -> Callable[[Translation], Translation]:
+def translates[F: Translation](names: str) -> Callable[[F], F]:
     """A name without a namespace is ATen's."""
 
-    def enter(translation: Translation) -> Translation:
+    def enter(translation: F) -> F:
         for name in names.split():
             TABLE[name if name.startswith("prims.") else f"aten.{name}"] = translation
         return translation

@@ -105,7 +105,7 @@ def _apply(target: Any, model: Any, args: Sequence[Any], kwargs: dict[str, Any])
     if target._schema.is_mutable:
         raise unsupported(f"the operator {target}, which writes to an argument or a buffer,")
     if torch.Tag.nondeterministic_seeded in target.tags and "attention" not in str(target):
-        raise unsupported(f"the random operator {target}")
+        raise Error(f"the random operator {target} is not supported\nhelp: for from_torch, call eval()", "unsupported")
     models = [y for y in pytree.tree_leaves(model) if isinstance(y, torch.Tensor)]
     if any(y.layout != torch.strided or y.device.type not in ("cpu", "meta") for y in models):
         raise unsupported(f"the operator {target}, on a tensor that is sparse or not on the CPU,")

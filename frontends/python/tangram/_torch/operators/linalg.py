@@ -8,7 +8,6 @@ import torch
 from tangram import _native
 from tangram._torch.table import translates
 from tangram._torch.tensor import Number, Tensor, fail_if, full, iota, where, with_one_batch
-from tangram._torch.translation import call
 
 aten = torch.ops.aten
 
@@ -58,13 +57,13 @@ def _solve_triangle(a: Tensor, b: Tensor, is_lower: bool, is_unit: bool = False,
 
 
 @translates("_linalg_check_errors")
-def check_errors(_: Any, info: Tensor, api_name: str, is_matrix: bool = False) -> None:
+def check_info(_: Any, info: Tensor, api_name: str, is_matrix: bool = False) -> None:
     fail_if(info.ne(0), f"{api_name}: a matrix is singular, or not positive definite")
 
 
 def _report(info: Tensor, name: str, check_errors: bool) -> Tensor:
     if check_errors:
-        call(aten._linalg_check_errors.default, info, name, is_matrix=False)
+        check_info(None, info, name)
     return info
 
 
@@ -120,7 +119,10 @@ def lu_unpack(_: Any, lu: Tensor, pivots: Tensor, unpack_data: bool = True, unpa
     return [_row_order(pivots, rows).unsqueeze(-2).eq(iota([rows, rows])) if unpack_pivots else None, lower, upper]
 
 
-translates("linalg_lu")(lambda out, a, pivot=True: lu_unpack(out, *lu_factor(out, a)[:2]))
+@translates("linalg_lu")
+def lu_decompose(out: Any, a: Tensor, pivot: bool = True) -> list[Any]:
+    lu, pivots, _ = lu_factor(out, a)
+    return lu_unpack(out, lu, pivots)
 
 
 @translates("linalg_lu_solve")
@@ -150,7 +152,8 @@ def _own_factors(a: Tensor) -> list[Tensor]:
 @translates("_linalg_solve_ex")
 def solve(out: Any, a: Tensor, b: Tensor, left: bool = True, check_errors: bool = False) -> list[Tensor]:
     is_vector = b.ndim == 1 or (b.ndim == a.ndim - 1 and b.shape == a.shape[:-1])
-    x = lu_solve(None, *lu_factor(None, a)[:2], b.unsqueeze(-1) if is_vector else b, left)
+    lu, pivots, _ = lu_factor(None, a)
+    x = lu_solve(None, lu, pivots, b.unsqueeze(-1) if is_vector else b, left)
     lu, pivots, info = _own_factors(a)
     return [x, lu, pivots, _report(info, "linalg.solve", check_errors)]
 
@@ -225,7 +228,7 @@ def add_products(out: Any, addend: Tensor, a: Tensor, b: Tensor, beta: Number = 
 
 @translates("_trilinear")
 def trilinear(_: Any, *args: Any) -> Tensor:
-    factors = list(args[:3])
+    factors: list[Tensor] = list(args[:3])
     for i, added in enumerate(args[3:6]):
         for axis in sorted(added):
             factors[i] = factors[i].unsqueeze(axis)

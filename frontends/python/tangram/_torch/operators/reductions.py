@@ -125,3 +125,22 @@ def median(skips_nans: bool, _: Any, x: Tensor, dim: int | None = None, keepdim:
 
 translates("median")(partial(median, False))
 translates("nanmedian")(partial(median, True))
+
+
+@translates("_native_batch_norm_legit_no_training")
+def batch_norm_in_eval(
+    out: Any,
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor,
+    variance: Tensor,
+    _: float,
+    eps: float,
+) -> list[Tensor]:
+    """PyTorch's definition writes the statistics back."""
+    inverse = apply("rsqrt", variance.widened() + eps)
+    y = (x.widened() - mean.spread(x.shape, [1])) * (inverse if weight is None else inverse * weight).spread(
+        x.shape, [1]
+    )
+    return [y if bias is None else y + bias.spread(x.shape, [1]), mean, inverse]
