@@ -20,7 +20,8 @@ namespace {
 
 using Text = std::string_view;
 
-enum SectionId { kStrings, kDialects, kEntries, kEntrySizes, kOps, kStoredProperties = 8 };
+enum SectionId { kStrings, kDialects, kEntries, kEntrySizes, kOps };
+constexpr int kStoredProperties = 8;  // The sections between are those of resources and versions.
 
 // MLIR's latest.
 constexpr uint64_t kVersionWithProperties = 6;

@@ -177,10 +177,11 @@ Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
     const int64_t pieces = ceil_div(wanted, product(tiling.outer) / tiling.outer.back());
     const int64_t even = ceil_div(tiling.outer.back(), pieces);
     int64_t unit = std::min<int64_t>(tiling.rows / 2, schedule.even_rows);
-    // Two threads would wait for the larger of 256 and 138 rows. Only vectors need round numbers.
+    // With one tile each, two threads would wait for the larger of 256 and 138 rows. Only vectors
+    // need round numbers.
     const bool cuts_vectors = std::ranges::any_of(
         group.nests, [&](const Nest& nest) { return writes_along(nest, tiling.depth() - 1); });
-    while (!cuts_vectors && unit > schedule.fewest_even_rows &&
+    while (wanted <= threads && !cuts_vectors && unit > schedule.fewest_even_rows &&
            round_up(even, unit) > even + even / 16)
       unit /= 2;
     tiling.rows = round_up(even, unit);

@@ -55,7 +55,7 @@ struct Axes {
   // apart would keep to a few sets of each cache, so it is copied if there are many panels.
   StridedView view_of(const MatmulOperand& operand, const TargetInfo& target) const {
     constexpr int64_t kPageBytes = 4096;
-    const StridedView view = StridedView::of(operand.value, target);
+    StridedView view = StridedView::of(operand.value, target);
     if (&operand != &left || !target.matmuls.packs_panels ||
         left.contracting != Ints{left.value.rank() - 1})
       return view;

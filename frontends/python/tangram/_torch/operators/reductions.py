@@ -84,7 +84,7 @@ for name in ("cumsum", "cumprod"):
 
 @translates("logcumsumexp")
 def logcumsumexp(_: Any, x: Tensor, dim: int) -> Tensor:
-    x = x.at_least_1d().widened()
+    x = x.at_least_1d().to(torch.promote_types(x.dtype, torch.float64))  # Its backward magnifies every rounding.
     for bit in range((x.shape[dim] - 1).bit_length()):
         earlier = x.pad(dim, 1 << bit, -(1 << bit), -math.inf)
         gap = where(x.eq(earlier), 0, abs(x - earlier))
