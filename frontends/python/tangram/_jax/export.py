@@ -9,16 +9,11 @@ from tangram._graph import Graph
 from tangram._jax import jaxprs
 from tangram._jax.lowering import read, stablehlo_of
 from tangram._jax.rules import Level, Rewriter, refuse
+from tangram._names import leaf_name, result_name
 
 
 def _leaf_names(tree: Any, name: str) -> list[str]:
-    """As a struct's fields are named in C++: net.layers[0].weight."""
-
-    def step(key: Any) -> str:
-        is_word = isinstance(key, jax.tree_util.DictKey) and isinstance(key.key, str)
-        return f".{key.key}" if is_word else str(key)
-
-    return [(name + "".join(map(step, path))).lstrip(".") for path, _ in jax.tree.leaves_with_path(tree)]
+    return [leaf_name(path, name) for path, _ in jax.tree.leaves_with_path(tree)]
 
 
 def _parameter_names(function: Callable[..., Any], examples: Sequence[Any]) -> list[str]:
@@ -63,5 +58,5 @@ def graph_with_rules(
         return jaxprs.evaluate(marked, *guarded)
 
     graph = read(stablehlo_of(flat, closed.in_avals), closed.jaxpr.debug_info.func_name)
-    result_names = [name if name[:1].isalpha() else f"result{name}" for name in _leaf_names(results, "")]
+    result_names = list(map(result_name, _leaf_names(results, "")))
     return Graph(graph.with_signature([name for name, _ in leaves], result_names, {}))

@@ -49,6 +49,7 @@ type Later[T] = Callable[[], T]
 class Rule:
     """What JAX has for an equation. `program` is as `jaxprs.linearized` gives it, or None if nothing is perturbed."""
 
+    primal: Closed
     program: Closed | None
     is_perturbed: tuple[bool, ...]
     refusals: dict[int, str]
@@ -239,7 +240,8 @@ class Rewriter:
             return attempt(attempt(positions[:half], True)[1] + attempt(positions[half:], True)[1], False)
 
         program, accepted = attempt([i for i, level in enumerate(levels) if level], True)
-        return Rule(program, flags(accepted), refusals, program and _own_call(program, equation, flags(accepted)))
+        own_call = program and _own_call(program, equation, primal, flags(accepted))
+        return Rule(primal, program, flags(accepted), refusals, own_call)
 
     def _with_rule(self, equation: Equation, levels: Levels, order: int) -> tuple[Levels, Later[Equation]]:
         operands = ((x.aval, np.asarray(getattr(x, "val", ())).tobytes()) for x in equation.invars)
@@ -271,7 +273,7 @@ class Rewriter:
     def _apply(
         self, equation: Equation, rule: Rule, levels: Levels, results: list[bool], order: int, *given: Any
     ) -> list[Any]:
-        primal = jaxprs.alone(equation)
+        primal = rule.primal
         if not any(results):
             return evaluate(primal, *(_stop(x) if level else x for x, level in zip(given, levels, strict=True)))
         operands = [refuse(rule.refusals[i], x) if i in rule.refusals else x for i, x in enumerate(given)]
@@ -341,7 +343,7 @@ class Rewriter:
         return _calling(equation, function)
 
 
-def _own_call(rule: Closed, equation: Equation, is_perturbed: Sequence[bool]) -> Equation | None:
+def _own_call(rule: Closed, equation: Equation, primal: Closed, is_perturbed: Sequence[bool]) -> Equation | None:
     """Functions may share a name, so the call has to have the same program, and the same rule."""
     jaxpr = rule.jaxpr
     ends = list(map(id, jaxpr.invars[: len(equation.invars)] + jaxpr.outvars[: len(equation.outvars)]))
@@ -355,9 +357,7 @@ def _own_call(rule: Closed, equation: Equation, is_perturbed: Sequence[bool]) ->
             continue
         again = jaxprs.alone(call)
         with contextlib.suppress(Exception):  # Its rule may raise, and is then another.
-            if jaxprs.are_alike(again, jaxprs.alone(equation)) and jaxprs.are_alike(
-                jaxprs.linearized(again, is_perturbed), rule
-            ):
+            if jaxprs.are_alike(again, primal) and jaxprs.are_alike(jaxprs.linearized(again, is_perturbed), rule):
                 return call
     return None
 

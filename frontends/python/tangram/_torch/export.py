@@ -20,6 +20,7 @@ from torch.utils import _pytree as pytree
 from tangram import _native
 from tangram._error import Error
 from tangram._graph import Graph
+from tangram._names import leaf_name, result_name
 from tangram._torch import operators  # noqa: F401
 from tangram._torch.tensor import Tensor, build, constant, is_inexact
 from tangram._torch.translation import LIBRARIES, is_symbolic, retrace, translate
@@ -148,13 +149,8 @@ def _with_rules(
     return list(map(Tensor, _native.custom_vjp([t.value for t in x], forward, rule, [t.value for t in fixed])))
 
 
-def _leaf_name(path: Sequence[Any]) -> str:
-    steps = (f".{key.key}" if isinstance(getattr(key, "key", None), str) else str(key) for key in path)
-    return "".join(steps).lstrip(".")
-
-
 def _tensors_of(tree: Any) -> list[tuple[str, torch.Tensor]]:
-    return [(_leaf_name(path), x) for path, x in pytree.tree_leaves_with_path(tree) if isinstance(x, torch.Tensor)]
+    return [(leaf_name(path), x) for path, x in pytree.tree_leaves_with_path(tree) if isinstance(x, torch.Tensor)]
 
 
 @torch.inference_mode(False)  # type: ignore[untyped-decorator]
@@ -192,7 +188,7 @@ def graph_of_model(
         with _restoring(module):
             outputs = torch.func.functional_call(module, own, args, kwargs) if is_module else model(*args, **kwargs)
         results = _tensors_of(outputs)
-        result_names[:] = [name if name[:1].isalpha() else f"result{name}" for name, _ in results]
+        result_names[:] = [result_name(name) for name, _ in results]
         return [y for _, y in results]
 
     def body(*tensors: Tensor) -> list[Tensor]:
