@@ -79,6 +79,7 @@ bitcode(
         "fft/fft_128",
         "fft/fft_256",
         "lapack",
+        "large_factorizations",
         "processor",
         "sort",
         "thread_pool",

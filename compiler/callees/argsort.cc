@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "compiler/callees/callee.h"
-#include "runtime/call.h"
+#include "compiler/support/words.h"
+#include "runtime/cpu/sort.h"
 
 namespace tangram::callees {
 namespace {
@@ -14,8 +15,6 @@ using ir::Type;
 using ir::Types;
 using ir::Value;
 using ir::Values;
-
-extern "C" runtime::CalleeFunction tangram_argsort;
 
 struct Sizes {
   explicit Sizes(const ir::CallTypes& types)
@@ -106,8 +105,11 @@ class Argsort final : public Callee {
     const auto [length, count, rows] = Sizes(types);
     const double work = kComparisonCost * rows * length * std::log2(count + 1);
     const int64_t threads = work >= target.cpu_schedule.parallel_work ? target.threads : 1;
-    const int64_t blocks = std::min(rows, threads * target.cpu_schedule.blocks_per_thread);
-    return {"tangram_argsort", {rows, length, count, blocks, threads}};
+    const bool shares_rows = rows < threads && count == length;
+    const int64_t blocks =
+        shares_rows ? 1 : std::min(rows, threads * target.cpu_schedule.blocks_per_thread);
+    const runtime::SortJob job{rows, length, count, blocks, threads};
+    return {"tangram_argsort", words_of(job), scratch_bytes(job)};
   }
 
   absl::StatusOr<GpuCall> on_gpu(const OpSpec&, const ir::CallTypes& types,
@@ -121,7 +123,7 @@ class Argsort final : public Callee {
 
 TANGRAM_REGISTERS_CALLEES void register_argsort() {
   register_callee(*new Argsort);
-  register_symbol("tangram_argsort", tangram_argsort);
+  register_symbol("tangram_argsort", runtime::tangram_argsort);
 }
 
 }  // namespace

@@ -32,6 +32,9 @@ cc_library(
         "blas.cc",
         "by_division.h",
         "lapack.cc",
+        "large_factorizations.cc",
+        "large_factorizations.h",
+        "real_blas.h",
         "triangular.cc",
         "triangular.h",
     ],
@@ -49,6 +52,7 @@ cc_library(
 cc_library(
     name = "sort",
     srcs = ["sort.cc"],
+    hdrs = ["sort.h"],
     deps = [":thread_pool"],
 )
 

@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "runtime/cpu/by_division.h"
+#include "runtime/cpu/large_factorizations.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/cpu/triangular.h"
 
@@ -107,10 +108,13 @@ class Batch {
     return [routine, size, work = take(size)] { return routine(work, size); };
   }
 
+  // Moves to the next matrix that is left to LAPACK.
   bool next() {
     next_result_ = 0;
     has_failed_ = false;
-    if (!scratch_ || ++batch_index_ == end_) return false;
+    do {
+      if (!scratch_ || ++batch_index_ == end_) return false;
+    } while (is_large_factorization(job_) && try_shared());
     if (job_.has_sizes == 0) return true;
     const auto* sizes =
         static_cast<const int64_t*>(operands_[kIsComplex<T> ? 2 : 1]) + 2 * batch_index_;
@@ -177,6 +181,12 @@ class Batch {
   }
 
  private:
+  bool try_shared() const {
+    MatrixJob own = job_;
+    own.threads = job_.count == 1 ? job_.threads : 1;
+    return try_large_factorization(own, batch_index_, operands_, results_, scratch_);
+  }
+
   template <typename U, typename Element>
   void write_real(Side rows, Side columns, const Element& element) {
     const int64_t size = rows.stored * columns.stored;

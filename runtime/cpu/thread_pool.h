@@ -35,11 +35,18 @@ using Task = void (*)(void* context, int64_t block, int64_t worker);
 // the caller's floating-point mode.
 void parallel_for(Task task, void* context, int64_t blocks, int64_t threads);
 
+// The same, for `task(block, worker)`.
+template <typename F>
+void for_each_block_by_worker(int64_t blocks, int64_t threads, F task) {
+  parallel_for([](void* context, int64_t block,
+                  int64_t worker) { (*static_cast<F*>(context))(block, worker); },
+               &task, blocks, blocks > 1 ? threads : 1);
+}
+
 // The same, for `task(block)`.
 template <typename F>
 void for_each_block(int64_t blocks, int64_t threads, F task) {
-  parallel_for([](void* context, int64_t block, int64_t) { (*static_cast<F*>(context))(block); },
-               &task, blocks, blocks > 1 ? threads : 1);
+  for_each_block_by_worker(blocks, threads, [&](int64_t block, int64_t) { task(block); });
 }
 
 }  // namespace tangram::runtime

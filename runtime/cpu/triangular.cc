@@ -7,9 +7,9 @@
 #include <atomic>
 #include <cmath>
 #include <limits>
-#include <type_traits>
 
 #include "runtime/cpu/by_division.h"
+#include "runtime/cpu/real_blas.h"
 #include "runtime/cpu/thread_pool.h"
 
 namespace tangram::runtime {
@@ -20,15 +20,8 @@ constexpr int64_t kBlock = 96;
 constexpr int64_t kSquare = 16;
 // For a thread of a solve.
 constexpr int64_t kFewestColumns = 32;
-
-template <typename T>
-auto for_type(auto for_float, auto for_double) {
-  if constexpr (std::is_same_v<T, float>) {
-    return for_float;
-  } else {
-    return for_double;
-  }
-}
+// So many pass over a large triangle one by one in less time than BLAS takes to pack it.
+constexpr int64_t kFewColumns = 4;
 
 // The lower triangle of the symmetric part, and zeros. Returns whether all that is finite.
 template <typename T>
@@ -56,7 +49,7 @@ bool factor_in_place(T* a, int64_t n, int64_t threads) {
   for (int64_t k = 0; k < n; k += kBlock) {
     const int64_t width = std::min(kBlock, n - k);
     // The lower triangle of rows is the upper one of columns.
-    if (for_type<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work)(LAPACK_COL_MAJOR, 'U', width,
+    if (for_real<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work)(LAPACK_COL_MAJOR, 'U', width,
                                                               at(k, k), n) != 0)
       return false;
     const int64_t next = k + width;
@@ -68,15 +61,15 @@ bool factor_in_place(T* a, int64_t n, int64_t threads) {
       });
     };
     in_strips([&](int64_t row, int64_t rows) {
-      for_type<T>(cblas_strsm, cblas_dtrsm)(CblasRowMajor, CblasRight, CblasLower, CblasTrans,
+      for_real<T>(cblas_strsm, cblas_dtrsm)(CblasRowMajor, CblasRight, CblasLower, CblasTrans,
                                             CblasNonUnit, rows, width, 1, at(k, k), n, at(row, k),
                                             n);
     });
     in_strips([&](int64_t row, int64_t rows) {
-      for_type<T>(cblas_sgemm, cblas_dgemm)(CblasRowMajor, CblasNoTrans, CblasTrans, rows,
+      for_real<T>(cblas_sgemm, cblas_dgemm)(CblasRowMajor, CblasNoTrans, CblasTrans, rows,
                                             row - next, width, -1, at(row, k), n, at(next, k), n, 1,
                                             at(row, next), n);
-      for_type<T>(cblas_ssyrk, cblas_dsyrk)(CblasRowMajor, CblasLower, CblasNoTrans, rows, width,
+      for_real<T>(cblas_ssyrk, cblas_dsyrk)(CblasRowMajor, CblasLower, CblasNoTrans, rows, width,
                                             -1, at(row, k), n, 1, at(row, row), n);
     });
   }
@@ -96,29 +89,77 @@ void cholesky(const MatrixJob& job, const T* matrices, T* roots) {
   });
 }
 
+// b ← a⁻¹·b, for some columns of b. Both have `rows`, of the job's lengths.
 template <typename T>
-void solve(const MatrixJob& job, const T* rights, const T* matrices, T* solutions) {
+void solve_in_place(const MatrixJob& job, const T* a, T* b, int64_t rows, int64_t columns) {
   const int64_t m = job.rows;
   const int64_t n = job.columns;
   const CBLAS_UPLO triangle = job.lower != 0 ? CblasLower : CblasUpper;
   const CBLAS_DIAG diagonal = job.unit != 0 ? CblasUnit : CblasNonUnit;
-  const int64_t pieces =
-      std::max<int64_t>(std::min(job.threads / job.count, n / kFewestColumns), 1);
+  if (columns == 1) {
+    return for_real<T>(cblas_strsv, cblas_dtrsv)(CblasRowMajor, triangle, CblasNoTrans, diagonal,
+                                                 rows, a, m, b, n);
+  }
+  for_real<T>(cblas_strsm, cblas_dtrsm)(CblasRowMajor, CblasLeft, triangle, CblasNoTrans, diagonal,
+                                        rows, columns, 1, a, m, b, n);
+}
+
+// Whether the right side may be triangular itself, as in a Cholesky factor's derivative. The zeros
+// that a column starts with then stay zeros, unless the matrix would make NaN of them.
+template <typename T>
+bool can_skip_zeros(const MatrixJob& job, const T* a, const T* b) {
+  const int64_t m = job.rows;
+  const int64_t n = job.columns;
+  const T* const first_row = b + (job.lower != 0 ? 0 : (m - 1) * n);
+  if (job.count > 1 || std::min(m, n) < 2 * kBlock ||
+      std::count(first_row, first_row + n, 0) < n / 2)
+    return false;
+  bool is_sound = true;
+  for (int64_t i = 0; i < m; ++i) {
+    is_sound =
+        is_sound && (job.unit != 0 || a[i * (m + 1)] != 0) &&
+        std::all_of(a + i * m + (job.lower != 0 ? 0 : i), a + i * m + (job.lower != 0 ? i + 1 : m),
+                    [](T x) { return std::isfinite(x); });
+  }
+  return is_sound;
+}
+
+// The rows, in the order of the solve, before the first in which some columns are not all zero.
+template <typename T>
+int64_t leading_zeros(const MatrixJob& job, const T* b, int64_t columns) {
+  int64_t count = 0;
+  for (; count < job.rows; ++count) {
+    const T* const row = b + (job.lower != 0 ? count : job.rows - 1 - count) * job.columns;
+    if (std::count(row, row + columns, 0) < columns) break;
+  }
+  return count;
+}
+
+// Into which the columns of each matrix are cut.
+int64_t pieces_of(const MatrixJob& job, bool skips_zeros) {
+  if (skips_zeros) return job.columns / kBlock;
+  if (job.columns <= kFewColumns && job.rows >= kBlock) return job.columns;
+  return std::max<int64_t>(std::min(job.threads / job.count, job.columns / kFewestColumns), 1);
+}
+
+template <typename T>
+void solve(const MatrixJob& job, const T* rights, const T* matrices, T* solutions) {
+  const int64_t m = job.rows;
+  const int64_t n = job.columns;
+  const bool skips_zeros = can_skip_zeros(job, matrices, rights);
+  const int64_t pieces = pieces_of(job, skips_zeros);
   for_each_block(job.count * pieces, job.threads, [&](int64_t task) {
     const int64_t first = task % pieces * n / pieces;
     const int64_t columns = (task % pieces + 1) * n / pieces - first;
     const int64_t corner = task / pieces * m * n + first;
-    for (int64_t i = 0; i < m; ++i)
-      std::copy_n(rights + corner + i * n, columns, solutions + corner + i * n);
+    T* const x = solutions + corner;
+    for (int64_t i = 0; i < m; ++i) std::copy_n(rights + corner + i * n, columns, x + i * n);
     const T* const a = matrices + task / pieces * m * m;
     if (job.unit == 0 && by_division::is_needed_for_solve(a, m))
-      return by_division::solve<T>({a, m, 1}, job.lower != 0, {solutions + corner, n, 1}, m,
-                                   columns);
-    if (n == 1)
-      return for_type<T>(cblas_strsv, cblas_dtrsv)(CblasRowMajor, triangle, CblasNoTrans, diagonal,
-                                                   m, a, m, solutions + corner, 1);
-    for_type<T>(cblas_strsm, cblas_dtrsm)(CblasRowMajor, CblasLeft, triangle, CblasNoTrans,
-                                          diagonal, m, columns, 1, a, m, solutions + corner, n);
+      return by_division::solve<T>({a, m, 1}, job.lower != 0, {x, n, 1}, m, columns);
+    const int64_t skipped = skips_zeros ? leading_zeros(job, x, columns) : 0;
+    const int64_t top = job.lower != 0 ? skipped : 0;
+    if (skipped < m) solve_in_place(job, a + top * (m + 1), x + top * n, m - skipped, columns);
   });
 }
 
