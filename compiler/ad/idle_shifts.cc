@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "compiler/composites/origins.h"
+
 namespace tangram::ad {
 namespace {
 
@@ -20,10 +22,6 @@ struct Dependence {
   int64_t count = 0;
   Ints axes = {};  // The value's, along which those of s that are longer than 1 lie.
 };
-
-Ints long_axes(Value x) {
-  return ir::positions_where(x.shape(), [](const ir::Extent& extent) { return extent != 1; });
-}
 
 // Of a sum or a product, in which `b` counts `sign` times.
 std::optional<Dependence> combined(const Dependence& a, Dependence b, int64_t sign,

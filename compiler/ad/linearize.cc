@@ -9,6 +9,7 @@
 #include "compiler/ad/callee_rules.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
+#include "compiler/ad/rules/factored_solves.h"
 #include "compiler/ad/rules/through_bits.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
@@ -39,7 +40,7 @@ class Fragments {
     return found == tangents_.end() ? Tangent(linear_, source.type()) : found->second;
   }
 
-  absl::Status add(const Step& step) {
+  absl::Status add(const Step& step, const ir::ValueMap<Value>& primals) {
     const Tangents operands = map(step.source.operands(), [&](Value x) { return tangent_of(x); });
     if (std::ranges::all_of(operands, &Tangent::is_zero)) return absl::OkStatus();
     if (const auto* control = std::get_if<ControlFragment>(&step.primal))
@@ -47,6 +48,12 @@ class Fragments {
     if (step.source.kind() == ir::OpKind::CustomCall) {
       const Op call = std::get<Op>(step.primal);
       TG_RETURN_IF_ERROR(require_complex_whole(call.spec()));
+      if (const std::optional<Tangent> shortcut = linearize_factored_solve(
+              step.source,
+              {[&](Value x) { return primals.at(x); }, [&](Value x) { return tangent_of(x); }})) {
+        tangents_.emplace(step.source.result(), *shortcut);
+        return absl::OkStatus();
+      }
       TG_ASSIGN_OR_RETURN(const Tangents all,
                           ir::callee_as<CalleeRules>(call.spec()).linearize(call, operands));
       if (std::ranges::any_of(ir::all_after(call.results(), all.size()), is_inexact, &Value::dtype))
@@ -135,7 +142,14 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
     steps.push_back({op, fragment, fragment.results[fragment.of[0]]});
     return fragment.results;
   };
-  TG_ASSIGN_OR_RETURN(const ir::Values outputs, interpret(function, inputs, copy));
+  ir::ValueMap<Value> primals;
+  assign(primals, values_of(function.arguments()), inputs);
+  const auto copy_and_note = [&](Op op, const ir::Values& operands) {
+    absl::StatusOr<ir::Values> results = copy(op, operands);
+    if (results.ok()) assign(primals, op.results(), *results);
+    return results;
+  };
+  TG_ASSIGN_OR_RETURN(const ir::Values outputs, interpret(function, inputs, copy_and_note));
 
   ir::ValueMap<size_t> numbers;
   size_t count = 0;
@@ -152,7 +166,7 @@ absl::StatusOr<Linearized> linearize(ir::Function function, const Ints& wrt, con
         fmt::format("%{} = {}", numbers[step.result], name_for_users(step.source));
     builder.set_location(location.labelled("coefficient for " + origin));
     linear_builder.set_location(location.labelled("tangent of " + origin));
-    TG_RETURN_IF_ERROR(at(location.place(), fragments.add(step)));
+    TG_RETURN_IF_ERROR(at(location.place(), fragments.add(step, primals)));
   }
 
   std::vector<Parameter> linear_results = ir::pick(function.results(), of);

@@ -5,6 +5,7 @@
 
 #include "compiler/composites/equilibration.h"
 #include "compiler/composites/indexing.h"
+#include "compiler/composites/origins.h"
 
 namespace tangram::ir {
 namespace {
@@ -68,6 +69,7 @@ absl::StatusOr<Value> triangular_solve(Value a, Value b, const SolveForm& form) 
 
 // dx = a⁻¹·(db − da·x), with the same factors.
 absl::StatusOr<Value> solve(Value a, Value b) {
+  if (is_qr_triangle(a)) return solve_left(a, {.lower = false}, b);
   const Equilibration scaling(a, Equilibration::Of::kRows);
   a = scaling.with_scaled_rows(a);
   b = scaling.with_scaled_rows(b);

@@ -6,12 +6,15 @@
 #include <algorithm>
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/callee.h"
+#include "compiler/ir/callee_names.h"
 #include "compiler/ir/dialect.h"
 #include "compiler/ir/reading.h"
 #include "compiler/passes/control/loops.h"
 #include "compiler/support/status.h"
 #include "frontends/stablehlo/masks.h"
 #include "frontends/stablehlo/ops.h"
+#include "frontends/stablehlo/pivots.h"
 #include "frontends/stablehlo/symbolic.h"
 #include "frontends/stablehlo/syntax.h"
 
@@ -199,7 +202,10 @@ absl::StatusOr<ir::Graph> read(std::string_view text, std::string_view file_name
       ir::Graph graph,
       at(file_name, ir::read_entry(*module, entry, {locate, describe, translate, argument_type})));
   if (!graph.entry().has_nested(ir::OpKind::While)) return graph;
-  return at(file_name, passes::raise_counted_loops(graph.entry()));
+  TG_ASSIGN_OR_RETURN(graph, at(file_name, passes::raise_counted_loops(graph.entry())));
+  const auto is_lu = [](ir::Op op) { return calls(op, ir::kLu); };
+  if (std::ranges::none_of(graph.entry().nested_ops(), is_lu)) return graph;
+  return at(file_name, without_pivot_loops(graph.entry()));
 }
 
 }  // namespace tangram::stablehlo
