@@ -51,6 +51,8 @@ class CommandLine {
     CLI::Option* const json = command->add_flag("--json", request_.json, "Print one JSON object");
     command->add_flag("--profile", request_.profile, "Also print each kernel's time and rates")
         ->excludes(json);
+    command->add_option("--cpu", request_.cpu,
+                        "Keep to the instructions of this processor, such as x86-64-v3 for AVX2");
 
     command = add("check",
                   "Hold the JVP against finite differences, and the VJP against the JVP; "

@@ -8,6 +8,7 @@
 #include "compiler/ad/rules/matrix.h"
 #include "compiler/callees/callee.h"
 #include "compiler/composites/matrices.h"
+#include "compiler/composites/small_factorizations.h"
 #include "compiler/reference/matrices.h"
 #include "compiler/support/integers.h"
 #include "compiler/support/words.h"
@@ -49,6 +50,26 @@ class MatrixCallee : public Callee {
 
   // The evaluator's factorizations are neither as quick nor as robust as LAPACK's.
   double evaluation_cost(ir::Op) const final { return std::numeric_limits<double>::infinity(); }
+
+  absl::StatusOr<Values> legalize(const OpSpec& call, const Values& operands,
+                                  const TargetInfo& target) const final {
+    using enum MatrixRoutine;
+    const Value a = operands.back();
+    if (ir::has_block_sizes(types_of(operands)) || is_empty(operands[0].shape()) ||
+        !is_worth_writing_out(a, target.unrolling))
+      return create(call, operands);
+    switch (routine_) {
+      case kLu: return small_lu(a);
+      case kQr: return small_qr(a);
+      case kEigh: return small_eigh(a);
+      case kSvd: return small_svd(a);
+      case kCholesky: return Values{small_cholesky(a)};
+      default: {
+        const ir::Triangle triangle{call.get(ir::attr::lower) != 0, call.get(ir::attr::unit) != 0};
+        return Values{small_solve(a, triangle, operands[0])};
+      }
+    }
+  }
 
   CpuCall on_cpu(const OpSpec& call, const ir::CallTypes& types,
                  const TargetInfo& target) const final {
@@ -112,6 +133,23 @@ class MatrixCallee : public Callee {
   }
 
  private:
+  // It goes by the matrices alone, so that vectors have the same signs in a batch as by themselves.
+  bool is_worth_writing_out(Value a, const Unrolling& unrolling) const {
+    using enum MatrixRoutine;
+    const int64_t elements =
+        rows_of(a).size() * columns_of(a).size() * (is_complex(a.dtype()) ? 2 : 1);
+    switch (routine_) {
+      case kLu:
+      case kQr: return elements <= unrolling.most_elements_eliminated;
+      case kEigh:
+      case kSvd: return elements <= unrolling.most_elements_rotated;
+      case kCholesky:
+      case kTriangularSolve:
+        return is_complex(a.dtype()) && elements <= unrolling.most_elements_eliminated;
+      default: return false;
+    }
+  }
+
   MatrixRoutine routine_;
 };
 

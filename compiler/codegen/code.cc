@@ -142,6 +142,17 @@ Reg load_by_shuffle(const Place& place) {
   return make<mlir::vector::ShuffleOp>(first, run_at(last), chosen);
 }
 
+// LLVM would compute a vector of addresses, and take it apart again.
+Reg load_one_by_one(const Place& place) {
+  const auto element = [&](int64_t lane) {
+    return load({advance(place.pointer, integer(lane * place.step), place.dtype), place.dtype});
+  };
+  Reg all = splat(element(0), place.lanes);
+  for (int64_t lane = 1; lane < place.lanes; ++lane)
+    all = insert(element(lane), all, integer(lane));
+  return all;
+}
+
 uint32_t alignment_of(const Place& place) {
   return size_of(place.dtype) * (place.is_aligned ? place.lanes : 1);
 }
@@ -491,6 +502,7 @@ Reg advance(Reg pointer, Reg count, DType dtype) {
 Reg load(const Place& place, Reg mask) {
   if (!mask && !place.offsets && place.lanes > 1 && (place.step == -1 || place.step == 2))
     return load_by_shuffle(place);
+  if (!mask && place.lanes > 1 && !place.offsets && place.step != 1) return load_one_by_one(place);
   const mlir::Type element = stored_type(place.dtype);
   const auto vector = mlir::VectorType::get({place.lanes}, element);
   const uint32_t alignment = alignment_of(place);
@@ -520,14 +532,21 @@ void store(const Place& place, Reg value) {
   const uint32_t alignment = alignment_of(place);
   if (place.lanes == 1 || place.step == 1) {
     create<LLVM::StoreOp>(raw(value), raw(place.pointer), alignment);
-  } else {
-    create<LLVM::masked_scatter>(raw(value), lane_pointers(place),
-                                 raw(integer(1, DType::boolean, place.lanes)), alignment);
+    return;
+  }
+  for (int64_t lane = 0; lane < place.lanes; ++lane) {
+    create<LLVM::StoreOp>(raw(extract(value, integer(lane))),
+                          raw(advance(place.pointer, integer(lane * place.step), place.dtype)),
+                          alignment);
   }
 }
 
 Reg load_pointer(Reg table, int64_t position) {
   return make<LLVM::LoadOp>(pointer_type(), raw(table_entry(table, position)));
+}
+
+void store_pointer(Reg table, int64_t position, Reg pointer) {
+  create<LLVM::StoreOp>(raw(pointer), raw(table_entry(table, position)));
 }
 
 Reg stack_memory(int64_t bytes) {
@@ -544,9 +563,7 @@ Reg stack_memory(int64_t bytes) {
 
 Reg pointer_table(const Regs& pointers) {
   const Reg table = stack_memory(std::ssize(pointers) * sizeof(void*));
-  for (int64_t i = 0; i < std::ssize(pointers); ++i) {
-    create<LLVM::StoreOp>(raw(pointers[i]), raw(table_entry(table, i)));
-  }
+  for (int64_t i = 0; i < std::ssize(pointers); ++i) store_pointer(table, i, pointers[i]);
   return table;
 }
 

@@ -189,6 +189,7 @@ Reg load(const Place& place, Reg mask = {});
 void store(const Place& place, Reg value);
 
 Reg load_pointer(Reg table, int64_t position);
+void store_pointer(Reg table, int64_t position, Reg pointer);
 // These two are on the stack.
 Reg stack_memory(int64_t bytes);
 Reg pointer_table(const Regs& pointers);

@@ -174,16 +174,18 @@ class ControlBuilder {
     Ints twins = all_axes(std::ssize(types_));
     if (has_rule(spec_.kind)) return twins;
     absl::flat_hash_map<Values, int64_t> firsts;
-    const Values rows = all_after(drafts_[0].own, carries());
+    ValueMap<Value> input_of_row;
+    if (spec_.kind == Scan)
+      assign(input_of_row, all_after(drafts_[0].own, carries()), operands_.inputs);
     for (size_t i = carries(); i < types_.size(); ++i) {
       const Values shared = map(drafts_, [&](const Draft& draft) {
         return outside(draft.graph.entry(), draft.results[i]);
       });
-      const auto row = std::ranges::find(rows, drafts_[0].results[i]);
+      const auto row = input_of_row.find(drafts_[0].results[i]);
       if (shared[0] && std::ranges::count(shared, shared[0]) == std::ssize(shared)) {
         results_[i] = spec_.kind == Scan ? unreduce(shared[0], types_[i].shape, {0}) : shared[0];
-      } else if (row != rows.end()) {
-        results_[i] = operands_.inputs[row - rows.begin()];
+      } else if (row != input_of_row.end()) {
+        results_[i] = row->second;
       } else {
         twins[i] =
             firsts
@@ -223,10 +225,11 @@ class ControlBuilder {
     // Of a loop's own arguments, these stay.
     Ints own = positions_where(first_of(results_, carries()), [](Value result) { return !result; });
     operands.carries = pick(operands_.carries, own);
+    const bool has_static_length = spec_.kind == Scan && length().is_static();
     for (size_t i = 0; i < operands_.inputs.size(); ++i) {
       const bool may_go =
           spec_.kind == Scan &&
-          (length().is_static() || i + 1 < operands_.inputs.size() || !operands.inputs.empty());
+          (has_static_length || i + 1 < operands_.inputs.size() || !operands.inputs.empty());
       if (may_go && !used.contains(drafts_[0].own[carries() + i])) continue;
       operands.inputs.push_back(operands_.inputs[i]);
       own.push_back(static_cast<int64_t>(carries() + i));

@@ -79,8 +79,12 @@ Ints positions_in(const Ints& list, Ints items) {
 }
 
 Ints other_axes(int64_t rank, std::span<const int64_t> axes) {
+  // It also serves for the thousands of operands that a loop may have.
   Ints others = all_axes(rank);
-  std::erase_if(others, [&](int64_t axis) { return std::ranges::count(axes, axis) > 0; });
+  for (int64_t axis : axes) {
+    if (axis >= 0 && axis < rank) others[axis] = -1;
+  }
+  std::erase(others, -1);
   return others;
 }
 

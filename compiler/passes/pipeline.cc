@@ -45,8 +45,9 @@ bool has_elements(Function function) {
   return std::ranges::any_of(function.values(), kTest, &ir::Value::dtype);
 }
 
-bool has_scans_and_matmuls(Function function) {
-  return function.has_nested(Scan) && function.has_nested(DotGeneral);
+template <ir::OpKind kFirst, ir::OpKind kSecond>
+bool has_both(Function function) {
+  return function.has_nested(kFirst) && function.has_nested(kSecond);
 }
 
 constexpr std::string_view kSimplifies =
@@ -69,10 +70,14 @@ constexpr auto kPipeline = std::to_array<Pass>({
      has_any<CustomCall>},
     {"split-complex", "Split complex tensors into real ones", split_complex,
      has_elements<is_complex>},
+    {"transpose-windows", "Turn a sum of overlapping windows into a convolution", transpose_windows,
+     has_both<ScatterAdd, DotGeneral>},
+    {"join-scatters", "Make one of several long scatter_adds in a row", join_scatters,
+     has_scatters_in_a_row},
     {"expand-ops", "Expand the ops that no target has", on_any_target<expand_ops>,
      has_any<NextAfter, ReducePrecision, Cumsum, ScatterAdd>},
     {"arrange-loop-matmuls", "Move a scan's sums of matmuls after it", arrange_loop_matmuls,
-     has_scans_and_matmuls},
+     has_both<Scan, DotGeneral>},
     {"expand-matmuls", "Turn small and thin matmuls into multiplies and sums", expand_matmuls,
      has_any<DotGeneral>},
     {"simplify", kSimplifies, on_any_target<simplify>, always, /*needs_static_extents=*/false},

@@ -155,6 +155,29 @@ Value with_counts_as_walks(const OpSpec& spec, Values operands) {
              : ir::Builder::current().create(indexing.spec(spec.kind, spec.result), operands);
 }
 
+// Whether a gather or a scatter pairs each element with the one in the same place, as the windows
+// of a 1×1 convolution do.
+bool moves_nothing(const OpSpec& spec, Value whole, const Shape& part) {
+  const auto indexing = ir::Indexing::of(spec);
+  if (!indexing.indexed.empty() || whole.shape() != part) return false;
+  Ints walked;
+  for (const auto& [axis, follows, step] : indexing.walks) {
+    if (part[follows] == 1) continue;
+    if (axis != follows || step != 1) return false;
+    walked.push_back(axis);
+  }
+  std::ranges::sort(walked);
+  return walked == non_unit_axes(part);
+}
+
+Value simplify_scatter(const OpSpec& spec, const Values& operands) {
+  const Value x = operands[0];
+  const Value updates = operands[1];
+  if (is_empty(updates.shape())) return x;
+  if (spec.kind == ScatterAdd && moves_nothing(spec, x, updates.shape())) return x + updates;
+  return with_counts_as_walks(spec, operands);
+}
+
 // The part of a concatenation that a slice takes exactly, or null.
 Value part_taken(const OpSpec& slice, Value x) {
   // Else slicing out every part would take quadratic time.
@@ -268,11 +291,11 @@ Value simplify_op(Op op, const Values& operands) {
                : Value();
   }
   if (ir::is_cumulative(spec.kind)) return type.shape[spec.get(ir::attr::axis)] == 1 ? x : Value();
-  if (ir::is_scatter(spec.kind))
-    return is_empty(operands[1].shape()) ? x : with_counts_as_walks(spec, operands);
+  if (ir::is_scatter(spec.kind)) return simplify_scatter(spec, operands);
   switch (spec.kind) {
     case Gather:
       if (reads_nothing) return ir::full(type, 0);
+      if (moves_nothing(spec, x, type.shape)) return x;
       if (const Value walked = with_counts_as_walks(spec, operands)) return walked;
       return operands.size() == 1 || ir::Indexing::of(spec).clamps
                  ? fold_splats({Convert, {}, type}, {x})

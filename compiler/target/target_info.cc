@@ -37,13 +37,17 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                     .most_copies = 16,
                     .long_row = 256,
                     .most_rows_factored = 8,
-                    .most_rows_solved = 16},
+                    .most_rows_solved = 16,
+                    .most_elements_eliminated = 72,
+                    .most_elements_rotated = 36,
+                    .most_selected_rows = 4},
       .matmuls = {.fewest_multiplies = 1024,
                   .fewest_columns = 16,  // About a vector.
                   .small_result = 1 << 16,
                   .long_contraction_ratio = 8,
                   .large_operand = 1 << 19,
                   .wide_operand_ratio = 4,
+                  .streamed_operand_ratio = 8,
                   .packs_panels = true,
                   .compact_row_bytes = 256},
       .layouts = {.repeats_worth_packing = 16,
@@ -57,7 +61,8 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                  .most_reductions = 16,
                  .light_share = 64,
                  .load_cost = vector_bytes / 4,
-                 .store_loads = 2},  // It reads its cache line first.
+                 .store_loads = 2,  // It reads its cache line first.
+                 .joins_overwritten = true},
       .reuse = {.alternates_carries = true, .overwrites_dead_inputs = true},
   };
 }
@@ -83,6 +88,7 @@ TargetInfo cuda_target(bool allows_tf32) {
                   .long_contraction_ratio = 1,
                   .large_operand = kNever,
                   .wide_operand_ratio = 1,
+                  .streamed_operand_ratio = 1,
                   .packs_panels = false,
                   .compact_row_bytes = 0},
       // Packing makes a warp's loads contiguous. Scatters update by atomics, in one copy.

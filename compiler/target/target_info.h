@@ -25,6 +25,11 @@ struct Unrolling {
   // A small Cholesky factorization's code grows with the cube of this, a solve's with the square.
   int64_t most_rows_factored;
   int64_t most_rows_solved;
+  // The real numbers in a matrix whose LU or QR factorization is written out, and whose eigh or
+  // svd.
+  int64_t most_elements_eliminated = 0;
+  int64_t most_elements_rotated = 0;
+  int64_t most_selected_rows = 0;  // Among so many, selects are faster than indexed loads.
 };
 
 struct MatmulTuning {
@@ -38,6 +43,9 @@ struct MatmulTuning {
   // times the columns that the other has rows.
   int64_t large_operand;
   int64_t wide_operand_ratio;
+  // A sum over the rows of a large, computed operand goes tile by tile with what computes that, if
+  // it has so many times the elements of the result.
+  int64_t streamed_operand_ratio;
   bool packs_panels;          // Ahead of a loop, for an operand that every iteration shares.
   int64_t compact_row_bytes;  // Rows of at most this length are read in place.
 };
@@ -64,6 +72,7 @@ struct FusionTuning {
   int64_t light_share;      // A nest is light if another has this many times its iterations.
   int64_t load_cost;        // For a vector from beyond the caches.
   int64_t store_loads;      // A store costs as much as so many loads.
+  bool joins_overwritten = false;  // The start of a scatter may share its tiles.
 };
 
 // Which buffers may share memory, beside those that are handed on whole.
@@ -127,6 +136,10 @@ struct CpuSchedule {
   int64_t sums_in_flight = 10;     // So many hide the latency of a multiply-add.
   // Of two blockings with equal arithmetic, that with fewer loads wins.
   double operand_load_cost = 0.25;
+  // So many columns pay for a copy of the left operand; fewer, if its terms are so far apart.
+  int64_t fewest_columns_for_packing = 128;
+  int64_t fewest_columns_for_far_terms = 48;
+  int64_t far_term_bytes = 1024;
 };
 
 // These follow from the limits of sm_80, and have not been measured on a device.

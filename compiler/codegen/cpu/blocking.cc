@@ -30,6 +30,8 @@ class Blocker {
     assign_roles(target.vector_bytes / element_bytes_);
     choose_registers(target.vector_registers);
     choose_contraction();
+    choose_packing();
+    choose_packed_rows();
   }
 
   Blocking take() && { return std::move(blocking_); }
@@ -112,7 +114,10 @@ class Blocker {
     const int64_t extent = extents_[contraction[split]];
     const int64_t even = ceil_div(extent, ceil_div(extent, room));
     blocking_.panel_step = std::min({round_up(even, blocking_.lanes), room, extent});
+  }
 
+  void choose_packing() {
+    const Ints& contraction = blocking_.contraction;
     // A copy pays only if many rows use it, and it is more compact than the original.
     // The columns after the last whole vector have to be a single load too.
     const uint64_t rest = whole_extents_[blocking_.columns[0]] % blocking_.lanes;
@@ -123,6 +128,23 @@ class Blocker {
         std::abs(right_[contraction[0]]) * element_bytes_ <= target_.matmuls.compact_row_bytes;
     if (is_readable && (is_compact || count(blocking_.rows) <= blocking_.block_rows))
       blocking_.packing = Packing::kNone;
+  }
+
+  // The left operand is read again for each panel. In place, rows or terms that are a power of two
+  // apart keep to a few sets of each cache.
+  void choose_packed_rows() {
+    const Ints& contraction = blocking_.contraction;
+    const bool has_far_terms =
+        std::abs(left_[contraction.back()]) * element_bytes_ >= schedule_.far_term_bytes;
+    if (count(blocking_.columns) < (has_far_terms ? schedule_.fewest_columns_for_far_terms
+                                                  : schedule_.fewest_columns_for_packing))
+      return;
+    const int64_t block_bytes = blocking_.block_rows * blocking_.panel_step * element_bytes_ *
+                                count(ir::all_after(contraction, blocking_.split + 1));
+    const int64_t blocks = ceil_div(count(blocking_.rows), blocking_.block_rows);
+    const int64_t parts =
+        ceil_div(blocks, std::max<int64_t>(target_.caches.private_bytes / block_bytes, 1));
+    blocking_.packed_rows = ceil_div(blocks, parts) * blocking_.block_rows;
   }
 
   const TargetInfo& target_;

@@ -57,12 +57,14 @@ class MatmulEmitter {
     const int64_t split = contraction[blocking_.split];
     const Ints outer_contraction = ir::first_of(contraction, blocking_.split);
     inner_contraction_ = ir::all_after(contraction, blocking_.split);
-    if (blocking_.packing != Packing::kNone) {
-      const int64_t rows = blocking_.panel_step *
-                           product(ir::pick(nest_.extents, ir::all_after(inner_contraction_, 1)));
-      panel_ =
-          codegen::stack_memory(rows * round_up(blocking_.panel_columns, lanes_) * size_of(dtype_));
-    }
+    panel_terms_ = blocking_.panel_step *
+                   product(ir::pick(nest_.extents, ir::all_after(inner_contraction_, 1)));
+    const auto stack_for = [&](int64_t width) {
+      return codegen::stack_memory(panel_terms_ * width * size_of(dtype_));
+    };
+    if (blocking_.packing != Packing::kNone)
+      panel_ = stack_for(round_up(blocking_.panel_columns, lanes_));
+    if (blocking_.packed_rows > 0) packed_left_ = stack_for(blocking_.packed_rows);
 
     const Reg count = counts_[split];
     const Ints around = ir::concat(blocking_.outer, outer_contraction);
@@ -76,7 +78,7 @@ class MatmulEmitter {
         result_at_ = moved(result_.origin, result_, open);
         is_first_ = first_term == 0;
         for (int64_t loop : outer_contraction) is_first_ = is_first_ & (counters_[loop] == 0);
-        emit_panels();
+        emit_rows();
       });
       return Regs();
     });
@@ -122,12 +124,38 @@ class MatmulEmitter {
     return advance(right_at_, offset_of(column, right_, blocking_.columns), dtype_);
   }
 
-  // The row of the panel for the contraction's counters.
-  Reg panel_row(int64_t vectors) const {
-    Reg row = integer(0);
+  // The number of the term that the contraction's counters are at, within the panel.
+  Reg term() const {
+    Reg number = integer(0);
     for (int64_t loop : inner_contraction_)
-      row = row * integer(nest_.extents[loop]) + counters_[loop];
-    return advance(panel_, row * integer(vectors * lanes_), dtype_);
+      number = number * integer(nest_.extents[loop]) + counters_[loop];
+    return number;
+  }
+
+  Reg panel_row(int64_t vectors) const {
+    return advance(panel_, term() * integer(vectors * lanes_), dtype_);
+  }
+
+  // Whether an operand moves by one step with each term of the panel.
+  bool is_even(const Operand& operand) const {
+    for (size_t i = 1; i < inner_contraction_.size(); ++i) {
+      const int64_t loop = inner_contraction_[i];
+      if (operand.steps[inner_contraction_[i - 1]] != operand.steps[loop] * nest_.extents[loop])
+        return false;
+    }
+    return true;
+  }
+
+  // As `nested` over the panel's terms, but in one loop if no address needs more.
+  Regs for_each_term(const Regs& carried, absl::FunctionRef<Regs(const Regs&)> body) {
+    if (!(panel_ || is_even(right_)) || !(packed_left_ || is_even(left_)))
+      return nested(inner_contraction_, carried, body);
+    return for_loop(integer(0), flat_count(inner_contraction_), 1, carried,
+                    [&](Reg counter, const Regs& own) {
+                      for (int64_t loop : inner_contraction_) counters_[loop] = integer(0);
+                      counters_[inner_contraction_.back()] = counter;
+                      return body(own);
+                    });
   }
 
   Place vector_at(Reg pointer, int64_t first, int64_t lanes) const {
@@ -135,6 +163,69 @@ class MatmulEmitter {
   }
 
   Reg zeros() const { return codegen::constant(Array::scalar(dtype_, 0), lanes_); }
+
+  // ---- Rows
+
+  void emit_rows() {
+    const Reg rows = flat_count(blocking_.rows);
+    const auto emit_part = [&](Reg first) {
+      first_row_ = first;
+      end_row_ = packed_left_ ? min(first + integer(blocking_.packed_rows), rows) : rows;
+      if (packed_left_) pack_left();
+      emit_panels();
+    };
+    if (!packed_left_) return emit_part(integer(0));
+    in_steps(integer(0), rows, blocking_.packed_rows, emit_part);
+  }
+
+  // The last block repeats its last row, so it needs no code of its own.
+  void for_each_block(Reg first_row, absl::FunctionRef<void(const Regs& rows)> body) const {
+    in_steps(first_row, end_row_, blocking_.block_rows, [&](Reg first) {
+      body(ir::map(ir::all_axes(blocking_.block_rows), [&](int64_t i) {
+        return i == 0 ? first : min(first + integer(i), end_row_ - 1);
+      }));
+    });
+  }
+
+  Reg row_at(Reg row) const {
+    return advance(left_at_, offset_of(row, left_, blocking_.rows), dtype_);
+  }
+
+  // The copies of a block's elements, for one term.
+  Reg packed_block(Reg first_row) const {
+    return advance(
+        packed_left_,
+        (first_row - first_row_) * integer(panel_terms_) + term() * integer(blocking_.block_rows),
+        dtype_);
+  }
+
+  void pack_left() {
+    const bool is_transposed = blocking_.rows.size() == 1 && left_.steps[blocking_.rows[0]] == 1;
+    for_each_block(is_transposed ? pack_whole_blocks() : first_row_, [&](const Regs& block) {
+      const Regs rows = ir::map(block, [&](Reg row) { return row_at(row); });
+      nested(inner_contraction_, {}, [&](const Regs&) {
+        for (int64_t i = 0; i < std::ssize(rows); ++i) {
+          store(vector_at(packed_block(block[0]), i, 1),
+                load(Place{moved(rows[i], left_, inner_contraction_), dtype_}));
+        }
+        return Regs();
+      });
+    });
+  }
+
+  // Of rows that are neighbours in memory, in that order. Returns the first row that is left.
+  Reg pack_whole_blocks() {
+    const int64_t size = blocking_.block_rows;
+    const Reg end = first_row_ + (end_row_ - first_row_) / integer(size) * integer(size);
+    nested(inner_contraction_, {}, [&](const Regs&) {
+      in_steps(first_row_, end, size, [&](Reg row) {
+        store(vector_at(packed_block(row), 0, size),
+              load(Place{moved(row_at(row), left_, inner_contraction_), dtype_, size}));
+      });
+      return Regs();
+    });
+    return end;
+  }
 
   // ---- Panels
 
@@ -150,11 +241,7 @@ class MatmulEmitter {
   void emit_panel(Reg first, int64_t width) {
     if (blocking_.packing == Packing::kRuns) pack_runs(first, width);
     if (blocking_.packing == Packing::kSquares) pack_squares(first, width);
-    // The last block repeats its last row, so it needs no code of its own.
-    const Reg rows = flat_count(blocking_.rows);
-    in_steps(integer(0), rows, blocking_.block_rows, [&](Reg first_row) {
-      const Regs block = ir::map(ir::all_axes(blocking_.block_rows),
-                                 [&](int64_t i) { return min(first_row + integer(i), rows - 1); });
+    for_each_block(first_row_, [&](const Regs& block) {
       store_sums(block, first, width, sums_of(block, first, width));
     });
   }
@@ -215,10 +302,8 @@ class MatmulEmitter {
 
   Regs sums_of(const Regs& block, Reg first, int64_t width) {
     const int64_t vectors = ceil_div(width, lanes_);
-    const Regs rows = ir::map(block, [&](Reg row) {
-      return advance(left_at_, offset_of(row, left_, blocking_.rows), dtype_);
-    });
-    return nested(inner_contraction_, Regs(rows.size() * vectors, zeros()), [&](Regs sums) {
+    const Regs rows = ir::map(block, [&](Reg row) { return row_at(row); });
+    return for_each_term(Regs(rows.size() * vectors, zeros()), [&](Regs sums) {
       const Reg source =
           panel_ ? panel_row(vectors) : moved(column_at(first), right_, inner_contraction_);
       const Regs columns = ir::map(ir::all_axes(vectors), [&](int64_t i) {
@@ -226,9 +311,11 @@ class MatmulEmitter {
         return widen(load(vector_at(source, i * lanes_, lanes)), lanes_, Array::scalar(dtype_, 0));
       });
       auto sum = sums.begin();
-      for (Reg row : rows) {
+      for (int64_t i = 0; i < std::ssize(rows); ++i) {
         const Reg element =
-            splat(load(Place{moved(row, left_, inner_contraction_), dtype_}), lanes_);
+            splat(load(packed_left_ ? vector_at(packed_block(block[0]), i, 1)
+                                    : Place{moved(rows[i], left_, inner_contraction_), dtype_}),
+                  lanes_);
         for (Reg column : columns) {
           *sum = fma(element, column, *sum);
           ++sum;
@@ -274,7 +361,9 @@ class MatmulEmitter {
   Operand right_;
   Operand result_;
   Ints inner_contraction_;  // The loops of a panel.
+  int64_t panel_terms_ = 0;
   Reg panel_;
+  Reg packed_left_;
 
   // The state of the open loops. Counters start at 0 in each tile and panel.
   Regs counts_;
@@ -282,6 +371,8 @@ class MatmulEmitter {
   Reg left_at_;
   Reg right_at_;
   Reg result_at_;
+  Reg first_row_;
+  Reg end_row_;
   Reg is_first_;  // Whether the result has no sums yet.
 };
 

@@ -1,6 +1,5 @@
 #include "compiler/codegen/cpu/emit_program.h"
 
-#include <span>
 #include <variant>
 
 #include "compiler/codegen/code.h"
@@ -22,6 +21,31 @@ enum FrameSlot { kArguments, kResults, kWorkspace, kFailure };
 
 // LLVM takes more than linear time over a long function.
 constexpr size_t kItemsPerFunction = 32;
+
+// Emits `count` items, which may use only what they are given. Many go into functions of their own.
+class Outliner {
+ public:
+  using EmitItem = absl::FunctionRef<void(size_t item, const Regs& pointers, const Regs& integers)>;
+
+  std::string new_name(std::string_view stem) { return fmt::format("{}{}", stem, functions_++); }
+
+  void emit(size_t count, const Regs& pointers, const Regs& integers, EmitItem emit_item) {
+    for (size_t first = 0; first < count; first += kItemsPerFunction) {
+      const auto emit_run = [&](const Regs& own_pointers, const Regs& own_integers) {
+        for (size_t i = first; i < std::min(first + kItemsPerFunction, count); ++i)
+          emit_item(i, own_pointers, own_integers);
+      };
+      if (count <= kItemsPerFunction) return emit_run(pointers, integers);
+      const std::string name = new_name("part");
+      codegen::define_function(
+          name, {.pointers = std::ssize(pointers), .integers = std::ssize(integers)}, emit_run);
+      codegen::call(name, ir::concat(pointers, integers));
+    }
+  }
+
+ private:
+  int64_t functions_ = 0;
+};
 
 struct Position {
   Reg frame;
@@ -91,33 +115,30 @@ class ControlRegions final : public codegen::Regions {
   using EmitBody = absl::FunctionRef<void(const Body&, Reg frame)>;
 
   ControlRegions(const Plan& plan, const Body& body, const Control& control, Reg frame,
-                 EmitBody emit_body)
+                 Outliner& outliner, EmitBody emit_body)
       : plan_(plan),
         body_(body),
         control_(control),
         frame_(frame),
+        outliner_(outliner),
         emit_body_(emit_body),
-        workspace_(advance_bytes(load_pointer(frame, kWorkspace), integer(control.workspace))),
         failure_pointer_(load_pointer(frame, kFailure)),
-        failures_(failure_pointer_),
-        arguments_(resolve(body, control.arguments, frame)),
-        results_(ir::map(control.regions, [&](const Control::Region& region) {
-          return resolve(body, region.results, frame);
-        })) {}
+        failures_(failure_pointer_) {}
 
   size_t count() const override { return control_.regions.size(); }
 
   void emit(size_t region, Reg row, Reg rows_done) override {
-    Regs arguments = at_row(arguments_, control_.arguments, row);
-    Regs results = at_row(results_[region], control_.regions[region].results, row);
-    for_each_alternating([&](const loop_ir::Buffer& carry, Reg own, Reg spare) {
-      const Reg is_even = (rows_done & 1) == 0;
-      arguments[carry.replaces.value()] = select(is_even, own, spare);
-      results[carry.position] = select(is_even, spare, own);
-    });
+    const Reg arguments = table_at(control_.arguments, row);
+    const Reg results = table_at(control_.regions[region].results, row);
+    const auto alternate = [&](size_t i, const Regs& pointers, const Regs& integers) {
+      const Reg is_even = (integers[0] & 1) == 0;
+      const auto [own, spare] = places_of_alternating(i, pointers[0]);
+      store_pointer(pointers[1], alternating(i).replaces.value(), select(is_even, own, spare));
+      store_pointer(pointers[2], alternating(i).position, select(is_even, spare, own));
+    };
+    outliner_.emit(control_.spares.size(), {frame_, arguments, results}, {rows_done}, alternate);
     emit_body_(plan_.bodies[control_.regions[region].body],
-               codegen::pointer_table({pointer_table(arguments), pointer_table(results), workspace_,
-                                       failure_pointer_}));
+               codegen::pointer_table({arguments, results, workspace(frame_), failure_pointer_}));
   }
 
   Reg load_condition() override { return load_scalar(body_, control_.condition, frame_); }
@@ -129,40 +150,48 @@ class ControlRegions final : public codegen::Regions {
   void bring_carries_back() const {
     const auto* const loop = std::get_if<loop_ir::For>(&control_.flow);
     if (!loop || loop->length % 2 == 0) return;
-    for_each_alternating([&](const loop_ir::Buffer& carry, Reg own, Reg spare) {
-      codegen::call("memcpy", {own, spare, integer(carry.byte_size())});
-    });
+    outliner_.emit(control_.spares.size(), {frame_}, {},
+                   [&](size_t i, const Regs& own, const Regs&) {
+                     const auto [to, from] = places_of_alternating(i, own[0]);
+                     codegen::call("memcpy", {to, from, integer(alternating(i).byte_size())});
+                   });
   }
 
  private:
-  static Regs at_row(Regs pointers, const Slots& slots, Reg row) {
-    for (size_t i = 0; i < slots.size(); ++i) {
-      if (slots[i].row_bytes != 0)
-        pointers[i] = advance_bytes(pointers[i], row * integer(slots[i].row_bytes));
-    }
-    return pointers;
+  Reg workspace(Reg frame) const {
+    return advance_bytes(load_pointer(frame, kWorkspace), integer(control_.workspace));
   }
 
-  void for_each_alternating(
-      absl::FunctionRef<void(const loop_ir::Buffer&, Reg own, Reg spare)> visit) const {
+  Reg table_at(const Slots& slots, Reg row) const {
+    const Reg table = codegen::stack_memory(std::ssize(slots) * int64_t{sizeof(void*)});
+    outliner_.emit(slots.size(), {frame_, table}, {row ? row : integer(0)},
+                   [&](size_t i, const Regs& pointers, const Regs& integers) {
+                     store_pointer(pointers[1], static_cast<int64_t>(i),
+                                   advance_bytes(resolve(body_, slots[i], pointers[0]),
+                                                 integers[0] * integer(slots[i].row_bytes)));
+                   });
+    return table;
+  }
+
+  const loop_ir::Buffer& alternating(size_t i) const {
     const Body& region = plan_.bodies[control_.regions[0].body];
-    for (size_t i = 0; i < control_.spares.size(); ++i) {
-      const loop_ir::Buffer& carry = region.buffers[region.alternating[i]];
-      visit(carry, results_[0][carry.position],
-            advance_bytes(workspace_, integer(control_.spares[i])));
-    }
+    return region.buffers[region.alternating[i]];
+  }
+
+  // Its own, and its spare one.
+  std::pair<Reg, Reg> places_of_alternating(size_t i, Reg frame) const {
+    return {resolve(body_, control_.regions[0].results[alternating(i).position], frame),
+            advance_bytes(workspace(frame), integer(control_.spares[i]))};
   }
 
   const Plan& plan_;
   const Body& body_;
   const Control& control_;
   Reg frame_;
+  Outliner& outliner_;
   EmitBody emit_body_;
-  Reg workspace_;
   Reg failure_pointer_;
   codegen::FailureRecord failures_;
-  Regs arguments_;
-  std::vector<Regs> results_;  // Of each region.
 };
 
 class BodyEmitter {
@@ -170,19 +199,13 @@ class BodyEmitter {
   BodyEmitter(const Plan& plan, const Timers* timers) : plan_(plan), timers_(timers) {}
 
   void emit(const Body& body, Reg frame) {
-    const std::span items(body.items);
-    if (items.size() <= kItemsPerFunction) return emit_items(body, items, frame);
-    for (size_t first = 0; first < items.size(); first += kItemsPerFunction) {
-      const std::string name = fmt::format("part{}", functions_++);
-      define_function(name, codegen::Signature{.pointers = 1, .integers = 0},
-                      [&](const Regs& own, const Regs&) {
-                        emit_items(
-                            body,
-                            items.subspan(first, std::min(kItemsPerFunction, items.size() - first)),
-                            own[0]);
-                      });
-      codegen::call(name, {frame});
-    }
+    outliner_.emit(body.items.size(), {frame}, {}, [&](size_t i, const Regs& own, const Regs&) {
+      const auto emit_timed = [&](const auto& item) {
+        timed(&item, {own[0], integer(0), integer(0)},
+              [&] { this->emit_item(body, item, own[0]); });
+      };
+      std::visit(emit_timed, body.items[i]);
+    });
   }
 
  private:
@@ -226,17 +249,10 @@ class BodyEmitter {
     });
   }
 
-  void emit_items(const Body& body, std::span<const Item> items, Reg frame) {
-    const auto emit_timed = [&](const auto& own) {
-      timed(&own, {frame, integer(0), integer(0)}, [&] { this->emit_item(body, own, frame); });
-    };
-    for (const auto& item : items) std::visit(emit_timed, item);
-  }
-
   void emit_item(const Body& body, const Kernel& kernel, Reg frame) {
     if (kernel.tiling.depth() == 0)
       return emit_block(body, kernel, {frame, integer(0), integer(0)});
-    const std::string name = fmt::format("kernel{}", functions_++);
+    const std::string name = outliner_.new_name("kernel");
     define_function(name, codegen::Signature{.pointers = 1, .integers = 2},
                     [&](const Regs& pointers, const Regs& integers) {
                       emit_block(body, kernel, {pointers[0], integers[0], integers[1]});
@@ -274,14 +290,14 @@ class BodyEmitter {
 
   void emit_item(const Body& body, const Control& control, Reg frame) {
     const auto emit_body = [&](const Body& region, Reg own) { emit(region, own); };
-    ControlRegions regions(plan_, body, control, frame, emit_body);
+    ControlRegions regions(plan_, body, control, frame, outliner_, emit_body);
     emit_control(control.flow, regions);
     regions.bring_carries_back();
   }
 
   const Plan& plan_;
   const Timers* timers_;
-  int64_t functions_ = 0;
+  Outliner outliner_;
 };
 
 }  // namespace

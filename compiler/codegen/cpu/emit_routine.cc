@@ -105,15 +105,15 @@ class RoutineEmitter {
     Ints opened;
     for (int64_t i = 0; i < std::ssize(accumulators); ++i) {
       if (routine_.accumulator_level(nest_.outputs[i]) != level) continue;
-      accumulators[i] = codegen::constant(identity_of(nest_.outputs[i]),
-                                          sums_lanes(nest_.outputs[i]) ? routine_.lanes : lanes_);
+      accumulators[i] = start_of(nest_.outputs[i]);
       opened.push_back(i);
     }
     for (size_t piece = 1; piece < cuts_[level].size(); ++piece) {
       accumulators = emit_piece(level, cuts_[level][piece - 1], cuts_[level][piece], accumulators);
     }
     for (int64_t i : opened) {
-      write(nest_.outputs[i], std::exchange(accumulators[i], Reg()));
+      const Reg total = std::exchange(accumulators[i], Reg());
+      if (!routine_.keeps_prefixes) write(nest_.outputs[i], total);
     }
     return accumulators;
   }
@@ -159,6 +159,24 @@ class RoutineEmitter {
   }
 
   bool sums_lanes(const Output& output) const { return lane_step(output.access.indices[0]) == 0; }
+
+  Reg start_of(const Output& output) const {
+    if (!routine_.keeps_prefixes)
+      return codegen::constant(identity_of(output), sums_lanes(output) ? routine_.lanes : lanes_);
+    // Only −0 leaves the sign of a first term of zero.
+    const Reg identity = codegen::constant(identity_of(output));
+    return output.reduction == ir::OpKind::ReduceSum ? -identity : identity;
+  }
+
+  Reg store_prefixes(const Output& output, Reg total) {
+    const Reg terms = value(output.node);
+    const Place place = place_of(output.access, nest_.nodes[output.node].dtype);
+    for (int64_t lane = 0; lane < lanes_; ++lane) {
+      total = emit_combination(nest_, output, total, extract(terms, integer(lane)));
+      store({advance(place.pointer, integer(lane * place.step), place.dtype), place.dtype}, total);
+    }
+    return total;
+  }
 
   Reg fold_lanes(const Output& output, Reg accumulator) const {
     while (accumulator.lanes() > 1) {
@@ -230,7 +248,8 @@ class RoutineEmitter {
     for (size_t i = 0; i < accumulators.size(); ++i) {
       const Output& output = nest_.outputs[i];
       if (accumulators[i]) {
-        accumulators[i] = accumulate(output, accumulators[i]);
+        accumulators[i] = routine_.keeps_prefixes ? store_prefixes(output, accumulators[i])
+                                                  : accumulate(output, accumulators[i]);
         continue;
       }
       if (output.update) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <numeric>
 #include <set>
 
 #include "compiler/codegen/cpu/executable.h"
@@ -26,19 +27,39 @@ namespace {
 
 using codegen::from_llvm;
 
-// Small parts stay in the cache while they are compiled, however large the program is.
-constexpr int64_t kCostOfAPart = 2048;
-constexpr int64_t kCostOfLoops = 32;
+// Small parts stay in the cache while they are compiled, however large the program is. Each has a
+// fixed cost too, so it takes some routines to pay for a thread.
+constexpr int64_t kMostCostOfAPart = 4096;
+constexpr int64_t kLeastCostOfAPart = 256;
+constexpr int64_t kPartsPerThread = 2;
+
+// Roughly, the instructions that LLVM gets.
+int64_t cost_to_compile(const Routine& routine) {
+  constexpr int64_t kCostOfLoops = 32;
+  constexpr int64_t kCostOfAMatmul = 400;
+  if (routine.blocking) return kCostOfAMatmul;
+  return kCostOfLoops + routine.nest.cost() * (routine.lanes > 1 ? 2 : 1);
+}
 
 std::vector<Part> parts_of(const Plan& plan) {
-  std::vector<Part> parts = {{0, 0, true}};  // The entry first, since it may be the largest.
-  for (size_t next = 0; next < plan.routines.size();) {
+  const Ints costs = ir::map(plan.routines, cost_to_compile);
+  const int64_t total = std::reduce(costs.begin(), costs.end());
+  const int64_t threads = plan.target.threads;
+  const int64_t each = threads == 1 ? kMostCostOfAPart
+                                    : std::clamp(total / (threads * kPartsPerThread),
+                                                 kLeastCostOfAPart, kMostCostOfAPart);
+  if (total <= each) return {Part::whole(plan)};
+  std::vector<std::pair<int64_t, Part>> runs;
+  for (size_t next = 0; next < costs.size();) {
     const size_t first = next;
-    for (int64_t cost = 0; cost < kCostOfAPart && next < plan.routines.size(); ++next)
-      cost += kCostOfLoops + plan.routines[next].nest.cost();
-    parts.push_back({first, next, false});
+    int64_t cost = costs[next++];
+    while (next < costs.size() && cost + costs[next] / 2 < each) cost += costs[next++];
+    runs.emplace_back(cost, Part{first, next, false});
   }
-  return parts.size() > 2 ? parts : std::vector{Part::whole(plan)};
+  // The largest go first, and the entry may be one.
+  std::ranges::stable_sort(runs, std::greater(), &std::pair<int64_t, Part>::first);
+  return ir::concat(std::vector<Part>{{0, 0, true}},
+                    ir::map(runs, &std::pair<int64_t, Part>::second));
 }
 
 }  // namespace
@@ -54,6 +75,10 @@ std::string host_description() {
 absl::StatusOr<std::string> compile_part(const Plan& plan, Part part, const Timers* timers,
                                          codegen::Artifact artifact) {
   TG_ASSIGN_OR_RETURN(auto builder, host_target());
+  for (const runtime::Feature& feature : runtime::kFeatures) {
+    if (!plan.target.processor.has(feature.name))
+      builder.getFeatures().AddFeature(feature.name, /*Enable=*/false);
+  }
   TG_ASSIGN_OR_RETURN(const auto machine, from_llvm(builder.createTargetMachine()));
   llvm::LLVMContext context;
   TG_ASSIGN_OR_RETURN(const auto module, optimized_llvm(plan, part, timers, context, *machine));

@@ -21,9 +21,11 @@ constexpr int64_t kMostTerms = 32 << 10;
 int64_t registers_per_value(const Nest& nest, const CpuSchedule& schedule) {
   const int64_t reductions = std::ranges::count_if(
       nest.outputs, [](const Output& output) { return output.reduction.has_value(); });
-  // Updates may have to be written out lane by lane.
-  if (std::ranges::any_of(nest.outputs, [](const Output& output) {
-        return output.update && output.update->offset;
+  // Such updates and scans are written out lane by lane.
+  if (nest.order() == Order::kOneByOne ||
+      std::ranges::any_of(nest.outputs, [&](const Output& output) {
+        return output.update && output.update->offset &&
+               nest.varies(*output.update->offset, nest.loops() - 1);
       }))
     return 1;
   for (const CpuSchedule::Interleaving& own : schedule.interleavings) {
@@ -141,10 +143,7 @@ class Scheduler {
       if (cost(loop) < schedule_.outer_loop_share * cost(along)) along = loop;
     }
     const auto covering = static_cast<int64_t>(std::bit_ceil<uint64_t>(nest_.extents[along]));
-    routine_.lanes =
-        nest_.order() == Order::kOneByOne
-            ? 1
-            : std::min({wanted_lanes_, covering, most_lanes(along, routine_.row_length)});
+    routine_.lanes = std::min({wanted_lanes_, covering, most_lanes(along, routine_.row_length)});
   }
 
   void order_loops() {
@@ -192,10 +191,23 @@ class Scheduler {
   int64_t wanted_lanes_;
 };
 
+// A prefix scan's nest reads each total back from memory. With that in a register instead, the
+// terms are computed in vectors, and combined in the same order.
+void keep_total_in_register(Routine& routine) {
+  Nest& nest = routine.nest;
+  Output& output = nest.outputs[0];
+  const Ints choice = nest.nodes[output.node].operands;  // See ExpressionWriter::prefix_scan.
+  output.reduction = ir::reduction_by(nest.nodes[choice[1]].op);
+  output.node = choice[2];
+  nest.drop_unused_nodes();
+  routine.keeps_prefixes = true;
+}
+
 }  // namespace
 
 int64_t Routine::accumulator_level(const Output& output) const {
   int64_t level = std::ssize(order);
+  if (keeps_prefixes) return level - 1;
   while (output.reduction && level > outermost_accumulator &&
          output.access.indices[0].steps[order[level - 1]] == 0) {
     --level;
@@ -211,8 +223,9 @@ Routine schedule(Nest nest, int64_t pointers, const Tiling& tiling, const Target
     }
     routine.blocking = choose_blocking(routine.nest, tiling, target);
   } else if (routine.nest.loops() > 0) {
+    if (routine.nest.order() == Order::kOneByOne) keep_total_in_register(routine);
     Scheduler scheduler(routine, tiling, target);
-    scheduler.collapse_loops();
+    if (!routine.keeps_prefixes) scheduler.collapse_loops();
     scheduler.choose_vectors();
     scheduler.order_loops();
     scheduler.place_accumulators();

@@ -23,7 +23,9 @@ struct Routine {
   // The position in `order` outside of which a reduction goes to memory, lest it take too many
   // terms.
   int64_t outermost_accumulator = 0;
-  // For a matmul, in place of the five above.
+  // Its one output is stored after each term of its reduction, along the last loop: a prefix scan.
+  bool keeps_prefixes = false;
+  // For a matmul, in place of the six above.
   std::optional<Blocking> blocking = std::nullopt;
 
   // The position in `order` from which every loop is one that `output` reduces over. Within

@@ -41,6 +41,14 @@ Reg saturate(Reg x, DType dtype) {
   return select(x >= limit, constant(Array::scalar(dtype, kInfinity)), raised);
 }
 
+// Before AVX-512, vectors convert only to i32. Most floats that become integers are indices.
+Reg to_integer(Reg x, DType dtype) {
+  if (x.lanes() == 1 || (dtype != DType::i64 && dtype != DType::i32)) return saturate(x, dtype);
+  return if_else(
+      any(~(abs(x) < 0x1p31)), [&] { return saturate(x, dtype); },
+      cast(cast(x, DType::i32), dtype));
+}
+
 Reg convert(Reg x, DType from, DType to) {
   if (from == DType::f16) return convert(extend_f16(x), DType::f32, to);
   if (from == DType::bf16) return convert(bitcast(cast(x, DType::i32) << 16), DType::f32, to);
@@ -50,7 +58,7 @@ Reg convert(Reg x, DType from, DType to) {
     return to == DType::f16 ? round_to_f16(x) : round_to_bf16(x);
   }
   if (to == DType::boolean) return x != 0;
-  return is_float(from) && is_integer(to) ? saturate(x, to) : cast(x, to, is_unsigned(from));
+  return is_float(from) && is_integer(to) ? to_integer(x, to) : cast(x, to, is_unsigned(from));
 }
 
 // ---- Integers

@@ -55,13 +55,14 @@ class Lowering {
     // A result is computed in its place, unless it lives somewhere else already.
     const ir::Values results = ir::values_of(function.results());
     std::vector<std::pair<Value, int64_t>> copies;
+    std::vector<std::optional<int64_t>> replaced(results.size());
+    for (const Carry& carry : carries) replaced[carry.result] = carry.operand;
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       const Value value = without_reshapes(results[i]);
-      const auto carry = std::ranges::find(carries, i, &Carry::result);
-      const bool is_carried = carry != carries.end();
-      if (is_empty(value.shape()) || (is_carried && value == arguments[carry->operand])) continue;
+      const std::optional<int64_t> argument = replaced[i];
+      if (is_empty(value.shape()) || (argument && value == arguments[*argument])) continue;
       const int64_t buffer = add_buffer(value, StorageClass::kResult, i);
-      if (is_carried) block_.buffers[buffer].replaces = carry->operand;
+      block_.buffers[buffer].replaces = argument;
       if (!value.producer()) {
         copy(value, buffer, std::identity());
       } else if (is_table(value) || !buffers_.try_emplace(value, buffer).second) {
@@ -96,7 +97,13 @@ class Lowering {
     const bool collapses = may_collapse && product(shape) > target_.unrolling.most_copies &&
                            materialization_.contiguous.contains(value);
     const int64_t first_unrolled = collapses ? value.rank() : first_unrolled_axis(shape, target_);
-    return Domain(shape, first_unrolled);
+    Ints unrolled = ir::axes_between(first_unrolled, value.rank());
+    const auto seam = materialization_.seams.find(value);
+    if (seam != materialization_.seams.end() && seam->second < first_unrolled &&
+        product(shape) >= target_.unrolling.long_row &&
+        product(pick(shape, unrolled)) * shape[seam->second] <= target_.unrolling.most_copies)
+      unrolled.push_back(seam->second);
+    return Domain(shape, unrolled);
   }
 
   int64_t add_buffer(Value value, StorageClass storage_class, int64_t position) {
@@ -245,11 +252,12 @@ class Lowering {
     Step step{{}, {}, op.location()};
     for (size_t i = 0; i < results.size(); ++i)
       step.results.push_back(slot_of(results[i], is_scan && i >= carries.size()));
+    Ints updates(operands.size(), -1);
+    for (const Carry& carry : carries) updates[carry.operand] = carry.result;
     for (int64_t i = 0; i < std::ssize(operands); ++i) {
-      const auto carry = std::ranges::find(carries, i, &Carry::operand);
-      step.arguments.push_back(carry == carries.end() ? slot_of(operands[i], i >= first_scanned)
-                                                      : step.results[carry->result]);
-      if (carry != carries.end() && !is_empty(operands[i].shape()))
+      step.arguments.push_back(updates[i] < 0 ? slot_of(operands[i], i >= first_scanned)
+                                              : step.results[updates[i]]);
+      if (updates[i] >= 0 && !is_empty(operands[i].shape()))
         start_from(operands[i], step.arguments[i].buffer);
     }
     return step;

@@ -127,6 +127,24 @@ ir::ValueMap<int64_t> count_evaluations(const std::vector<Op>& ops,
   return evaluations;
 }
 
+std::optional<int64_t> short_seam_of(Op op, const Materialization& materialization) {
+  const Ints shape = op.result().type().sizes();
+  const auto is_short = [&](int64_t axis) {
+    return shape[axis] > 1 && shape[axis] <= materialization.target.unrolling.short_extent;
+  };
+  if (op.kind() == Concatenate && is_short(op.get(ir::attr::axis))) return op.get(ir::attr::axis);
+  for (int64_t axis = 0; op.kind() == Pad && axis < std::ssize(shape); ++axis) {
+    if (is_short(axis) && op.input().shape()[axis] == 1) return axis;
+  }
+  if (!ir::is_elementwise(op.kind())) return std::nullopt;
+  for (Value operand : op.operands()) {
+    const auto found = materialization.seams.find(operand);
+    if (found != materialization.seams.end() && !materialization.values.contains(operand))
+      return found->second;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool is_short_reduction(Op op, const TargetInfo& target) {
@@ -176,6 +194,8 @@ Materialization choose_materialized(ir::Function function, const Carries& carrie
         (ir::is_elementwise(kind) && std::ranges::all_of(operands, is_contiguous))) {
       materialization.contiguous.insert(value);
     }
+    if (const std::optional<int64_t> seam = short_seam_of(op, materialization))
+      materialization.seams[value] = *seam;
     if (materialization.values.contains(value)) continue;
 
     Expression expression{.cost = is_view(op) || kind == Constant ? 0 : info(kind).cost};

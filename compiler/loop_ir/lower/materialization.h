@@ -27,6 +27,9 @@ struct Materialization {
   // Multiplies that have one user, and so may be fused into its add. With more users, the copies
   // could round differently, and x - max(x) would not be 0 at the maximum.
   absl::flat_hash_set<ir::Value> contractible;
+  // A short axis along which a value's expression is a concatenation or a pad. Unrolled, it needs
+  // no select, and its parts share their loops with what they are made from.
+  ir::ValueMap<int64_t> seams = {};
 };
 
 // `function` has been through the graph's pipeline. It may write over the arguments in `carries`.

@@ -51,26 +51,10 @@ struct Axes {
                 ir::inverse_permutation(concat(operand.batch, operand.free, operand.contracting)));
   }
 
-  // The left operand is read in place, once for each panel. A transpose whose terms lie whole pages
-  // apart would keep to a few sets of each cache, so it is copied if there are many panels.
-  StridedView view_of(const MatmulOperand& operand, const TargetInfo& target) const {
-    constexpr int64_t kPageBytes = 4096;
-    StridedView view = StridedView::of(operand.value, target);
-    if (&operand != &left || !target.matmuls.packs_panels ||
-        left.contracting != Ints{left.value.rank() - 1})
-      return view;
-    const int64_t stride = view.position.steps.back() * size_of(left.value.dtype());
-    const bool is_worth_copying =
-        stride % kPageBytes == 0 && stride * count(contraction) > target.caches.shared_bytes &&
-        count(columns) >= target.layouts.repeats_worth_packing * target.matmuls.fewest_columns;
-    if (!is_worth_copying) return view;
-    return {left.value, {0, row_major_strides(left.value.type().sizes())}};
-  }
-
   // How far an operand moves in memory along each axis.
   Ints strides_of(const MatmulOperand& operand, const TargetInfo& target) const {
     Ints strides(shape.size(), 0);
-    const Ints steps = view_of(operand, target).position.steps;
+    const Ints steps = StridedView::of(operand.value, target).position.steps;
     const Ints own = of(operand);
     for (size_t i = 0; i < own.size(); ++i) strides[own[i]] = std::abs(steps[i]);
     return strides;
@@ -105,6 +89,24 @@ std::pair<Ints, int64_t> loop_order(const Axes& axes, const TargetInfo& target) 
       axes.count(contraction) >=
           tuning.long_contraction_ratio * std::max(axes.count(axes.rows), axes.count(axes.columns)))
     return {concat(Ints{contraction[0]}, written, ir::all_after(contraction, 1)), 1};
+
+  // So does one over the rows of a batch of large matrices that the program computes, as the sums
+  // over attention's scores are. Those then never leave their tile.
+  const Ints batch = axes.long_ones(ir::all_axes(std::ssize(axes.left.batch)));
+  const auto is_streamed = [&](const MatmulOperand& operand, const Ints& strides, const Ints& own,
+                               const Ints& other) {
+    return StridedView::of(operand.value, target).source.producer() &&
+           std::ranges::all_of(own,
+                               [&](int64_t i) { return strides[i] < strides[contraction[0]]; }) &&
+           operand.value.type().element_count() >= tuning.large_operand &&
+           axes.count(contraction) >= tuning.streamed_operand_ratio * axes.count(other);
+  };
+  if (contraction.size() == 1 && ir::first_of(written, batch.size()) == batch &&
+      axes.count(axes.rows) * axes.count(axes.columns) <= tuning.small_result &&
+      (is_streamed(axes.left, left, axes.long_ones(axes.rows), axes.columns) ||
+       is_streamed(axes.right, right, axes.long_ones(axes.columns), axes.rows)))
+    return {concat(batch, contraction, ir::all_after(written, batch.size())),
+            std::ssize(batch) + 1};
 
   const Ints last = axes.last_columns();
   const Ints others = ir::first_of(written, written.size() - last.size());
@@ -151,7 +153,8 @@ StridedView gathered_view(ir::Op gather, const TargetInfo& target) {
 
 ir::Values matmul_sources(Op op, const TargetInfo& target) {
   const Axes axes(op);
-  return {axes.view_of(axes.left, target).source, axes.view_of(axes.right, target).source};
+  return {StridedView::of(axes.left.value, target).source,
+          StridedView::of(axes.right.value, target).source};
 }
 
 Nest matmul_nest(Op op, const ir::ValueMap<int64_t>& buffers, const TargetInfo& target) {
@@ -163,7 +166,7 @@ Nest matmul_nest(Op op, const ir::ValueMap<int64_t>& buffers, const TargetInfo& 
 
   for (const MatmulOperand* operand : {&axes.left, &axes.right}) {
     Indices at = pick(indices, axes.of(*operand));
-    const ir::Value source = axes.view_of(*operand, target).source;
+    const ir::Value source = StridedView::of(operand->value, target).source;
     for (ir::Value view = operand->value; view != source; view = view.producer().input())
       at = operand_indices(view.producer(), at, nest.loops());
     nest.nodes.push_back(

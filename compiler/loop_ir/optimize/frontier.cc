@@ -86,7 +86,8 @@ void Frontier::link(const Block& block) {
 void Frontier::weigh(const Block& block, const FusionTuning& tuning) {
   int64_t heaviest = 0;
   for (const Statement& statement : block.statements) {
-    if (const Nest* nest = std::get_if<Nest>(&statement))
+    // A matmul's iterations say nothing of the memory that it touches.
+    if (const Nest* nest = std::get_if<Nest>(&statement); nest && !nest->is_matmul())
       heaviest = std::max(heaviest, nest->iterations());
   }
   for (size_t id = 0; id < entries_.size(); ++id) {

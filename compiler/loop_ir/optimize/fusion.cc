@@ -107,7 +107,7 @@ class OpenGroup {
   // Every consumer of `nest` is in this group or a later one.
   Fit fit_of(const Nest& nest) const {
     const int64_t buffer = buffer_written_by(nest);
-    if (must_precede_.contains(buffer)) return {0, kOverwritten};
+    if (overwritten_.contains(buffer) && !tuning_.joins_overwritten) return {0, kOverwritten};
     Fit fit{depth_};
     const auto limit = [&](int64_t depth, Refusal why) {
       if (depth < fit.depth) fit = {depth, why};
@@ -135,7 +135,8 @@ class OpenGroup {
     while (position < std::ssize(nests_) && !can_merge(nest, nests_[position])) ++position;
     if (position == std::ssize(nests_)) {
       if (std::ranges::none_of(nests_,
-                               [&](const Merged& merged) { return shares_data(nest, merged); }))
+                               [&](const Merged& merged) { return shares_data(nest, merged); }) &&
+          !holds_up_a_producer(nest))
         return kUnrelated;
       if (!has_enough_rows(depth)) return depth < std::ssize(extents_) ? kTiedLoops : kFewRows;
       if (nests_.size() == kMaxNestsInGroup) return kGroupFull;
@@ -178,6 +179,14 @@ class OpenGroup {
            std::ranges::any_of(largest_inputs(block_, nest), is_read);
   }
 
+  // Whether it reads a large, computed input of the group, whose writer can join only after it has.
+  bool holds_up_a_producer(const Nest& nest) const {
+    return std::ranges::any_of(reads_of(nest), [&](int64_t input) {
+      return block_.buffers[input].storage_class == StorageClass::kWorkspace &&
+             elements_of(block_, input) >= tuning_.long_loop && reads(input);
+    });
+  }
+
   int64_t most_cost_beside(const Nest& nest) const {
     return nest.iterations() >= tuning_.long_loop ? tuning_.long_nest_cost : tuning_.nest_cost;
   }
@@ -186,6 +195,7 @@ class OpenGroup {
     const Nest& other = *merged.parts[0];
     return std::holds_alternative<Independent>(nest.form) && !other.is_matmul() &&
            other.order() != Dependent::Order::kOneByOne && nest.extents == other.extents &&
+           !overwritten_.contains(buffer_written_by(nest)) &&
            merged.cost + nest.cost() <= most_cost_beside(nest) &&
            merged.reductions + reductions_in(nest) <= tuning_.most_reductions &&
            (nest.extents.empty() || shares_data(nest, merged)) &&
@@ -202,7 +212,10 @@ class OpenGroup {
     for (const Node& node : nest.nodes) {
       if (is_load(node)) merged.reads[node.access.buffer].push_back(&node.access);
     }
-    if (nest.overwrites) must_precede_.insert(buffer_written_by(nest));
+    if (!nest.overwrites) return;
+    overwritten_.insert(buffer_written_by(nest));
+    for (const Output& output : nest.outputs)
+      merged.reads[output.access.buffer].push_back(&output.access);
   }
 
   const Block& block_;
@@ -210,8 +223,9 @@ class OpenGroup {
   Ints extents_;
   int64_t depth_;
   std::vector<Merged> nests_;  // The last to run first.
-  // Buffers whose earlier writers have to finish first.
-  absl::flat_hash_set<int64_t> must_precede_;
+  // Buffers whose earlier writers have to finish each tile first. Writing over one counts as
+  // reading.
+  absl::flat_hash_set<int64_t> overwritten_;
 };
 
 // One statement of the fused block: those that it comes from, and their group if they are nests.

@@ -13,6 +13,14 @@ namespace tangram::passes {
 // scan. An operand that all steps share may be put into panels, which hoisting then does once.
 absl::StatusOr<ir::Graph> arrange_loop_matmuls(ir::Function function, const TargetInfo& target);
 
+// Long scatter_adds in a row, as the cotangents of several gathers from one tensor are, become one.
+// It passes over their shared inputs once, and may be long enough for each thread to sum its own.
+absl::StatusOr<ir::Graph> join_scatters(ir::Function function, const TargetInfo& target);
+bool has_scatters_in_a_row(ir::Function function);
+
+// The cotangent of a convolution's input becomes a convolution, if the stride is 1.
+absl::StatusOr<ir::Graph> transpose_windows(ir::Function function, const TargetInfo& target);
+
 // Small and thin matmuls become multiplies and sums, which fuse with their neighbours.
 absl::StatusOr<ir::Graph> expand_matmuls(ir::Function function, const TargetInfo& target);
 

@@ -114,7 +114,57 @@ Value arrange_scatter_add(const ir::OpSpec& spec, const Values& operands,
   return as_select(indexing, x, operands[1], operands[2]);
 }
 
+// The one axis, of a few elements, along which a gather or a scatter has its indices, if all other
+// axes are in step, as those of permuted rows are.
+std::optional<int64_t> short_indexed_axis(const ir::Indexing& indexing, const Ints& whole,
+                                          const Ints& part, const TargetInfo& target) {
+  if (indexing.indexed.size() != 1 || whole.size() != part.size()) return std::nullopt;
+  const int64_t axis = indexing.indexed[0];
+  const Ints others = ir::other_axes(std::ssize(whole), Ints{axis});
+  const auto is_in_step = [&](const ir::Indexing::Walk& walk) {
+    return walk.step == 1 && walk.axis == walk.follows && walk.axis != axis;
+  };
+  Ints walked = ir::map(indexing.walks, &ir::Indexing::Walk::axis);
+  std::ranges::sort(walked);
+  const bool is_short = std::max(whole[axis], part[axis]) <= target.unrolling.most_selected_rows;
+  return is_short && walked == others && pick(whole, others) == pick(part, others) &&
+                 std::ranges::all_of(indexing.walks, is_in_step)
+             ? std::optional(axis)
+             : std::nullopt;
+}
+
+// Such a gather or scatter_add as selects, which stay in vector lanes and fuse.
+Value among_few(const ir::OpSpec& spec, const Values& operands, const TargetInfo& target) {
+  const auto indexing = ir::Indexing::of(spec);
+  const Value x = operands[0];
+  Value index = operands.back();
+  const std::optional<int64_t> axis =
+      short_indexed_axis(indexing, x.type().sizes(), index.type().sizes(), target);
+  if (!axis || splat_of(index)) return {};
+  const int64_t count = x.shape()[*axis].size();
+  const auto spread = [&](Value y, int64_t k, const ir::Shape& shape) {
+    return broadcast_in_dim(slice_axis(y, *axis, k, k + 1), shape, ir::all_axes(y.rank()));
+  };
+  if (indexing.clamps) index = minimum(maximum(index, 0), static_cast<double>(count - 1));
+  if (spec.kind == Gather) {
+    Value chosen = indexing.clamps ? spread(x, 0, index.shape()) : ir::full(spec.result, 0);
+    for (int64_t k = indexing.clamps ? 1 : 0; k < count; ++k)
+      chosen = select(equal(index, static_cast<double>(k)), spread(x, k, index.shape()), chosen);
+    return chosen;
+  }
+  Value total = x;
+  const Value place = iota(x.type().with(index.dtype()), *axis);
+  for (int64_t k = 0; k < index.shape()[*axis].size(); ++k) {
+    total = total + select(equal(place, spread(index, k, x.shape())),
+                           spread(operands[1], k, x.shape()), -0.0);
+  }
+  return total;
+}
+
 Value tune(Op op, const Values& operands, const TargetInfo& target) {
+  if (op.kind() == Gather || op.kind() == ScatterAdd) {
+    if (const Value selected = among_few(op.spec(), operands, target)) return selected;
+  }
   switch (op.kind()) {
     case Gather: return sink_gather(op, operands);
     case ScatterAdd: return arrange_scatter_add(op.spec(), operands, target);
