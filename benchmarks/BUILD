@@ -13,5 +13,6 @@ exports_files(["python/op_db.py"])
         "calls",
         "compile_time",
         "loops",
+        "mesh",
     ]
 ]

@@ -8,3 +8,4 @@ dependencies:
   - pytorch-cpu=2.10.0
   - numpy
   - scipy
+  - casadi

@@ -20,10 +20,11 @@ from backends import Jax, Torch
 from registry import Workload
 
 Call = Callable[[], list[Any]]
+Figures = dict[str, float]
 TAKES_TURNS = "TANGRAM_TAKES_TURNS"
 
 
-def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, float]:
+def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, Figures]:
     xp = Jax()
     xp.jax.config.update("jax_platforms", device)
     if device == "cuda":  # No contestant uses TF32.
@@ -43,10 +44,10 @@ def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, float]:
         results[-1].block_until_ready()
         return results
 
-    return call, seconds
+    return call, {"compile_seconds": seconds, "workspace_bytes": compiled.memory_analysis().temp_size_in_bytes}
 
 
-def prepare_torch(w: Workload, compiled: bool, device: str) -> tuple[Call, float]:
+def prepare_torch(w: Workload, compiled: bool, device: str) -> tuple[Call, Figures]:
     xp = Torch()
     if device == "cuda":
         xp.set_default_device(device)
@@ -67,7 +68,7 @@ def prepare_torch(w: Workload, compiled: bool, device: str) -> tuple[Call, float
     call = call_and_wait if device == "cuda" else partial(f, *args)
     start = time.perf_counter()
     call()
-    return call, time.perf_counter() - start
+    return call, {"compile_seconds": time.perf_counter() - start}
 
 
 def timings(call: Callable[[], object], seconds: float) -> list[float]:
@@ -98,11 +99,11 @@ def report(**figures: float) -> None:
 
 def main(workloads: str, name: str, peer: str, seconds: str, folder: str, device: str = "cpu") -> None:
     w = registry.load(Path(workloads))[name]
-    call, compile_seconds = (
+    call, figures = (
         prepare_jax(w, Path(folder), device) if peer == "jax" else prepare_torch(w, peer == "inductor", device)
     )
     np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj().cpu() if peer != "jax" else r for r in call()))
-    report(compile_seconds=compile_seconds, median_seconds=median_seconds(call, float(seconds)))
+    report(**figures, median_seconds=median_seconds(call, float(seconds)))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,15 @@ Figures = dict[str, float]
 # The peers at their best: freed memory stays mapped, so that they are not timed on page faults.
 ENVIRONMENT = os.environ | {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33), "MALLOC_ARENA_MAX": "1"}
 
+# What holds each library to AVX2, on a processor that has more.
+ONLY_AVX2 = {
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+
 
 class Failure(Exception):
     """A contestant crashed or gave another answer."""
@@ -64,13 +73,15 @@ def time_tangram(w: Workload, folder: Path, options: argparse.Namespace) -> Figu
     output_of(options.tangram, "diff", folder / "primal.mlir", "--mode", w.mode, "--wrt", wrt, "-o", graph)
     output_of(options.tangram, "run", graph, inputs, "-o", results)
     require_agreement(results, folder / "jax.npz")
-    return dict(json.loads(output_of(options.tangram, "bench", graph, inputs, "--seconds", options.seconds, "--json")))
+    flags = ["--seconds", options.seconds, "--cpu", "x86-64-v3" if options.avx2 else "native", "--json"]
+    return dict(json.loads(output_of(options.tangram, "bench", graph, inputs, *flags)))
 
 
 def measure(name: str, w: Workload, folder: Path, options: argparse.Namespace) -> dict[str, Figures]:
     folder.mkdir(parents=True, exist_ok=True)
     # torch.compile would unroll a loop's every step, and take many minutes over it.
-    others = [p for p in options.peers if p != "jax" and (p, w.family) != ("inductor", "loops")]
+    inductor = w.inductor and w.family != "loops"
+    others = [p for p in options.peers if p != "jax" and (p != "inductor" or inductor)]
     figures = {}
     try:
         for who in ("jax", *others):
@@ -90,6 +101,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="JAX always runs")
     parser.add_argument("--seconds", type=float, default=1.0, help="timing window for each contestant")
     parser.add_argument("--workloads", type=Path, default=HERE / "workloads.py")
+    parser.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
     parser.add_argument("--keep", type=Path, help="leave graphs and inputs in this folder, for profiling")
     parser.add_argument("--at-least", type=float, default=0.0, help="fail if the closing speed-up is below this")
     return parser.parse_args()
@@ -97,11 +109,16 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
+    ENVIRONMENT.update(ONLY_AVX2 if options.avx2 else {})
     chosen = {n: w for n, w in registry.load(options.workloads).items() if re.search(options.k, f"{w.family}/{n}")}
     speedups: dict[str, list[float]] = defaultdict(list)
     compile_ratios: list[float] = []
     columns = (*PEERS, "tangram")
-    print(f"{'median, µs':28}" + "".join(f"{c:>11}" for c in columns) + "  speed-up  compile s (jax, tangram)")
+    print(
+        f"{'median, µs':28}"
+        + "".join(f"{c:>11}" for c in columns)
+        + "  speed-up  compile s, workspace MB (jax, tangram)"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         for name, w in chosen.items():
             figures = measure(name, w, (options.keep or Path(scratch)) / name, options)
@@ -112,7 +129,8 @@ def main() -> int:
                 speedups[w.family].append(min(times.values()) / own)
                 compile_ratios.append(compiles[1] / compiles[0])
             row += f"{speedups[w.family][-1]:9.2f}x" if own else f"{'-':>10}"
-            print(f"{w.family + '/' + name:28}{row}  " + " ".join(f"{c:.2f}" for c in compiles), flush=True)
+            sizes = [figures[who]["workspace_bytes"] / 1e6 for who in ("jax", "tangram") if who in figures]
+            print(f"{w.family + '/' + name:28}{row}  " + " ".join(f"{c:.2f}" for c in compiles + sizes), flush=True)
     if not options.tangram:
         return 0
 
