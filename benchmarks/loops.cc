@@ -4,6 +4,7 @@
 #include <tangram/tangram.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace {
@@ -24,14 +25,18 @@ double time_gradient(benchmark::State& state, F f, int64_t size) {
   return bytes;
 }
 
-// The same for a loop with a step for each element of its argument.
-template <typename F>
-void time_by_steps(benchmark::State& state, F f) {
-  time_gradient(state, f, state.range());
+void count_steps(benchmark::State& state) {
   state.SetComplexityN(state.range());
   state.counters["per_step"] = {
       static_cast<double>(state.range()),
       benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
+}
+
+// Times the gradient of a loop with a step for each element of its argument.
+template <typename F>
+void time_by_steps(benchmark::State& state, F f) {
+  time_gradient(state, f, state.range());
+  count_steps(state);
 }
 
 // The index is not the counter, so this is no scan over rows.
@@ -82,6 +87,61 @@ void checkpointed_scan(benchmark::State& state) {
       static_cast<double>(plain) / time_gradient(state, long_scan(true), kState);
 }
 
+// A while loop, as its end is a tensor.
+template <typename Step>
+Tensor while_below(int64_t end, Step step, const Tensor& init, std::optional<int64_t> max_trips) {
+  return tg::for_loop(0, tg::tensor(end), step, init, {.max_trips = max_trips});
+}
+
+auto drift(int64_t trips, std::optional<int64_t> max_trips = std::nullopt) {
+  return [=](const Tensor& x) {
+    const auto step = [](const Tensor&, const Tensor& y) { return y + 1e-6 * tg::sin(y); };
+    return tg::sum(tg::square(while_below(trips, step, x, max_trips)));
+  };
+}
+
+void while_value(benchmark::State& state) {
+  const std::vector<double> x(kState, 0.5);
+  std::vector<double> y(1);
+  const auto f = [&](const Tensor& at) { return tg::reshape(drift(state.range())(at), {1}); };
+  const tg::Executable value = tg::jit(f).compile(tg::view(x));
+  while (state.KeepRunning()) value.run({x}, {y});
+  count_steps(state);
+}
+
+// The bound, if there is one, for a trip count.
+using Bound = std::optional<int64_t> (*)(int64_t trips);
+std::optional<int64_t> no_bound(int64_t) { return std::nullopt; }
+std::optional<int64_t> exact_bound(int64_t trips) { return trips; }
+std::optional<int64_t> loose_bound(int64_t) { return kLongScan; }
+
+void while_gradient(benchmark::State& state, Bound bound) {
+  time_gradient(state, drift(state.range(), bound(state.range())), kState);
+  count_steps(state);
+}
+
+void while_reads_one_element(benchmark::State& state, Bound bound) {
+  time_by_steps(state, [&](const Tensor& x) {
+    const auto step = [&](const Tensor& i, const Tensor& total) {
+      return 0.5 * total + tg::square(x[i * 3 % x.size()]);
+    };
+    return tg::square(while_below(x.size(), step, tg::tensor(0.0), bound(x.size())));
+  });
+}
+
+void while_updates_one_element(benchmark::State& state, Bound bound) {
+  time_by_steps(state, [&](const Tensor& x) {
+    const auto step = [](const Tensor& i, const Tensor& y) {
+      return tg::scatter(y, i + 1, 0.25 + y[i] * y[i + 1]);
+    };
+    return tg::sum(tg::square(while_below(x.size() - 1, step, x, bound(x.size()))));
+  });
+}
+
+void from_few_trips(benchmark::Benchmark* runs) {
+  runs->RangeMultiplier(10)->Range(10, kLongScan)->Unit(benchmark::kMicrosecond);
+}
+
 void over_trips(benchmark::Benchmark* runs) {
   runs->RangeMultiplier(10)->Range(10'000, 1'000'000)->Complexity()->Unit(benchmark::kMillisecond);
 }
@@ -91,6 +151,14 @@ BENCHMARK(reads_one_element_in_a_branch)->Apply(over_trips);
 BENCHMARK(updates_one_element)->Apply(over_trips);
 BENCHMARK(plain_scan)->Unit(benchmark::kMillisecond);
 BENCHMARK(checkpointed_scan)->Unit(benchmark::kMillisecond);
+BENCHMARK(while_value)->Apply(from_few_trips);
+BENCHMARK_CAPTURE(while_gradient, no_bound, no_bound)->Apply(from_few_trips);
+BENCHMARK_CAPTURE(while_gradient, exact_bound, exact_bound)->Apply(from_few_trips);
+BENCHMARK_CAPTURE(while_gradient, loose_bound, loose_bound)->Apply(from_few_trips);
+BENCHMARK_CAPTURE(while_reads_one_element, no_bound, no_bound)->Apply(over_trips);
+BENCHMARK_CAPTURE(while_reads_one_element, exact_bound, exact_bound)->Apply(over_trips);
+BENCHMARK_CAPTURE(while_updates_one_element, no_bound, no_bound)->Apply(over_trips);
+BENCHMARK_CAPTURE(while_updates_one_element, exact_bound, exact_bound)->Apply(over_trips);
 
 }  // namespace
 

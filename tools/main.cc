@@ -120,7 +120,7 @@ class CommandLine {
         ->allow_extra_args(false);
     app->add_option(
            "--max-trips", request_.max_trips,
-           "For reverse mode: the most iterations of each while loop that has no bound of its own")
+           "Fail if a differentiated while loop with no bound of its own makes more iterations")
         ->check(CLI::Range(int64_t{0}, ir::kMaxElements - 1));
   }
 

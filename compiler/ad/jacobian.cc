@@ -77,7 +77,7 @@ absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep
   TG_ASSIGN_OR_RETURN(const int64_t columns, count_elements(inputs));
   TG_ASSIGN_OR_RETURN(const int64_t rows, count_elements(outputs));
   if (sweep == Sweep::kCheaper) {
-    // A custom_vjp may have no forward mode, and a while loop no reverse mode.
+    // A custom rule may lack either mode.
     if (!check_forward_mode(function).ok()) return jacobian(function, wrt, Sweep::kReverse);
     if (rows < columns) {
       if (absl::StatusOr<ir::Graph> blocks = jacobian(function, wrt, Sweep::kReverse); blocks.ok())

@@ -21,6 +21,10 @@ absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
 absl::Status pull_back(ir::Function function, const std::vector<LinearOp::Operand>& arguments,
                        const Cotangents& results);
 
+// The rule of a while loop, whose carries may be coefficients as well as linear values.
+absl::Status transpose_while(ir::Op op, const std::vector<LinearOp::Operand>& operands,
+                             const Cotangents& results, const ir::ValueSet& linear);
+
 // The coefficients, and zeros for the linear operands.
 ir::Values at_zero(const std::vector<LinearOp::Operand>& operands);
 

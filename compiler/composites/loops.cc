@@ -1,8 +1,10 @@
 #include "compiler/composites/loops.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/composites/indexing.h"
+#include "compiler/ir/flow.h"
 
 namespace tangram::ir {
 namespace {
@@ -25,15 +27,28 @@ int64_t block_size(int64_t length) {
   return root;
 }
 
-// Whether the loop goes on from `state`: its carries, and then the iterations that it has made.
-Value checked_test(const Control& loop, const Values& state, int64_t max_trips) {
-  const Value goes_on = loop.call(1, first_of(state, loop.carries.size()))[0];
+// `x`, which a call fails on unless the loop `is_within` its bound.
+Value bounded(Value x, Value is_within, int64_t max_trips) {
   return require(
-      goes_on, logical_not(goes_on) | less(state.back(), step_number(max_trips)),
+      x, is_within,
       fmt::format(
           "a while loop needs more than the {} iterations that its derivative was told to allow\n"
-          "help: take the derivative again, with a higher `max_trips` or --max-trips",
+          "help: take the derivative again, with a higher `max_trips` or --max-trips, or none",
           max_trips));
+}
+
+// The start of the carry that counts down to the loop's end, as in repeat(). Null if none does.
+Value countdown_of(const Control& loop) {
+  const Value test = yielded(loop.op, 1)[0];
+  if (!test.is(OpKind::Gt) || !is_splat(test.producer().rhs(), 0)) return {};
+  const Values tested = own_arguments(loop.op, 1);
+  const auto i = std::ranges::find(tested, test.producer().lhs()) - tested.begin();
+  if (i == std::ssize(tested) || tested[i].dtype() != DType::i64) return {};
+  const Value next = yielded(loop.op, 0)[i];
+  const bool counts_down = next.is(OpKind::Sub) &&
+                           next.producer().lhs() == own_arguments(loop.op, 0)[i] &&
+                           is_splat(next.producer().rhs(), 1);
+  return counts_down ? loop.carries[i] : Value();
 }
 
 }  // namespace
@@ -70,32 +85,75 @@ absl::StatusOr<Values> scan_in_blocks(const Values& carries, const Values& input
   return last;
 }
 
-absl::StatusOr<Values> while_within(const Control& loop, int64_t max_trips) {
+absl::StatusOr<Counted> counted_while(const Control& loop) {
   const size_t count = loop.carries.size();
+  const std::optional<int64_t> bound = loop.max_trips();
   const auto step = [&](const Values& own) {
     return concat(loop.call(0, first_of(own, count)), Values{own.back() + 1});
   };
-  TG_ASSIGN_OR_RETURN(
-      const Values results,
-      while_loop(concat(loop.carries, Values{step_number(0)}), max_trips, step,
-                 [&](const Values& own) { return Values{checked_test(loop, own, max_trips)}; }));
-  return first_of(results, count);
+  const auto test = [&](const Values& own) {
+    const Value goes_on = loop.call(1, first_of(own, count))[0];
+    if (!bound) return Values{goes_on};
+    return Values{
+        bounded(goes_on, logical_not(goes_on) | less(own.back(), step_number(*bound)), *bound)};
+  };
+  TG_ASSIGN_OR_RETURN(const Values all,
+                      while_loop(concat(loop.carries, Values{step_number(0)}), bound, step, test));
+  const Value known = countdown_of(loop);
+  return Counted{first_of(all, count), known ? known : all.back()};
 }
 
-absl::StatusOr<Values> while_as_scan(const Control& loop, int64_t max_trips) {
-  const size_t count = loop.carries.size();
-  const auto step = [&](const Values& own) -> absl::StatusOr<Values> {
-    const Values state = first_of(own, count);
-    TG_ASSIGN_OR_RETURN(const Values next,
-                        switch_on(checked_test(loop, own, max_trips), 2, [&](int64_t is_running) {
-                          return is_running ? loop.call(0, state) : state;
-                        }));
-    return concat(next, Values{own.back() + 1});
+Value within_bound(Value trips, int64_t max_trips) {
+  return bounded(trips, logical_not(greater(trips, step_number(max_trips))), max_trips);
+}
+
+absl::StatusOr<Values> repeat(Value trips, const Values& carries, std::optional<int64_t> max_trips,
+                              Body step) {
+  const auto counting_step = [&](const Values& own) -> absl::StatusOr<Values> {
+    TG_ASSIGN_OR_RETURN(const Values next, step(all_after(own, 1)));
+    return concat(Values{own[0] - 1}, next);
   };
-  // The one step more finds out whether the loop had ended.
-  TG_ASSIGN_OR_RETURN(const Values results, scan(concat(loop.carries, Values{step_number(0)}), {},
-                                                 max_trips + 1, /*reverse=*/false, step));
-  return first_of(results, count);
+  TG_ASSIGN_OR_RETURN(const Values all,
+                      while_loop(concat(Values{trips}, carries), max_trips, counting_step,
+                                 [](const Values& own) { return Values{greater(own[0], 0)}; }));
+  return all_after(all, 1);
+}
+
+BodyForOutputs::BodyForOutputs(const Control& loop, Function body, const Ints& zeros)
+    : body_(body) {
+  // An op with regions needs all its operands: on stand-ins for some it might fail, or never end.
+  Flow flow;
+  for (Op op : body.ops()) {
+    const Values results = op.results();
+    for (Value operand : op.operands()) flow.link(operand, results[0]);
+    for (Value result : results) flow.link(results[0], result);
+  }
+  const Values arguments = values_of(body.arguments());
+  const Values results = values_of(body.results());
+  const int64_t first_carry = std::ssize(loop.invariants);
+  const Ints varying = other_axes(std::ssize(arguments), zeros);
+  for (int64_t i : varying) {
+    if (i >= first_carry) flow.link(results[i - first_carry], arguments[i]);
+  }
+
+  const ValueSet needed = flow.upstream(all_after(results, loop.carries.size()));
+  arguments_ = pick(varying, positions_among(pick(arguments, varying), needed));
+  for (int64_t i : arguments_) {
+    if (i < first_carry) {
+      operands_.invariants.push_back(loop.invariants[i]);
+    } else {
+      operands_.carries.push_back(loop.carries[i - first_carry]);
+      results_.push_back(i - first_carry);
+    }
+  }
+  results_ = concat(results_, axes_between(std::ssize(loop.carries), std::ssize(results)));
+}
+
+Values BodyForOutputs::call(const Values& invariants, const Values& carries) const {
+  const Values given = concat(invariants, carries);
+  Values arguments = map(values_of(body_.arguments()), zeros_like);
+  for (size_t i = 0; i < given.size(); ++i) arguments[arguments_[i]] = given[i];
+  return pick(Builder::current().inline_call(body_, arguments), results_);
 }
 
 }  // namespace tangram::ir

@@ -350,16 +350,14 @@ TEST(SwitchCase, TakesTheBranchOfItsIndex) {
   EXPECT_GIVES(tg::switch_case(1, branches), tg::tensor(6.0));
 }
 
-TEST(WhileLoop, DifferentiatesForwardsWithoutABound) {
+TEST(WhileLoop, DifferentiatesWithoutABound) {
   const auto root = [](const Tensor& a) { return newton_root(a); };
   const Tensor a = tg::tensor(9.0);
   EXPECT_GIVES(root(a), tg::tensor(3.0));
   EXPECT_GIVES(tg::jvp(root, a, tg::tensor(1.0)).second, tg::tensor(1.0 / 6));
   EXPECT_GIVES(tg::jacobian([&](auto x) { return root(tg::sum(x)); })(tg::tensor({4.0, 5.0})),
                tg::full({2}, 1.0 / 6));
-  EXPECT_REFUSED(
-      tg::grad(root)(a),
-      "reverse mode through a while loop needs a bound on its trip count\nhelp: give `max_trips`");
+  EXPECT_GIVES(tg::grad(root)(a), tg::tensor(1.0 / 6));
 }
 
 TEST(WhileLoop, DifferentiatesBackwardsWithinItsBound) {
@@ -399,6 +397,8 @@ TEST(WhileLoop, TakesItsBoundWhenLoaded) {
   tg::save(scratch_file("root.mlir"), [](const Tensor& x) { return newton_root(x); }, a);
   EXPECT_GIVES(tg::grad(tg::load(scratch_file("root.mlir"), {.max_trips = 20}))(a),
                tg::tensor(1.0 / 6));
+  EXPECT_REFUSED(tg::grad(tg::load(scratch_file("root.mlir"), {.max_trips = 2}))(a),
+                 "more than the 2 iterations");
 }
 
 TEST(WhileLoop, WithNothingToDifferentiateBlocksNothing) {

@@ -36,11 +36,8 @@ TEST(Errors, OfMisuse) {
 }
 
 TEST(Errors, OfDerivatives) {
-  const auto is_large = [](X y) { return y > 1; };
   const auto halve = [](X y) { return y / 2; };
   const Tensor x = tg::tensor(5.);
-  EXPECT_THROWS_HERE(no_derivative,
-                     tg::grad([&](X y) { return tg::while_loop(is_large, halve, y); })(x));
   EXPECT_THROWS_HERE(no_derivative, tg::grad(tg::custom_call("f", x))(x));
   const auto squared = [](X, X, X y_bar) { return y_bar * y_bar; };
   EXPECT_THROWS_HERE(no_derivative, tg::jvp(tg::custom_vjp(halve, squared), x, x));

@@ -192,7 +192,9 @@ class Generator : Dice {
     const auto test = [&](const Values& own) {
       return Values{less(own[0], limit) & less(mean(own[1]), 0.4)};
     };
-    return all_after(ir::while_loop(carries, kMostTrips, step, test).value(), 1);
+    // Only without so low a bound does reverse mode take checkpoints.
+    const auto bound = carries.size() > 2 ? std::optional<int64_t>(kMostTrips) : std::nullopt;
+    return all_after(ir::while_loop(carries, bound, step, test).value(), 1);
   }
 
   // x · sin(z), with the true derivative as its rule, so that every order has to agree.

@@ -37,6 +37,7 @@ MOCK = {
         "//tests/api:pivots_test",
         "//tests/api:random_test",
         "//tests/api:range_test",
+        "//tests/api:reverse_while_test",
         "//tests/api:shapes_test",
         "//tests/api:slopes_test",
         "//tests/api:transcendental_test",

@@ -5,6 +5,7 @@
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/rules.h"
 #include "compiler/composites/loops.h"
+#include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 
 namespace tangram::ad {
@@ -78,31 +79,31 @@ absl::StatusOr<ControlFragment> linearize_scan(const Control& loop, const ValueS
   return ControlFragment{first_of(all, count), which.wrt, which.of, tangents};
 }
 
-// There is nowhere to keep residuals, so the second loop makes the iterations again beside the
-// tangents.
+// There is nowhere to keep residuals, so the first loop only counts its iterations, and the second
+// makes as many again beside the tangents.
 absl::StatusOr<ControlFragment> linearize_while(const Control& loop, const ValueSet& active) {
   const LoopTangents which(loop, active);
   TG_ASSIGN_OR_RETURN(const Parts body, parts_of(loop.regions[0], which.wrt, which.of));
+  erase_effects(body->primal);
+  TG_ASSIGN_OR_RETURN(const ir::Counted first, counted_while(loop));
   const auto tangents = [=](LinearFunction& linear, const Values& flat) -> absl::StatusOr<Values> {
     const ir::Roles<Value> d = which.model.cut(flat);
-    const Control again(loop.op, coefficients(linear, loop.all()));
-    const size_t count = loop.carries.size();
+    const ir::BodyForOutputs primal(loop, body->primal);
+    const Values invariants = coefficients(linear, primal.invariants());
+    const Values starts = coefficients(linear, primal.carries());
+    const size_t count = starts.size();
     const auto step = [&](const Values& own) {
-      const Values next = call(body->primal, concat(again.invariants, first_of(own, count)));
+      const Values next = primal.call(invariants, first_of(own, count));
       return concat(
           first_of(next, count),
           call(body->linear, concat(d.invariants, all_after(own, count), all_after(next, count))));
     };
     TG_ASSIGN_OR_RETURN(
         const Values all,
-        while_loop(concat(again.carries, d.carries), loop.max_trips(), step,
-                   [&](const Values& own) { return again.call(1, first_of(own, count)); }));
+        repeat(linear.coefficient(first.trips), concat(starts, d.carries), loop.max_trips(), step));
     return all_after(all, count);
   };
-  const std::optional<int64_t> bound = loop.max_trips();
-  TG_ASSIGN_OR_RETURN(const Values results,
-                      bound ? while_within(loop, *bound) : unchanged(loop, active).results);
-  return ControlFragment{results, which.wrt, which.of, tangents};
+  return ControlFragment{first.results, which.wrt, which.of, tangents};
 }
 
 // Where each branch of a switch leaves its residuals: in further results, which the branches share

@@ -4,7 +4,6 @@
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ad/transpose.h"
-#include "compiler/composites/loops.h"
 #include "compiler/ir/flow.h"
 
 namespace tangram::ad {
@@ -121,10 +120,10 @@ absl::Status transpose_scan(const Control& loop, const Operands& operands,
   return absl::OkStatus();
 }
 
-// A loop that carries coefficients beside linear values cannot run backwards as it is. It is its
+// A scan that carries coefficients beside linear values cannot run backwards as it is. It is its
 // own derivative, though, and that is a scan which stacks the coefficients and one which is all
 // linear.
-absl::Status transpose_mixed_loop(const Control& loop, const Operands& operands,
+absl::Status transpose_mixed_scan(const Control& loop, const Operands& operands,
                                   const Cotangents& results) {
   ir::Graph graph = ir::Graph::beside(loop.regions[0]);
   {
@@ -132,20 +131,7 @@ absl::Status transpose_mixed_loop(const Control& loop, const Operands& operands,
     const ir::Builder::Scope scope(builder);
     const Values arguments =
         ir::map(operands, [&](const Operand& x) { return builder.add_argument(x.type); });
-    absl::StatusOr<Values> outputs;
-    if (loop.spec.kind == Scan) {
-      outputs = builder.clone(loop.op, arguments);
-    } else if (const std::optional<int64_t> bound = loop.max_trips()) {
-      outputs = while_as_scan(Control(loop.op, arguments), *bound);
-    } else {
-      return error(
-          ErrorKind::no_derivative,
-          "reverse mode through a while loop needs a bound on its trip count\n"
-          "help: give `max_trips`, or --max-trips; or use forward mode, or a loop of a fixed "
-          "length");
-    }
-    TG_RETURN_IF_ERROR(outputs.status());
-    TG_RETURN_IF_ERROR(builder.finish_unnamed(*outputs));
+    TG_RETURN_IF_ERROR(builder.finish_unnamed(builder.clone(loop.op, arguments)));
   }
   const Ints wrt = ir::positions_where(operands, &Operand::is_linear);
   TG_ASSIGN_OR_RETURN(const Linearized parts, linearize(graph.entry(), wrt, seeded_in(results)));
@@ -217,8 +203,8 @@ absl::Status transpose_control(ir::Op op, const Operands& operands, const Cotang
     case Scan:
       if (positions_among(carries, linear).size() == carries.size())
         return transpose_scan(control, operands, results, linear);
-      [[fallthrough]];
-    case While: return transpose_mixed_loop(control, operands, results);
+      return transpose_mixed_scan(control, operands, results);
+    case While: return transpose_while(op, operands, results, linear);
     case Switch:
     case Checkpoint: return transpose_in_place(control, operands, results, linear);
     case CustomJvp: return pull_back(control.regions[0], operands, results);

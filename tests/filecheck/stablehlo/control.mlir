@@ -5,10 +5,11 @@
 // RUN: tangram dump %s --entry wraps | FileCheck %s --check-prefix=WRAPS
 // RUN: for i in 0 1 2 -1; do tangram run %s --entry choose $i 3; done | FileCheck %s --check-prefix=CASE
 // RUN: tangram diff %s --entry squares --mode jvp -o - | tangram run - 2 1 | FileCheck %s --check-prefix=FORWARD
-// RUN: not tangram diff %s --entry squares --mode grad -o - 2>&1 | FileCheck %s --check-prefix=UNBOUNDED
+// RUN: tangram diff %s --entry squares --mode grad -o - | tangram run - 2 | FileCheck %s --check-prefix=REVERSE
 // RUN: tangram diff %s --entry squares --mode grad --max-trips 3 -o "$TEST_TMPDIR/slope.mlirbc"
-// RUN: tangram run "$TEST_TMPDIR/slope.mlirbc" 2 | FileCheck %s --check-prefix=BOUNDED
+// RUN: tangram run "$TEST_TMPDIR/slope.mlirbc" 2 | FileCheck %s --check-prefix=REVERSE
 // RUN: for t in cpu reference; do not tangram run "$TEST_TMPDIR/slope.mlirbc" 1.5 --target $t; done 2>&1 | FileCheck %s --check-prefix=EXCEEDED
+// RUN: tangram check %s --entry squares 2
 // RUN: tangram check %s --entry squares 2 --max-trips 5
 // RUN: not tangram dump %s --entry grows 2>&1 | FileCheck %s --check-prefix=GROWS
 
@@ -105,10 +106,8 @@ func.func @choose(%i: tensor<i32>, %x: tensor<f64>) -> tensor<f64> {
 // From 2 it gives x⁸, in three trips.
 // FORWARD:      = 256
 // FORWARD-NEXT: = 1024
-// BOUNDED:      = 1024
+// REVERSE:      = 1024
 func.func @squares(%x: tensor<f64>) -> tensor<f64> {
-  // UNBOUNDED:        control.mlir:[[@LINE+3]]:8: error: reverse mode through a while loop needs a bound on its trip count
-  // UNBOUNDED-NEXT:   --max-trips
   // EXCEEDED-COUNT-2: control.mlir:[[@LINE+1]]:8: error: a while loop needs more than the 3 iterations
   %0 = stablehlo.while(%y = %x) : tensor<f64>
   cond {

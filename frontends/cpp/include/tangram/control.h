@@ -28,7 +28,7 @@ struct ScanOptions {
 };
 
 struct WhileOptions {
-  // Reverse mode needs it. A derivative fails if the loop makes more iterations.
+  // A derivative fails if the loop makes more iterations. No mode needs it.
   std::optional<std::int64_t> max_trips = std::nullopt;
 };
 

@@ -14,7 +14,7 @@ namespace tangram {
 
 struct LoadOptions {
   std::string entry = {};  // By default @main, or the only public function.
-  // For reverse mode: the bound of each while loop that has none. See control.h.
+  // For derivatives: the bound of each while loop that has none. See control.h.
   std::optional<std::int64_t> max_trips = std::nullopt;
 };
 
