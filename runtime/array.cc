@@ -41,6 +41,15 @@ int64_t saturate(double value, DType dtype) {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_bytes(int64_t count) {
+  // An aligned block costs several ordinary ones. ASan needs it to see where the elements end.
+  constexpr int64_t kSmall = 512;
+  if (count <= kSmall && !__has_feature(address_sanitizer)) {
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): the size is not a constant.
+    auto block = std::make_shared_for_overwrite<std::byte[]>(count + kAlignment);
+    const auto gap = -reinterpret_cast<uintptr_t>(block.get()) % kAlignment;
+    std::byte* const aligned = block.get() + gap;
+    return {std::move(block), aligned};
+  }
   // Streaming through a large array misses the TLB on every small page.
   constexpr int64_t kHugePage = 2 << 20;
   const bool is_large = count >= 2 * kHugePage;

@@ -113,4 +113,13 @@ absl::StatusOr<Arrays> run_once(ir::Function function, Arrays arguments,
   return cropped(entry.bounded_results(), std::move(results));
 }
 
+std::optional<PreparedFunction> prepare(ir::Function function, const passes::Layouts& layouts) {
+  const absl::StatusOr<Entry> entry = Entry::of(function, layouts);
+  if (!entry.ok() || !entry->bounded_results().empty() ||
+      work_of(entry->function()) >= kWorthCompiling)
+    return std::nullopt;
+  return runtime::with_stack(runtime::kStackToRun,
+                             [&] { return PreparedFunction::of(entry->function()); });
+}
+
 }  // namespace tangram::driver

@@ -257,6 +257,16 @@ uint64_t on_integers(OpKind kind, Integer a, Integer b, uint64_t width) {
 
 }  // namespace
 
+double apply_to_floats(const OpSpec& spec, double a, double b, DType dtype) {
+  return static_cast<double>(on_floats(spec, a, b, dtype));
+}
+
+int64_t apply_to_integers(OpKind kind, int64_t a, int64_t b, DType dtype) {
+  const uint64_t width = dtype == DType::boolean ? 1 : 8 * size_of(dtype);
+  return is_unsigned(dtype) ? on_integers<uint64_t>(kind, a, b, width)
+                            : on_integers(kind, a, b, width);
+}
+
 void apply(const OpSpec& spec, Scalar a, Scalar b, Array& result, int64_t position) {
   const DType dtype = a.array.dtype();
   if (spec.kind == Convert || spec.kind == StopGradient || spec.kind == WithTangent ||
@@ -272,14 +282,11 @@ void apply(const OpSpec& spec, Scalar a, Scalar b, Array& result, int64_t positi
         on_complex(spec.kind, a.array.complex(a.position), b.array.complex(b.position));
     result.set_complex(position, std::complex<double>(z));
   } else if (is_float(dtype)) {
-    const Wide x = on_floats(spec, a.array.real(a.position), b.array.real(b.position), dtype);
-    result.set_real(position, static_cast<double>(x));
+    result.set_real(
+        position, apply_to_floats(spec, a.array.real(a.position), b.array.real(b.position), dtype));
   } else {
-    const int64_t x = a.array.integer(a.position);
-    const int64_t y = b.array.integer(b.position);
-    const uint64_t width = dtype == DType::boolean ? 1 : 8 * size_of(dtype);
-    result.set_integer(position, is_unsigned(dtype) ? on_integers<uint64_t>(spec.kind, x, y, width)
-                                                    : on_integers(spec.kind, x, y, width));
+    result.set_integer(position, apply_to_integers(spec.kind, a.array.integer(a.position),
+                                                   b.array.integer(b.position), dtype));
   }
 }
 

@@ -19,6 +19,10 @@ struct Scalar {
 // Stores the elementwise op of `a` and `b` at `position` of `result`. A unary op ignores `b`.
 void apply(const ir::OpSpec& spec, Scalar a, Scalar b, Array& result, int64_t position);
 
+// What that would store for real numbers of `dtype`, of an op that is not a conversion or a copy.
+double apply_to_floats(const ir::OpSpec& spec, double a, double b, DType dtype);
+int64_t apply_to_integers(ir::OpKind kind, int64_t a, int64_t b, DType dtype);
+
 }  // namespace tangram::reference
 
 #endif  // COMPILER_REFERENCE_SCALAR_H_

@@ -60,7 +60,7 @@ inline std::vector<ir::Parameter> explicit_arguments(const Closure& closure) {
 // The closure's function, with constants for the tensors that it captured.
 ir::Graph with_captured_inside(const Closure& closure, Site site);
 
-Tensor tensor_of(Array array, bool is_literal = false);
+Tensor tensor_of(Array array, bool is_literal = false, bool is_weak = false);
 // `memory` has the span of the strides (see passes/layouts.h).
 Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides);
 // A tensor with a type but no value, only to trace on.
@@ -114,8 +114,8 @@ TargetKind target_kind(Target target);
 
 // `axis` of a tensor, counted from the first.
 absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank);
-// `shape`, with any -1 replaced so that it has `count` elements.
-absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count);
+// `given`, with any -1 replaced so that it has `count` elements.
+absl::StatusOr<Shape> resolve_shape(const Shape& given, int64_t count);
 
 // The size of an axis. The error reads on from an op's name.
 absl::StatusOr<int64_t> static_size(const ir::Type& type, int64_t axis);

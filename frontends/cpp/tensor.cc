@@ -54,9 +54,10 @@ int64_t place_in_memory(const Tensor::State& state, int64_t position) {
 
 namespace detail {
 
-Tensor tensor_of(Array array, bool is_literal) {
+Tensor tensor_of(Array array, bool is_literal, bool is_weak) {
   return Tensor(std::make_shared<Tensor::State>(Tensor::State{.type = ir::type_of(array),
                                                               .shape = array.shape(),
+                                                              .is_weak = is_weak,
                                                               .array = std::move(array),
                                                               .is_literal = is_literal}));
 }
@@ -152,16 +153,19 @@ absl::StatusOr<int64_t> static_size(const ir::Type& type, int64_t axis) {
       axis, type);
 }
 
-absl::StatusOr<Shape> resolve_shape(Shape shape, int64_t count) {
-  absl::Status misfit = error("cannot fit {} elements into the shape {}", count, shape);
+absl::StatusOr<Shape> resolve_shape(const Shape& given, int64_t count) {
+  const auto misfit = [&] {
+    return error("cannot fit {} elements into the shape {}", count, given);
+  };
+  Shape shape = given;
   const auto open = std::ranges::find(shape, -1);
   if (open != shape.end()) *open = 1;
-  if (!validate(ir::Type{.shape = ir::shape_of(shape)}).ok()) return misfit;
+  if (!validate(ir::Type{.shape = ir::shape_of(shape)}).ok()) return misfit();
   if (open != shape.end()) {
-    if (product(shape) == 0) return misfit;
+    if (product(shape) == 0) return misfit();
     *open = count / product(shape);
   }
-  if (product(shape) != count) return misfit;
+  if (product(shape) != count) return misfit();
   return shape;
 }
 

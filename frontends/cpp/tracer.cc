@@ -33,6 +33,12 @@ Error error_from(const absl::Status& cause, Site site, std::string_view notes) {
   return Error(text_of(at("tangram", placed)).append(notes), kind_of(cause), {file, line, column});
 }
 
+// Begins an op at `site`, and gives the values of its operands.
+ir::Values enter(Trace& trace, const Tensors& operands, Site site) {
+  trace.builder().set_location(location_of(site));
+  return ir::map(operands, [&](const Tensor& operand) { return trace.value_of(operand, site); });
+}
+
 }  // namespace
 
 void fail(const absl::Status& cause, Site site) { throw error_from(cause, site, Trace::notes()); }
@@ -152,23 +158,24 @@ Tensor weakened(const Tensor& tensor, Site site) {
   return Tensor(std::move(state));
 }
 
+Closure trace_one_op(const Tensors& operands, Site site,
+                     absl::FunctionRef<ir::Values(const ir::Values&)> build) {
+  Trace trace(std::nullopt);
+  std::vector<ir::Parameter> results;
+  for (ir::Value value : build(enter(trace, operands, site))) results.push_back({value});
+  return trace.finish(results, site);
+}
+
 Tensors record(const Tensors& operands, Site site,
                absl::FunctionRef<ir::Values(const ir::Values&)> build) {
-  std::optional<Trace> own;
-  Trace& trace = innermost ? *innermost : own.emplace(std::nullopt);
-  trace.builder().set_location(location_of(site));
-  ir::Values values;
-  for (const Tensor& operand : operands) values.push_back(trace.value_of(operand, site));
-  values = build(values);
-
-  if (own) {
-    std::vector<ir::Parameter> results;
-    for (ir::Value value : values) results.push_back({value});
-    const Closure closure = trace.finish(results, site);
-    return compute_now(closure.program->function, closure.captured, site);
+  if (!innermost) {
+    const Closure op = trace_one_op(operands, site, build);
+    return compute_now(op.program->function, op.captured, site);
   }
+  Trace& trace = *innermost;
   Tensors results;
-  for (ir::Value value : values) results.push_back(trace.tensor_of(value));
+  for (ir::Value value : build(enter(trace, operands, site)))
+    results.push_back(trace.tensor_of(value));
   return results;
 }
 

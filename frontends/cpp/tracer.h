@@ -46,7 +46,6 @@ class Trace {
   static bool is_differentiating(const Tensor::State& tensor);
 
   ir::Builder& builder() { return builder_; }
-  bool is_of_one_op() const { return !purpose_; }
   int depth() const { return outer_ ? outer_->depth() + 1 : 1; }
   // Before anything is captured.
   Tensor add_argument(const Tensor::State& model, const std::string& name);
@@ -74,6 +73,10 @@ ir::Location location_of(Site site);
 
 // `tensor`, marked as Tensor::State::is_weak.
 Tensor weakened(const Tensor& tensor, Site site);
+
+// The graph that `build` makes of the values of `operands`, each distinct one of which it captures.
+Closure trace_one_op(const Tensors& operands, Site site,
+                     absl::FunctionRef<ir::Values(const ir::Values&)> build);
 
 // Builds on the values of `operands` with the op builders: into the current trace, or else at once.
 Tensors record(const Tensors& operands, Site site,

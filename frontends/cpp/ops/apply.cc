@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "compiler/ir/callee.h"
+#include "frontends/cpp/remembered.h"
 #include "frontends/cpp/tracer.h"
 #include "frontends/files/array_text.h"
 #include "runtime/float_format.h"
@@ -76,7 +77,7 @@ std::string list_operands(const Tensors& operands, bool are_peers, Site site) {
 
 Tensor as_tensor(const Operand& operand, DType dtype) {
   if (const auto* tensor = std::get_if<Tensor>(&operand.value)) return *tensor;
-  Array number = Array::uninitialized(own_dtype(operand), {});
+  Array number;
   std::visit(
       [&]<typename T>(const T& value) {
         if constexpr (Element<T>) number = Array::copy_of(dtype_of<T>(), {}, &value);
@@ -96,12 +97,13 @@ Tensor as_tensor(const Operand& operand, DType dtype) {
                text(), name_of(dtype)),
          operand.site);
   }
-  return tensor_of(scalar, /*is_literal=*/true);
+  return tensor_of(std::move(scalar), /*is_literal=*/true);
 }
 
 Call::Call(std::string_view name, const std::vector<Operand>& peers,
            const std::vector<Operand>& others)
     : name_(name), site_(peers[0].site) {
+  operands_.reserve(peers.size() + others.size());
   promote(peers);
   for (const Operand& other : others) operands_.push_back(as_tensor(other, own_dtype(other)));
 }
@@ -140,8 +142,8 @@ Call&& Call::typed() && {
   return std::move(*this);
 }
 
-Tensors Call::all(absl::FunctionRef<absl::StatusOr<Values>(const Values&)> build) const {
-  Tensors results = record(operands_, site_, [&](Values values) {
+Tensors Call::make_all(OpKey&& key, absl::FunctionRef<AllBuilt(const Values&)> build) const {
+  const auto build_promoted = [&](Values values) {
     for (Value& value : std::span(values).first(peers_)) value = convert(value, working_dtype());
     absl::StatusOr<Values> built = build(values);
     if (const auto failure = ir::Builder::current().take_failure()) built = failure->cause;
@@ -153,33 +155,41 @@ Tensors Call::all(absl::FunctionRef<absl::StatusOr<Values>(const Values&)> build
     fail(reworded(built.status(), fmt::format("{} {}{}", name_, built.status().message(),
                                               list_operands(operands_, peers_ == 2, site_))),
          site_);
-  });
+  };
+  const auto is_weak = [&](DType dtype) { return is_weak_ && is_inexact(dtype); };
+
+  Tensors results;
+  key.add(peers_, dtype_, is_widened_);
+  if (auto arrays = compute_remembered(key, operands_, site_, build_promoted)) {
+    for (Array& array : *arrays) {
+      const bool gives_way = is_weak(array.dtype());
+      results.push_back(tensor_of(std::move(array), /*is_literal=*/false, gives_way));
+    }
+    return results;
+  }
+  results = record(operands_, site_, build_promoted);
   for (Tensor& result : results) {
-    if (is_weak_ && is_inexact(result.dtype())) result = weakened(result, site_);
+    if (is_weak(result.dtype())) result = weakened(result, site_);
   }
   return results;
 }
 
-Tensor Call::one(absl::FunctionRef<Built(const Values&)> build) const {
-  return all([&](const Values& values) -> absl::StatusOr<Values> {
+Tensor Call::make_one(OpKey&& key, bool broadcasts,
+                      absl::FunctionRef<Built(const Values&)> build) const {
+  key.add(broadcasts);
+  // NOLINTNEXTLINE(performance-move-const-arg): it binds a reference.
+  Tensors results = make_all(std::move(key), [&](Values values) -> AllBuilt {
+    if (broadcasts) {
+      ir::Shape shape;
+      for (Value value : values) {
+        TG_ASSIGN_OR_RETURN(shape, common_shape(shape, value.shape()));
+      }
+      for (Value& value : values) value = stretch(value, shape);
+    }
     TG_ASSIGN_OR_RETURN(const Value result, build(values));
     return Values{result};
-  })[0];
-}
-
-Tensor Call::elementwise(absl::FunctionRef<Built(const Values&)> build) const {
-  return one([&](Values values) -> Built {
-    ir::Shape shape;
-    for (Value value : values) {
-      TG_ASSIGN_OR_RETURN(shape, common_shape(shape, value.shape()));
-    }
-    for (Value& value : values) value = stretch(value, shape);
-    return build(values);
   });
-}
-
-Tensor apply(std::string_view name, const Operand& x, absl::FunctionRef<Built(Value)> build) {
-  return Call(name, {x}).one([&](const Values& values) { return build(values[0]); });
+  return std::move(results[0]);
 }
 
 Tensors call_builtin(std::string_view callee, const std::vector<Operand>& operands,

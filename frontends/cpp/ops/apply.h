@@ -8,16 +8,45 @@
 
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "compiler/ir/op_builders.h"
 #include "compiler/support/status.h"
+#include "frontends/cpp/op_key.h"
 #include "frontends/cpp/state.h"
 #include "tangram/ops.h"
 
 namespace tangram::detail {
 
 using Built = absl::StatusOr<ir::Value>;
+
+template <typename... Parameters>
+std::tuple<const Parameters&...> with(const Parameters&... parameters) {
+  return {parameters...};
+}
+
+// How an op is built: by a lambda, or by `with(parameters...)` and a lambda that takes those last.
+// If the lambda captures nothing, the graph follows from the parameters and the operands' types,
+// and a repeat of the op outside a trace need not call it: see remembered.h.
+template <typename Build, typename... Parameters>
+class Recipe {
+ public:
+  explicit Recipe(Build build) : build_(build) {}
+  Recipe(std::tuple<const Parameters&...> parameters, Build build)
+      : parameters_(std::move(parameters)), build_(build) {}
+
+  OpKey key() const {
+    return std::apply([&](const auto&... own) { return OpKey(build_, own...); }, parameters_);
+  }
+  auto operator()(const auto& operands) const {
+    return std::apply([&](const auto&... own) { return build_(operands, own...); }, parameters_);
+  }
+
+ private:
+  std::tuple<const Parameters&...> parameters_;
+  Build build_;
+};
 
 // An op's operands as tensors.
 struct Call {
@@ -32,14 +61,37 @@ struct Call {
 
   // The peers' common type.
   DType dtype() const { return dtype_; }
+  // The peers, and then the others.
+  const Tensors& operands() const { return operands_; }
 
-  // `build` fails, as shape rules do, with words that read on from the op's name.
-  Tensors all(absl::FunctionRef<absl::StatusOr<ir::Values>(const ir::Values&)> build) const;
-  Tensor one(absl::FunctionRef<Built(const ir::Values&)> build) const;
+  // These take what makes a Recipe. Its `build` fails, as shape rules do, with words that read on
+  // from the op's name.
+  Tensors all(const auto&... parts) const {
+    const Recipe recipe(parts...);
+    return make_all(recipe.key(), recipe);
+  }
+  Tensor one(const auto&... parts) const {
+    const Recipe recipe(parts...);
+    return make_one(recipe.key(), /*broadcasts=*/false, recipe);
+  }
   // With the operands broadcast against one another.
-  Tensor elementwise(absl::FunctionRef<Built(const ir::Values&)> build) const;
+  Tensor elementwise(const auto&... parts) const {
+    const Recipe recipe(parts...);
+    return make_one(recipe.key(), /*broadcasts=*/true, recipe);
+  }
+  // `build` gets the value of the first operand alone.
+  Tensor unary(const auto&... parts) const {
+    const Recipe recipe(parts...);
+    return make_one(recipe.key(), /*broadcasts=*/false,
+                    [&](const ir::Values& values) { return recipe(values[0]); });
+  }
 
  private:
+  using AllBuilt = absl::StatusOr<ir::Values>;
+
+  Tensors make_all(OpKey&& key, absl::FunctionRef<AllBuilt(const ir::Values&)> build) const;
+  Tensor make_one(OpKey&& key, bool broadcasts,
+                  absl::FunctionRef<Built(const ir::Values&)> build) const;
   void promote(const std::vector<Operand>& peers);
   DType working_dtype() const;
 
@@ -54,7 +106,9 @@ struct Call {
 };
 
 // An op of one operand.
-Tensor apply(std::string_view name, const Operand& x, absl::FunctionRef<Built(ir::Value)> build);
+Tensor apply(std::string_view name, const Operand& x, const auto&... parts) {
+  return Call(name, {x}).unary(parts...);
+}
 
 // `written`, with a number made a tensor of the type of `x`.
 Operand written_into(const Operand& x, const Operand& written);

@@ -15,6 +15,7 @@ using detail::Call;
 using detail::common_shape;
 using detail::resolve_axis;
 using detail::stretch;
+using detail::with;
 using ir::Value;
 using ir::Values;
 
@@ -35,7 +36,7 @@ absl::StatusOr<long double> number_in(const Operand& operand) {
 Tensor full(const Shape& shape, const Operand& value, DType dtype) {
   return Call("full", {detail::as_tensor(value, dtype)}, value.site)
       .typed()
-      .one([&](const Values& values) {
+      .one(with(shape, dtype), [](const Values& values, const Shape& shape, DType dtype) {
         return broadcast_in_dim(convert(values[0], dtype), ir::shape_of(shape), {});
       });
 }
@@ -50,19 +51,21 @@ Tensor ones_like(const Operand& x) {
 }
 
 Tensor iota(const Shape& shape, int64_t axis, DType dtype, Site site) {
-  return Call("iota", {}, site).one([&](const Values&) -> Built {
+  const auto build = [](const Values&, const Shape& shape, int64_t axis, DType dtype) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, std::ssize(shape)));
     return ir::iota({dtype, ir::shape_of(shape)}, axis);
-  });
+  };
+  return Call("iota", {}, site).one(with(shape, axis, dtype), build);
 }
 
 Tensor eye(int64_t rows, const EyeOptions& options, Site site) {
-  return Call("eye", {}, site).one([&](const Values&) {
+  const auto build = [](const Values&, int64_t rows, const EyeOptions& options) {
     const ir::Type type{DType::i64, {rows, options.columns.value_or(rows)}};
     const Value row = iota(type, 0);
     const Value diagonal = iota(type, 1) - row;
     return convert(equal(diagonal, integer_like(row, options.offset)), options.dtype);
-  });
+  };
+  return Call("eye", {}, site).one(with(rows, options), build);
 }
 
 Tensor arange(const Operand& stop, std::optional<DType> dtype) {
@@ -89,25 +92,24 @@ Tensor arange(const Operand& start, const Operand& stop, const Operand& step,
 
 Tensor linspace(const Operand& start, const Operand& stop, int64_t count,
                 std::optional<DType> dtype) {
+  const auto build = [](const Values& v, int64_t count, std::optional<DType> dtype) -> Built {
+    if (dtype && is_complex(v[0].dtype()) && !is_complex(*dtype))
+      return error(
+          "cannot give complex numbers as {}; take tangram::real or tangram::abs of its result",
+          name_of(*dtype));
+    TG_ASSIGN_OR_RETURN(ir::Shape shape, common_shape(v[0].shape(), v[1].shape()));
+    shape.insert(shape.begin(), count);
+    const DType wide = accumulator_of(v[0].dtype());
+    const Value first = stretch(convert(v[0], wide), shape);
+    const Value last = stretch(convert(v[1], wide), shape);
+    const Value position = ir::iota({DType::i64, shape}, 0);
+    const auto steps = static_cast<double>(std::max<int64_t>(count, 2) - 1);
+    const Value offset = convert(position, wide) * ((last - first) / steps);
+    const Value is_last = equal(position, steps);
+    return convert(select(is_last, last, first + offset), dtype.value_or(v[0].dtype()));
+  };
   // The third operand makes integers floats.
-  return Call("linspace", {start, stop, {0.0, start.site}})
-      .typed()
-      .one([&](const Values& v) -> Built {
-        if (dtype && is_complex(v[0].dtype()) && !is_complex(*dtype))
-          return error(
-              "cannot give complex numbers as {}; take tangram::real or tangram::abs of its result",
-              name_of(*dtype));
-        TG_ASSIGN_OR_RETURN(ir::Shape shape, common_shape(v[0].shape(), v[1].shape()));
-        shape.insert(shape.begin(), count);
-        const DType wide = accumulator_of(v[0].dtype());
-        const Value first = stretch(convert(v[0], wide), shape);
-        const Value last = stretch(convert(v[1], wide), shape);
-        const Value position = ir::iota({DType::i64, shape}, 0);
-        const auto steps = static_cast<double>(std::max<int64_t>(count, 2) - 1);
-        const Value offset = convert(position, wide) * ((last - first) / steps);
-        const Value is_last = equal(position, steps);
-        return convert(select(is_last, last, first + offset), dtype.value_or(v[0].dtype()));
-      });
+  return Call("linspace", {start, stop, {0.0, start.site}}).typed().one(with(count, dtype), build);
 }
 
 }  // namespace tangram

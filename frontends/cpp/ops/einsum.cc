@@ -17,6 +17,7 @@ namespace {
 using detail::Built;
 using detail::Call;
 using detail::common_shape;
+using detail::with;
 using ir::pick;
 using ir::Values;
 
@@ -151,9 +152,9 @@ Built contract(Values operands, std::string_view equation) {
 
 Tensor einsum(const detail::TextAtSite& equation, const std::vector<Tensor>& operands) {
   const std::string name = fmt::format("einsum \"{}\"", equation.value);
-  return Call(name, operands, equation.site).one([&](const Values& values) {
-    return contract(values, equation.value);
-  });
+  return Call(name, operands, equation.site)
+      .one(with(equation.value),
+           [](const Values& values, std::string_view text) { return contract(values, text); });
 }
 
 Tensor einsum(const std::vector<Labelled>& operands, const Ints& result, Site site) {
@@ -164,10 +165,11 @@ Tensor einsum(const std::vector<Labelled>& operands, const Ints& result, Site si
     terms.push_back(labels);
   }
   terms.push_back(result);
-  return Call("einsum", tensors, site).one([&](const Values& values) {
-    return contract(values, terms,
-                    [](int64_t label) { return fmt::format("the label {}", label); });
-  });
+  return Call("einsum", tensors, site)
+      .one(with(terms), [](const Values& values, const std::vector<Ints>& terms) {
+        return contract(values, terms,
+                        [](int64_t label) { return fmt::format("the label {}", label); });
+      });
 }
 
 }  // namespace tangram

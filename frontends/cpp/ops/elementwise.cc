@@ -10,12 +10,13 @@ namespace {
 
 using detail::apply;
 using detail::Call;
+using detail::with;
 using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
 
 Tensor elementwise(std::string_view name, ir::OpKind kind, const std::vector<Operand>& operands) {
-  return Call(name, operands).elementwise([&](const Values& values) {
+  return Call(name, operands).elementwise(with(kind), [](const Values& values, ir::OpKind kind) {
     return ir::apply(kind, values);
   });
 }
@@ -90,13 +91,13 @@ TANGRAM_COMPOSED(angle, ir::apply(Atan2, {imag(v), real(v)}))
 Tensor next_after(const Operand& from, const Operand& to) {
   const Call call("next_after", {from, to});
   // The step is one of the result's type, in a direction that is found before `to` is rounded.
-  return call.elementwise([&](const Values& v) {
-    if (v[0].dtype() == call.dtype()) return ir::apply(NextAfter, v);
-    const Value start = convert(v[0], call.dtype());
+  return call.elementwise(with(call.dtype()), [](const Values& v, DType dtype) {
+    if (v[0].dtype() == dtype) return ir::apply(NextAfter, v);
+    const Value start = convert(v[0], dtype);
     const Value is_up = greater(v[1], convert(start, v[1].dtype()));
     const Value is_down = less(v[1], convert(start, v[1].dtype()));
     const Value end = select(is_up, HUGE_VAL, select(is_down, -HUGE_VAL, v[1]));
-    return ir::apply(NextAfter, {start, convert(end, call.dtype())});
+    return ir::apply(NextAfter, {start, convert(end, dtype)});
   });
 }
 
@@ -115,7 +116,7 @@ Tensor shift_right_logical(const Operand& x, const Operand& amount) {
 }
 
 Tensor bitcast(const Operand& x, DType dtype) {
-  return Call("bitcast", {x}).typed().one([&](const Values& v) {
+  return Call("bitcast", {x}).typed().one(with(dtype), [](const Values& v, DType dtype) {
     return reinterpret(v[0], dtype);
   });
 }
@@ -127,7 +128,8 @@ Tensor log_base(const Operand& x, const Operand& base) {
 }
 
 Tensor polygamma(int64_t order, const Operand& x) {
-  return apply("polygamma", x, [&](Value v) { return polygamma(order, v); });
+  return apply("polygamma", x, with(order),
+               [](Value v, int64_t order) { return polygamma(order, v); });
 }
 
 Tensor clamp(const Operand& x, const Operand& low, const Operand& high) {
@@ -137,8 +139,10 @@ Tensor clamp(const Operand& x, const Operand& low, const Operand& high) {
 }
 
 Tensor reduce_precision(const Operand& x, int exponent_bits, int fraction_bits) {
-  return apply("reduce_precision", x,
-               [&](Value v) { return reduce_precision(v, exponent_bits, fraction_bits); });
+  return apply("reduce_precision", x, with(exponent_bits, fraction_bits),
+               [](Value v, int exponent_bits, int fraction_bits) {
+                 return reduce_precision(v, exponent_bits, fraction_bits);
+               });
 }
 
 Tensor complex(const Operand& real, const Operand& imag) {
@@ -155,11 +159,12 @@ Tensor select(const Operand& condition, const Operand& on_true, const Operand& o
 }
 
 Tensor convert(const Operand& x, DType dtype) {
-  return Call("convert", {x}).typed().one([&](const Values& v) -> detail::Built {
+  const auto build = [](const Values& v, DType dtype) -> detail::Built {
     if (!is_complex(v[0].dtype()) || is_complex(dtype)) return convert(v[0], dtype);
     return error("to {} would drop the imaginary parts; take tangram::real or tangram::abs first",
                  name_of(dtype));
-  });
+  };
+  return Call("convert", {x}).typed().one(with(dtype), build);
 }
 
 }  // namespace tangram

@@ -8,7 +8,6 @@
 #include "compiler/composites/ordering.h"
 #include "compiler/ir/checks.h"
 #include "frontends/cpp/ops/apply.h"
-#include "frontends/cpp/tracer.h"
 
 namespace tangram {
 namespace {
@@ -18,6 +17,7 @@ using detail::Call;
 using detail::common_shape;
 using detail::resolve_axis;
 using detail::stretch;
+using detail::with;
 using ir::concat;
 using ir::Value;
 using ir::Values;
@@ -68,16 +68,42 @@ ir::IndexBounds bounds_on(std::string_view name, int64_t axis, const ir::Extent&
 }
 
 // Outside a trace, a few indices are looked at sooner than a check is built.
-bool is_plainly_inside(const Tensor& indices, const ir::Extent& extent) {
+bool is_plainly_inside(const Tensor& indices, const Tensor& x, int64_t axis) {
   constexpr int64_t kFew = 4096;
-  if (!detail::Trace::current()->is_of_one_op()) return false;
   const std::optional<Array>& array = indices.state(Site()).array;
-  if (!array || array->size() > kFew) return false;
-  const int64_t size = extent.size();
+  const Shape& shape = x.state(Site()).shape;
+  if (detail::is_tracing() || !array || array->size() > kFew) return false;
+  const absl::StatusOr<int64_t> resolved = resolve_axis(axis, std::ssize(shape));
+  if (!resolved.ok()) return false;
+  const int64_t size = shape[*resolved];
   const int64_t lowest = is_unsigned(array->dtype()) ? 0 : -size;
-  return std::ranges::all_of(ir::all_axes(array->size()), [&](int64_t i) {
-    return array->integer(i) >= lowest && array->integer(i) < size;
-  });
+  for (int64_t i = 0, count = array->size(); i < count; ++i) {
+    if (array->integer(i) < lowest || array->integer(i) >= size) return false;
+  }
+  return true;
+}
+
+bool takes_an_axis(const auto& item) {
+  return !std::holds_alternative<Ellipsis>(item) && !std::holds_alternative<NewAxis>(item);
+}
+
+bool are_plainly_inside(const Subscripts& subscripts, const Tensor& x) {
+  int64_t axis = 0;
+  for (auto item = subscripts.items.begin(); item != subscripts.items.end(); ++item) {
+    // What follows an ellipsis counts from the last axis.
+    if (std::holds_alternative<Ellipsis>(item->value))
+      axis = -std::count_if(item, subscripts.items.end(),
+                            [](const Subscript& later) { return takes_an_axis(later.value); });
+    const auto* indices = std::get_if<Tensor>(&item->value);
+    if (indices && !is_plainly_inside(*indices, x, axis)) return false;
+    if (takes_an_axis(item->value)) ++axis;
+  }
+  return true;
+}
+
+// For indices that are in range. It reads as `mode` does, without a check.
+OutOfRange unchecked(OutOfRange mode) {
+  return mode == OutOfRange::error ? OutOfRange::clamp : mode;
 }
 
 // A start leaves room for the slice, of `shape`.
@@ -104,15 +130,28 @@ std::vector<Operand> tensors_in(const Subscripts& subscripts) {
   return tensors;
 }
 
-// With whole ranges in place of the ellipsis, which is at the end if it is nowhere else.
-absl::StatusOr<std::vector<Subscript>> spelled_out(std::vector<Subscript> items, int64_t rank) {
-  const auto is_ellipsis = [](const Subscript& item) {
-    return std::holds_alternative<Ellipsis>(item.value);
+// A subscript as a graph depends on it: a tensor is an operand, and only marks its place.
+struct IndexTensor {};
+using Item = std::variant<int64_t, Range, IndexTensor, Ellipsis, NewAxis>;
+using Items = std::vector<Item>;
+
+Items items_in(const Subscripts& subscripts) {
+  const auto item_for = []<typename T>(const T& given) -> Item {
+    if constexpr (std::same_as<T, Tensor>) {
+      return IndexTensor();
+    } else {
+      return given;
+    }
   };
+  return ir::map(subscripts.items,
+                 [&](const Subscript& item) { return std::visit(item_for, item.value); });
+}
+
+// With whole ranges in place of the ellipsis, which is at the end if it is nowhere else.
+absl::StatusOr<Items> spelled_out(Items items, int64_t rank) {
+  const auto is_ellipsis = [](const Item& item) { return std::holds_alternative<Ellipsis>(item); };
   if (std::ranges::count_if(items, is_ellipsis) > 1) return error("can take only one ellipsis");
-  const int64_t used = std::ranges::count_if(items, [&](const Subscript& item) {
-    return !is_ellipsis(item) && !std::holds_alternative<NewAxis>(item.value);
-  });
+  const int64_t used = std::ranges::count_if(items, takes_an_axis<Item>);
   if (used > rank) return error("was given {} subscripts for {} axes", used, rank);
   // The ellipsis stays, since it parts indices even if it stands for no axis.
   items.insert(std::ranges::find_if(items, is_ellipsis), rank - used, Range{});
@@ -123,10 +162,9 @@ absl::StatusOr<std::vector<Subscript>> spelled_out(std::vector<Subscript> items,
 class Selection {
  public:
   // `tensors` are the values of the subscripts that are tensors.
-  static absl::StatusOr<Selection> of(std::string_view name, Value x, const Subscripts& subscripts,
+  static absl::StatusOr<Selection> of(std::string_view name, Value x, const Items& subscripts,
                                       std::span<const Value> tensors) {
-    TG_ASSIGN_OR_RETURN(const std::vector<Subscript> items,
-                        spelled_out(subscripts.items, x.rank()));
+    TG_ASSIGN_OR_RETURN(const Items items, spelled_out(subscripts, x.rank()));
     Selection selection;
     selection.name_ = name;
     for (Value tensor : tensors) {
@@ -135,9 +173,8 @@ class Selection {
     }
 
     // As in NumPy, the indices' axes stand where the indices do, or first if anything parts those.
-    const auto is_index = [](const Subscript& item) {
-      return std::holds_alternative<int64_t>(item.value) ||
-             std::holds_alternative<Tensor>(item.value);
+    const auto is_index = [](const Item& item) {
+      return std::holds_alternative<int64_t>(item) || std::holds_alternative<IndexTensor>(item);
     };
     const auto first_index = std::ranges::find_if(items, is_index);
     const bool are_parted =
@@ -204,27 +241,26 @@ class Selection {
   }
 
   // It takes the first of `tensors` if it needs one.
-  absl::Status add(const Subscript& item, const ir::Shape& input, std::span<const Value>& tensors) {
+  absl::Status add(const Item& item, const ir::Shape& input, std::span<const Value>& tensors) {
     const int64_t axis = std::ssize(runs_);
     const bool is_fixed =
-        std::holds_alternative<Range>(item.value) || std::holds_alternative<int64_t>(item.value);
+        std::holds_alternative<Range>(item) || std::holds_alternative<int64_t>(item);
     if (is_fixed && !input[axis].is_static()) return add_on_named_axis(item, input[axis]);
-    if (std::holds_alternative<NewAxis>(item.value)) {
+    if (std::holds_alternative<NewAxis>(item)) {
       shape_.emplace_back(1);
-    } else if (const auto* range = std::get_if<Range>(&item.value)) {
+    } else if (const auto* range = std::get_if<Range>(&item)) {
       TG_ASSIGN_OR_RETURN(runs_.emplace_back(), Run::of(*range, input[axis].size()));
       if (range->step < 0) reversed_.push_back(std::ssize(shape_));
       walks_.push_back({axis, std::ssize(shape_), runs_.back().step});
       shape_.emplace_back(runs_.back().count);
-    } else if (const auto* index = std::get_if<int64_t>(&item.value)) {
+    } else if (const auto* index = std::get_if<int64_t>(&item)) {
       const absl::StatusOr<int64_t> position = resolve_axis(*index, input[axis].size());
       if (!position.ok())
         return error("finds no index {} on axis {}, of size {}", *index, axis, input[axis]);
       runs_.push_back({*position, 1, 1});
-    } else if (std::holds_alternative<Tensor>(item.value)) {
+    } else if (std::holds_alternative<IndexTensor>(item)) {
       TG_ASSIGN_OR_RETURN(const Value indices, from_the_start(tensors.front(), input[axis]));
-      if (!is_plainly_inside(std::get<Tensor>(item.value), input[axis]))
-        given_.emplace_back(axis, tensors.front());
+      given_.emplace_back(axis, tensors.front());
       tensors = tensors.subspan(1);
       tensors_.emplace_back(axis, indices);
       runs_.push_back({0, 1, 1});
@@ -232,9 +268,9 @@ class Selection {
     return absl::OkStatus();
   }
 
-  absl::Status add_on_named_axis(const Subscript& item, const ir::Extent& extent) {
+  absl::Status add_on_named_axis(const Item& item, const ir::Extent& extent) {
     const int64_t axis = std::ssize(runs_);
-    if (const auto* index = std::get_if<int64_t>(&item.value)) {
+    if (const auto* index = std::get_if<int64_t>(&item)) {
       const Value given = integer_like(ir::full({DType::i64, {}}, 0), *index);
       const Value size = extent_value(extent, DType::i64);
       const Value position = *index < 0 ? given + size : given;
@@ -246,7 +282,7 @@ class Selection {
       runs_.push_back({0, 1, 1});
       return absl::OkStatus();
     }
-    const auto& range = std::get<Range>(item.value);
+    const auto& range = std::get<Range>(item);
     if (range.start || range.stop || (range.step != 1 && range.step != -1)) {
       return error(
           "cannot take a part of axis {}, whose extent {} is not static\nhelp: "
@@ -281,18 +317,23 @@ class Selection {
   std::vector<Run> runs_;  // For each axis of the input.
   std::vector<ir::Indexing::Walk> walks_;
   std::vector<std::pair<int64_t, Value>> tensors_;  // With their axes of the input.
-  std::vector<std::pair<int64_t, Value>> given_;    // Those to check, as the caller gave them.
+  std::vector<std::pair<int64_t, Value>> given_;    // The same, as the caller gave them.
   ir::Shape index_shape_;
   int64_t first_index_axis_ = 0;
 };
 
 Tensor read(std::string_view name, const Operand& x, const Subscripts& subscripts,
             GatherOptions options) {
-  return Call(name, {x}, tensors_in(subscripts)).one([&](const Values& v) -> Built {
+  const Call call(name, {x}, tensors_in(subscripts));
+  if (are_plainly_inside(subscripts, call.operands()[0]))
+    options.out_of_range = unchecked(options.out_of_range);
+  const auto build = [](const Values& v, std::string_view name, const Items& items,
+                        OutOfRange mode) -> Built {
     TG_ASSIGN_OR_RETURN(const Selection selection,
-                        Selection::of(name, v[0], subscripts, std::span(v).subspan(1)));
-    return selection.read(v[0], options.out_of_range);
-  });
+                        Selection::of(name, v[0], items, std::span(v).subspan(1)));
+    return selection.read(v[0], mode);
+  };
+  return call.one(with(name, items_in(subscripts), options.out_of_range), build);
 }
 
 // The first `count` elements in order, or all, and their positions.
@@ -327,32 +368,46 @@ Tensor scatter(const Operand& x, const Subscripts& subscripts, const Operand& up
     const Tensor wide = scatter({convert(x, DType::f32), x.site}, subscripts, updates, options);
     return convert({wide, x.site}, dtype);
   }
-  return Call("scatter", {x},
-              concat(std::vector{detail::written_into(x, updates)}, tensors_in(subscripts)))
-      .one([&](const Values& v) -> Built {
-        TG_ASSIGN_OR_RETURN(const Selection selection,
-                            Selection::of("scatter", v[0], subscripts, std::span(v).subspan(2)));
-        TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
-        return selection.write(v[0], written, options);
-      });
+  const Call call("scatter", {x},
+                  concat(std::vector{detail::written_into(x, updates)}, tensors_in(subscripts)));
+  if (options.out_of_range == OutOfRange::error &&
+      are_plainly_inside(subscripts, call.operands()[0]))
+    options.out_of_range = OutOfRange::drop;
+  const auto build = [](const Values& v, const Items& items, ScatterOptions options) -> Built {
+    TG_ASSIGN_OR_RETURN(const Selection selection,
+                        Selection::of("scatter", v[0], items, std::span(v).subspan(2)));
+    TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
+    return selection.write(v[0], written, options);
+  };
+  return call.one(with(items_in(subscripts), options), build);
 }
 
 Tensor take(const Operand& x, const Operand& indices, int64_t axis, GatherOptions options) {
-  return Call("take", {x}, {indices}).one([&](const Values& v) -> Built {
+  const Call call("take", {x}, {indices});
+  const Tensor& input = call.operands()[0];
+  const auto* number = std::get_if<int64_t>(&indices.value);
+  // A wrong axis is reported before a number that is no index.
+  if (resolve_axis(axis, input.rank()).ok() &&
+      is_plainly_inside(detail::as_tensor(indices, DType::i64), input, axis))
+    options.out_of_range = unchecked(options.out_of_range);
+  const auto build = [](const Values& v, int64_t axis, const Item& item, OutOfRange mode) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
-    std::vector<Subscript> items(axis, Range{});
-    const auto* number = std::get_if<int64_t>(&indices.value);
-    items.push_back(number ? Subscript(*number)
-                           : Subscript(detail::as_tensor(indices, DType::i64)));
+    Items items(axis, Range{});
+    items.push_back(item);
     TG_ASSIGN_OR_RETURN(const Selection selection,
                         Selection::of("take", v[0], items, std::span(v).subspan(1)));
-    return selection.read(v[0], options.out_of_range);
-  });
+    return selection.read(v[0], mode);
+  };
+  return call.one(with(axis, number ? Item(*number) : Item(IndexTensor()), options.out_of_range),
+                  build);
 }
 
 Tensor take_along_axis(const Operand& x, const Operand& indices, int64_t axis,
                        GatherOptions options) {
-  return Call("take_along_axis", {x}, {indices}).one([&](const Values& v) -> Built {
+  const Call call("take_along_axis", {x}, {indices});
+  if (is_plainly_inside(call.operands()[1], call.operands()[0], axis))
+    options.out_of_range = unchecked(options.out_of_range);
+  const auto build = [](const Values& v, int64_t axis, GatherOptions options) -> Built {
     if (v[0].rank() != v[1].rank()) return error("needs indices with as many axes as its input");
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     TG_ASSIGN_OR_RETURN(const Value positions, from_the_start(v[1], v[0].shape()[axis]));
@@ -365,16 +420,16 @@ Tensor take_along_axis(const Operand& x, const Operand& indices, int64_t axis,
         {axis}, ir::walks_in_step(v[0].rank(), {axis}), options.out_of_range != OutOfRange::drop};
     std::erase_if(indexing.walks, [&](const auto& walk) { return v[0].shape()[walk.axis] == 1; });
     const Value elements = gather(v[0], {stretch(positions, shape)}, indexing, shape);
-    if (options.out_of_range != OutOfRange::error ||
-        is_plainly_inside(detail::as_tensor(indices, DType::i64), v[0].shape()[axis]))
-      return elements;
+    if (options.out_of_range != OutOfRange::error) return elements;
     return checked_each(elements, stretch(v[1], shape),
                         bounds_on("take_along_axis", axis, v[0].shape()[axis]));
-  });
+  };
+  return call.one(with(axis, options), build);
 }
 
 Tensor one_hot(const Operand& indices, int64_t count, DType dtype, GatherOptions options) {
-  return Call("one_hot", {indices}).typed().one([&](const Values& v) -> Built {
+  const auto build = [](const Values& v, int64_t count, DType dtype,
+                        GatherOptions options) -> Built {
     if (!is_integer(v[0].dtype()))
       return error("needs integer indices, not {}", name_of(v[0].dtype()));
     const bool is_short =
@@ -391,32 +446,35 @@ Tensor one_hot(const Operand& indices, int64_t count, DType dtype, GatherOptions
     }
     const Value wanted = unreduce(labels, type.shape, {v[0].rank()});
     return convert(equal(wanted, iota(type, v[0].rank())), dtype);
-  });
+  };
+  return Call("one_hot", {indices}).typed().one(with(count, dtype, options), build);
 }
 
 Tensor dynamic_slice(const Operand& x, const std::vector<Operand>& starts, const Shape& sizes,
                      GatherOptions options) {
-  return Call("dynamic_slice", {x}, starts).one([&](const Values& v) -> Built {
+  const auto build = [](const Values& v, const Shape& sizes, GatherOptions options) -> Built {
     const ir::Shape shape = ir::shape_of(sizes);
     TG_ASSIGN_OR_RETURN(const Value part, dynamic_slice(v[0], all_after(v, 1), shape,
                                                         options.out_of_range != OutOfRange::drop));
     return checked_starts("dynamic_slice", part, v[0], std::span(v).subspan(1), shape,
                           options.out_of_range);
-  });
+  };
+  return Call("dynamic_slice", {x}, starts).one(with(sizes, options), build);
 }
 
 Tensor dynamic_update_slice(const Operand& x, const Operand& update,
                             const std::vector<Operand>& starts, GatherOptions options) {
+  const auto build = [](const Values& v, GatherOptions options) -> Built {
+    TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
+    TG_ASSIGN_OR_RETURN(const Value result,
+                        dynamic_update_slice(v[0], written, all_after(v, 2),
+                                             options.out_of_range != OutOfRange::drop));
+    return checked_starts("dynamic_update_slice", result, v[0], std::span(v).subspan(2),
+                          written.shape(), options.out_of_range);
+  };
   return Call("dynamic_update_slice", {x},
               concat(std::vector{detail::written_into(x, update)}, starts))
-      .one([&](const Values& v) -> Built {
-        TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
-        TG_ASSIGN_OR_RETURN(const Value result,
-                            dynamic_update_slice(v[0], written, all_after(v, 2),
-                                                 options.out_of_range != OutOfRange::drop));
-        return checked_starts("dynamic_update_slice", result, v[0], std::span(v).subspan(2),
-                              written.shape(), options.out_of_range);
-      });
+      .one(with(options), build);
 }
 
 Tensor sort(const Operand& x, SortOptions options) {

@@ -19,6 +19,7 @@ using detail::apply;
 using detail::Built;
 using detail::Call;
 using detail::stretch;
+using detail::with;
 using ir::concat;
 using ir::Value;
 using ir::Values;
@@ -139,7 +140,7 @@ Tensor relu(const Operand& x) {
 }
 
 Tensor gelu(const Operand& x, GeluOptions options) {
-  return apply("gelu", x, [&](Value input) -> Built {
+  return apply("gelu", x, with(options), [](Value input, GeluOptions options) -> Built {
     if (!is_float(input.dtype()))
       return error("needs real floating-point elements, not {}", name_of(input.dtype()));
     const Value v = convert(input, accumulator_of(input.dtype()));

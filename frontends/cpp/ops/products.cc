@@ -12,6 +12,7 @@ using detail::Call;
 using detail::common_shape;
 using detail::resolve_axes;
 using detail::stretch;
+using detail::with;
 using ir::concat;
 using ir::Value;
 using ir::Values;
@@ -52,14 +53,15 @@ Tensor matmul(const Operand& a, const Operand& b) {
 }
 
 Tensor dot_general(const Operand& lhs, const Operand& rhs, const DotAxes& axes) {
-  return Call("dot_general", {lhs, rhs}).one([&](const Values& v) -> Built {
+  const auto build = [](const Values& v, const DotAxes& axes) -> Built {
     ir::DotAxes resolved;
     TG_ASSIGN_OR_RETURN(resolved.lhs_batch, resolve_axes(axes.lhs_batch, v[0].rank()));
     TG_ASSIGN_OR_RETURN(resolved.rhs_batch, resolve_axes(axes.rhs_batch, v[1].rank()));
     TG_ASSIGN_OR_RETURN(resolved.lhs_contracting, resolve_axes(axes.lhs_contracting, v[0].rank()));
     TG_ASSIGN_OR_RETURN(resolved.rhs_contracting, resolve_axes(axes.rhs_contracting, v[1].rank()));
     return dot_general(v[0], v[1], resolved);
-  });
+  };
+  return Call("dot_general", {lhs, rhs}).one(with(axes), build);
 }
 
 Tensor dot(const Operand& a, const Operand& b) {

@@ -19,6 +19,7 @@ namespace {
 using detail::apply;
 using detail::Built;
 using detail::Call;
+using detail::with;
 using ir::concat;
 using ir::Value;
 using ir::Values;
@@ -69,14 +70,17 @@ absl::Status check_key(Value key) {
              : error("needs a key, the u32[2] that tangram::random::key gives");
 }
 
-Tensor draw(std::string_view name, const Operand& key, const Shape& shape,
-            absl::FunctionRef<Built(Value, const ir::Shape&)> build) {
-  return apply(name, key, [&](Value v) -> Built {
+// `build` takes the key, the shape and the options.
+template <typename Build, typename Options>
+Tensor draw(std::string_view name, const Operand& key, const Shape& shape, Options options,
+            Build build) {
+  const auto checked = [](Value v, const Shape& shape, Options options, Build build) -> Built {
     TG_RETURN_IF_ERROR(check_key(v));
     if (!validate(ir::Type{DType::u64, ir::shape_of(shape)}).ok())
       return error("cannot make a tensor of shape {}", shape);
-    return build(v, ir::shape_of(shape));
-  });
+    return build(v, ir::shape_of(shape), options);
+  };
+  return apply(name, key, with(shape, options, build), checked);
 }
 
 }  // namespace
@@ -86,11 +90,11 @@ Tensor key(uint64_t seed, Site site) {
 }
 
 std::vector<Tensor> split(const Operand& key, int64_t count) {
-  const Tensor keys =
-      draw("random::split", key, {count}, [&](Value v, const ir::Shape& shape) -> Built {
-        TG_RETURN_IF_ERROR(detail::require_few_parts(count));
-        return as_key(words_for(v, shape));
-      });
+  const auto build = [](Value v, const ir::Shape& shape, int64_t count) -> Built {
+    TG_RETURN_IF_ERROR(detail::require_few_parts(count));
+    return as_key(words_for(v, shape));
+  };
+  const Tensor keys = draw("random::split", key, {count}, count, build);
   return unstack({keys, key.site});
 }
 
@@ -104,7 +108,7 @@ Tensor fold_in(const Operand& key, const Operand& number) {
 }
 
 Tensor uniform(const Operand& key, const Shape& shape, const UniformOptions& options) {
-  return draw("random::uniform", key, shape, [&](Value v, const ir::Shape& extents) -> Built {
+  const auto build = [](Value v, const ir::Shape& extents, const UniformOptions& options) -> Built {
     const auto [low, high, dtype] = options;
     if (!is_float(dtype)) return error("makes floats, not {}", name_of(dtype));
     const auto rounded = [&](double value) { return Array::scalar(dtype, value).real(0); };
@@ -119,11 +123,12 @@ Tensor uniform(const Operand& key, const Shape& shape, const UniformOptions& opt
     const auto falls = [&](double end) { return rounded(end) < Array::scalar(wide, end).real(0); };
     const Value raised = falls(low) ? maximum(x, beside(low, high)) : x;
     return falls(high) ? raised : minimum(raised, beside(high, low));
-  });
+  };
+  return draw("random::uniform", key, shape, options, build);
 }
 
 Tensor normal(const Operand& key, const Shape& shape, DType dtype) {
-  return draw("random::normal", key, shape, [&](Value v, const ir::Shape& extents) -> Built {
+  const auto build = [](Value v, const ir::Shape& extents, DType dtype) -> Built {
     if (!is_inexact(dtype)) return error("makes floats or complex numbers, not {}", name_of(dtype));
     if (is_float(dtype))
       return convert(std::numbers::sqrt2 * normal_for(v, extents, accumulator_of(dtype)), dtype);
@@ -132,21 +137,24 @@ Tensor normal(const Operand& key, const Shape& shape, DType dtype) {
     const Value parts = normal_for(v, both.shape, both.dtype);
     return ir::apply(ir::OpKind::Complex, {reshape(slice_axis(parts, 0, 0, 1), extents),
                                            reshape(slice_axis(parts, 0, 1, 2), extents)});
-  });
+  };
+  return draw("random::normal", key, shape, dtype, build);
 }
 
 Tensor bits(const Operand& key, const Shape& shape, DType dtype) {
-  return draw("random::bits", key, shape, [&](Value v, const ir::Shape& extents) -> Built {
+  const auto build = [](Value v, const ir::Shape& extents, DType dtype) -> Built {
     if (dtype != DType::u32 && dtype != DType::u64)
       return error("makes u32 or u64, not {}", name_of(dtype));
     return bits_for(v, extents, size_of(dtype));
-  });
+  };
+  return draw("random::bits", key, shape, dtype, build);
 }
 
 Tensor permutation(const Operand& key, int64_t count) {
-  return draw("random::permutation", key, {count}, [&](Value v, const ir::Shape& shape) {
-    return ir::sorting_order({bits_for(v, shape, 8)}, 0, count);
-  });
+  return draw("random::permutation", key, {count}, count,
+              [](Value v, const ir::Shape& shape, int64_t count) {
+                return ir::sorting_order({bits_for(v, shape, 8)}, 0, count);
+              });
 }
 
 }  // namespace tangram::random

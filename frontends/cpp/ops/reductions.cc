@@ -18,36 +18,42 @@ using detail::Built;
 using detail::resolve_axes;
 using detail::resolve_axis;
 using detail::stretch;
+using detail::with;
 using ir::pick;
 using ir::Value;
 using enum ir::OpKind;
 
-using Reduce = absl::FunctionRef<Built(Value, const Ints& ascending_axes)>;
-
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+// `reduce` takes the input, the axes in ascending order, and the parameters.
+template <typename Reduce, typename... Parameters>
 Tensor reduction(std::string_view name, const Operand& x, const Axes& axes, bool keep_dims,
-                 Reduce reduce) {
-  return apply(name, x, [&](Value input) -> Built {
+                 Reduce reduce, Parameters... parameters) {
+  const auto build = [](Value input, const Axes& axes, bool keep_dims, Reduce reduce,
+                        Parameters... parameters) -> Built {
     TG_ASSIGN_OR_RETURN(Ints list, resolve_axes(axes, input));
     std::ranges::sort(list);
-    TG_ASSIGN_OR_RETURN(const Value result, reduce(input, list));
+    TG_ASSIGN_OR_RETURN(const Value result, Built(reduce(input, list, parameters...)));
     if (!keep_dims) return result;
     ir::Shape shape = input.shape();
     for (int64_t axis : list) shape[axis] = 1;
     return reshape(result, shape);
-  });
+  };
+  return apply(name, x, with(axes, keep_dims, reduce, parameters...), build);
 }
 
 // For f16 and bf16, all of `reduce` is computed in f32.
+template <typename Reduce, typename... Parameters>
 Tensor inexact_reduction(std::string_view name, const Operand& x, const Axes& axes, bool keep_dims,
-                         Reduce reduce) {
-  return reduction(name, x, axes, keep_dims, [&](Value input, const Ints& list) -> Built {
+                         Reduce reduce, Parameters... parameters) {
+  const auto widely = [](Value input, const Ints& list, Reduce reduce,
+                         Parameters... parameters) -> Built {
     TG_RETURN_IF_ERROR(detail::require_inexact(input.dtype()));
-    TG_ASSIGN_OR_RETURN(const Value result,
-                        reduce(convert(input, accumulator_of(input.dtype())), list));
+    const Value wide = convert(input, accumulator_of(input.dtype()));
+    TG_ASSIGN_OR_RETURN(const Value result, Built(reduce(wide, list, parameters...)));
     return is_half(input.dtype()) ? convert(result, input.dtype()) : result;
-  });
+  };
+  return reduction(name, x, axes, keep_dims, widely, reduce, parameters...);
 }
 
 // Bools are counted.
@@ -158,12 +164,14 @@ Built position_of(ir::OpKind extremum, Value x, const Ints& axes) {
 
 Tensor running(std::string_view name, ir::OpKind kind, const Operand& x, int64_t axis,
                CumulativeOptions options) {
-  return apply(name, x, [&](Value v) -> Built {
+  const auto build = [](Value v, ir::OpKind kind, int64_t axis,
+                        CumulativeOptions options) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
     const Ints flipped = options.reverse ? Ints{axis} : Ints{};
     if (kind == Cumsum || kind == Cumprod) v = as_number(v);
     return reverse(cumulative(kind, reverse(v, flipped), axis), flipped);
-  });
+  };
+  return apply(name, x, with(kind, axis, options), build);
 }
 
 }  // namespace
@@ -195,10 +203,11 @@ TANGRAM_CUMULATIVE(cummax, Cummax)
 TANGRAM_CUMULATIVE(cummin, Cummin)
 
 Tensor variance(const Operand& x, const Axes& axes, VarianceOptions options) {
-  return inexact_reduction("variance", x, axes, options.keep_dims, [&](Value v, const Ints& list) {
+  const auto build = [](Value v, const Ints& list, int64_t correction) {
     const ir::Values parts = map(parts_of(v), [&](Value part) { return centred(part, list); });
-    return mean_of(real_product(parts, parts), list, options.correction);
-  });
+    return mean_of(real_product(parts, parts), list, correction);
+  };
+  return inexact_reduction("variance", x, axes, options.keep_dims, build, options.correction);
 }
 
 Tensor softmax(const Operand& x, const Axes& axes) {

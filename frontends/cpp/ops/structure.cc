@@ -17,6 +17,7 @@ using detail::resolve_axes;
 using detail::resolve_axis;
 using detail::static_size;
 using detail::stretch;
+using detail::with;
 using ir::concat;
 using ir::pick;
 using ir::Value;
@@ -88,18 +89,19 @@ Built repeated(Value x, const Ints& counts, bool whole) {
 }
 
 Tensor triangle(std::string_view name, const Operand& x, int64_t offset, ir::OpKind keeps) {
-  return apply(name, x, [&](Value v) -> Built {
-    if (v.rank() < 2) return error("needs at least two axes");
-    const auto is_short = [](const ir::Extent& extent) {
-      return extent.bound().value_or(INT32_MAX) < INT32_MAX;
-    };
-    const ir::Type indices =
-        v.type().with(std::ranges::all_of(v.shape(), is_short) ? DType::i32 : DType::i64);
-    const Value row = iota(indices, v.rank() - 2);
-    const Value diagonal = iota(indices, v.rank() - 1) - row;
-    return select(ir::apply(keeps, {diagonal, full_like(diagonal, static_cast<double>(offset))}), v,
-                  0);
-  });
+  return apply(
+      name, x, with(offset, keeps), [](Value v, int64_t offset, ir::OpKind keeps) -> Built {
+        if (v.rank() < 2) return error("needs at least two axes");
+        const auto is_short = [](const ir::Extent& extent) {
+          return extent.bound().value_or(INT32_MAX) < INT32_MAX;
+        };
+        const ir::Type indices =
+            v.type().with(std::ranges::all_of(v.shape(), is_short) ? DType::i32 : DType::i64);
+        const Value row = iota(indices, v.rank() - 2);
+        const Value diagonal = iota(indices, v.rank() - 1) - row;
+        return select(
+            ir::apply(keeps, {diagonal, full_like(diagonal, static_cast<double>(offset))}), v, 0);
+      });
 }
 
 // Where a diagonal lies in a tensor of the given sizes.
@@ -147,7 +149,7 @@ Call call_on_list(std::string_view name, std::vector<Operand> parts, Site site) 
 }
 
 Tensor concatenated(const Call& call, int64_t axis) {
-  return call.one([&](const Values& values) -> Built {
+  return call.one(with(axis), [](const Values& values, int64_t axis) -> Built {
     if (values.empty()) return error("needs at least one tensor");
     for (Value value : values) {
       if (value.rank() == values[0].rank()) continue;
@@ -164,7 +166,7 @@ Tensor concatenated(const Call& call, int64_t axis) {
 }
 
 Tensor stacked(const Call& call, int64_t axis) {
-  return call.one([&](Values values) -> Built {
+  return call.one(with(axis), [](Values values, int64_t axis) -> Built {
     if (values.empty()) return error("needs at least one tensor");
     const ir::Type first = values[0].type();
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, first.rank() + 1));
@@ -182,14 +184,14 @@ Tensor stacked(const Call& call, int64_t axis) {
 }  // namespace
 
 Tensor reshape(const Operand& x, const Shape& shape) {
-  return apply("reshape", x, [&](Value v) -> Built {
+  return apply("reshape", x, with(shape), [](Value v, const Shape& shape) -> Built {
     TG_ASSIGN_OR_RETURN(const ir::Shape sizes, regrouped(v.shape(), shape));
     return reshape(v, sizes);
   });
 }
 
 Tensor transpose(const Operand& x, const Axes& permutation) {
-  return apply("transpose", x, [&](Value v) -> Built {
+  return apply("transpose", x, with(permutation), [](Value v, const Axes& permutation) -> Built {
     Ints reversed = ir::all_axes(v.rank());
     std::ranges::reverse(reversed);
     TG_ASSIGN_OR_RETURN(const Ints order,
@@ -199,21 +201,22 @@ Tensor transpose(const Operand& x, const Axes& permutation) {
 }
 
 Tensor broadcast_to(const Operand& x, const Shape& shape) {
-  return apply("broadcast_to", x, [&](Value v) -> Built {
+  return apply("broadcast_to", x, with(shape), [](Value v, const Shape& shape) -> Built {
     if (v.rank() > std::ssize(shape)) return error("cannot drop axes to reach the shape {}", shape);
     return stretch(v, ir::shape_of(shape));
   });
 }
 
 Tensor broadcast_in_dim(const Operand& x, const Shape& shape, const std::vector<int64_t>& axes) {
-  return apply("broadcast_in_dim", x, [&](Value v) -> Built {
+  const auto build = [](Value v, const Shape& shape, const Ints& axes) -> Built {
     TG_ASSIGN_OR_RETURN(const Ints targets, resolve_axes(axes, std::ssize(shape)));
     return broadcast_in_dim(v, ir::shape_of(shape), targets);
-  });
+  };
+  return apply("broadcast_in_dim", x, with(shape, axes), build);
 }
 
 Tensor slice(const Operand& x, const Slice& range) {
-  return apply("slice", x, [&](Value v) -> Built {
+  return apply("slice", x, with(range), [](Value v, const Slice& range) -> Built {
     TG_ASSIGN_OR_RETURN(const int64_t axis, resolve_axis(range.axis, v.rank()));
     TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v.type(), axis));
     const auto resolve = [&](int64_t index) {
@@ -238,10 +241,12 @@ Tensor pad(const Operand& x, const std::vector<Padding>& padding, const Operand&
     high.push_back(amounts.high);
     interior.push_back(amounts.interior);
   }
-  return Call("pad", {x}, {detail::written_into(x, fill)}).one([&](const Values& v) -> Built {
+  const auto build = [](const Values& v, const Ints& low, const Ints& high,
+                        const Ints& interior) -> Built {
     TG_ASSIGN_OR_RETURN(const Value written, detail::as_elements_of(v[0], v[1]));
     return pad(v[0], written, low, high, interior);
-  });
+  };
+  return Call("pad", {x}, {detail::written_into(x, fill)}).one(with(low, high, interior), build);
 }
 
 Tensor concatenate(const std::vector<Tensor>& parts, int64_t axis, Site site) {
@@ -261,30 +266,33 @@ Tensor stack(std::initializer_list<Operand> parts, int64_t axis, Site site) {
 }
 
 std::vector<Tensor> unstack(const Operand& x, int64_t axis) {
-  return Call("unstack", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
-    TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
-    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
-    TG_RETURN_IF_ERROR(detail::require_few_parts(size));
-    Values parts = cut(v[0], axis, Ints(size, 1));
-    for (Value& part : parts)
-      part = reshape(part, pick(v[0].shape(), ir::other_axes(v[0].rank(), Ints{axis})));
-    return parts;
-  });
+  return Call("unstack", {x})
+      .all(with(axis), [](const Values& v, int64_t axis) -> absl::StatusOr<Values> {
+        TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
+        TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
+        TG_RETURN_IF_ERROR(detail::require_few_parts(size));
+        Values parts = cut(v[0], axis, Ints(size, 1));
+        for (Value& part : parts)
+          part = reshape(part, pick(v[0].shape(), ir::other_axes(v[0].rank(), Ints{axis})));
+        return parts;
+      });
 }
 
 std::vector<Tensor> split(const Operand& x, int64_t parts, int64_t axis) {
-  return Call("split", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
+  const auto build = [](const Values& v, int64_t parts, int64_t axis) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
     if (parts < 1 || size % parts != 0)
       return error("cannot cut an axis of size {} into {} equal parts", size, parts);
     TG_RETURN_IF_ERROR(detail::require_few_parts(parts));
     return cut(v[0], axis, Ints(parts, size / parts));
-  });
+  };
+  return Call("split", {x}).all(with(parts, axis), build);
 }
 
 std::vector<Tensor> split_sizes(const Operand& x, const Shape& sizes, int64_t axis) {
-  return Call("split_sizes", {x}).all([&](const Values& v) -> absl::StatusOr<Values> {
+  const auto build = [](const Values& v, const Shape& sizes,
+                        int64_t axis) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
     Ints known = sizes;
@@ -296,11 +304,12 @@ std::vector<Tensor> split_sizes(const Operand& x, const Shape& sizes, int64_t ax
     if (left < 0 || (left > 0 && open == known.end()))
       return error("cannot cut an axis of size {} into parts of {}", size, sizes);
     return cut(v[0], axis, known);
-  });
+  };
+  return Call("split_sizes", {x}).all(with(sizes, axis), build);
 }
 
 Tensor flatten(const Operand& x, int64_t first, int64_t last) {
-  return apply("flatten", x, [&](Value v) -> Built {
+  return apply("flatten", x, with(first, last), [](Value v, int64_t first, int64_t last) -> Built {
     if (v.rank() == 0) v = reshape(v, {1});
     TG_ASSIGN_OR_RETURN(const Ints ends, resolve_axes(Ints{first, last}, v.rank()));
     if (ends[0] > ends[1]) return error("cannot join the axes from {} back to {}", first, last);
@@ -311,15 +320,16 @@ Tensor flatten(const Operand& x, int64_t first, int64_t last) {
 }
 
 Tensor split_axis(const Operand& x, int64_t axis, const Shape& sizes) {
-  return apply("split_axis", x, [&](Value v) -> Built {
+  const auto build = [](Value v, int64_t axis, const Shape& sizes) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
     TG_ASSIGN_OR_RETURN(const ir::Shape parts, regrouped({v.shape()[axis]}, sizes));
     return with_axes(v, axis, axis, parts);
-  });
+  };
+  return apply("split_axis", x, with(axis, sizes), build);
 }
 
 Tensor squeeze(const Operand& x, const Axes& axes) {
-  return apply("squeeze", x, [&](Value v) -> Built {
+  return apply("squeeze", x, with(axes), [](Value v, const Axes& axes) -> Built {
     TG_ASSIGN_OR_RETURN(Ints dropped, resolve_axes(axes, v));
     const auto is_long = [&](int64_t axis) { return v.shape()[axis] != 1; };
     if (const auto found = std::ranges::find_if(dropped, is_long);
@@ -332,7 +342,7 @@ Tensor squeeze(const Operand& x, const Axes& axes) {
 }
 
 Tensor expand_dims(const Operand& x, const Axes& axes) {
-  return apply("expand_dims", x, [&](Value v) -> Built {
+  return apply("expand_dims", x, with(axes), [](Value v, const Axes& axes) -> Built {
     if (!axes.list) return error("needs the axes to add");
     ir::Type type{v.dtype(), ir::Shape(v.rank() + axes.list->size(), 1)};
     TG_ASSIGN_OR_RETURN(const Ints added, resolve_axes(*axes.list, type.rank()));
@@ -344,14 +354,14 @@ Tensor expand_dims(const Operand& x, const Axes& axes) {
 }
 
 Tensor reverse(const Operand& x, const Axes& axes) {
-  return apply("reverse", x, [&](Value v) -> Built {
+  return apply("reverse", x, with(axes), [](Value v, const Axes& axes) -> Built {
     TG_ASSIGN_OR_RETURN(const Ints list, resolve_axes(axes, v));
     return reverse(v, list);
   });
 }
 
 Tensor roll(const Operand& x, int64_t shift, int64_t axis) {
-  return apply("roll", x, [&](Value v) -> Built {
+  return apply("roll", x, with(shift, axis), [](Value v, int64_t shift, int64_t axis) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
     TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v.type(), axis));
     if (size == 0 || shift % size == 0) return v;
@@ -362,7 +372,7 @@ Tensor roll(const Operand& x, int64_t shift, int64_t axis) {
 }
 
 Tensor repeat(const Operand& x, int64_t count, int64_t axis) {
-  return apply("repeat", x, [&](Value v) -> Built {
+  return apply("repeat", x, with(count, axis), [](Value v, int64_t count, int64_t axis) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
     Ints counts(v.rank(), 1);
     counts[axis] = count;
@@ -371,7 +381,7 @@ Tensor repeat(const Operand& x, int64_t count, int64_t axis) {
 }
 
 Tensor tile(const Operand& x, const Shape& counts) {
-  return apply("tile", x, [&](Value v) -> Built {
+  return apply("tile", x, with(counts), [](Value v, const Shape& counts) -> Built {
     const int64_t rank = std::max(v.rank(), std::ssize(counts));
     if (rank > ir::kMaxRank)
       return error("cannot make {} axes; the limit is {}", rank, ir::kMaxRank);
@@ -388,11 +398,12 @@ Tensor triu(const Operand& x, int64_t offset) {
 }
 
 Tensor extract_diag(const Operand& x, const Diagonal& diagonal) {
-  return apply("extract_diag", x, [&](Value v) { return diagonal_of(v, diagonal); });
+  return apply("extract_diag", x, with(diagonal),
+               [](Value v, const Diagonal& diagonal) { return diagonal_of(v, diagonal); });
 }
 
 Tensor embed_diag(const Operand& x, const Diagonal& diagonal, const Shape& size) {
-  return apply("embed_diag", x, [&](Value v) -> Built {
+  const auto build = [](Value v, const Diagonal& diagonal, const Shape& size) -> Built {
     if (v.rank() == 0) return error("needs at least one axis");
     TG_ASSIGN_OR_RETURN(const DiagonalPlace place, DiagonalPlace::of(diagonal, v.rank() + 1));
     if (diagonal.offset == 0 && size.empty())
@@ -414,11 +425,12 @@ Tensor embed_diag(const Operand& x, const Diagonal& diagonal, const Shape& size)
     }
     const Value square = embed_diagonal(v, place.follows, pick(v.shape(), place.follows));
     return pad(square, ir::full({v.dtype(), {}}, 0), low, high, none);
-  });
+  };
+  return apply("embed_diag", x, with(diagonal, size), build);
 }
 
 Tensor trace(const Operand& x, const Diagonal& diagonal) {
-  return apply("trace", x, [&](Value v) -> Built {
+  return apply("trace", x, with(diagonal), [](Value v, const Diagonal& diagonal) -> Built {
     TG_ASSIGN_OR_RETURN(const Value elements, diagonal_of(v, diagonal));
     return sum(elements, {elements.rank() - 1});
   });
