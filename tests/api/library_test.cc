@@ -113,6 +113,16 @@ TEST(Library, CallsLapackAndKeepsWhatWasCaptured) {
   EXPECT_THAT(loaded.header(), HasSubstr("Link with: -lopenblas"));
 }
 
+TEST(Library, NeedsNoLapackForSmallMatrices) {
+  const auto slope = tg::grad([](const Tensor& a) {
+    return tg::sum(tg::solve(a, a[0])) + tg::sum(tg::qr(a).r) + tg::svd(a).s[0];
+  });
+  const Tensor a = uniform({6, 6}, -1, 1, 2);
+  const Loaded loaded(tg::Library().add("slope", slope, a), "small");
+  EXPECT_TRUE(close(loaded.call("slope", a), tg::jit(slope)(a), 0));
+  EXPECT_THAT(loaded.header(), testing::Not(HasSubstr("openblas")));
+}
+
 TEST(Library, ReportsWhyACallFailed) {
   const auto checked = [](const Tensor& a) { return tg::validate_nonsingular(a) * 2; };
   const Loaded loaded(tg::Library().add("twice", checked, tg::zeros({2, 1, 1})), "checked");

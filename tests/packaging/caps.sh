@@ -14,11 +14,15 @@ func.func @main(%x: tensor<3xf64>) -> tensor<f64> {
   return %0 : tensor<f64>
 }
 END
+# The two greatest eigenvalues of a matrix that is padded, so as to be too large for generated code.
 cat >spectrum.mlir <<'END'
-module attributes {tg.version = 1 : i32} {
+module {
   func.func @main(%a: tensor<2x2xf64>) -> tensor<2xf64> {
-    %0:2 = tg.eigh %a {eps = 0.0, split = 0} : (tensor<2x2xf64>) -> (tensor<2xf64>, tensor<2x2xf64>)
-    return %0#0 : tensor<2xf64>
+    %zero = stablehlo.constant dense<0.0> : tensor<f64>
+    %0 = stablehlo.pad %a, %zero, low = [0, 0], high = [6, 6], interior = [0, 0] : (tensor<2x2xf64>, tensor<f64>) -> tensor<8x8xf64>
+    %1:3 = stablehlo.custom_call @lapack_dsyevd_ffi(%0) {mhlo.backend_config = {mode = 86 : ui8, uplo = 76 : ui8}} : (tensor<8x8xf64>) -> (tensor<8x8xf64>, tensor<8xf64>, tensor<i32>)
+    %2 = stablehlo.slice %1#1 [6:8] : (tensor<8xf64>) -> tensor<2xf64>
+    return %2 : tensor<2xf64>
   }
 }
 END
