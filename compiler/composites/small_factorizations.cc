@@ -195,14 +195,16 @@ struct Rotation {
 };
 
 // Rotates each pair of columns, of `a` and of its vectors, until no matrix of the batch needs more.
+// The carries are the sweeps that are left, each matrix's rotations in the last, and the elements.
 absl::StatusOr<std::pair<Matrix, Matrix>> sweep_until_settled(
-    const Matrix& a, absl::FunctionRef<Rotation(Matrix&, int64_t p, int64_t q)> rotate) {
+    const Matrix& a, Failures& failures,
+    absl::FunctionRef<Rotation(Matrix&, int64_t p, int64_t q)> rotate) {
   constexpr int kMostSweeps = 40;  // Convergence is quadratic, and takes under ten.
   const int64_t n = a.columns();
   const Matrix identity = Matrix::identity(n, n, a(0, 0));
   if (n == 1) return std::pair(a, identity);
   const auto matrices_in = [&](const Values& carries) {
-    const Values both = all_after(carries, 1);
+    const Values both = all_after(carries, 2);
     return std::pair(Matrix(n, first_of(both, a.elements().size())),
                      Matrix(n, all_after(both, a.elements().size())));
   };
@@ -221,13 +223,16 @@ absl::StatusOr<std::pair<Matrix, Matrix>> sweep_until_settled(
     }
     const Value count = folded(Add, needs);
     const Value goes_on = greater(sum(count, all_axes(count.rank())), 0);
-    return concat(Values{select(goes_on, own[0] - 1, 0)}, turned.elements(), vectors.elements());
+    return concat(Values{select(goes_on, own[0] - 1, 0), count}, turned.elements(),
+                  vectors.elements());
   };
   TG_ASSIGN_OR_RETURN(
       const Values last,
-      while_loop(
-          concat(Values{full({DType::i32, {}}, kMostSweeps)}, a.elements(), identity.elements()),
-          std::nullopt, sweep, [](const Values& own) { return Values{greater(own[0], 0)}; }));
+      while_loop(concat(Values{full({DType::i32, {}}, kMostSweeps), zeros_like(real(a(0, 0)))},
+                        a.elements(), identity.elements()),
+                 std::nullopt, sweep,
+                 [](const Values& own) { return Values{greater(own[0], 0)}; }));
+  failures.require(equal(last[1], 0));
   return matrices_in(last);
 }
 
@@ -299,7 +304,7 @@ Values small_qr(Value given) {
 
 absl::StatusOr<Values> small_eigh(Value given) {
   const Matrix whole = Matrix::of(given);
-  const Failures failures(whole);
+  Failures failures(whole);
   const WorkingMatrix scaled(hermitian_part_of(whole), failures);
   const double epsilon = epsilon_of(given.dtype());
   const double floor = std::pow(kWorkingSize * epsilon * epsilon, 2);
@@ -319,7 +324,7 @@ absl::StatusOr<Values> small_eigh(Value given) {
     a(p, q) = select(rotation.is_needed, 0, a(p, q));
     return rotation;
   };
-  TG_ASSIGN_OR_RETURN(auto settled, sweep_until_settled(scaled.matrix, rotate));
+  TG_ASSIGN_OR_RETURN(auto settled, sweep_until_settled(scaled.matrix, failures, rotate));
   Values values = map(all_axes(whole.rows()), [&](int64_t i) { return real(settled.first(i, i)); });
   sort_columns(Lt, values, {&settled.second});
   return Values{vector_of(map(values, [&](Value x) { return failures(scaled.undone(x)); })),
@@ -331,7 +336,7 @@ absl::StatusOr<Values> small_eigh(Value given) {
 absl::StatusOr<Values> small_svd(Value given) {
   const bool is_wide = rows_of(given).size() < columns_of(given).size();
   const Matrix whole = is_wide ? Matrix::of(given).adjoint() : Matrix::of(given);
-  const Failures failures(whole);
+  Failures failures(whole);
   const WorkingMatrix scaled(whole, failures);
   const double epsilon = epsilon_of(given.dtype());
   const double tolerance = epsilon * std::sqrt(whole.rows() + 1);
@@ -342,7 +347,7 @@ absl::StatusOr<Values> small_svd(Value given) {
     rotation.turn_columns(a, p, q);
     return rotation;
   };
-  TG_ASSIGN_OR_RETURN(auto settled, sweep_until_settled(scaled.matrix, rotate));
+  TG_ASSIGN_OR_RETURN(auto settled, sweep_until_settled(scaled.matrix, failures, rotate));
   Matrix& columns = settled.first;
   Matrix& v = settled.second;
   Values values = map(all_axes(columns.columns()), [&](int64_t j) {

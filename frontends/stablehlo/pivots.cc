@@ -92,8 +92,9 @@ Value pivots_of(const ir::Control& scan, size_t carry) {
     return {};
 
   const size_t counter = std::ranges::find(own.carries, first.position) - own.carries.begin();
-  if (counter == own.carries.size() || !is_splat(scan.carries[counter], 0) ||
-      !next[counter].is(Add) || next[counter].producer().lhs() != first.position ||
+  if (counter == own.carries.size() || size_of(first.position.dtype()) < 4 ||
+      !is_splat(scan.carries[counter], 0) || !next[counter].is(Add) ||
+      next[counter].producer().lhs() != first.position ||
       !is_splat(next[counter].producer().rhs(), 1))
     return {};
   if (lists.rank() == 1 && own.inputs == Values{second.position}) return scan.inputs[0];

@@ -31,7 +31,7 @@ TEST(LargePlans, AConvolutionsInputGradient) {
   check({1, 5, 24, 21}, {6, 5, 2, 3}, {});
   check({2, 6, 14, 15}, {6, 1, 3, 3}, {.padding = {2, 0}, .padding_after = {0, 3}, .groups = 6});
   check({2, 10, 60}, {12, 5, 7}, {.same = true, .dilation = {2}, .groups = 2});
-  check({2, 12, 11, 5}, {6, 3, 3, 5}, {.same = true, .channels_last = true});
+  check({2, 12, 11, 5}, {3, 3, 5, 6}, {.same = true, .channels_last = true});
   check({2, 5, 23, 11}, {6, 5, 3, 3}, {.stride = {2, 1}, .same = true});
   check({2, 5, 9, 9}, {6, 5, 1, 1}, {});
 }

@@ -118,6 +118,7 @@ int64_t ExpressionWriter::concatenate(Op op, Indices indices, int64_t guard) {
 }
 
 // Reads the total before it back from the op's own buffer.
+// The CPU's keep_total_in_register() takes the final select apart.
 int64_t ExpressionWriter::prefix_scan(Op op, const Indices& indices) {
   const int64_t axis = op.get(ir::attr::axis);
   Indices before = indices;

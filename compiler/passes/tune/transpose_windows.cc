@@ -68,7 +68,7 @@ std::optional<Overlap> Overlap::of(Op scatter) {
     return std::nullopt;
   const ir::Origin updates = ir::Origin::of(scatter.operand(1));
   const Value product = updates.value;
-  if (!product.is(DotGeneral)) return std::nullopt;
+  if (!product.is(DotGeneral) || updates.is_conjugated) return std::nullopt;
   const Op dot = product.producer();
   const auto operands = matmul_operands(dot.lhs(), dot.rhs(), ir::DotAxes::of(dot.spec()));
   const MatmulOperand lhs = untransposed(operands.first);
