@@ -282,7 +282,7 @@ Value determinant_of_two_rows(Value a) {
   const int half_range = largest_exponent(a.dtype()) / 2 + 3;
   const Value is_in_range = is_finite(abs(first) + abs(second));
   const auto power = [&](int exponent) {
-    return select(is_in_range, 1, full_like(first, std::ldexp(1, exponent)));
+    return select(is_in_range, 1, full_like(given(0, 0), std::ldexp(1, exponent)));
   };
   const auto [ad, bc] = products(given.mapped([&](Value x) { return x * power(-half_range); }));
   return select(is_finite(abs(ad) + abs(bc)), (ad - bc) * power(half_range) * power(half_range),

@@ -10,14 +10,14 @@
 
 namespace tangram::ir {
 
-Values small_lu(Value a);
-Values small_qr(Value a);
-absl::StatusOr<Values> small_eigh(Value a);
-absl::StatusOr<Values> small_svd(Value a);
+Values small_lu(Value given);
+Values small_qr(Value given);
+absl::StatusOr<Values> small_eigh(Value given);
+absl::StatusOr<Values> small_svd(Value given);
 
 // These two are for complex matrices: loop_ir/lower/small_matrices.h writes the real ones as nests,
 // which compile faster.
-Value small_cholesky(Value a);
+Value small_cholesky(Value given);
 Value small_solve(Value a, Triangle triangle, Value b);
 
 }  // namespace tangram::ir

@@ -118,6 +118,7 @@ class BlockedLu {
 };
 
 template <typename T>
+// NOLINTNEXTLINE(readability-non-const-parameter): BlockedLu writes the pivots.
 bool lu(const T* a, int64_t n, T* factors, int32_t* pivots, int32_t* order, T* scratch,
         int64_t threads) {
   std::atomic<bool> is_finite = true;

@@ -59,9 +59,11 @@ class RadixSort {
 
     int64_t* from = passes % 2 == 0 ? order.data() : spare_;
     int64_t* to = passes % 2 == 0 ? spare_ : order.data();
+    const uint64_t origin = least;
+    const int dropped_bits = key_bits - sorted_bits;
     in_pieces(std::ssize(order), [=, this](int64_t, int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        const uint64_t leading = (keys_[order[i]] - least) >> (key_bits - sorted_bits);
+        const uint64_t leading = (keys_[order[i]] - origin) >> dropped_bits;
         from[i] = static_cast<int64_t>(leading << position_bits_) | order[i];
       }
     });

@@ -31,7 +31,7 @@ void expect_stable_order(const Keys& keys, const SortJob& job) {
 }
 
 TEST(Sort, IsStableForEverySpreadOfKeys) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   const std::vector<std::function<int64_t()>> spreads = {
       [&] { return static_cast<int64_t>(random()); },
       [&] { return static_cast<int32_t>(random()); },

@@ -146,10 +146,11 @@ Value convolved(const Overlap& overlap, const Ints& start, const ir::Shape& shap
       !is_worth_blocking(left, right, target))
     return {};
   const Ints of_data = concat(left.batch, left.free);
+  const Ints of_kernel = right.free;
   const Ints order = ir::map(overlap.axes, [&](const TargetAxis& axis) {
     return axis.own.data >= 0
                ? ir::positions_in(of_data, {axis.own.data})[0]
-               : std::ssize(of_data) + ir::positions_in(right.free, {axis.own.kernel})[0];
+               : std::ssize(of_data) + ir::positions_in(of_kernel, {axis.own.kernel})[0];
   });
   const Value product = dot_general(left.value, right.value, axes);
   return reshape(transpose(product, concat(ir::other_axes(product.rank(), order), order)), shape);
