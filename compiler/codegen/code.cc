@@ -377,6 +377,17 @@ Reg widen(Reg x, int64_t lanes, const Array& rest) {
   return make<mlir::vector::ShuffleOp>(raw(x), raw(constant(rest, x.lanes())), chosen);
 }
 
+Reg with_lanes_of(Reg x, int64_t first, Reg other, int64_t start, int64_t count) {
+  if (other.lanes() == 1) return insert(other, x, integer(first));
+  Ints moved(x.lanes(), start);
+  Ints chosen = ir::all_axes(x.lanes());
+  for (int64_t i = 0; i < count; ++i) {
+    moved[first + i] = start + i;
+    chosen[first + i] += x.lanes();
+  }
+  return make<mlir::vector::ShuffleOp>(raw(x), raw(shuffle(other, moved)), chosen);
+}
+
 Reg extract(Reg x, Reg lane) {
   return x.lanes() == 1 ? x : make<LLVM::ExtractElementOp>(raw(x), raw(lane));
 }

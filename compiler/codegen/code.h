@@ -106,6 +106,8 @@ Reg shuffle(Reg x, const Ints& lanes);
 Regs transposed(Regs rows);
 // `x` in the first lanes, and `rest` in the others.
 Reg widen(Reg x, int64_t lanes, const Array& rest);
+// `x`, with `count` lanes from `first` on replaced by those of `other` from `start` on.
+Reg with_lanes_of(Reg x, int64_t first, Reg other, int64_t start, int64_t count);
 Reg extract(Reg x, Reg lane);
 Reg insert(Reg element, Reg x, Reg lane);
 Reg any(Reg condition);

@@ -74,6 +74,8 @@ constexpr auto kPipeline = std::to_array<Pass>({
      has_both<ScatterAdd, DotGeneral>},
     {"join-scatters", "Make one of several long scatter_adds in a row", join_scatters,
      has_scatters_in_a_row},
+    {"join-pads", "Turn a sum of padded parts into a concatenation", on_any_target<join_pads>,
+     has_sums_of_pads},
     {"expand-ops", "Expand the ops that no target has", on_any_target<expand_ops>,
      has_any<NextAfter, ReducePrecision, Cumsum, ScatterAdd>},
     {"arrange-loop-matmuls", "Move a scan's sums of matmuls after it", arrange_loop_matmuls,

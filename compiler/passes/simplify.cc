@@ -8,6 +8,7 @@
 #include "compiler/ir/flow.h"
 #include "compiler/ir/op_builders.h"
 #include "compiler/passes/rewrite.h"
+#include "compiler/passes/small_constants.h"
 #include "compiler/reference/evaluator.h"
 
 namespace tangram::passes {
@@ -252,6 +253,7 @@ Value simplify_elementwise(const OpSpec& spec, const Values& operands) {
   if (const Value folded = fold_splats(spec, operands)) return folded;
   if (const Value sunk = sink_broadcasts(spec, operands)) return sunk;
   if (const Value simpler = identity(spec.kind, operands)) return simpler;
+  if (const Value folded = fold_small_constants(spec, operands)) return folded;
   return ir::Builder::current().create(spec, operands);
 }
 
@@ -266,6 +268,18 @@ Value extremum_of_broadcast(const OpSpec& spec, Op broadcast) {
                           positions_in(ir::other_axes(broadcast.result().rank(), axes), kept));
 }
 
+// −x, up to the signs of its zeros, if that takes no negation; or else null.
+Value without_negation(Value x) {
+  if (x.is(Neg)) return x.producer().input();
+  if (!x.is(Select)) return {};
+  const Values sides = x.producer().operands();
+  if (sides[1].is(Neg) && is_splat(sides[2], 0))
+    return select(sides[0], sides[1].producer().input(), sides[2]);
+  if (sides[2].is(Neg) && is_splat(sides[1], 0))
+    return select(sides[0], sides[1], sides[2].producer().input());
+  return {};
+}
+
 Value simplify_op(Op op, const Values& operands) {
   const OpSpec spec = op.spec();
   const ir::Type& type = spec.result;
@@ -275,8 +289,11 @@ Value simplify_op(Op op, const Values& operands) {
     const std::optional<Array> splat = splat_of(op.result());
     return splat ? ir::full(type.shape, *splat) : Value();
   }
-  if (spec.kind == Iota)
-    return type.shape[spec.get(ir::attr::axis)] == 1 ? ir::full(type, 0) : Value();
+  if (spec.kind == Iota) {
+    return type.shape[spec.get(ir::attr::axis)] == 1 ? ir::full(type, 0)
+                                                     : short_iota_as_broadcast(spec);
+  }
+  if (const Value folded = fold_small_constants(spec, operands)) return folded;
 
   const Value x = operands[0];
   const bool reads_nothing = is_empty(x.shape());
@@ -285,6 +302,9 @@ Value simplify_op(Op op, const Values& operands) {
                     static_cast<double>(product(pick(x.type().sizes(), spec.get(ir::attr::axes)))));
   if (ir::is_reduction(spec.kind)) {
     if (reads_nothing) return ir::full(type.shape, identity_of(spec.kind, type.dtype));
+    // The two sides of a difference then sum the same terms.
+    if (const Value opposite = spec.kind == ReduceSum ? without_negation(x) : Value())
+      return 0 - sum(opposite, spec.get(ir::attr::axes));
     const bool is_extremum = spec.kind == ReduceMax || spec.kind == ReduceMin;
     return is_extremum && x.is(BroadcastInDim) && x.type().is_static()
                ? extremum_of_broadcast(spec, x.producer())

@@ -23,12 +23,21 @@ bool is_worth_blocking(const MatmulOperand& lhs, const MatmulOperand& rhs,
          rows * columns * contraction >= target.matmuls.fewest_multiplies;
 }
 
+bool are_unrolled(const Ints& extents, const Ints& shape, const TargetInfo& target) {
+  const Unrolling& limits = target.unrolling;
+  const auto fit = [&](int64_t side, int64_t copies) {
+    return std::ranges::all_of(extents, [&](int64_t extent) { return extent <= side; }) &&
+           product(extents) <= copies;
+  };
+  return fit(limits.short_extent, limits.most_copies) ||
+         (std::ranges::max(shape) >= limits.long_row &&
+          std::ranges::count_if(extents, [](int64_t extent) { return extent > 1; }) <= 2 &&
+          fit(limits.batched_side, limits.batched_side * limits.batched_side));
+}
+
 int64_t first_unrolled_axis(const Ints& shape, const TargetInfo& target) {
   int64_t axis = std::ssize(shape);
-  for (int64_t copies = 1; axis > 0 && shape[axis - 1] <= target.unrolling.short_extent; --axis) {
-    copies *= shape[axis - 1];
-    if (copies > target.unrolling.most_copies) break;
-  }
+  while (axis > 0 && are_unrolled(ir::all_after(shape, axis - 1), shape, target)) --axis;
   return axis;
 }
 

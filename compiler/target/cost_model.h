@@ -25,6 +25,9 @@ std::pair<MatmulOperand, MatmulOperand> matmul_operands(ir::Value lhs, ir::Value
 bool is_worth_blocking(const MatmulOperand& lhs, const MatmulOperand& rhs,
                        const TargetInfo& target);
 
+// Whether axes of these extents, in a tensor of `shape`, are short enough to be written out.
+bool are_unrolled(const Ints& extents, const Ints& shape, const TargetInfo& target);
+
 // The first of the short trailing axes.
 int64_t first_unrolled_axis(const Ints& shape, const TargetInfo& target);
 

@@ -40,7 +40,8 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                     .most_rows_solved = 16,
                     .most_elements_eliminated = 72,
                     .most_elements_rotated = 36,
-                    .most_selected_rows = 4},
+                    .most_selected_rows = 4,
+                    .batched_side = 6},
       .matmuls = {.fewest_multiplies = 1024,
                   .fewest_columns = 16,  // About a vector.
                   .small_result = 1 << 16,
@@ -57,7 +58,8 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
       .fusion = {.min_rows = std::max<int64_t>(8, 2 * threads),
                  .nest_cost = 768,
                  .long_loop = 16 << 10,
-                 .long_nest_cost = 64,  // A processor overlaps only the iterations of a short body.
+                 // A processor overlaps only the iterations of a body that fits its registers.
+                 .long_nest_cost = vector_bytes == 64 ? 64 : 40,
                  .most_reductions = 16,
                  .light_share = 64,
                  .load_cost = vector_bytes / 4,

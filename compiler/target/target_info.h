@@ -30,6 +30,8 @@ struct Unrolling {
   int64_t most_elements_eliminated = 0;
   int64_t most_elements_rotated = 0;
   int64_t most_selected_rows = 0;  // Among so many, selects are faster than indexed loads.
+  // In a tensor with an axis of `long_row`, a matrix of this side pays for its code too.
+  int64_t batched_side = 0;
 };
 
 struct MatmulTuning {
@@ -99,6 +101,8 @@ struct CpuSchedule {
   // What a tile touches stays in the private cache between its nests.
   int64_t tile_bytes = 64 << 10;
   int64_t line_elements = 16;  // Enough to use up the cache lines of a transposed read.
+  // Where vectors run across the rows, a tile has so many, or calls would outweigh the loops.
+  int64_t fewest_rows_in_lanes = 64;
   // Each block has its own copy of a sum, which so many terms an element have to pay for.
   int64_t fewest_terms_per_block = 16;
   int64_t fewest_matmul_terms_per_block = 256;
@@ -125,7 +129,7 @@ struct CpuSchedule {
     int64_t most_reductions;
     int64_t registers;
   };
-  std::array<Interleaving, 2> interleavings = {{{32, 2, 4}, {400, 8, 2}}};
+  std::array<Interleaving, 2> interleavings = {{{40, 2, 4}, {400, 8, 2}}};
   // Splitting loops at the seams of pads copies the body. Past either limit, seams become masks.
   int64_t most_split_cost = 1024;
   int64_t most_split_copies = 12;

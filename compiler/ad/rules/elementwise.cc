@@ -129,7 +129,9 @@ void add_arithmetic(Rules& rules) {
 
   // In this form the divisor is never squared, which could overflow.
   add_smooth(rules, Div, [](Op op, const Tangent& da, const Tangent& db) {
-    return (da - op.result() * db) / op.rhs();
+    const Tangent change = da - op.result() * db;
+    // A reciprocal is at hand, and multiplying is several times as fast.
+    return is_splat(op.lhs(), 1) ? op.result() * change : change / op.rhs();
   });
   rules.transpose(Div, [](const LinearOp& op, const Cotangent& dy) {
     op.send(0, [&] { return dy / conj(op.operands[1].coefficient); });

@@ -305,7 +305,7 @@ class BodyEmitter {
 absl::Status emit_program(const Plan& plan, Part part, const Timers* timers) {
   for (size_t i = part.first; i < part.limit; ++i) {
     TG_RETURN_IF_ERROR(emit_routine(plan.routines[i], fmt::format("routine{}", i),
-                                    /*is_exported=*/!part.has_entry, plan.target.cpu_schedule));
+                                    /*is_exported=*/!part.has_entry, plan.target));
   }
   if (!part.has_entry) return absl::OkStatus();
   for (size_t i = 0; i < plan.constants.size(); ++i) {

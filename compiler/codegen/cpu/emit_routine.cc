@@ -7,6 +7,7 @@
 
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_matmul.h"
+#include "compiler/codegen/cpu/seams.h"
 #include "compiler/codegen/nodes.h"
 #include "compiler/support/integers.h"
 #include "compiler/support/status.h"
@@ -24,18 +25,23 @@ using loop_ir::Nest;
 using loop_ir::Node;
 using loop_ir::Output;
 
+// Each select is one instruction, which gives its second operand for a NaN or a tie. The two
+// together keep a NaN, and put −0 first, at half the cost of LLVM's minimum.
+Reg least_of(Reg a, Reg b) {
+  return bitcast(bitcast(select(a < b, a, b)) | bitcast(select(b < a, b, a)));
+}
+
 class RoutineEmitter {
  public:
-  RoutineEmitter(const Routine& routine, Regs pointers, const Regs& tile,
-                 const CpuSchedule& schedule)
+  RoutineEmitter(const Routine& routine, Regs pointers, const Regs& tile, const TargetInfo& target)
       : routine_(routine),
+        vector_bytes_(target.vector_bytes),
         nest_(routine.nest),
         innermost_(std::ssize(routine.order)),
         pointers_(std::move(pointers)),
         is_loop_(innermost_),
         counters_(nest_.loops()),
-        begin_(nest_.loops(), 0),
-        end_(nest_.extents),
+        piece_{nest_, Ints(nest_.loops(), 0), nest_.extents},
         values_(nest_.nodes.size()) {
     if (routine.depth > 0) {
       std::copy(tile.begin(), tile.end() - 2, counters_.begin());
@@ -43,7 +49,7 @@ class RoutineEmitter {
       tile_end_ = tile.back() * routine.row_length;
     }
     for (const Node& node : nest_.nodes) levels_.push_back(level_of(node));
-    choose_cuts(schedule);
+    choose_cuts(target.cpu_schedule);
   }
 
   absl::Status emit() {
@@ -68,18 +74,6 @@ class RoutineEmitter {
     return routine_.order[level] == routine_.along ? routine_.lanes : 1;
   }
 
-  // Where a loop's seams lie: the counters at which a condition on that loop alone changes.
-  absl::btree_set<int64_t> seams_of(int64_t loop) const {
-    absl::btree_set<int64_t> seams;
-    for (const Node& node : nest_.nodes) {
-      if (node.kind != Node::Kind::kNonNegative) continue;
-      const auto& [offset, steps] = node.index();
-      if (steps[loop] == 0 || std::ranges::count(steps, 0) != nest_.loops() - 1) continue;
-      seams.insert(steps[loop] > 0 ? ceil_div(-offset, steps[loop]) : offset / -steps[loop] + 1);
-    }
-    return seams;
-  }
-
   void choose_cuts(const CpuSchedule& schedule) {
     int64_t copies_left =
         std::min(schedule.most_split_copies, schedule.most_split_cost / nest_.cost());
@@ -90,7 +84,7 @@ class RoutineEmitter {
       // The elements after the last whole vector get a narrower one.
       const absl::btree_set<int64_t> required = {0, extent / step * step, extent};
       absl::btree_set<int64_t> cuts = required;
-      for (int64_t seam : seams_of(routine_.order[level])) {
+      for (int64_t seam : seams_of(nest_, routine_.order[level])) {
         cuts.insert({seam / step * step, std::min(round_up(seam, step), extent)});
       }
       if (std::ssize(cuts) - 1 > copies_left) cuts = required;
@@ -120,8 +114,8 @@ class RoutineEmitter {
 
   Regs emit_piece(int64_t level, int64_t begin, int64_t end, Regs accumulators) {
     const int64_t loop = routine_.order[level];
-    begin_[loop] = begin;
-    end_[loop] = end;
+    piece_.begin[loop] = begin;
+    piece_.end[loop] = end;
     if (loop == routine_.along) lanes_ = std::min(routine_.lanes, end - begin);
     const auto emit_iteration = [&](Reg counter, const Regs& before) {
       counters_[loop] = counter;
@@ -178,12 +172,20 @@ class RoutineEmitter {
     return total;
   }
 
+  Reg combine(const Output& output, Reg a, Reg b) const {
+    if (is_float(a.dtype()) && a.lanes() > 1) {
+      if (output.reduction == ir::OpKind::ReduceMin) return least_of(a, b);
+      if (output.reduction == ir::OpKind::ReduceMax) return -least_of(-a, -b);
+    }
+    return emit_combination(nest_, output, a, b);
+  }
+
   Reg fold_lanes(const Output& output, Reg accumulator) const {
     while (accumulator.lanes() > 1) {
       const Ints lower = ir::all_axes(accumulator.lanes() / 2);
       const Ints upper = ir::other_axes(accumulator.lanes(), lower);
       const Reg first = shuffle(accumulator, lower);
-      accumulator = emit_combination(nest_, output, first, shuffle(accumulator, upper));
+      accumulator = combine(output, first, shuffle(accumulator, upper));
     }
     return accumulator;
   }
@@ -202,8 +204,7 @@ class RoutineEmitter {
       return fma(factor, value(term.operands[1]), accumulator);
     }
     const Reg terms = splat(value(output.node), lanes_);
-    return emit_combination(nest_, output, accumulator,
-                            widen(terms, accumulator.lanes(), identity_of(output)));
+    return combine(output, accumulator, widen(terms, accumulator.lanes(), identity_of(output)));
   }
 
   // An update that does not count stores what was there, at a place that has been clamped.
@@ -271,11 +272,11 @@ class RoutineEmitter {
     return routine_.order.empty() ? 0 : index.steps[routine_.along];
   }
 
-  // In every lane, and in 32 bits if those suffice, since vectors hold twice as many.
-  Reg evaluate_lanes(const Index& index) const {
+  // In every lane, and in 32 bits if those suffice and will do, since vectors hold twice as many.
+  Reg evaluate_lanes(const Index& index, bool is_wide = false) const {
     const auto [least, greatest] = index.range(Ints(nest_.loops(), 0), nest_.extents);
     const bool is_small = std::max(-least, greatest) < std::numeric_limits<int32_t>::max();
-    const DType dtype = is_small ? DType::i32 : DType::i64;
+    const DType dtype = is_small && !is_wide ? DType::i32 : DType::i64;
     const Reg first = cast(evaluate(index), dtype);
     if (lane_step(index) == 0 || lanes_ == 1) return first;
     return first + codegen::lane_numbers(lanes_, lane_step(index), dtype);
@@ -297,25 +298,32 @@ class RoutineEmitter {
     return place;
   }
 
-  // A condition's value, if it is the same throughout the pieces of loops that are open.
-  std::optional<bool> known(int64_t id) const {
-    const Node& node = nest_.nodes[id];
-    if (node.kind == Node::Kind::kNonNegative) {
-      const auto [least, greatest] = node.index().range(begin_, end_);
-      if (least >= 0 || greatest < 0) return least >= 0;
-    } else if (node.op == ir::OpKind::And && node.dtype == DType::boolean && is_seam(id)) {
-      const std::optional<bool> a = known(node.operands[0]);
-      const std::optional<bool> b = known(node.operands[1]);
-      if (a == false || b == false) return false;
-      if (a == true && b == true) return true;
+  // In a piece of one iteration it is plain which lanes pass a guard, so no mask is needed. Each
+  // register is read from where it lies wholly inside, and then shifted: a load that straddled two
+  // recent stores would have to wait for them.
+  Reg load_at_seam(const Node& node) const {
+    const std::optional<int64_t> guard = node.guard();
+    if (!guard || node.access.indexed_from || lanes_ == 1 || lane_step(node.index()) != 1 ||
+        piece_.end[routine_.along] - piece_.begin[routine_.along] != lanes_ ||
+        routine_.along == routine_.depth - 1)
+      return {};
+    const std::optional<Range> inside = piece_.range_where(*guard, routine_.along);
+    if (!inside) return {};
+    const int64_t origin = piece_.begin[routine_.along];
+    const Reg pointer = address(node.access, node.dtype);
+    const int64_t width = std::min(lanes_, vector_bytes_ / size_of(node.dtype));
+    Reg all = codegen::constant(Array::scalar(node.dtype, 0), lanes_);
+    for (int64_t first = origin; first < origin + lanes_; first += width) {
+      const int64_t begin = std::max(first, inside->begin);
+      const int64_t end = std::min({first + width, origin + lanes_, inside->end});
+      if (begin >= end) continue;
+      const int64_t count = std::min(width, inside->end - inside->begin);
+      const int64_t from = std::min(begin, inside->end - count);
+      const Reg run =
+          load(Place{advance(pointer, integer(from - origin), node.dtype), node.dtype, count});
+      all = with_lanes_of(all, begin - origin, run, begin - from, end - begin);
     }
-    return std::nullopt;
-  }
-
-  bool is_seam(int64_t id) const {
-    const Node& node = nest_.nodes[id];
-    return node.kind == Node::Kind::kNonNegative ||
-           (node.op == ir::OpKind::And && is_seam(node.operands[1]));
+    return all;
   }
 
   // Computed once, outside every loop that it does not depend on.
@@ -324,7 +332,7 @@ class RoutineEmitter {
     const Node& node = nest_.nodes[id];
     const std::optional<int64_t> test =
         node.op == ir::OpKind::Select ? node.operands[0] : node.guard();
-    const std::optional<bool> condition = test ? known(*test) : std::nullopt;
+    const std::optional<bool> condition = test ? piece_.known(*test) : std::nullopt;
     if (condition && node.op == ir::OpKind::Select) return value(node.operands[*condition ? 1 : 2]);
 
     // A load whose guard always holds is left without one.
@@ -340,11 +348,13 @@ class RoutineEmitter {
   Reg compute(const Node& node, const Regs& operands) {
     switch (node.kind) {
       case Node::Kind::kConstant: return codegen::constant(node.scalar());
-      case Node::Kind::kIndex: return cast(evaluate_lanes(node.index()), node.dtype);
+      case Node::Kind::kIndex:
+        return cast(evaluate_lanes(node.index(), node.dtype == DType::i64), node.dtype);
       case Node::Kind::kNonNegative: return evaluate_lanes(node.index()) >= 0;
       case Node::Kind::kMultiplyAdd: return fma(operands[0], operands[1], operands[2]);
       case Node::Kind::kLoad: {
         const size_t offsets = node.access.indexed_from ? 1 : 0;
+        if (const Reg part = operands.size() > offsets ? load_at_seam(node) : Reg()) return part;
         const Place place = place_of(node.access, node.dtype, offsets > 0 ? operands[0] : Reg());
         if (operands.size() == offsets) return load(place);
         const Reg guard = place.lanes == 1 ? any(operands.back()) : operands.back();
@@ -363,6 +373,7 @@ class RoutineEmitter {
   }
 
   const Routine& routine_;
+  int64_t vector_bytes_;
   const Nest& nest_;
   int64_t innermost_;
   Regs pointers_;
@@ -374,8 +385,7 @@ class RoutineEmitter {
   // The state of the open loops.
   std::vector<bool> is_loop_;  // For each level: a piece of one iteration needs none.
   Regs counters_;
-  Ints begin_;
-  Ints end_;
+  Piece piece_;
   int64_t lanes_ = 1;
   Regs values_;
 
@@ -385,7 +395,7 @@ class RoutineEmitter {
 }  // namespace
 
 absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported,
-                          const CpuSchedule& schedule) {
+                          const TargetInfo& target) {
   absl::Status status;
   const codegen::Signature signature{.pointers = routine.pointers,
                                      .integers = routine.depth > 0 ? routine.depth + 1 : 0,
@@ -393,7 +403,7 @@ absl::Status emit_routine(const Routine& routine, std::string_view name, bool is
                                      .is_exported = is_exported};
   define_function(name, signature, [&](const Regs& pointers, const Regs& tile) {
     if (routine.blocking) return emit_matmul(routine, pointers, tile);
-    status = RoutineEmitter(routine, pointers, tile, schedule).emit();
+    status = RoutineEmitter(routine, pointers, tile, target).emit();
   });
   return status;
 }

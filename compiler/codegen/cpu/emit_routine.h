@@ -11,7 +11,7 @@ namespace tangram::cpu {
 
 // Defines the routine's function in the current CodeModule.
 absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported,
-                          const CpuSchedule& schedule);
+                          const TargetInfo& target);
 
 }  // namespace tangram::cpu
 

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "compiler/codegen/cpu/touch_ups.h"
 #include "compiler/support/status.h"
 
 namespace tangram::cpu {
@@ -41,6 +42,8 @@ absl::StatusOr<std::unique_ptr<llvm::Module>> optimized_llvm(const Plan& plan, P
   TG_RETURN_IF_ERROR(lower(code));
   TG_ASSIGN_OR_RETURN(auto module, translate(code, context, machine));
   TG_RETURN_IF_ERROR(codegen::optimize(*module, machine, kPasses));
+  pad_odd_vectors(*module);
+  if (plan.target.vector_bytes == 32) store_coefficients(*module);
   return module;
 }
 

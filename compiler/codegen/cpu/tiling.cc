@@ -81,6 +81,16 @@ bool writes_along(const Nest& nest, int64_t loop) {
   });
 }
 
+// Whether most of the work has no loops but the tiled ones.
+bool runs_across_rows(const Group& group, int64_t depth) {
+  double balance = 0;
+  for (const Nest& nest : group.nests) {
+    const double work = static_cast<double>(nest.iterations(depth)) * nest.cost();
+    balance += nest.loops() == depth ? work : -work;
+  }
+  return balance > 0;
+}
+
 int64_t tiles_wanted(const Group& group, const std::vector<Buffer>& buffers,
                      const CpuSchedule& schedule) {
   absl::flat_hash_set<int64_t> seen;
@@ -172,6 +182,11 @@ Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
     tiling.rows = std::max(
         tiling.rows,
         std::min<int64_t>(schedule.line_elements, std::bit_floor<uint64_t>(tiling.outer.back())));
+  if (!has_matmuls && runs_across_rows(group, tiling.depth())) {
+    const int64_t each = product(tiling.outer) / (threads * schedule.blocks_per_thread);
+    tiling.rows = std::max(tiling.rows, std::min<int64_t>(schedule.fewest_rows_in_lanes,
+                                                          std::bit_floor<uint64_t>(each)));
+  }
 
   if (has_matmuls && tiling.rows >= schedule.fewest_even_rows) {
     const int64_t pieces = ceil_div(wanted, product(tiling.outer) / tiling.outer.back());

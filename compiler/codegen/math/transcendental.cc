@@ -17,6 +17,10 @@ constexpr Wide kLn2 = std::numbers::ln2_v<Wide>;
 // The largest (m - 1)² / (m + 1)² for m in [√½, √2].
 constexpr Wide kMaxLogSquare = 0.02944L;
 
+// Most arguments of erf are smaller, and need no exponential.
+constexpr double kErfNear = 2;
+constexpr double kErfMiddle = kErfNear * kErfNear / 2;
+
 // What the code below knows of a floating-point type.
 struct Format {
   DType dtype;
@@ -28,8 +32,8 @@ struct Format {
   Polynomial log_tail;  // (2 atanh(s) - 2s) / s³, in s²
   Polynomial sin_tail;  // (sin(r) - r) / r³, in r²
   Polynomial cos_tail;  // (cos(r) - 1) / r², in r²
-  Polynomial erf_near;  // erf(x) / x - 1, in x², up to 1
-  Polynomial erfc_far;  // erfc(x) exp(x²), in (x - 2) / (x + 2), from 1
+  Polynomial erf_near;  // erf(x) / x - 1, in x² - kErfMiddle, up to kErfNear
+  Polynomial erfc_far;  // erfc(x) exp(x²), in (x - 2) / (x + 2), from kErfNear
 
   double rounded(Wide value) const {
     return Array::scalar(dtype, static_cast<double>(value)).real(0);
@@ -57,7 +61,10 @@ Format make_format(DType dtype) {
   const auto cos_tail = [](Wide z) {
     return series(-0.5L, [=](Wide k) { return -z / ((2 * k + 1) * (2 * k + 2)); });
   };
-  const auto erf_near = [](Wide z) { return std::erf(std::sqrt(z)) / std::sqrt(z) - 1; };
+  const auto erf_near = [](Wide offset) {
+    const Wide x = std::sqrt(offset + kErfMiddle);
+    return std::erf(x) / x - 1;
+  };
   const auto erfc_far = [](Wide t) {
     const Wide x = 2 * (1 + t) / (1 - t);
     return std::erfc(x) * std::exp(x * x);
@@ -74,9 +81,9 @@ Format make_format(DType dtype) {
       .log_tail = Polynomial::fit(log_tail, 0, kMaxLogSquare, either(2, 6)),
       .sin_tail = Polynomial::fit(sin_tail, 0, kMaxAngleSquare, either(2, 5)),
       .cos_tail = Polynomial::fit(cos_tail, 0, kMaxAngleSquare, either(3, 6)),
-      .erf_near = Polynomial::fit(erf_near, 0, 1, either(5, 11)),
-      .erfc_far =
-          Polynomial::fit(erfc_far, -1 / 3.0L, (erf_is_one - 2) / (erf_is_one + 2), either(5, 14)),
+      .erf_near = Polynomial::fit(erf_near, -kErfMiddle, kErfMiddle, either(9, 17)),
+      .erfc_far = Polynomial::fit(erfc_far, (kErfNear - 2) / (kErfNear + 2),
+                                  (erf_is_one - 2) / (erf_is_one + 2), either(3, 10)),
   };
 }
 
@@ -170,8 +177,9 @@ Reg corrected_log(Reg x, Reg correction) {
   const auto [ln2_high, ln2_low] = split_ln2(format);
   const Reg small = correction ? fma(exponent, ln2_low, correction) : exponent * ln2_low;
   const Reg result = fma(exponent, ln2_high, f + fma(s, fma(z, format.log_tail(z), -f), small));
-  const Reg special = select(x == 0, -kInfinity, select(x < 0, kNan, x));
-  return select((x > 0) & (x < kInfinity), result, special);
+  // LLVM would make one test of both bounds, at ten times the cost.
+  const Reg special = select(x == 0, -kInfinity, number_like(x, kNan));
+  return select(x < kInfinity, select(x > 0, result, special), x);
 }
 
 // A number as an unevaluated sum.
@@ -231,16 +239,16 @@ Reg pow_of_magnitude(Reg x, Reg y) {
   return exp_extended(power.high, select(abs(power.high) < 1000, low, number_like(x, 0)));
 }
 
-// x + quarter_turns · π/2 = n · π/2 + r, for an x that is not large.
+// x = n · π/2 + r, for an x that is not large.
 struct Angle {
   Reg quadrant;  // Its low bits are those of n.
   Reg sine;      // Of r.
   Reg cosine;
 };
 
-Angle reduce_angle(Reg x, int quarter_turns) {
+Angle reduce_angle(Reg x) {
   const Format& format = format_of(x);
-  const double rounder = format.rounder() + quarter_turns;
+  const double rounder = format.rounder();
   const Reg shifted = fma(x, number_like(x, 2 * std::numbers::inv_pi), rounder);
   const Reg n = shifted - rounder;
 
@@ -270,9 +278,11 @@ Reg unless_large(Reg x, Reg result, const std::string& library_function) {
   };
   return if_else(any(is_large), from_library, result);
 }
-// sin(x + quarter_turns · π/2).
+
+// sin(x + quarter_turns · π/2). A sine and a cosine of one angle share all but the last steps.
 Reg shifted_sine(Reg x, int quarter_turns, const std::string& library_function) {
-  const auto [quadrant, sine, cosine] = reduce_angle(x, quarter_turns);
+  const auto [own, sine, cosine] = reduce_angle(x);
+  const Reg quadrant = own + quarter_turns;
   const Reg magnitude = select((quadrant & 1) == 0, sine, cosine);
   const Reg sign = (quadrant & 2) << static_cast<int>(8 * size_of(x.dtype()) - 2);
   return unless_large(x, bitcast(binary(ir::OpKind::Xor, bitcast(magnitude), sign)),
@@ -324,7 +334,7 @@ Reg sin(Reg x) { return select(x == 0, x, shifted_sine(x, 0, "sin")); }
 Reg cos(Reg x) { return shifted_sine(x, 1, "cos"); }
 
 Reg tan(Reg x) {
-  const auto [quadrant, sine, cosine] = reduce_angle(x, 0);
+  const auto [quadrant, sine, cosine] = reduce_angle(x);
   const Reg is_even = (quadrant & 1) == 0;
   const Reg ratio = select(is_even, sine, -cosine) / select(is_even, cosine, sine);
   return select(x == 0, x, unless_large(x, ratio, "tan"));
@@ -346,10 +356,12 @@ Reg logistic(Reg x) {
 Reg erf(Reg x) {
   const Format& format = format_of(x);
   const Reg a = at_most(abs(x), format.erf_is_one);
-  const Reg z = a * a;
-  const Reg near = fma(a, format.erf_near(z), a);
-  const Reg far = fma(-exp_in_range(-z), format.erfc_far((a - 2) / (a + 2)), 1);
-  return copysign(select(a < 1, near, far), x);
+  const Reg near = fma(a, format.erf_near(fma(a, a, -kErfMiddle)), a);
+  const auto with_far = [&] {
+    const Reg far = fma(-exp_in_range(-a * a), format.erfc_far((a - 2) / (a + 2)), 1);
+    return select(a < kErfNear, near, far);
+  };
+  return copysign(if_else(any(a >= kErfNear), with_far, near), x);
 }
 
 }  // namespace tangram::codegen

@@ -9,6 +9,25 @@ using ir::Value;
 using enum ir::OpKind;
 using Kind = Node::Kind;
 
+namespace {
+
+// Of a constant, if no loop moves the indices.
+std::optional<Array> known_element(Value value, const Indices& indices) {
+  if (!value.is(Constant)) return std::nullopt;
+  const Ints shape = value.type().sizes();
+  int64_t flat = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto& [offset, steps] = indices[axis];
+    if (steps != Ints(steps.size(), 0)) return std::nullopt;
+    flat = flat * shape[axis] + offset;
+  }
+  if (flat < 0 || flat >= product(shape)) return std::nullopt;
+  const Array elements = value.producer().elements();
+  return Array::copy_of(value.dtype(), {}, elements.data() + flat * size_of(value.dtype()));
+}
+
+}  // namespace
+
 int64_t ExpressionWriter::read(Value value, const Indices& indices, int64_t guard) {
   if (materialization_.values.contains(value)) return load(value, indices, guard);
   auto key = std::tuple(value, indices, guard);
@@ -35,6 +54,8 @@ int64_t ExpressionWriter::compute(Op op, const Indices& indices, int64_t guard) 
 
 int64_t ExpressionWriter::load(Value value, const Indices& indices, int64_t guard) {
   const ir::Type type = value.type();
+  if (const std::optional<Array> element = known_element(value, indices))
+    return table_.add(Node::constant(*element));
   return table_.add({.kind = Kind::kLoad,
                      .dtype = type.dtype,
                      .operands = may_stray(indices, type.sizes(), guard) ? Ints{guard} : Ints{},
@@ -44,7 +65,12 @@ int64_t ExpressionWriter::load(Value value, const Indices& indices, int64_t guar
 int64_t ExpressionWriter::elementwise(Op op, const Indices& indices, int64_t guard) {
   const DType dtype = op.result().dtype();
   Ints operands;
-  for (Value operand : op.operands()) operands.push_back(read(operand, indices, guard));
+  for (Value operand : op.operands()) {
+    operands.push_back(read(operand, indices, guard));
+    const Node& first = nest_.nodes[operands[0]];
+    if (op.kind() == Select && first.kind == Kind::kConstant)
+      return read(op.operand(first.bits != 0 ? 1 : 2), indices, guard);
+  }
 
   if (op.kind() == Polygamma) {
     return table_.add({Kind::kOp,

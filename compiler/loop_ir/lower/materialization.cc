@@ -148,10 +148,8 @@ std::optional<int64_t> short_seam_of(Op op, const Materialization& materializati
 }  // namespace
 
 bool is_short_reduction(Op op, const TargetInfo& target) {
-  const Ints extents = ir::pick(op.input().type().sizes(), op.get(ir::attr::axes));
-  return product(extents) <= target.unrolling.most_copies &&
-         std::ranges::all_of(
-             extents, [&](int64_t extent) { return extent <= target.unrolling.short_extent; });
+  const Ints shape = op.input().type().sizes();
+  return are_unrolled(ir::pick(shape, op.get(ir::attr::axes)), shape, target);
 }
 
 bool is_written_in_parts(Op op, const TargetInfo& target) {

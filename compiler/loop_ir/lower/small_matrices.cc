@@ -66,10 +66,10 @@ class MatrixWriter {
         root[i][j] = i == j ? apply(Sqrt, {rest}) : apply(Mul, {rest, scale});
         if (i != j) continue;
         scale = apply(Div, {number(1), root[j][j]});
-        // A NaN or an infinity anywhere reaches a pivot.
-        const int64_t is_finite =
-            apply(Lt, {rest, number(std::numeric_limits<double>::infinity())});
-        is_well = apply(And, {is_well, apply(And, {apply(Lt, {number(0), rest}), is_finite})});
+        // A NaN or an infinity anywhere reaches a pivot, and only a good one passes both tests.
+        const int64_t are_positive =
+            apply(And, {apply(Lt, {number(0), rest}), apply(Lt, {number(0), scale})});
+        is_well = apply(And, {is_well, are_positive});
       }
     }
     const int64_t nan = number(std::numeric_limits<double>::quiet_NaN());

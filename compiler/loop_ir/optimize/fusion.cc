@@ -51,6 +51,14 @@ bool can_forward(const Nest& writer, const Access& read) {
   });
 }
 
+// Whether it takes the sine or the cosine of `angle`, a load. The other then costs next to nothing.
+bool turns_by(const Nest& nest, const Node& angle) {
+  return std::ranges::any_of(nest.nodes, [&](const Node& node) {
+    return (node.op == ir::OpKind::Sin || node.op == ir::OpKind::Cos) &&
+           nest.nodes[node.operands[0]] == angle;
+  });
+}
+
 // By how much of them it reads.
 Ints largest_inputs(const Block& block, const Nest& nest) {
   const auto size = [&](const Access& access) {
@@ -191,12 +199,25 @@ class OpenGroup {
     return nest.iterations() >= tuning_.long_loop ? tuning_.long_nest_cost : tuning_.nest_cost;
   }
 
+  static int64_t added_cost(const Nest& nest, const Merged& merged) {
+    int64_t cost = nest.cost();
+    for (const Node& node : nest.nodes) {
+      if (node.op != ir::OpKind::Sin && node.op != ir::OpKind::Cos) continue;
+      const Node& angle = nest.nodes[node.operands[0]];
+      if (is_load(angle) && angle.operands.empty() &&
+          std::ranges::any_of(merged.parts,
+                              [&](const Nest* part) { return turns_by(*part, angle); }))
+        cost -= ir::info(node.op).cost;
+    }
+    return cost;
+  }
+
   bool can_merge(const Nest& nest, const Merged& merged) const {
     const Nest& other = *merged.parts[0];
     return std::holds_alternative<Independent>(nest.form) && !other.is_matmul() &&
            other.order() != Dependent::Order::kOneByOne && nest.extents == other.extents &&
            !overwritten_.contains(buffer_written_by(nest)) &&
-           merged.cost + nest.cost() <= most_cost_beside(nest) &&
+           merged.cost + added_cost(nest, merged) <= most_cost_beside(nest) &&
            merged.reductions + reductions_in(nest) <= tuning_.most_reductions &&
            (nest.extents.empty() || shares_data(nest, merged)) &&
            std::ranges::all_of(merged.reads_of(buffer_written_by(nest)),
@@ -206,8 +227,8 @@ class OpenGroup {
   void add(const Nest& nest, int64_t position) {
     if (position == std::ssize(nests_)) nests_.emplace_back();
     Merged& merged = nests_[position];
+    merged.cost += added_cost(nest, merged);
     merged.parts.push_back(&nest);
-    merged.cost += nest.cost();
     merged.reductions += reductions_in(nest);
     for (const Node& node : nest.nodes) {
       if (is_load(node)) merged.reads[node.access.buffer].push_back(&node.access);

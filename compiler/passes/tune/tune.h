@@ -18,6 +18,11 @@ absl::StatusOr<ir::Graph> arrange_loop_matmuls(ir::Function function, const Targ
 absl::StatusOr<ir::Graph> join_scatters(ir::Function function, const TargetInfo& target);
 bool has_scatters_in_a_row(ir::Function function);
 
+// A sum of tensors that are padded with zeros, as the cotangents of several slices of one tensor
+// are, becomes a concatenation. It costs the tensor's size once, and not for each slice.
+absl::StatusOr<ir::Graph> join_pads(ir::Function function);
+bool has_sums_of_pads(ir::Function function);
+
 // The cotangent of a convolution's input becomes a convolution, if the stride is 1.
 absl::StatusOr<ir::Graph> transpose_windows(ir::Function function, const TargetInfo& target);
 
