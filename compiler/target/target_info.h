@@ -129,7 +129,7 @@ struct CpuSchedule {
     int64_t most_reductions;
     int64_t registers;
   };
-  std::array<Interleaving, 2> interleavings = {{{40, 2, 4}, {400, 8, 2}}};
+  std::array<Interleaving, 2> interleavings = {{{32, 2, 4}, {400, 8, 2}}};
   // Splitting loops at the seams of pads copies the body. Past either limit, seams become masks.
   int64_t most_split_cost = 1024;
   int64_t most_split_copies = 12;

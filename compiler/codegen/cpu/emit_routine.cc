@@ -25,10 +25,14 @@ using loop_ir::Nest;
 using loop_ir::Node;
 using loop_ir::Output;
 
-// Each select is one instruction, which gives its second operand for a NaN or a tie. The two
-// together keep a NaN, and put −0 first, at half the cost of LLVM's minimum.
+// A select is one instruction, which gives its second operand for a NaN or a tie. The bits of both
+// orders together have the right zero, at half the cost of LLVM's minimum and maximum.
 Reg least_of(Reg a, Reg b) {
   return bitcast(bitcast(select(a < b, a, b)) | bitcast(select(b < a, b, a)));
+}
+Reg greatest_of(Reg a, Reg b) {
+  const Reg bits = bitcast(select(a > b, a, b)) & bitcast(select(b > a, b, a));
+  return bitcast(select((a != a) | (b != b), -1, bits));
 }
 
 class RoutineEmitter {
@@ -175,7 +179,7 @@ class RoutineEmitter {
   Reg combine(const Output& output, Reg a, Reg b) const {
     if (is_float(a.dtype()) && a.lanes() > 1) {
       if (output.reduction == ir::OpKind::ReduceMin) return least_of(a, b);
-      if (output.reduction == ir::OpKind::ReduceMax) return -least_of(-a, -b);
+      if (output.reduction == ir::OpKind::ReduceMax) return greatest_of(a, b);
     }
     return emit_combination(nest_, output, a, b);
   }

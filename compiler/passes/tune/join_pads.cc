@@ -1,6 +1,7 @@
 #include <absl/container/btree_map.h>
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 
 #include "compiler/ir/op_builders.h"
@@ -16,140 +17,160 @@ using ir::Values;
 using enum ir::OpKind;
 
 // Two cost no more than the selects of a concatenation.
-constexpr int64_t kFewestPads = 3;
+constexpr int64_t kFewestPieces = 3;
 
-// The cotangents add up by the first, and their masks by the second.
-bool is_sum(Op op) {
-  return op.kind() == Add || (op.kind() == Or && op.result().dtype() == DType::boolean);
+// A term that is zero but for `value`.
+struct Piece {
+  Value value;
+  Ints start;
+};
+
+std::optional<Piece> padded_piece(Value x) {
+  if (!x.is(Pad)) return std::nullopt;
+  const Op pad = x.producer();
+  const ir::OpSpec spec = pad.spec();
+  const Ints& low = spec.get(ir::attr::low);
+  if (!is_splat(pad.operand(1), 0) || is_empty(pad.input().shape()) ||
+      spec.get(ir::attr::interior) != Ints(x.rank(), 0) ||
+      std::ranges::min(ir::concat(low, spec.get(ir::attr::high), Ints{0})) < 0)
+    return std::nullopt;
+  return Piece{pad.input(), low};
 }
 
-bool is_in_zeros(Value x) {
-  if (!x.is(Pad) || !is_splat(x.producer().operand(1), 0) || is_empty(x.producer().input().shape()))
-    return false;
-  const ir::OpSpec spec = x.producer().spec();
-  return spec.get(ir::attr::interior) == Ints(x.rank(), 0) &&
-         std::ranges::min(ir::concat(spec.get(ir::attr::low), spec.get(ir::attr::high), Ints{0})) ==
-             0;
+// The cotangent of a thin slice is added in place.
+std::optional<Piece> scattered_piece(const ir::OpSpec& spec, const Values& operands) {
+  const auto indexing = ir::Indexing::of(spec);
+  const Ints whole = operands[0].type().sizes();
+  const Ints part = operands[1].type().sizes();
+  const int64_t rank = std::ssize(whole);
+  if (std::ssize(part) != rank || product(part) == 0 || indexing.indexed != ir::all_axes(rank) ||
+      ir::map(indexing.walks, &ir::Indexing::Walk::axis) != indexing.indexed ||
+      std::ranges::any_of(indexing.walks, [](const ir::Indexing::Walk& walk) {
+        return walk.follows != walk.axis || walk.step != 1;
+      }))
+    return std::nullopt;
+  Piece piece{operands[1], {}};
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const std::optional<Array> start = splat_of(operands[2 + axis]);
+    if (!start || start->integer(0) < 0 || start->integer(0) > whole[axis] - part[axis])
+      return std::nullopt;
+    piece.start.push_back(start->integer(0));
+  }
+  return piece;
 }
 
-// For the op that ends each tree of sums with enough pads among its terms, how it is put together.
+// Cotangents add up, and their masks unite.
+ir::OpKind sum_for(DType dtype) { return dtype == DType::boolean ? Or : Add; }
+
+Value total_of(const Values& terms) {
+  Value total = terms[0];
+  for (Value term : terms | std::views::drop(1))
+    total = ir::apply(sum_for(total.dtype()), {total, term});
+  return total;
+}
+
+// The trees of sums that have padded terms, and no other use for their partial sums.
 class Sums {
  public:
   explicit Sums(ir::Function function) {
-    ir::ValueMap<int64_t> pads;
     for (Op op : function.nested_ops()) {
-      if (!is_sum(op)) continue;
-      int64_t count = 0;
-      for (Value term : op.operands()) {
-        const bool is_inner = term.is(op.kind()) && term.has_one_use();
-        count += is_inner ? pads[term] : is_in_zeros(term);
-        if (is_inner) ends_.erase(term);
+      const bool scatters = op.kind() == ScatterAdd && is_partial(op.input()) &&
+                            scattered_piece(op.spec(), op.operands());
+      if (!scatters &&
+          ((op.kind() != Add && op.kind() != Or) || op.kind() != sum_for(op.result().dtype())))
+        continue;
+      int64_t pieces = scatters;
+      for (Value term : first_of(op.operands(), scatters ? 1 : 2)) {
+        pieces += is_partial(term) ? pieces_.at(term) : padded_piece(term).has_value();
+        if (is_partial(term)) ends_.erase(term);
       }
-      pads[op.result()] = count;
-      if (count >= kFewestPads) ends_.insert(op.result());
+      if (pieces > 0) pieces_[op.result()] = pieces;
+      if (pieces >= kFewestPieces) ends_.insert(op.result());
     }
   }
 
   bool empty() const { return ends_.empty(); }
   bool ends_at(Op op) const { return ends_.contains(op.result()); }
 
-  // The terms among the new operands of `op`. The old ones tell which have other uses.
-  static Values terms_of(Op op, const Values& operands) {
-    Values terms;
-    std::vector<std::pair<Value, Value>> open = {{op.rhs(), operands[1]}, {op.lhs(), operands[0]}};
-    while (!open.empty()) {
+  // `copy` is the rewritten form of the tree that `end` ends.
+  void find_terms(Value end, Value copy, std::vector<Piece>& pieces, Values& others) const {
+    for (std::vector open = {std::pair(end, copy)}; !open.empty();) {
       const auto [old, term] = open.back();
       open.pop_back();
-      if (!old.is(op.kind()) || !old.has_one_use() || !term.is(op.kind())) {
-        terms.push_back(term);
-        continue;
+      if (const std::optional<Piece> piece = padded_piece(term)) {
+        pieces.push_back(*piece);
+      } else if ((old != end && !is_partial(old)) || !term.is(old.producer().kind())) {
+        others.push_back(term);
+      } else {
+        const Op op = term.producer();
+        if (op.kind() == ScatterAdd) {
+          pieces.push_back(scattered_piece(op.spec(), op.operands()).value());
+        } else {
+          open.emplace_back(old.producer().rhs(), op.rhs());
+        }
+        open.emplace_back(old.producer().lhs(), op.lhs());
       }
-      for (int64_t side : {1, 0})
-        open.emplace_back(old.producer().operand(side), term.producer().operand(side));
     }
-    return terms;
   }
 
  private:
+  bool is_partial(Value x) const { return pieces_.contains(x) && x.has_one_use(); }
+
+  ir::ValueMap<int64_t> pieces_;
   ir::ValueSet ends_;
 };
 
-struct Piece {
-  Value value;
-  Ints start;
-};
-
-Value total_of(ir::OpKind sum, const Values& terms) {
-  Value total = terms[0];
-  for (Value term : terms | std::views::drop(1)) total = ir::apply(sum, {total, term});
-  return total;
-}
-
 // The pieces in zeros of `shape`. They all have its extents on the axes before `axis`.
-Value assembled(ir::OpKind sum, const std::vector<Piece>& pieces, Ints shape, int64_t axis) {
-  if (axis == std::ssize(shape)) return total_of(sum, ir::map(pieces, &Piece::value));
+Value assembled(const std::vector<Piece>& pieces, Ints shape, int64_t axis) {
+  if (axis == std::ssize(shape)) return total_of(ir::map(pieces, &Piece::value));
   absl::btree_map<std::pair<int64_t, int64_t>, std::vector<Piece>> by_range;
   for (const Piece& piece : pieces)
     by_range[{piece.start[axis], piece.value.shape()[axis].size()}].push_back(piece);
 
-  // A part that overlaps the one before it starts another concatenation.
   const int64_t extent = shape[axis];
-  const DType dtype = pieces[0].value.dtype();
-  Values layers;
-  Values parts;
-  int64_t reached = 0;
-  const auto fill_to = [&](int64_t place) {
-    shape[axis] = place - reached;
-    if (place > reached) parts.push_back(ir::full({dtype, ir::shape_of(shape)}, 0));
+  const auto fill = [&](Values& parts, int64_t size) {
+    shape[axis] = size;
+    if (size > 0) parts.push_back(ir::full({pieces[0].value.dtype(), ir::shape_of(shape)}, 0));
   };
-  const auto end_layer = [&] {
-    fill_to(extent);
-    layers.push_back(concatenate(std::exchange(parts, {}), axis));
-    reached = 0;
-  };
+  // Parts that overlap go into different concatenations, which are listed by where they end.
+  absl::btree_multimap<int64_t, Values> layers;
   for (const auto& [range, own] : by_range) {
     const auto [start, size] = range;
-    if (start < reached) end_layer();
-    fill_to(start);
-    shape[axis] = size;
-    parts.push_back(assembled(sum, own, shape, axis + 1));
-    reached = start + size;
-  }
-  end_layer();
-  return total_of(sum, layers);
-}
-
-// Whether at least half of the pieces start where the one before has ended, on some axis. Those
-// of a stencil do not, and would each need a concatenation of their own.
-bool lie_apart(std::vector<Piece> pieces) {
-  std::ranges::sort(pieces, {}, &Piece::start);
-  int64_t apart = 1;
-  for (size_t i = 1; i < pieces.size(); ++i) {
-    const auto& [value, start] = pieces[i - 1];
-    const Ints sizes = value.type().sizes();
-    apart += std::ranges::any_of(ir::all_axes(value.rank()), [&](int64_t axis) {
-      return pieces[i].start[axis] >= start[axis] + sizes[axis];
-    });
-  }
-  return apart >= kFewestPads && 2 * apart >= std::ssize(pieces);
-}
-
-Value joined(Op op, const Values& operands) {
-  std::vector<Piece> pieces;
-  Values others;
-  for (Value term : Sums::terms_of(op, operands)) {
-    if (is_in_zeros(term)) {
-      pieces.push_back({term.producer().input(), term.producer().get(ir::attr::low)});
-    } else {
-      others.push_back(term);
+    Values parts;
+    int64_t reached = 0;
+    if (auto nearest = layers.upper_bound(start); nearest != layers.begin()) {
+      std::tie(reached, parts) = std::move(*--nearest);
+      layers.erase(nearest);
     }
+    fill(parts, start - reached);
+    shape[axis] = size;
+    parts.push_back(assembled(own, shape, axis + 1));
+    layers.emplace(start + size, std::move(parts));
   }
-  if (!lie_apart(pieces)) return {};
-  // Each element had the +0 of another piece added, which leaves no −0.
-  for (Piece& piece : pieces)
-    piece.value = ir::apply(op.kind(), {piece.value, zeros_like(piece.value)});
-  others.push_back(assembled(op.kind(), pieces, op.result().type().sizes(), 0));
-  return total_of(op.kind(), others);
+  Values terms;
+  for (auto& [reached, parts] : layers) {
+    fill(parts, extent - reached);
+    terms.push_back(concatenate(parts, axis));
+  }
+  return total_of(terms);
+}
+
+Value joined(std::vector<Piece> pieces, Values others, const Ints& shape) {
+  // Those of a stencil cover nearly all, and would each need a concatenation of their own.
+  double covered = 0;
+  for (const Piece& piece : pieces)
+    covered += static_cast<double>(piece.value.type().element_count()) / product(shape);
+  if (2 * covered > static_cast<double>(pieces.size()) + 0.5) return {};
+
+  // The zeros that are left out would have made a −0 positive.
+  const auto add_zero = [](Value& x) { x = total_of({x, zeros_like(x)}); };
+  if (others.empty()) {
+    std::ranges::for_each(pieces, add_zero, &Piece::value);
+  } else {
+    add_zero(others[0]);
+  }
+  others.push_back(assembled(pieces, shape, 0));
+  return total_of(others);
 }
 
 }  // namespace
@@ -157,7 +178,11 @@ Value joined(Op op, const Values& operands) {
 absl::StatusOr<ir::Graph> join_pads(ir::Function function) {
   const Sums sums(function);
   return rewrite(function, [&](Op op, const Values& operands) {
-    return sums.ends_at(op) ? joined(op, operands) : Value();
+    if (!sums.ends_at(op)) return Value();
+    std::vector<Piece> pieces;
+    Values others;
+    sums.find_terms(op.result(), ir::Builder::current().clone(op, operands)[0], pieces, others);
+    return joined(pieces, others, op.result().type().sizes());
   });
 }
 
