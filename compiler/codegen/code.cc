@@ -401,6 +401,10 @@ Reg any(Reg condition) {
   return make<mlir::vector::ReductionOp>(mlir::vector::CombiningKind::OR, raw(condition));
 }
 
+Reg seldom_any(Reg condition) {
+  return make<LLVM::ExpectOp>(raw(any(condition)), raw(integer(0, DType::boolean)));
+}
+
 Reg binary(OpKind op, Reg a, Reg b) {
   a = splat(a, b.lanes());
   b = splat(b, a.lanes());

@@ -111,6 +111,8 @@ Reg with_lanes_of(Reg x, int64_t first, Reg other, int64_t start, int64_t count)
 Reg extract(Reg x, Reg lane);
 Reg insert(Reg element, Reg x, Reg lane);
 Reg any(Reg condition);
+// The same, where that is seldom so. A branch on it then spills no registers on the usual path.
+Reg seldom_any(Reg condition);
 
 // ---- Arithmetic, which wraps for integers and follows IEEE 754 for floats
 

@@ -5,11 +5,14 @@
 #include "compiler/loop_ir/optimize/fusion.h"
 #include "compiler/loop_ir/optimize/in_place.h"
 #include "compiler/loop_ir/optimize/recompute.h"
+#include "compiler/loop_ir/optimize/zero_products.h"
 
 namespace tangram::loop_ir {
 namespace {
 
 constexpr auto kPipeline = std::to_array<Pass>({
+    {"drop-zero-products", "Drop the products with a constant 0 that could bring no new NaN",
+     [](Block& block, const Control*, const TargetInfo&) { drop_zero_products(block); }},
     {"recompute", "Copy cheap nests to their readers, rather than store their large values",
      [](Block& block, const Control*, const TargetInfo& target) { recompute(block, target); }},
     {"fuse", "Merge nests, and group those that share outer loops",

@@ -148,6 +148,16 @@ TEST(Matmuls, ReadAConvolutionsWindowsInPlace) {
   expect_agreement(gradient_of(strided), {{3, 17, 19, 6}, {3, 3, 6, 20}});
 }
 
+TEST(Matmuls, FillTheirPanelsAcrossShortRuns) {
+  for (const int64_t side : {5, 7, 14, 19}) {
+    expect_agreement(
+        [](X x) {
+          return Tensors{tg::einsum("mk,kij->mij", x[0], x[1][{tg::ellipsis, tg::Range{0, -1}}])};
+        },
+        {{131, 300}, {300, side + 2, side + 1}});
+  }
+}
+
 TEST(Matmuls, OfAWeightsGradientLeaveTheLoop) {
   const auto recurrent = [](X x) {
     const auto step = [&](const Tensor& h, const Tensor& row) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <numeric>
 #include <ranges>
 
 #include "compiler/support/integers.h"
@@ -71,9 +72,19 @@ class Blocker {
     const int64_t last = extents_[blocking_.columns.back()];
     // Only the last tile may end in a narrower panel.
     if (blocking_.columns[0] == tiled_) return tile_ % room == 0 ? room : 0;
-    const bool takes_whole_runs =
-        blocking_.columns.size() > 1 && blocking_.packing == Packing::kRuns;
-    return std::min(takes_whole_runs ? room / last * last : room, count(blocking_.columns));
+    // Several panels stay in the private cache. Packing them is slower, and so needs many rows.
+    const int64_t panels = panels_of_whole_runs(room);
+    const bool fills_vectors =
+        panels == 1 || (panels * target_.caches.nearest_bytes <= target_.caches.private_bytes &&
+                        count(blocking_.rows) >= schedule_.matmul_rows[0].rows);
+    return std::min(fills_vectors ? room : room / last * last, count(blocking_.columns));
+  }
+
+  // The fewest panels of this width that can be packed together.
+  int64_t panels_of_whole_runs(int64_t width) const {
+    if (blocking_.columns.size() == 1 || blocking_.packing != Packing::kRuns) return 1;
+    const int64_t last = extents_[blocking_.columns.back()];
+    return std::min(last / std::gcd(last, width), ceil_div(count(blocking_.columns), width));
   }
 
   void choose_registers(int64_t registers) {
@@ -100,6 +111,7 @@ class Blocker {
         best = cost;
         blocking_.block_rows = block;
         blocking_.panel_columns = panel;
+        blocking_.packed_panels = panels_of_whole_runs(panel);
       }
     }
   }
@@ -142,8 +154,11 @@ class Blocker {
     const int64_t block_bytes = blocking_.block_rows * blocking_.panel_step * element_bytes_ *
                                 count(ir::all_after(contraction, blocking_.split + 1));
     const int64_t blocks = ceil_div(count(blocking_.rows), blocking_.block_rows);
-    const int64_t parts =
-        ceil_div(blocks, std::max<int64_t>(target_.caches.private_bytes / block_bytes, 1));
+    // The panels are on the stack too.
+    const auto [panel_bytes, private_bytes, shared_bytes] = target_.caches;
+    const int64_t room =
+        std::min(private_bytes, 3 * private_bytes / 2 - blocking_.packed_panels * panel_bytes);
+    const int64_t parts = ceil_div(blocks, std::max<int64_t>(room / block_bytes, 1));
     blocking_.packed_rows = ceil_div(blocks, parts) * blocking_.block_rows;
   }
 

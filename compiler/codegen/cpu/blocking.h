@@ -32,6 +32,8 @@ struct Blocking {
   int64_t split = 0;
   int64_t panel_step = 1;
   Packing packing = Packing::kNone;
+  // So many panels are packed side by side, for their columns to be whole runs of the last loop.
+  int64_t packed_panels = 1;
   // So many rows of the left operand are copied for each part of the contraction, in the order in
   // which the blocks read them. With 0 it is read in place.
   int64_t packed_rows = 0;

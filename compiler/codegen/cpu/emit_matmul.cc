@@ -63,7 +63,7 @@ class MatmulEmitter {
       return codegen::stack_memory(panel_terms_ * width * size_of(dtype_));
     };
     if (blocking_.packing != Packing::kNone)
-      panel_ = stack_for(round_up(blocking_.panel_columns, lanes_));
+      panels_ = stack_for(round_up(blocking_.panel_columns, lanes_) * blocking_.packed_panels);
     if (blocking_.packed_rows > 0) packed_left_ = stack_for(blocking_.packed_rows);
 
     const Reg count = counts_[split];
@@ -133,7 +133,9 @@ class MatmulEmitter {
   }
 
   Reg panel_row(int64_t vectors) const {
-    return advance(panel_, term() * integer(vectors * lanes_), dtype_);
+    const int64_t panels = blocking_.packed_panels;
+    const int64_t width = panels > 1 ? panels * blocking_.panel_columns : vectors * lanes_;
+    return advance(panel_, term() * integer(width), dtype_);
   }
 
   // Whether an operand moves by one step with each term of the panel.
@@ -239,7 +241,12 @@ class MatmulEmitter {
   }
 
   void emit_panel(Reg first, int64_t width) {
-    if (blocking_.packing == Packing::kRuns) pack_runs(first, width);
+    panel_ = panels_;
+    if (blocking_.packed_panels > 1) {
+      pack_side_by_side(first);
+    } else if (blocking_.packing == Packing::kRuns) {
+      pack_runs(first, width);
+    }
     if (blocking_.packing == Packing::kSquares) pack_squares(first, width);
     for_each_block(first_row_, [&](const Regs& block) {
       store_sums(block, first, width, sums_of(block, first, width));
@@ -248,7 +255,6 @@ class MatmulEmitter {
 
   void pack_runs(Reg first, int64_t width) {
     const int64_t vectors = ceil_div(width, lanes_);
-    const int64_t step = right_.steps[blocking_.columns.back()];
     const int64_t run = std::min(width, nest_.extents[blocking_.columns.back()]);
     const Regs starts = ir::map(ir::all_axes(width / run),
                                 [&](int64_t i) { return column_at(first + integer(i * run)); });
@@ -257,16 +263,39 @@ class MatmulEmitter {
       // Stale bits in the spare lanes could be subnormal, and slow.
       if (width % lanes_ != 0) store(vector_at(row, (vectors - 1) * lanes_, lanes_), zeros());
       for (int64_t i = 0; i < std::ssize(starts); ++i) {
-        const Reg source = moved(starts[i], right_, inner_contraction_);
-        for (int64_t done = 0; done < run; done += lanes_) {
-          const int64_t lanes = std::min(lanes_, run - done);
-          Place from = vector_at(source, done * step, step == 0 ? 1 : lanes);
-          from.step = step;
-          store(vector_at(row, i * run + done, lanes), load(from));
-        }
+        copy_run(starts[i], advance(row, integer(i * run), dtype_), run);
       }
       return Regs();
     });
+  }
+
+  // The first panel of each group packs them all.
+  void pack_side_by_side(Reg first) {
+    const int64_t group = blocking_.panel_columns * blocking_.packed_panels;
+    const int64_t run = nest_.extents[blocking_.columns.back()];
+    const Reg place = unsigned_binary(ir::OpKind::Rem, first, integer(group));
+    when(place == 0, [&] {
+      const Reg count = min(flat_count(blocking_.columns) - first, integer(group));
+      in_steps(integer(0), count, run, [&](Reg column) {
+        const Reg start = column_at(first + column);
+        nested(inner_contraction_, {}, [&](const Regs&) {
+          copy_run(start, advance(panel_row(0), column, dtype_), run);
+          return Regs();
+        });
+      });
+    });
+    panel_ = advance(panels_, place, dtype_);
+  }
+
+  void copy_run(Reg start, Reg to, int64_t run) {
+    const int64_t step = right_.steps[blocking_.columns.back()];
+    const Reg source = moved(start, right_, inner_contraction_);
+    for (int64_t done = 0; done < run; done += lanes_) {
+      const int64_t lanes = std::min(lanes_, run - done);
+      Place from = vector_at(source, done * step, step == 0 ? 1 : lanes);
+      from.step = step;
+      store(vector_at(to, done, lanes), load(from));
+    }
   }
 
   void pack_squares(Reg first, int64_t width) {
@@ -307,7 +336,8 @@ class MatmulEmitter {
       const Reg source =
           panel_ ? panel_row(vectors) : moved(column_at(first), right_, inner_contraction_);
       const Regs columns = ir::map(ir::all_axes(vectors), [&](int64_t i) {
-        const int64_t lanes = panel_ ? lanes_ : std::min(lanes_, width - i * lanes_);
+        const bool has_zeros = panel_ && blocking_.packed_panels == 1;
+        const int64_t lanes = has_zeros ? lanes_ : std::min(lanes_, width - i * lanes_);
         return widen(load(vector_at(source, i * lanes_, lanes)), lanes_, Array::scalar(dtype_, 0));
       });
       auto sum = sums.begin();
@@ -362,12 +392,13 @@ class MatmulEmitter {
   Operand result_;
   Ints inner_contraction_;  // The loops of a panel.
   int64_t panel_terms_ = 0;
-  Reg panel_;
+  Reg panels_;
   Reg packed_left_;
 
   // The state of the open loops. Counters start at 0 in each tile and panel.
   Regs counts_;
   Regs counters_;
+  Reg panel_;
   Reg left_at_;
   Reg right_at_;
   Reg result_at_;

@@ -3,10 +3,12 @@
 #include <absl/container/btree_set.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_matmul.h"
+#include "compiler/codegen/cpu/packs.h"
 #include "compiler/codegen/cpu/seams.h"
 #include "compiler/codegen/nodes.h"
 #include "compiler/support/integers.h"
@@ -53,6 +55,7 @@ class RoutineEmitter {
       tile_end_ = tile.back() * routine.row_length;
     }
     for (const Node& node : nest_.nodes) levels_.push_back(level_of(node));
+    if (nest_.loops() == 0) packs_ = packs_of(nest_, vector_bytes_);
     choose_cuts(target.cpu_schedule);
   }
 
@@ -332,6 +335,7 @@ class RoutineEmitter {
 
   // Computed once, outside every loop that it does not depend on.
   Reg value(int64_t id) {
+    if (!values_[id] && !packs_.empty() && !packs_[id].empty()) compute_together(packs_[id]);
     if (values_[id]) return values_[id];
     const Node& node = nest_.nodes[id];
     const std::optional<int64_t> test =
@@ -347,6 +351,15 @@ class RoutineEmitter {
     }
     const int64_t loops = std::count(is_loop_.begin() + levels_[id], is_loop_.end(), true);
     return values_[id] = codegen::hoisted(loops, [&] { return compute(node, operands); });
+  }
+
+  void compute_together(const Ints& pack) {
+    const Regs operands =
+        ir::map(pack, [&](int64_t id) { return value(nest_.nodes[id].operands[0]); });
+    Reg all = splat(operands[0], static_cast<int64_t>(std::bit_ceil(pack.size())));
+    for (int64_t i = 1; i < std::ssize(pack); ++i) all = insert(operands[i], all, integer(i));
+    all = compute(nest_.nodes[pack[0]], {all});
+    for (int64_t i = 0; i < std::ssize(pack); ++i) values_[pack[i]] = extract(all, integer(i));
   }
 
   Reg compute(const Node& node, const Regs& operands) {
@@ -383,8 +396,9 @@ class RoutineEmitter {
   Regs pointers_;
   Reg tile_begin_;
   Reg tile_end_;
-  Ints levels_;             // For each node, the outermost at which it can be computed.
-  std::vector<Ints> cuts_;  // For each level, the bounds of its loop's pieces.
+  Ints levels_;              // For each node, the outermost at which it can be computed.
+  std::vector<Ints> packs_;  // For each node, if there are no loops.
+  std::vector<Ints> cuts_;   // For each level, the bounds of its loop's pieces.
 
   // The state of the open loops.
   std::vector<bool> is_loop_;  // For each level: a piece of one iteration needs none.

@@ -13,7 +13,7 @@ namespace {
 
 // The code arrives fused, vectorized and hoisted, so little is left for LLVM but cleaning up.
 constexpr std::string_view kPasses =
-    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),simplifycfg,adce)";
 
 }  // namespace

@@ -112,7 +112,9 @@ Reg sinh(Reg x) {
   const Reg usual = 0.5 * (growth + growth / (growth + 1));
   const Reg is_large = size > kDwarfsReciprocal;
   return copysign(
-      if_else(any(is_large), [&] { return select(is_large, half_exp(size), usual); }, usual), x);
+      if_else(
+          seldom_any(is_large), [&] { return select(is_large, half_exp(size), usual); }, usual),
+      x);
 }
 
 Reg cosh(Reg x) {

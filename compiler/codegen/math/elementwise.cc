@@ -45,7 +45,7 @@ Reg saturate(Reg x, DType dtype) {
 Reg to_integer(Reg x, DType dtype) {
   if (x.lanes() == 1 || (dtype != DType::i64 && dtype != DType::i32)) return saturate(x, dtype);
   return if_else(
-      any(~(abs(x) < 0x1p31)), [&] { return saturate(x, dtype); },
+      seldom_any(~(abs(x) < 0x1p31)), [&] { return saturate(x, dtype); },
       cast(cast(x, DType::i32), dtype));
 }
 
@@ -122,7 +122,7 @@ Reg remainder(Reg a, Reg b) {
   const Reg usual = copysign(select(rest < 0, rest + y, rest), a);
   const Reg is_easy =
       (quotient < std::ldexp(1.0, FloatFormat::of(a.dtype()).fraction_bits)) & (y < kInfinity);
-  return if_else(any(~is_easy), [&] { return binary(Rem, a, b); }, usual);
+  return if_else(seldom_any(~is_easy), [&] { return binary(Rem, a, b); }, usual);
 }
 
 Reg on_floats(const ElementOp& op, Reg a, Reg b) {

@@ -41,7 +41,7 @@ Reg in_f64(Reg x, absl::FunctionRef<Reg(Reg)> f) { return cast(f(cast(x, DType::
 
 // `usual`, but `rare()` in the lanes where `condition` holds. It runs only if there are any.
 Reg patched(Reg condition, absl::FunctionRef<Reg()> rare, Reg usual) {
-  return if_else(any(condition), [&] { return select(condition, rare(), usual); }, usual);
+  return if_else(seldom_any(condition), [&] { return select(condition, rare(), usual); }, usual);
 }
 
 // Σ coefficient(k) · zᵏ, over the Bernoulli numbers.

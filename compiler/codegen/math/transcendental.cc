@@ -276,7 +276,7 @@ Reg unless_large(Reg x, Reg result, const std::string& library_function) {
         });
     return select(is_large, exact[0], result);
   };
-  return if_else(any(is_large), from_library, result);
+  return if_else(seldom_any(is_large), from_library, result);
 }
 
 // sin(x + quarter_turns · π/2). A sine and a cosine of one angle share all but the last steps.
@@ -294,7 +294,7 @@ Reg shifted_sine(Reg x, int quarter_turns, const std::string& library_function) 
 Reg exp(Reg x) {
   // Both ways give the same bits, and the second has half the latency.
   const double limit = (format_of(x).bias - 3) * std::numbers::ln2;
-  return if_else(any(abs(x) > limit), [&] { return exp_extended(x, {}); }, exp_in_range(x));
+  return if_else(seldom_any(abs(x) > limit), [&] { return exp_extended(x, {}); }, exp_in_range(x));
 }
 
 Reg exp_of_minus_square(Reg x) {
@@ -361,7 +361,7 @@ Reg erf(Reg x) {
     const Reg far = fma(-exp_in_range(-a * a), format.erfc_far((a - 2) / (a + 2)), 1);
     return select(a < kErfNear, near, far);
   };
-  return copysign(if_else(any(a >= kErfNear), with_far, near), x);
+  return copysign(if_else(seldom_any(a >= kErfNear), with_far, near), x);
 }
 
 }  // namespace tangram::codegen

@@ -14,7 +14,7 @@
 // SOFTMAX-NOT:  kernel
 
 // VECTORS: scf.for
-// VECTORS: arith.maximumf {{.*}} : vector<{{[0-9]+}}xf32>
+// VECTORS: arith.cmpf ogt, {{.*}} : vector<{{[0-9]+}}xf32>
 // VECTORS: llvm.call @tangram_parallel_for
 
 // LLVM: call <{{[0-9]+}} x float> @llvm.fma

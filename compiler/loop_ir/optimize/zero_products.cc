@@ -1,0 +1,199 @@
+#include "compiler/loop_ir/optimize/zero_products.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <bitset>
+#include <optional>
+
+#include "compiler/loop_ir/optimize/dataflow.h"
+
+namespace tangram::loop_ir {
+namespace {
+
+using enum ir::OpKind;
+
+// The values that are used otherwise than in sums, products, sines and cosines. The first bit
+// stands for all that there is no room for.
+using Sinks = std::bitset<256>;
+
+bool is_zero_constant(const Node& node) {
+  return node.kind == Node::Kind::kConstant && is_float(node.dtype) && node.scalar().real(0) == 0;
+}
+bool is_product(const Node& node) {
+  return node.kind == Node::Kind::kMultiplyAdd || node.op == Mul;
+}
+// Its result is not finite if an operand is not.
+bool is_arithmetic(const Node& node) {
+  return is_float(node.dtype) &&
+         (is_product(node) || node.op == Add || node.op == Sub || node.op == Neg);
+}
+
+// What is known of a value.
+struct Facts {
+  bool is_zero = false;  // Or NaN.
+  // Of a product with a zero: which operand that is, and whether the other is left out.
+  std::optional<int64_t> zero_factor = std::nullopt;
+  bool drops_factor = false;
+
+  bool is_sink = false;
+  Sinks reached = {};       // They are NaN if it is.
+  Sinks poisoned = {};      // They are NaN unless it is finite.
+  Ints zero_products = {};  // Those that it is the other factor of, the last first.
+
+  // Once those are dropped: it cannot be NaN; and it has lost a product, so its sign is no matter.
+  bool is_certain_zero = false;
+  bool is_gone = false;
+};
+
+void find_zeros(const Dataflow& flow, std::vector<Facts>& facts) {
+  for (size_t id = 0; id < facts.size(); ++id) {
+    const auto& [node, operands, escapes] = flow.values[id];
+    const auto is_zero = [&](int64_t operand) { return facts[operand].is_zero; };
+    Facts& own = facts[id];
+    own.is_sink = escapes;
+    if (!is_arithmetic(*node)) {
+      own.is_zero = is_zero_constant(*node);
+      for (int64_t operand : operands) facts[operand].is_sink |= node->op != Sin && node->op != Cos;
+    } else if (is_product(*node)) {
+      for (int64_t side : {0, 1})
+        own.zero_factor = is_zero(operands[side]) ? side : own.zero_factor;
+      own.is_zero = own.zero_factor && (operands.size() == 2 || is_zero(operands[2]));
+    } else {
+      own.is_zero = std::ranges::all_of(operands, is_zero);
+    }
+  }
+}
+
+void choose_drops(const Dataflow& flow, std::vector<Facts>& facts) {
+  size_t sinks = 0;
+  for (int64_t id = std::ssize(facts) - 1; id >= 0; --id) {
+    const auto& [node, operands, escapes] = flow.values[id];
+    Facts& own = facts[id];
+    if (own.is_sink && is_float(node->dtype))
+      own.reached.set(++sinks < own.reached.size() ? sinks : 0);
+    for (int64_t user : own.zero_products) {
+      facts[user].drops_factor = (facts[user].reached & ~own.poisoned.reset(0)).none();
+      own.poisoned |= facts[user].reached;
+    }
+    const bool is_angle = node->op == Sin || node->op == Cos;
+    for (int64_t i = 0; i < std::ssize(operands) && (is_angle || is_arithmetic(*node)); ++i) {
+      Facts& operand = facts[operands[i]];
+      operand.reached |= own.reached;
+      if (own.zero_factor == 1 - i && !operand.is_zero) {
+        operand.zero_products.push_back(id);
+      } else {
+        operand.poisoned |= is_angle ? own.reached : own.poisoned;
+      }
+    }
+  }
+}
+
+// In order: which values are left with no term that could be NaN.
+void find_remains(const Dataflow& flow, std::vector<Facts>& facts) {
+  for (size_t id = 0; id < facts.size(); ++id) {
+    const auto& [node, operands, escapes] = flow.values[id];
+    Facts& own = facts[id];
+    const auto is_certain = [&](int64_t operand) { return facts[operand].is_certain_zero; };
+    const auto is_gone = [&](int64_t operand) { return facts[operand].is_gone; };
+    if (own.zero_factor) {
+      own.drops_factor |= is_certain(operands[1 - *own.zero_factor]);
+      own.is_gone = own.is_certain_zero = own.drops_factor &&
+                                          is_certain(operands[*own.zero_factor]) &&
+                                          (operands.size() == 2 || is_certain(operands[2]));
+    } else if (own.is_zero) {
+      own.is_certain_zero = std::ranges::all_of(operands, is_certain);
+      own.is_gone = own.is_certain_zero && std::ranges::any_of(operands, is_gone);
+    }
+  }
+}
+
+// Writes the nests again, in order. The ones that the zeros leave behind go too.
+class Rewriter {
+ public:
+  explicit Rewriter(const std::vector<Facts>& facts) : facts_(facts) {}
+
+  void rewrite(Nest& nest, const Ints& values) {
+    const std::vector<Node> nodes = std::exchange(nest.nodes, {});
+    nest_ = &nest;
+    table_.emplace(nest);
+    Ints mapped;
+    for (Node node : nodes) {
+      const int64_t value = values[mapped.size()];
+      const Ints operands = ir::pick(values, node.operands);
+      node.operands = ir::pick(mapped, node.operands);
+      if (facts_[value].is_gone) node = Node::constant(Array::scalar(node.dtype, 0));
+      if (const auto known = constants_.find(value); known != constants_.end())
+        node = known->second;
+      mapped.push_back(is_arithmetic(node) && node.op != Neg
+                           ? simplified(node, facts_[value], operands)
+                           : table_->add(node));
+      if (const Node& added = nest.nodes[mapped.back()]; added.kind == Node::Kind::kConstant)
+        constants_.emplace(value, added);
+    }
+    for (Output& output : nest.outputs)
+      output.for_each_node([&](int64_t& node) { node = mapped[node]; });
+    nest.drop_unused_nodes();
+  }
+
+ private:
+  // `node` has its new operands, and `operands` are their values.
+  int64_t simplified(const Node& node, const Facts& own, const Ints& operands) {
+    const Ints& given = node.operands;
+    const auto is_gone = [&](int64_t i) { return facts_[operands[i]].is_gone; };
+    if (!is_product(node)) {
+      if (is_gone(1)) return given[0];
+      if (is_gone(0)) return node.op == Add ? given[1] : apply(Neg, {given[1]});
+      return table_->add(node);
+    }
+    const bool has_term = given.size() == 3 && !is_gone(2);
+    if (own.drops_factor && facts_[operands[own.zero_factor.value()]].is_certain_zero)
+      return given[2];
+    for (int64_t side : {0, 1}) {
+      const Node& other = nest_->nodes[given[1 - side]];
+      const bool is_one = other.kind == Node::Kind::kConstant && other.scalar().real(0) == 1;
+      if (is_one || (own.drops_factor && own.zero_factor == side))
+        return has_term ? apply(Add, {given[side], given[2]}) : given[side];
+    }
+    return has_term ? table_->add(node) : apply(Mul, {given[0], given[1]});
+  }
+
+  int64_t apply(ir::OpKind op, const Ints& operands) {
+    return table_->add({Node::Kind::kOp, nest_->nodes[operands[0]].dtype, operands, op});
+  }
+
+  const std::vector<Facts>& facts_;
+  absl::flat_hash_map<int64_t, Node> constants_;  // By value.
+  Nest* nest_ = nullptr;
+  std::optional<NodeTable> table_;
+};
+
+bool may_have_zero_products(const Statement& statement) {
+  const Nest* const nest = std::get_if<Nest>(&statement);
+  const auto is_zero = [&](int64_t node) { return is_zero_constant(nest->nodes[node]); };
+  return nest && (std::ranges::any_of(nest->nodes,
+                                      [&](const Node& node) {
+                                        return is_product(node) && (is_zero(node.operands[0]) ||
+                                                                    is_zero(node.operands[1]));
+                                      }) ||
+                  std::ranges::any_of(nest->outputs, is_zero, &Output::node));
+}
+
+}  // namespace
+
+void drop_zero_products(Block& block) {
+  if (std::ranges::none_of(block.statements, may_have_zero_products)) return;
+  const Dataflow flow(block);
+  std::vector<Facts> facts(flow.values.size());
+  find_zeros(flow, facts);
+  choose_drops(flow, facts);
+  if (std::ranges::none_of(facts, &Facts::drops_factor)) return;
+  find_remains(flow, facts);
+  Rewriter rewriter(facts);
+  for (size_t i = 0; i < block.statements.size(); ++i) {
+    if (!flow.of_nodes[i].empty())
+      rewriter.rewrite(std::get<Nest>(block.statements[i]), flow.of_nodes[i]);
+  }
+}
+
+}  // namespace tangram::loop_ir
