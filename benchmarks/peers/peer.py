@@ -16,12 +16,18 @@ from typing import Any
 
 import numpy as np
 import registry
-from backends import Jax, Torch
+from backends import Array, Jax, Torch
 from registry import Workload
 
 Call = Callable[[], list[Any]]
 Figures = dict[str, float]
 TAKES_TURNS = "TANGRAM_TAKES_TURNS"
+
+
+def save_primal(xp: Jax, w: Workload, args: list[Array], folder: Path) -> None:
+    lowered = xp.jax.jit(partial(w.function, xp), keep_unused=True).lower(*(args[:-1] if w.mode == "hvp" else args))
+    (folder / "primal.mlir").write_text(lowered.as_text())
+    np.savez(folder / "inputs.npz", *args)
 
 
 def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, Figures]:
@@ -31,9 +37,7 @@ def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, Figures]:
         xp.jax.config.update("jax_default_matmul_precision", "highest")
     jax, primal = xp.jax, partial(w.function, xp)
     args = [xp.asarray(a) for a in w.arguments()]
-    primal_args = args[:-1] if w.mode == "hvp" else args
-    (folder / "primal.mlir").write_text(jax.jit(primal, keep_unused=True).lower(*primal_args).as_text())
-    np.savez(folder / "inputs.npz", *args)
+    save_primal(xp, w, args, folder)
     lowered = jax.jit(xp.derivative(primal, w.mode, w.wrt)).lower(*args)
     start = time.perf_counter()
     compiled = lowered.compile()
@@ -44,7 +48,7 @@ def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, Figures]:
         results[-1].block_until_ready()
         return results
 
-    return call, {"compile_seconds": seconds, "workspace_bytes": compiled.memory_analysis().temp_size_in_bytes}
+    return call, {"compile_seconds": seconds}
 
 
 def prepare_torch(w: Workload, compiled: bool, device: str) -> tuple[Call, Figures]:

@@ -66,15 +66,27 @@ def time_peer(peer: str, name: str, folder: Path, options: argparse.Namespace) -
     return dict(json.loads(printed.splitlines()[-1]))
 
 
-def time_tangram(w: Workload, folder: Path, options: argparse.Namespace) -> Figures:
+def differentiate(tangram: str, w: Workload, folder: Path) -> Path:
     """Tangram gets only the primal graph, and differentiates it itself."""
-    graph, inputs, results = folder / "derivative.mlir", folder / "inputs.npz", folder / "tangram.npz"
-    wrt = ",".join(map(str, w.wrt))
-    output_of(options.tangram, "diff", folder / "primal.mlir", "--mode", w.mode, "--wrt", wrt, "-o", graph)
+    graph, wrt = folder / "derivative.mlir", ",".join(map(str, w.wrt))
+    output_of(tangram, "diff", folder / "primal.mlir", "--mode", w.mode, "--wrt", wrt, "-o", graph)
+    return graph
+
+
+def time_tangram(w: Workload, folder: Path, options: argparse.Namespace) -> Figures:
+    graph, inputs, results = differentiate(options.tangram, w, folder), folder / "inputs.npz", folder / "tangram.npz"
     output_of(options.tangram, "run", graph, inputs, "-o", results)
     require_agreement(results, folder / "jax.npz")
-    flags = ["--seconds", options.seconds, "--cpu", "x86-64-v3" if options.avx2 else "native", "--json"]
+    flags = ["--seconds", options.seconds, "--cpu", options.cpu, "--json"]
     return dict(json.loads(output_of(options.tangram, "bench", graph, inputs, *flags)))
+
+
+def peak_memory(who: str, name: str, folder: Path, options: argparse.Namespace) -> Figures:
+    if who == "tangram":
+        library = folder / "libworkload.so"
+        output_of(options.tangram, "compile", folder / "derivative.mlir", "--cpu", options.cpu, "-o", library)
+    printed = output_of(sys.executable, "-B", HERE / "memory.py", options.workloads, name, who, folder)
+    return dict(json.loads(printed.splitlines()[-1]))
 
 
 def measure(name: str, w: Workload, folder: Path, options: argparse.Namespace) -> dict[str, Figures]:
@@ -86,9 +98,11 @@ def measure(name: str, w: Workload, folder: Path, options: argparse.Namespace) -
     try:
         for who in ("jax", *others):
             figures[who] = time_peer(who, name, folder, options)
+        who = "jax"
+        figures[who] |= peak_memory(who, name, folder, options)
         if options.tangram:
             who = "tangram"
-            figures[who] = time_tangram(w, folder, options)
+            figures[who] = time_tangram(w, folder, options) | peak_memory(who, name, folder, options)
     except Failure as failure:  # a peer's failure voids the row too: it might have been the fastest
         print(f"{name}: {who}: {failure}", file=sys.stderr)
     return figures
@@ -104,7 +118,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
     parser.add_argument("--keep", type=Path, help="leave graphs and inputs in this folder, for profiling")
     parser.add_argument("--at-least", type=float, default=0.0, help="fail if the closing speed-up is below this")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.cpu = "x86-64-v3" if options.avx2 else "native"
+    return options
 
 
 def main() -> int:
@@ -117,7 +133,7 @@ def main() -> int:
     print(
         f"{'median, µs':28}"
         + "".join(f"{c:>11}" for c in columns)
-        + "  speed-up  compile s, workspace MB (jax, tangram)"
+        + "  speed-up  compile s, peak MB (jax, tangram)"
     )
     with tempfile.TemporaryDirectory() as scratch:
         for name, w in chosen.items():
@@ -129,7 +145,7 @@ def main() -> int:
                 speedups[w.family].append(min(times.values()) / own)
                 compile_ratios.append(compiles[1] / compiles[0])
             row += f"{speedups[w.family][-1]:9.2f}x" if own else f"{'-':>10}"
-            sizes = [figures[who]["workspace_bytes"] / 1e6 for who in ("jax", "tangram") if who in figures]
+            sizes = [f["peak_bytes"] / 1e6 for f in figures.values() if "peak_bytes" in f]
             print(f"{w.family + '/' + name:28}{row}  " + " ".join(f"{c:.2f}" for c in compiles + sizes), flush=True)
     if not options.tangram:
         return 0

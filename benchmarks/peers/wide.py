@@ -9,8 +9,7 @@ Backend = Jax | Torch
 # ---- fusion
 
 
-def neighbour_inputs(rng: np.random.Generator) -> list[np.ndarray]:
-    n = 8000
+def neighbour_inputs(rng: np.random.Generator, n: int = 8000) -> list[np.ndarray]:
     return [20 * rng.random((n, 3)), (np.arange(n)[:, None] + rng.integers(1, 400, size=(n, 48))) % n]
 
 
@@ -22,9 +21,10 @@ def neighbour_list(xp: Backend, x: Array, neighbours: Array) -> Array:
     return xp.where(r < 9, (1 - xp.exp(1 - r)) ** 2 * (1 + xp.cos(r / 3)), 0 * r).sum()
 
 
-def warp_inputs(rng: np.random.Generator) -> list[np.ndarray]:
-    grid = np.stack(np.meshgrid(np.arange(2.0, 510), np.arange(2.0, 510), indexing="ij"))
-    return [(grid + rng.uniform(-1, 1, grid.shape)).astype("f4"), *normal((512, 512), (508, 508), dtype="f4")(rng)]
+def warp_inputs(rng: np.random.Generator, rows: int = 508) -> list[np.ndarray]:
+    grid = np.indices((rows, 508)) + 2
+    places = (grid + rng.uniform(-1, 1, grid.shape)).astype("f4")
+    return [places, *normal((rows + 4, 512), (rows, 508), dtype="f4")(rng)]
 
 
 @workload("fusion", warp_inputs, wrt=(0, 1))
@@ -183,7 +183,7 @@ def least_squares(xp: Backend, a: Array, b: Array) -> Array:
 
 @workload("linalg", normal((600, 600), (600, 4), scale=0.02), wrt=(0, 1))
 def dense_solve(xp: Backend, a: Array, b: Array) -> Array:
-    return (xp.linalg.solve(a + xp.eye(600, dtype=a.dtype), b) ** 2).sum()
+    return (xp.linalg.solve(a + xp.eye(len(a), dtype=a.dtype), b) ** 2).sum()
 
 
 @workload("linalg", normal((48, 48), (48, 48), scale=0.3), inductor=False)
