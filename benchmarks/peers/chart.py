@@ -25,7 +25,9 @@ def text(x: float, y: float, words: str, anchor: str = "start", fill: str = "#33
 
 
 def main(processor: str) -> None:
-    rows = [(family, name, float(ratio)) for family, name, ratio in ROW.findall(sys.stdin.read())]
+    printed = sys.stdin.read()
+    peers = "JAX, PyTorch, torch.compile and Enzyme" if " enzyme " in printed else "JAX, PyTorch and torch.compile"
+    rows = [(family, name, float(ratio)) for family, name, ratio in ROW.findall(printed)]
     families = [family for family, _, _ in rows if family != "latency"]
     rows = sorted((row for row in rows if row[0] != "latency"), key=lambda row: families.index(row[0]))
     if not rows:
@@ -33,7 +35,7 @@ def main(processor: str) -> None:
     doublings = max(1, math.ceil(math.log2(max(ratio for _, _, ratio in rows))))
     width, bottom = position(2**doublings) + 50, TOP + LINE * len(rows)
 
-    parts = [text(12, 18, "Tangram's speed-up over the fastest of JAX, PyTorch and torch.compile")]
+    parts = [text(12, 18, f"Tangram's speed-up over the fastest of {peers}")]
     parts.append(text(12, 35, escape(processor), fill="#777"))
     for tick in (2**k for k in range(doublings + 1)):
         parts.append(f'<path d="M{position(tick):.0f} {TOP - 4}V{bottom}" stroke="#ddd"/>')

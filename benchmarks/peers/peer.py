@@ -30,14 +30,19 @@ def save_primal(xp: Jax, w: Workload, args: list[Array], folder: Path) -> None:
     np.savez(folder / "inputs.npz", *args)
 
 
-def prepare_jax(w: Workload, folder: Path, device: str) -> tuple[Call, Figures]:
+def prepare_jax(w: Workload, folder: Path, device: str, enzyme: bool = False) -> tuple[Call, Figures]:
     xp = Jax()
     xp.jax.config.update("jax_platforms", device)
     if device == "cuda":  # No contestant uses TF32.
         xp.jax.config.update("jax_default_matmul_precision", "highest")
     jax, primal = xp.jax, partial(w.function, xp)
     args = [xp.asarray(a) for a in w.arguments()]
-    save_primal(xp, w, args, folder)
+    if enzyme:  # It differentiates the StableHLO and optimizes the derivative, which XLA then compiles.
+        from enzyme_ad.jax import enzyme_jax_ir
+
+        primal = enzyme_jax_ir()(primal)
+    else:
+        save_primal(xp, w, args, folder)
     lowered = jax.jit(xp.derivative(primal, w.mode, w.wrt)).lower(*args)
     start = time.perf_counter()
     compiled = lowered.compile()
@@ -103,10 +108,12 @@ def report(**figures: float) -> None:
 
 def main(workloads: str, name: str, peer: str, seconds: str, folder: str, device: str = "cpu") -> None:
     w = registry.load(Path(workloads))[name]
-    call, figures = (
-        prepare_jax(w, Path(folder), device) if peer == "jax" else prepare_torch(w, peer == "inductor", device)
-    )
-    np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj().cpu() if peer != "jax" else r for r in call()))
+    if peer in ("jax", "enzyme"):
+        call, figures = prepare_jax(w, Path(folder), device, peer == "enzyme")
+        np.savez(Path(folder) / f"{peer}.npz", *call())
+    else:
+        call, figures = prepare_torch(w, peer == "inductor", device)
+        np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj().cpu() for r in call()))
     report(**figures, median_seconds=median_seconds(call, float(seconds)))
 
 

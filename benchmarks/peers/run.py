@@ -61,7 +61,8 @@ def require_agreement(actual: Path, expected: Path) -> None:
 
 
 def time_peer(peer: str, name: str, folder: Path, options: argparse.Namespace) -> Figures:
-    printed = output_of(sys.executable, "-B", HERE / "peer.py", options.workloads, name, peer, options.seconds, folder)
+    python = options.enzyme if peer == "enzyme" else sys.executable
+    printed = output_of(python, "-B", HERE / "peer.py", options.workloads, name, peer, options.seconds, folder)
     require_agreement(folder / f"{peer}.npz", folder / "jax.npz")
     return dict(json.loads(printed.splitlines()[-1]))
 
@@ -98,6 +99,10 @@ def measure(name: str, w: Workload, folder: Path, options: argparse.Namespace) -
     try:
         for who in ("jax", *others):
             figures[who] = time_peer(who, name, folder, options)
+        # Enzyme has no derivatives for the LAPACK calls of JAX's factorizations.
+        if options.enzyme and w.family == "loops" and "@lapack_" not in (folder / "primal.mlir").read_text():
+            who = "enzyme"
+            figures[who] = time_peer(who, name, folder, options)
         who = "jax"
         figures[who] |= peak_memory(who, name, folder, options)
         if options.tangram:
@@ -113,6 +118,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tangram", help="the command to time; without it, only the peers run")
     parser.add_argument("-k", default="", metavar="REGEX", help="only these workloads or families")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="JAX always runs")
+    parser.add_argument("--enzyme", metavar="PYTHON", help="a Python with enzyme-ad, to add Enzyme as a peer on loops")
     parser.add_argument("--seconds", type=float, default=1.0, help="timing window for each contestant")
     parser.add_argument("--workloads", type=Path, default=HERE / "workloads.py")
     parser.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
@@ -129,12 +135,8 @@ def main() -> int:
     chosen = {n: w for n, w in registry.load(options.workloads).items() if re.search(options.k, f"{w.family}/{n}")}
     speedups: dict[str, list[float]] = defaultdict(list)
     compile_ratios: list[float] = []
-    columns = (*PEERS, "tangram")
-    print(
-        f"{'median, µs':28}"
-        + "".join(f"{c:>11}" for c in columns)
-        + "  speed-up  compile s, peak MB (jax, tangram)"
-    )
+    columns = (*PEERS, "enzyme", "tangram") if options.enzyme else (*PEERS, "tangram")
+    print(f"{'median, µs':28}" + "".join(f"{c:>11}" for c in columns) + "  speed-up  compile s, peak MB (jax, tangram)")
     with tempfile.TemporaryDirectory() as scratch:
         for name, w in chosen.items():
             figures = measure(name, w, (options.keep or Path(scratch)) / name, options)
