@@ -75,13 +75,17 @@ bitcode(
         "standalone.cc",
     ] + ["//runtime/cpu:%s.cc" % stem for stem in [
         "blas",
+        "cholesky",
         "cpu_quota",
         "fft/fft_128",
         "fft/fft_256",
         "lapack",
-        "large_factorizations",
+        "lapack_routines",
+        "large_lu",
+        "large_svd",
         "processor",
         "sort",
+        "tall_qr",
         "thread_pool",
         "triangular",
     ]] + ["//runtime/cuda:%s.cc" % stem for stem in [

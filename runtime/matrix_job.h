@@ -13,7 +13,9 @@ enum class MatrixRoutine : int64_t {
   kSvd,
   kEigh,
   kEig,
-  kSchur
+  kSchur,
+  kCholeskyTangent,
+  kCholeskyCotangent
 };
 
 // A factorization or a solve, on a batch. Generated code holds it as a table of i64.
@@ -29,6 +31,9 @@ struct MatrixJob {
   int64_t has_sizes = 0;  // The last operand has those of the block to factor in each matrix.
   int64_t threads = 1;
   int64_t scratch_bytes = 0;  // What the plan has for it on the CPU.
+  // Only the CPU is asked for these, and for the derivatives of a Cholesky factorization.
+  int64_t transposed = 0;   // A real solve is with the transpose of the triangle.
+  int64_t values_only = 0;  // The values are the one result of an svd or an eigh.
 };
 
 }  // namespace tangram::runtime

@@ -9,9 +9,7 @@
 #include <utility>
 
 #include "runtime/cpu/lapack.h"
-#include "runtime/cpu/large_factorizations.h"
 #include "runtime/cpu/thread_pool.h"
-#include "runtime/cpu/triangular.h"
 
 // They are not part of its interface, so a host's OpenBLAS may hide them.
 extern "C" [[gnu::weak]] void* blas_memory_alloc(int position);
@@ -47,9 +45,7 @@ bool map_buffers(int64_t total, int64_t own) {
 
 bool try_job(const MatrixJob& job, const void* const* operands, void* const* results,
              void* scratch) {
-  const bool shares_a_matrix = is_real_triangular(job) || is_large_factorization(job);
-  const int64_t threads =
-      std::min({job.threads, thread_limit(), shares_a_matrix ? job.threads : job.count});
+  const int64_t threads = std::min(busy_threads(job), thread_limit());
   const bool has_buffers = map_buffers(buffers_in_use += threads, threads);
   if (has_buffers) run_matrix_job(&job, operands, results, scratch);
   buffers_in_use -= threads;

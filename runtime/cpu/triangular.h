@@ -1,5 +1,5 @@
-// Real Cholesky factorizations and triangular solves. BLAS takes their row-major tensors as they
-// are, and one matrix is shared among threads.
+// Real triangular solves. BLAS takes their row-major tensors as they are, and threads share the
+// columns of the right side.
 
 #ifndef RUNTIME_CPU_TRIANGULAR_H_
 #define RUNTIME_CPU_TRIANGULAR_H_
@@ -8,12 +8,11 @@
 
 namespace tangram::runtime {
 
-inline bool is_real_triangular(const MatrixJob& job) {
-  return job.is_complex == 0 && (job.routine == MatrixRoutine::kCholesky ||
-                                 job.routine == MatrixRoutine::kTriangularSolve);
+inline bool is_real_solve(const MatrixJob& job) {
+  return job.is_complex == 0 && job.routine == MatrixRoutine::kTriangularSolve;
 }
 
-void run_real_triangular(const MatrixJob& job, const void* const* operands, void* result);
+void run_real_solve(const MatrixJob& job, const void* const* operands, void* result);
 
 }  // namespace tangram::runtime
 

@@ -131,7 +131,9 @@ class BatchElement {
       case kEig:
         return eig(matrix<C>(), at<C>(layout_.values), square<C>(layout_.rotations),
                    square<C>(layout_.right), at<C>(layout_.scalars));
-      case kSchur: return false;  // It is refused for this target.
+      case kSchur:
+      case kCholeskyTangent:
+      case kCholeskyCotangent: return false;  // This target is never asked for these.
     }
     return true;
   }
@@ -194,7 +196,9 @@ class BatchElement {
                      [&](int i, int j) { return is_turned() ? conj(basis()(j, i)) : vh(i, j); });
       case kEigh: write_values<R>(); return write(m_, n_, a);
       case kEig: write_values<Complex<R>>(); return write(m_, n_, matrix<Complex<R>>());
-      case kSchur: return;
+      case kSchur:
+      case kCholeskyTangent:
+      case kCholeskyCotangent: return;
     }
   }
 
