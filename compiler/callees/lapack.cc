@@ -3,11 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "compiler/ad/rules/matrix.h"
-#include "compiler/callees/callee.h"
+#include "compiler/callees/matrix_callee.h"
 #include "compiler/composites/matrices.h"
+#include "compiler/composites/matrix_calls.h"
+#include "compiler/composites/origins.h"
 #include "compiler/composites/small_factorizations.h"
 #include "compiler/reference/matrices.h"
 #include "compiler/support/integers.h"
@@ -29,62 +30,38 @@ using ir::Values;
 using runtime::MatrixJob;
 using runtime::MatrixRoutine;
 
-constexpr std::string_view kSymbol = "tangram_run_matrix_job";
-
-class MatrixCallee : public Callee {
+// One that the evaluator and both targets have a routine for.
+class LapackCallee : public MatrixCallee {
  public:
-  MatrixCallee(Traits traits, MatrixRoutine routine)
-      : Callee(std::move(traits)), routine_(routine) {}
-
-  Ints batch_axes(ir::Op call) const final { return ir::all_axes(call.input().rank() - 2); }
-
-  absl::StatusOr<Values> batch(const ad::Batcher& batcher, const OpSpec& call,
-                               const ad::BatchedValues& operands) const override {
-    return create(call, batcher.all_mapped(operands));
-  }
+  using MatrixCallee::MatrixCallee;
 
   absl::StatusOr<std::vector<Array>> evaluate(const OpSpec& call,
                                               const std::vector<Array>& operands) const override {
     return reference::evaluate_matrices(call, operands);
   }
 
-  // The evaluator's factorizations are neither as quick nor as robust as LAPACK's.
-  double evaluation_cost(ir::Op) const final { return std::numeric_limits<double>::infinity(); }
-
   absl::StatusOr<Values> legalize(const OpSpec& call, const Values& operands,
-                                  const TargetInfo& target) const final {
+                                  const TargetInfo& target) const override {
     using enum MatrixRoutine;
     const Value a = operands.back();
     if (ir::has_block_sizes(types_of(operands)) || is_empty(operands[0].shape()) ||
         !is_worth_writing_out(a, target.unrolling))
       return create(call, operands);
-    switch (routine_) {
+    switch (routine()) {
       case kLu: return small_lu(a);
       case kQr: return small_qr(a);
       case kEigh: return small_eigh(a);
       case kSvd: return small_svd(a);
       case kCholesky: return Values{small_cholesky(a)};
-      default: {
-        const ir::Triangle triangle{call.get(ir::attr::lower) != 0, call.get(ir::attr::unit) != 0};
-        return Values{small_solve(a, triangle, operands[0])};
-      }
+      default: return Values{small_solve(a, ir::triangle_of(call), operands[0])};
     }
-  }
-
-  CpuCall on_cpu(const OpSpec& call, const ir::CallTypes& types,
-                 const TargetInfo& target) const final {
-    MatrixJob job = job_for(call, types.operands);
-    if (types.operands[0].element_count() >= target.cpu_schedule.parallel_matrix_elements)
-      job.threads = target.threads;
-    job.scratch_bytes = scratch_bytes(job);
-    return {std::string(kSymbol), words_of(job), job.scratch_bytes};
   }
 
   absl::StatusOr<GpuCall> on_gpu(const OpSpec& call, const ir::CallTypes& types,
                                  const TargetInfo& target) const override {
     using enum runtime::cuda::MatrixPhase;
     const MatrixJob job = job_for(call, types.operands);
-    const bool is_solve = routine_ == MatrixRoutine::kTriangularSolve;
+    const bool is_solve = routine() == MatrixRoutine::kTriangularSolve;
     const int64_t elements = job.rows * (is_solve ? std::max(job.rows, job.columns) : job.columns);
     const auto on_device = [&](runtime::cuda::MatrixPhase phase, int64_t blocks) {
       return GpuCall::DeviceFunction{
@@ -95,7 +72,7 @@ class MatrixCallee : public Callee {
     const int64_t bytes = runtime::cuda::MatrixScratch(job, 0).bytes;
     const int64_t small_work = target.gpu_schedule.small_work;
     // Blocks take the matrices of a batch all at once, but the libraries take one after another.
-    if (job.has_sizes || routine_ == MatrixRoutine::kEig || elements <= small_work * job.count)
+    if (job.has_sizes || routine() == MatrixRoutine::kEig || elements <= small_work * job.count)
       return GpuCall{{on_device(kWhole, 1)}, bytes};
     const GpuCall::LibraryFunction factor{
         runtime::cuda::Command::kFactor, words_of(job), is_solve ? "cuBLAS" : "cuSOLVER",
@@ -106,39 +83,13 @@ class MatrixCallee : public Callee {
                    job.count * int64_t{sizeof(runtime::cuda::MatrixStatus)}};
   }
 
- protected:
-  MatrixRoutine routine() const { return routine_; }
-
-  // An identity in the padding of the last operand changes nothing else.
-  static absl::StatusOr<Values> with_identity_padding(ir::Op call, Values operands,
-                                                      ir::PaddedExtents& extents) {
-    Value& a = operands.back();
-    if (const Value inside = extents.is_inside(call.operands().back().shape()))
-      a = select(inside, a, ir::identity(a.type()));
-    return create(call.spec(), operands);
-  }
-
-  MatrixJob job_for(const OpSpec& call, const Types& operands) const {
-    const bool is_solve = routine_ == MatrixRoutine::kTriangularSolve;
-    const Ints sizes = operands[0].sizes();
-    return {.routine = routine_,
-            .is_double = real_of(operands[0].dtype) == DType::f64,
-            .is_complex = is_complex(operands[0].dtype),
-            .count = product(ir::first_of(sizes, sizes.size() - 2)),
-            .rows = sizes[sizes.size() - 2],
-            .columns = sizes.back(),
-            .lower = is_solve ? call.get(ir::attr::lower) : 0,
-            .unit = is_solve ? call.get(ir::attr::unit) : 0,
-            .has_sizes = ir::has_block_sizes(operands)};
-  }
-
  private:
   // It goes by the matrices alone, so that vectors have the same signs in a batch as by themselves.
   bool is_worth_writing_out(Value a, const Unrolling& unrolling) const {
     using enum MatrixRoutine;
     const int64_t elements =
         rows_of(a).size() * columns_of(a).size() * (is_complex(a.dtype()) ? 2 : 1);
-    switch (routine_) {
+    switch (routine()) {
       case kLu:
       case kQr: return elements <= unrolling.most_elements_eliminated;
       case kEigh:
@@ -149,15 +100,13 @@ class MatrixCallee : public Callee {
       default: return false;
     }
   }
-
-  MatrixRoutine routine_;
 };
 
 // The first operand, divided from the left by one triangle of the second.
-class TriangularSolve final : public MatrixCallee {
+class TriangularSolve final : public LapackCallee {
  public:
   TriangularSolve()
-      : MatrixCallee({ir::kTriangularSolve,
+      : LapackCallee({ir::kTriangularSolve,
                       {{ir::attr::lower, 0}, {ir::attr::unit, 0}},
                       ir::Linearity::LinearInFirst,
                       /*may_fail=*/false},
@@ -175,9 +124,20 @@ class TriangularSolve final : public MatrixCallee {
     return error("cannot solve {} for {}", matrix, right);
   }
 
-  absl::StatusOr<Values> on_padded(ir::Op call, Values operands,
-                                   ir::PaddedExtents& extents) const override {
-    return with_identity_padding(call, std::move(operands), extents);
+  // BLAS reads the triangle where it lies, so no transpose or mask of the matrix is written out.
+  absl::StatusOr<Values> legalize(const OpSpec& call, const Values& operands,
+                                  const TargetInfo& target) const override {
+    const Value a = operands[1];
+    if (target.kind != TargetKind::kCpu || is_complex(a.dtype()) ||
+        rows_of(a).size() <= target.unrolling.most_rows_solved)
+      return LapackCallee::legalize(call, operands, target);
+    const ir::Triangle read = ir::triangle_of(call);
+    const ir::Origin origin = ir::Origin::of(a, read);
+    if (!origin.is_in_order() && !origin.is_transposed()) return create(call, operands);
+    const OpSpec transposed = ir::call_spec(
+        ir::kTransposedSolve, {{ir::attr::lower, !read.lower}, {ir::attr::unit, read.unit}});
+    return create(origin.is_transposed() ? transposed : call,
+                  {operands[0], reshape(origin.value, a.shape())});
   }
 
   absl::StatusOr<ad::Tangents> linearize(ir::Op call, const ad::Tangents& d) const override {
@@ -205,14 +165,14 @@ class TriangularSolve final : public MatrixCallee {
   }
 };
 
-class Factorization final : public MatrixCallee {
+class Factorization final : public LapackCallee {
  public:
   using Rule = ad::Tangents (*)(ir::Op, const ad::Tangent&);
 
   // Only derivatives read `eps`.
   Factorization(std::string_view name, MatrixRoutine routine, Rule rule,
                 std::vector<ir::Attribute> attributes = {})
-      : MatrixCallee({name, std::move(attributes), ir::Linearity::Nonlinear, /*may_fail=*/false},
+      : LapackCallee({name, std::move(attributes), ir::Linearity::Nonlinear, /*may_fail=*/false},
                      routine),
         rule_(rule) {}
 
@@ -251,7 +211,7 @@ class Factorization final : public MatrixCallee {
   absl::StatusOr<Values> on_padded(ir::Op call, Values operands,
                                    ir::PaddedExtents& extents) const override {
     if (routine() == MatrixRoutine::kCholesky)
-      return with_identity_padding(call, std::move(operands), extents);
+      return MatrixCallee::on_padded(call, std::move(operands), extents);
     const Extent rows = rows_of(call.input());
     const Extent columns = columns_of(call.input());
     if (!rows.is_bounded() && !columns.is_bounded()) return create(call.spec(), operands);
@@ -274,10 +234,10 @@ class Factorization final : public MatrixCallee {
 };
 
 // a = Z·T·Zᴴ, as (T, Z). Of the many such pairs it is LAPACK's, for the evaluator too.
-class Schur final : public MatrixCallee {
+class Schur final : public LapackCallee {
  public:
   Schur()
-      : MatrixCallee({ir::kSchur, {}, ir::Linearity::Nonlinear, /*may_fail=*/false},
+      : LapackCallee({ir::kSchur, {}, ir::Linearity::Nonlinear, /*may_fail=*/false},
                      MatrixRoutine::kSchur) {}
 
   absl::StatusOr<Types> infer(const OpSpec&, const Types& operands) const override {
@@ -340,7 +300,6 @@ TANGRAM_REGISTERS_CALLEES void register_lapack() {
   register_callee(*new Factorization(ir::kEigh, kEigh, ad::linearize_eigh, {{ir::attr::eps, 0}}));
   register_callee(*new Factorization(ir::kEig, kEig, ad::linearize_eig));
   register_callee(*new Schur);
-  register_symbol(kSymbol, runtime::run_with_blas_buffers);
 }
 
 }  // namespace

@@ -72,6 +72,10 @@ Values factorize(std::string_view callee, Value a, double eps) {
   return Builder::current().create_call(spec, {a}).value();
 }
 
+Triangle triangle_of(const OpSpec& call) {
+  return {call.get(attr::lower) != 0, call.get(attr::unit) != 0};
+}
+
 Value solve_left(Value a, Triangle triangle, Value b) {
   const OpSpec spec =
       call_spec(kTriangularSolve, {{attr::lower, triangle.lower}, {attr::unit, triangle.unit}});

@@ -55,6 +55,8 @@ struct Triangle {
   bool lower = true;
   bool unit = false;  // The diagonal counts as ones.
 };
+// That which a call of a triangular solve reads.
+Triangle triangle_of(const OpSpec& call);
 // a⁻¹·b and b·a⁻¹, for that triangle of `a`.
 Value solve_left(Value a, Triangle triangle, Value b);
 Value solve_right(Value b, Value a, Triangle triangle);

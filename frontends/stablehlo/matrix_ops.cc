@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "compiler/composites/householder.h"
 #include "compiler/composites/indexing.h"
 #include "compiler/composites/matrix_functions.h"
 #include "compiler/composites/ordering.h"
+#include "compiler/composites/origins.h"
 #include "compiler/composites/tridiagonal.h"
 #include "frontends/stablehlo/ops.h"
 
@@ -30,11 +33,28 @@ absl::StatusOr<char> flag(const SourceOp& op, std::string_view name, std::string
   return error("is supported only with one of {} as `{}`, not the code {}", letters, name, code);
 }
 
+// Whether it is x + xᴴ, or a real multiple of that, as JAX makes ahead of a factorization.
+bool is_plainly_hermitian(Value a) {
+  if (a.is(Mul) || a.is(Div)) {
+    const std::optional<Array> factor = splat_of(a.producer().rhs());
+    if (!factor || factor->complex(0).imag() != 0) return false;
+    a = a.producer().lhs();
+  }
+  if (!a.is(Add)) return false;
+  const ir::Origin mirror = ir::Origin::of(a.producer().rhs());
+  const ir::Origin own = ir::Origin::of(a.producer().lhs());
+  Ints swapped = own.axes;
+  std::swap(swapped[a.rank() - 2], swapped.back());
+  return mirror.value == own.value && mirror.axes == swapped &&
+         (mirror.is_conjugated != own.is_conjugated) == is_complex(a.dtype());
+}
+
 // The Hermitian matrix that one triangle stands for.
 Value mirrored(Value a, bool lower) {
-  const Value strict = part_where_row(lower ? Gt : Lt, a);
-  return select(ir::where_row(Eq, a.shape()), convert(real(a), a.dtype()),
-                strict + adjoint(strict));
+  if (is_plainly_hermitian(a)) return a;
+  const Value both = select(ir::where_row(lower ? Ge : Le, a.shape()), a, adjoint(a));
+  if (!is_complex(a.dtype())) return both;
+  return select(ir::where_row(Eq, a.shape()), convert(real(a), a.dtype()), both);
 }
 
 // For a result that the call does not compute.
@@ -326,6 +346,16 @@ Value without_unread_reflectors(Value is_unread, Value a) {
   ir::Values operands = a.producer().operands();
   operands[0] = r;
   return ir::Builder::current().create(a.producer().spec(), operands);
+}
+
+Value without_unread_triangle(Value a) {
+  if (a.rank() < 2) return a;
+  const ir::Origin lower = ir::Origin::of(a, ir::Triangle{});
+  const bool is_root = lower.is_result(ir::kCholesky, 0) && lower.is_in_order() &&
+                       !lower.is_conjugated && lower.value.type() == a.type();
+  if (!is_root || !is_splat(ir::Origin::of(a, ir::Triangle{.lower = false, .unit = true}).value, 0))
+    return a;
+  return part_where_row(Ge, lower.value);
 }
 
 bool is_matrix_call(std::string_view target) { return find_routine(target) != nullptr; }

@@ -140,7 +140,8 @@ Value spread(const SourceOp& op, int64_t position) {
 
 Built import_select(const SourceOp& op) {
   const Value condition = spread(op, 0);
-  return select(condition, op.operands[1], without_unread_reflectors(condition, op.operands[2]));
+  return without_unread_triangle(
+      select(condition, op.operands[1], without_unread_reflectors(condition, op.operands[2])));
 }
 
 Built import_clamp(const SourceOp& op) {

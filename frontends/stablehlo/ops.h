@@ -109,6 +109,8 @@ bool fits(const ir::Type& declared, const ir::Type& actual);
 
 // `a`, where `is_unread` is false. If it comes from a geqrf, that may spare the reflectors' work.
 ir::Value without_unread_reflectors(ir::Value is_unread, ir::Value a);
+// `a`. If it is the lower triangle of a potrf, it no longer depends on what that leaves above.
+ir::Value without_unread_triangle(ir::Value a);
 
 // Fails, naming the target, if it is not supported.
 absl::Status check_custom_call(std::string_view target);

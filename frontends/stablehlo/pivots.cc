@@ -152,7 +152,7 @@ Value without_idle_gather(Op op, const Values& operands) {
 // Its L is the identity, and its U the triangle.
 absl::StatusOr<Values> without_idle_solve(Op op, const Values& operands) {
   if (!calls(op, ir::kTriangularSolve)) return passes::keep_call(op, operands);
-  const ir::Triangle triangle{op.get(ir::attr::lower) != 0, op.get(ir::attr::unit) != 0};
+  const ir::Triangle triangle = ir::triangle_of(op.spec());
   const Origin matrix = Origin::of(operands[1], triangle);
   if (!factors_a_triangle(matrix, 0) || matrix.is_conjugated ||
       matrix.value.type() != operands[1].type())

@@ -17,7 +17,7 @@ using enum ir::OpKind;
 struct Solve {
   explicit Solve(Op call)
       : op(call),
-        triangle{call.get(ir::attr::lower) != 0, call.get(ir::attr::unit) != 0},
+        triangle(ir::triangle_of(call.spec())),
         matrix(Origin::of(call.rhs(), triangle)) {}
 
   // Whether it reads that triangle of that factor, transposed or not.

@@ -1,10 +1,13 @@
 // Triangular factorizations and solves. docs/linalg.md says what holds at their singular points.
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 
 #include "compiler/ad/rules/matrix.h"
 
 #include "compiler/ad/rules/matrix_algebra.h"
+#include "compiler/composites/cholesky_derivatives.h"
 #include "compiler/composites/matrix_functions.h"
 #include "compiler/ir/matrix_types.h"
 
@@ -16,31 +19,6 @@ using ir::Triangle;
 using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
-
-// Weights that keep the lower triangle, and half the diagonal.
-Value lower_half(const ir::Type& type) {
-  const Value triangle = convert(ir::where_row(Ge, type.shape), type.dtype);
-  return triangle - 0.5 * identity(type);
-}
-
-// Of two lower triangles. Large ones go in strips of columns, which skip half the arithmetic.
-Value lower_product(Value a, Value b) {
-  constexpr int64_t kFewestRows = 256;
-  constexpr int64_t kStrips = 4;
-  if (!a.type().is_static() || a.shape().back().size() < kFewestRows) return ir::matmul(a, b);
-  const int64_t n = a.shape().back().size();
-  const int64_t rows = a.rank() - 2;
-  Values strips;
-  for (int64_t strip = 0; strip < kStrips; ++strip) {
-    const int64_t first = strip * n / kStrips;
-    const auto corner = [&](Value x, int64_t last) {
-      return slice_axis(slice_axis(x, rows, first, n), rows + 1, first, last);
-    };
-    strips.push_back(pad_axis(ir::matmul(corner(a, n), corner(b, (strip + 1) * n / kStrips)),
-                              Array::scalar(a.dtype(), 0), rows, first, 0));
-  }
-  return concatenate(strips, rows + 1);
-}
 
 Tangent with_size(const Tangent& a, const ir::Extent& rows, const ir::Extent& columns) {
   return mapped(a, [&](Value d) { return ir::with_size(d, rows, columns); });
@@ -69,25 +47,46 @@ Tangent in_block(Op op, const Tangent& d) {
   return select(is_in_block(op, d.type().shape), d, d.zero(d.type()));
 }
 
-Triangle triangle_of(const ir::OpSpec& spec) {
-  return {spec.get(ir::attr::lower) != 0, spec.get(ir::attr::unit) != 0};
+Tangent through_call(std::string_view callee, const Tangent& d, Value l) {
+  return d.through({l}, [&](Value own, const Values& c) { return with_root(callee, own, c[0]); });
 }
 
 }  // namespace
 
-// dL = L·Φ(L⁻¹·dA·L⁻ᴴ), where Φ keeps the lower triangle and half the diagonal.
 Tangents linearize_cholesky(Op op, const Tangent& da) {
+  // A smaller matrix's solves become generated code, which fuses and runs across the batch.
+  constexpr int64_t kFewestRowsCalled = 17;
   const Value l = op.result();
-  const Tangent whitened = solve_right(solve_left(l, {}, mapped(da, ir::hermitian_part)),
-                                       ir::adjoint(l), {.lower = false});
-  return {(lower_half(l.type()) * whitened).through({l}, [](Value d, const Values& c) {
-    return lower_product(c[0], d);
-  })};
+  const bool is_small = rows_of(l).is_static() && rows_of(l).size() < kFewestRowsCalled;
+  if (!is_small && !is_complex(l.dtype())) return {through_call(ir::kCholeskyTangent, da, l)};
+  return {da.through({l}, [](Value d, const Values& c) { return cholesky_tangent(d, c[0]); })};
+}
+
+// The tangent Y solves Y·Lᵀ + L·Yᵀ = D, and the cotangent S solves 2·S·L = G in the lower triangle.
+// So a change of L moves to the right side.
+Tangent linearize_cholesky_derivative(Op op, const Tangent& d, const Tangent& dl) {
+  const std::string callee = op.get(ir::attr::callee);
+  if (dl.is_zero()) return through_call(callee, d, op.rhs());
+  const Tangent lower = part_where_row(Ge, dl);
+  const Tangent change =
+      matmul(2 * op.result(), callee == ir::kCholeskyTangent ? adjoint(lower) : lower);
+  return through_call(callee, d - change, op.rhs());
+}
+
+void transpose_cholesky_derivative(const LinearOp& op, const Cotangent& dy) {
+  const bool is_tangent = op.spec.get(ir::attr::callee) == ir::kCholeskyTangent;
+  op.send(0, [&] {
+    const Value dx = with_root(is_tangent ? ir::kCholeskyCotangent : ir::kCholeskyTangent,
+                               dy.settled(), op.operands[1].coefficient);
+    if (!dy.discards()) return Cotangent(dx);
+    const Value is_kept = reduce(ReduceMax, dy.mask(), {dx.rank() - 2, dx.rank() - 1});
+    return Cotangent::masked(dx, for_each_matrix(is_kept, dx.shape()));
+  });
 }
 
 // dX = A⁻¹·(dB − dA·X), with the part of dA that is read.
 Tangent linearize_solve(Op op, const Tangent& db, const Tangent& da) {
-  const Triangle triangle = triangle_of(op.spec());
+  const Triangle triangle = ir::triangle_of(op.spec());
   const ir::OpKind strictly = triangle.lower ? Gt : Lt;
   const ir::OpKind with_diagonal = triangle.lower ? Ge : Le;
   if (da.is_zero()) return solve_left(op.rhs(), triangle, db);
@@ -97,7 +96,7 @@ Tangent linearize_solve(Op op, const Tangent& db, const Tangent& da) {
 }
 
 void transpose_solve(const LinearOp& op, const Cotangent& dx) {
-  const Triangle triangle = triangle_of(op.spec);
+  const Triangle triangle = ir::triangle_of(op.spec);
   const Value a = ir::adjoint(op.operands[1].coefficient);
   op.send(0, [&] {
     const Value db = ir::solve_left(a, {!triangle.lower, triangle.unit}, dx.settled());
@@ -171,7 +170,7 @@ Tangents linearize_qr(Op op, const Tangent& given) {
 
   const Tangent ratio = solve_right(with_size(da, rows_of(q), k), r, {.lower = false});
   const Tangent inner = matmul(ir::adjoint(q), ratio);
-  const Tangent lower = lower_half(r.type()) * inner;
+  const Tangent lower = ir::lower_half(r.type()) * inner;
   const Tangent upper = part_where_row(Le, inner - (lower - adjoint(lower)));
   const Tangent dq = ratio - matmul(q, upper);
 

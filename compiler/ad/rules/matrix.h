@@ -13,6 +13,9 @@ Tangents linearize_lu(ir::Op op, const Tangent& da);
 Tangents linearize_qr(ir::Op op, const Tangent& given);
 Tangent linearize_solve(ir::Op op, const Tangent& db, const Tangent& da);
 void transpose_solve(const LinearOp& op, const Cotangent& dx);
+// For both callees of composites/cholesky_derivatives.h.
+Tangent linearize_cholesky_derivative(ir::Op op, const Tangent& d, const Tangent& dl);
+void transpose_cholesky_derivative(const LinearOp& op, const Cotangent& dy);
 
 // In spectra.cc.
 Tangents linearize_svd(ir::Op op, const Tangent& da);
