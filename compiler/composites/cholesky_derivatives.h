@@ -13,7 +13,7 @@ namespace tangram::ir {
 Value cholesky_tangent(Value da, Value l);
 Value cholesky_cotangent(Value dl, Value l);
 
-// The same as callees, for real matrices. On the CPU they take a fifth of the arithmetic.
+// The same as callees, for real matrices. On the CPU each takes only 2n³/3 operations.
 inline constexpr std::string_view kCholeskyTangent = "cholesky_tangent";
 inline constexpr std::string_view kCholeskyCotangent = "cholesky_cotangent";
 Value with_root(std::string_view callee, Value change, Value l);

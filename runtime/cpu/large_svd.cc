@@ -31,7 +31,6 @@ struct Layout {
     };
     q = take(m * k);
     p = take(m * n);
-    left = take(k * k);
     right = take(k * k);
     off_diagonal = take(k);
     q_scales = take(k);
@@ -44,7 +43,7 @@ struct Layout {
   int64_t k;
   int64_t block_work;
   int64_t elements = 0;
-  int64_t q, p, left, right, off_diagonal, q_scales, p_scales;
+  int64_t q, p, right, off_diagonal, q_scales, p_scales;
   int64_t for_reflections, for_bidiagonal, integers;
 };
 
@@ -90,6 +89,7 @@ bool by_bidiagonal(const T* a, int64_t m, int64_t n, SvdResults<T> results, T* s
   const int64_t k = at.k;
   T* const q = scratch + at.q;
   T* const p = scratch + at.p;
+  T* const left = results.vh;  // It has been used by the time that is written.
   T* const work = scratch + at.for_reflections;
   if (!copy_by_columns(a, m, n, p)) return false;
   for_real<T>(LAPACKE_sgebrd_work, LAPACKE_dgebrd_work)(
@@ -99,11 +99,11 @@ bool by_bidiagonal(const T* a, int64_t m, int64_t n, SvdResults<T> results, T* s
   bool has_converged = false;
   for_each_block(2, std::min<int64_t>(threads, 2), [&](int64_t task) {
     if (task == 0) {
-      has_converged = for_real<T>(LAPACKE_sbdsdc_work, LAPACKE_dbdsdc_work)(
-                          LAPACK_COL_MAJOR, m >= n ? 'U' : 'L', 'I', k, results.s,
-                          scratch + at.off_diagonal, scratch + at.left, k, scratch + at.right, k,
-                          nullptr, nullptr, scratch + at.for_bidiagonal,
-                          reinterpret_cast<lapack_int*>(scratch + at.integers)) == 0;
+      has_converged =
+          for_real<T>(LAPACKE_sbdsdc_work, LAPACKE_dbdsdc_work)(
+              LAPACK_COL_MAJOR, m >= n ? 'U' : 'L', 'I', k, results.s, scratch + at.off_diagonal,
+              left, k, scratch + at.right, k, nullptr, nullptr, scratch + at.for_bidiagonal,
+              reinterpret_cast<lapack_int*>(scratch + at.integers)) == 0;
       return;
     }
     const auto orgbr = for_real<T>(LAPACKE_sorgbr_work, LAPACKE_dorgbr_work);
@@ -112,7 +112,7 @@ bool by_bidiagonal(const T* a, int64_t m, int64_t n, SvdResults<T> results, T* s
     orgbr(LAPACK_COL_MAJOR, 'P', k, n, m, p, m, scratch + at.p_scales, work, at.block_work);
   });
   if (!has_converged) return false;
-  multiply(CblasTrans, q, m, scratch + at.left, k, m, k, k, results.u, threads);
+  multiply(CblasTrans, q, m, left, k, m, k, k, results.u, threads);
   multiply(CblasTrans, scratch + at.right, k, p, m, k, n, k, results.vh, threads);
   return true;
 }

@@ -15,6 +15,7 @@ cc_test(
     ],
     data = glob(["v*/*"]),
     deps = [
+        "//compiler/composites",
         "//compiler/ir",
         "//tests/support",
     ],

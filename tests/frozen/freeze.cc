@@ -162,6 +162,15 @@ Tensors schur(X x, X y) {
           y * factors[0][{2, 0}]};
 }
 
+// A matrix that is large enough for its Cholesky factor's derivatives to be callees.
+Tensors roots(X x, X y) {
+  const auto f = [&](X z) {
+    const Tensor points = flatten(tg::stack({z, y, z * y}));
+    return sum(cholesky(exp(-square(expand_dims(points, 1) - points)) + tg::eye(18)));
+  };
+  return {tg::grad(f)(x), tg::jvp(f, x, y).second};
+}
+
 // The first result sums the others, so that its gradient pins what their derivatives mean.
 template <typename F>
 void freeze(const std::filesystem::path& stem, F f, X example) {
@@ -214,6 +223,7 @@ int main(int argc, char** argv) try {
   freeze(folder / "extents", extents, example);
   freeze(folder / "fourier", fourier, example);
   freeze(folder / "schur", schur, example);
+  freeze(folder / "roots", roots, example);
   tg::register_function("twice", twice);
   freeze(folder / "outside", outside, example);
   freeze(

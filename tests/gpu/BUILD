@@ -28,6 +28,7 @@ MOCK = {
         "//tests/api:index_errors_test",
         "//tests/api:indexing_test",
         "//tests/api:kinks_test",
+        "//tests/api:large_factorizations_test",
         "//tests/api:layouts_test",
         "//tests/api:masks_test",
         "//tests/api:linalg_test",

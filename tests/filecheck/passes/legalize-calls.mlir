@@ -19,3 +19,21 @@ func.func @transforms_columns(%x: tensor<8x3xcomplex<f32>>) -> tensor<8x3xcomple
   %0 = tg.custom_call "dft_forward"(%x) {axis = 0} : (tensor<8x3xcomplex<f32>>) -> tensor<8x3xcomplex<f32>>
   return %0 : tensor<8x3xcomplex<f32>>
 }
+
+// CHECK-LABEL: func.func @solves_with_a_transpose
+// CPU-NEXT:      tg.custom_call "transposed_solve"(%arg0, %arg1) {lower = 1 : i64, unit = 0 : i64}
+// GPU-NEXT:      %0 = tg.transpose %arg1 [1, 0]
+// GPU-NEXT:      tg.custom_call "triangular_solve"(%arg0, %0)
+func.func @solves_with_a_transpose(%b: tensor<20x1xf64>, %a: tensor<20x20xf64>) -> tensor<20x1xf64> {
+  %0 = tg.transpose %a [1, 0] : (tensor<20x20xf64>) -> tensor<20x20xf64>
+  %1 = tg.custom_call "triangular_solve"(%b, %0) {lower = 0, unit = 0} : (tensor<20x1xf64>, tensor<20x20xf64>) -> tensor<20x1xf64>
+  return %1 : tensor<20x1xf64>
+}
+
+// CHECK-LABEL: func.func @pulls_back_a_root
+// CPU-NEXT:      tg.custom_call "cholesky_cotangent"(%arg0, %arg1)
+// GPU-COUNT-2:   tg.custom_call "triangular_solve"
+func.func @pulls_back_a_root(%dl: tensor<20x20xf64>, %l: tensor<20x20xf64>) -> tensor<20x20xf64> {
+  %0 = tg.custom_call "cholesky_cotangent"(%dl, %l) : (tensor<20x20xf64>, tensor<20x20xf64>) -> tensor<20x20xf64>
+  return %0 : tensor<20x20xf64>
+}
