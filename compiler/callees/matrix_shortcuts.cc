@@ -92,7 +92,7 @@ class CholeskyDerivative final : public Shortcut {
 
  private:
   absl::StatusOr<Value> written_out(const OpSpec&, const Values& operands) const override {
-    return formula_(operands[0], part_where_row(ir::OpKind::Ge, operands[1]));
+    return formula_(operands[0], lower_triangle(operands[1]));
   }
 
   Formula formula_;

@@ -35,7 +35,7 @@ Value cholesky_tangent(Value da, Value l) {
 
 Value cholesky_cotangent(Value dl, Value l) {
   const Value upper = adjoint(l);
-  const Value inner = matmul(upper, part_where_row(Ge, dl));
+  const Value inner = matmul(upper, lower_triangle(dl));
   const Value half_way = solve_left(upper, {.lower = false}, lower_half(l.type()) * inner);
   return hermitian_part(solve_right(half_way, l, {}));
 }
@@ -43,6 +43,8 @@ Value cholesky_cotangent(Value dl, Value l) {
 Value with_root(std::string_view callee, Value change, Value l) {
   return Builder::current().create_call(call_spec(callee), {change, l}).value()[0];
 }
+
+Value lower_triangle(Value a) { return select(where_row(Ge, a.shape()), a, 0); }
 
 Value lower_half(const Type& type) {
   const Value triangle = convert(where_row(Ge, type.shape), type.dtype);

@@ -18,6 +18,8 @@ inline constexpr std::string_view kCholeskyTangent = "cholesky_tangent";
 inline constexpr std::string_view kCholeskyCotangent = "cholesky_cotangent";
 Value with_root(std::string_view callee, Value change, Value l);
 
+// Without the mark of part_where_row, since legalize-calls comes after the marks are dropped.
+Value lower_triangle(Value a);
 // Weights that keep the lower triangle, and half the diagonal.
 Value lower_half(const Type& type);
 

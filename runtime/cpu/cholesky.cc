@@ -33,17 +33,17 @@ struct Span {
 template <typename T>
 struct Square {
   T& operator()(int64_t i, int64_t j) const { return elements[i * n + j]; }
-  T* at(Span rows, Span columns) const { return elements + rows.first * n + columns.first; }
+  T* at(Span down, Span across) const { return elements + down.first * n + across.first; }
 
   T* elements;
   int64_t n;
 };
 
 // In an order that suits both (i, j) and (j, i).
-void for_each_element(Span rows, Span columns, auto visit) {
-  for (int64_t first = columns.first; first < columns.end; first += kRowsAtOnce) {
-    const int64_t end = std::min(first + kRowsAtOnce, columns.end);
-    for (int64_t i = rows.first; i < rows.end; ++i) {
+void for_each_element(Span down, Span across, auto visit) {
+  for (int64_t first = across.first; first < across.end; first += kRowsAtOnce) {
+    const int64_t end = std::min(first + kRowsAtOnce, across.end);
+    for (int64_t i = down.first; i < down.end; ++i) {
       for (int64_t j = first; j < end; ++j) visit(i, j);
     }
   }

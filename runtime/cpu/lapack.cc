@@ -52,9 +52,9 @@ bool try_qr_or_svd(const MatrixJob& job, int64_t batch_index, const void* const*
 
 int64_t bytes_for_a_share(const MatrixJob& job) {
   if (is_large_lu(job)) return large_lu_bytes(job);
-  const int64_t elements = is_tall_qr(job)     ? scratch_elements(as_tall_qr(job))
-                           : is_large_svd(job) ? large_svd_elements(job)
-                                               : 0;
+  int64_t elements = 0;
+  if (is_tall_qr(job)) elements = scratch_elements(as_tall_qr(job));
+  if (is_large_svd(job)) elements = large_svd_elements(job);
   return std::max(bytes_of_reals(job, elements), lapack_bytes(job));
 }
 

@@ -89,7 +89,7 @@ bool by_bidiagonal(const T* a, int64_t m, int64_t n, SvdResults<T> results, T* s
   const int64_t k = at.k;
   T* const q = scratch + at.q;
   T* const p = scratch + at.p;
-  T* const left = results.vh;  // It has been used by the time that is written.
+  T* const left = results.vh;  // B's left vectors are spent before Vᴴ is written.
   T* const work = scratch + at.for_reflections;
   if (!copy_by_columns(a, m, n, p)) return false;
   for_real<T>(LAPACKE_sgebrd_work, LAPACKE_dgebrd_work)(

@@ -129,9 +129,12 @@ TEST(Cholesky, HasDerivativesUnderVmapAndAtARunTimeSize) {
     const Tensor corner = tg::dynamic_truncate(tg::dynamic_truncate(x, 0, size), 1, size);
     return 2 * tg::sum(tg::log(tg::extract_diag(root_of(corner))));
   };
-  const Tensor inverse = tg::inverse(a[{tg::Range{0, 20}, tg::Range{0, 20}}]);
-  EXPECT_TRUE(close_in_norm(compiled(tg::grad(log_det))(a, tensor(20)),
-                            tg::pad(inverse, {{0, 4, 0}, {0, 4, 0}}, 0)));
+  const auto corner = [&](int64_t size) { return a[{tg::Range{0, size}, tg::Range{0, size}}]; };
+  // The smaller turns out to be generated code.
+  for (const int64_t bound : {24, 8}) {
+    EXPECT_TRUE(close_in_norm(compiled(tg::grad(log_det))(corner(bound), tensor(bound - 4)),
+                              tg::pad(tg::inverse(corner(bound - 4)), {{0, 4, 0}, {0, 4, 0}}, 0)));
+  }
 }
 
 // ---- Solves
