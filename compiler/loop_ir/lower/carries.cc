@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/composites/matrix_calls.h"
 #include "compiler/ir/builder.h"
 #include "compiler/loop_ir/lower/small_matrices.h"
 
@@ -43,7 +44,7 @@ bool is_step(Op op, const TargetInfo& target) {
 }
 
 Carries carries_of(Op op) {
-  if (ir::is_scatter(op.kind()) || passes_on(op)) return {{0, 0}};
+  if (ir::is_scatter(op.kind()) || passes_on(op) || works_in_place(op)) return {{0, 0}};
   if (!ir::is_control(op.kind())) return {};
   Carries carries;
   const ir::Roles<Value> roles = op.roles();
