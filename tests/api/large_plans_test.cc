@@ -36,6 +36,34 @@ TEST(LargePlans, AConvolutionsInputGradient) {
   check({2, 5, 9, 9}, {6, 5, 1, 1}, {});
 }
 
+// The first weight meets only padding for the last row and column of the input, which so keep the
+// gradient of a kernel without it.
+TEST(LargePlans, AConvolutionsInputGradientIsFiniteWhereNoInfiniteWeightReaches) {
+  const auto check = [](const tg::Shape& kernel, int64_t groups) {
+    const Tensor x = uniform({2, 6, 24, 23}, -1, 1, 1);
+    const Tensor seed = uniform({2, kernel[0], 24, 23}, -1, 1, 2);
+    const auto slope = tg::grad([&](X input, X k) {
+      return tg::sum(tg::conv(input, k, {.same = true, .groups = groups}) * seed);
+    });
+    const Tensor weights = uniform(kernel, -1, 1, 3);
+    const Tensor is_first = tg::reshape(tg::arange(weights.size()), kernel) == 0;
+    const Tensor without = compiled(slope)(x, tg::select(is_first, 0.0, weights));
+    for (const double weight :
+         {std::numeric_limits<double>::infinity(), std::numeric_limits<double>::quiet_NaN()}) {
+      const Tensor k = tg::select(is_first, weight, weights);
+      const Tensor actual = compiled(slope)(x, k);
+      EXPECT_TRUE(close_in_norm(actual[{0, 0, 23}], without[{0, 0, 23}]));
+      EXPECT_TRUE(close_in_norm(actual[{0, 0, Range{}, 22}], without[{0, 0, Range{}, 22}]));
+      expect_as_evaluated(slope, x, k);
+    }
+  };
+  check({7, 6, 3, 3}, 1);
+  check({10, 3, 5, 5}, 2);
+  check({6, 1, 3, 3}, 6);
+  check({6, 1, 5, 5}, 6);
+  check({1, 6, 3, 3}, 1);
+}
+
 TEST(LargePlans, SeveralGathersFromOneTensor) {
   const Tensor rows = uniform({8200}, 0, 30, 1, DType::i32);
   const Tensor columns = uniform({8200}, 0, 20, 2, DType::i32);
