@@ -9,6 +9,10 @@
 namespace tangram::loop_ir {
 namespace {
 
+bool is_loop(const ControlFlow& flow) {
+  return std::holds_alternative<For>(flow) || std::holds_alternative<While>(flow);
+}
+
 constexpr auto kPipeline = std::to_array<Pass>({
     {"recompute", "Copy cheap nests to their readers, rather than store their large values",
      [](Block& block, const Control*, const TargetInfo& target) { recompute(block, target); }},
@@ -16,8 +20,7 @@ constexpr auto kPipeline = std::to_array<Pass>({
      [](Block& block, const Control*, const TargetInfo& target) { fuse(block, target); }},
     {"settle-carries", "Compute each carry in place, or else alternate or copy it",
      [](Block& block, const Control* owner, const TargetInfo& target) {
-       settle_carries(block, target.reuse.alternates_carries && owner &&
-                                 std::holds_alternative<For>(owner->flow));
+       settle_carries(block, target.reuse.alternates_carries && owner && is_loop(owner->flow));
      }},
     {"reuse-buffers", "Write large values over dead inputs",
      [](Block& block, const Control*, const TargetInfo& target) {

@@ -124,8 +124,8 @@ struct Block {
   std::vector<Buffer> buffers;
   std::vector<Array> constants;
   std::vector<Statement> statements;
-  // Of a For's region: the results that cannot be computed over their arguments. Each has two
-  // places, which change roles with every row.
+  // Of a loop's step: the results that cannot be computed over their arguments. Each has two
+  // places, which change roles with every iteration.
   Ints alternating = {};
 
   // The buffer whose memory `id` uses.

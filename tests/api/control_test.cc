@@ -350,6 +350,29 @@ TEST(SwitchCase, TakesTheBranchOfItsIndex) {
   EXPECT_GIVES(tg::switch_case(1, branches), tg::tensor(6.0));
 }
 
+// A carry that is read out of order cannot be computed in place.
+TEST(WhileLoop, RotatesItsCarryAnyNumberOfTimes) {
+  const auto rotate = [](const Tensor& start, const Tensor& last) {
+    const auto step = [](const Tensor& x) {
+      tg::check(x[0] < 7, "went too far");
+      return tg::roll(x, -1, 0);
+    };
+    return tg::while_loop([&](const Tensor& x) { return x[0] != last; }, step, start);
+  };
+  const Tensor start = tg::arange(10);
+  const auto once = compiled(rotate);
+  // The inner loop starts afresh after an odd number of trips.
+  const auto thrice = compiled([&](const Tensor& first) {
+    return tg::for_loop(
+        0, 3, [&](const Tensor&, const Tensor& x) { return rotate(x, x[1]); }, first);
+  });
+  for (int trips : {0, 1, 2, 5, 6})
+    EXPECT_TRUE(close(once(start, start[trips]), (start + trips) % 10));
+  EXPECT_TRUE(close(thrice(start), (start + 3) % 10));
+  EXPECT_REFUSED(once(start, start[0] - 1), "went too far");
+  EXPECT_TRUE(close(once(start, start[3]), (start + 3) % 10));
+}
+
 TEST(WhileLoop, DifferentiatesWithoutABound) {
   const auto root = [](const Tensor& a) { return newton_root(a); };
   const Tensor a = tg::tensor(9.0);

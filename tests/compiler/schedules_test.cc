@@ -262,6 +262,26 @@ TEST(Stencils, AlternateBetweenTwoPlaces) {
   }
 }
 
+TEST(Stencils, AlternateInAWhileLoop) {
+  for (int trips : {0, 1, 4, 5}) {
+    const auto grow = [&](X x) {
+      // Each step multiplies the sum by 3. The test reads the carry, and has a workspace.
+      const Tensor start = tg::abs(x[0]) + 1;
+      const Tensor limit = tg::sum(start) * std::pow(3, trips - 0.5);
+      const auto test = [&](X u) {
+        return tg::max(tg::cumsum(tg::reshape(u[0], {-1}), 0)) < limit;
+      };
+      const auto step = [](X u) {
+        return Tensors{tg::roll(u[0], 1, 0) + 2 * tg::roll(u[0], -1, 1), u[1] + u[0]};
+      };
+      return tg::while_loop(test, step, Tensors{start, x[1]});
+    };
+    const std::string plan = expect_agreement(grow, {{20, 37}, {20, 37}});
+    EXPECT_THAT(plan.substr(plan.find("while")),
+                testing::Not(testing::ContainsRegex("740.*: copy")));
+  }
+}
+
 TEST(Coordinates, ShareAKernelWhicheverAxisTheyAreOn) {
   const auto turned = [](X x) {
     const Tensor rows = tg::erf(tg::transpose(x[0]) * tg::norm(x[0], 1));

@@ -1,5 +1,6 @@
 #include "compiler/codegen/cpu/emit_program.h"
 
+#include <optional>
 #include <variant>
 
 #include "compiler/codegen/code.h"
@@ -123,22 +124,29 @@ class ControlRegions final : public codegen::Regions {
         outliner_(outliner),
         emit_body_(emit_body),
         failure_pointer_(load_pointer(frame, kFailure)),
-        failures_(failure_pointer_) {}
+        failures_(failure_pointer_) {
+    if (control.spares.empty() || !std::holds_alternative<loop_ir::While>(control.flow)) return;
+    trips_ = {codegen::stack_memory(size_of(DType::i64)), DType::i64};
+    store(*trips_, integer(0));
+  }
 
   size_t count() const override { return control_.regions.size(); }
 
   void emit(size_t region, Reg row, Reg rows_done) override {
     const Reg arguments = table_at(control_.arguments, row);
     const Reg results = table_at(control_.regions[region].results, row);
+    const bool is_step = region == 0;
+    const Reg steps_done = trips_ ? load(*trips_) : rows_done;
     const auto alternate = [&](size_t i, const Regs& pointers, const Regs& integers) {
       const Reg is_even = (integers[0] & 1) == 0;
       const auto [own, spare] = places_of_alternating(i, pointers[0]);
       store_pointer(pointers[1], alternating(i).replaces.value(), select(is_even, own, spare));
-      store_pointer(pointers[2], alternating(i).position, select(is_even, spare, own));
+      if (is_step) store_pointer(pointers[2], alternating(i).position, select(is_even, spare, own));
     };
-    outliner_.emit(control_.spares.size(), {frame_, arguments, results}, {rows_done}, alternate);
+    outliner_.emit(control_.spares.size(), {frame_, arguments, results}, {steps_done}, alternate);
     emit_body_(plan_.bodies[control_.regions[region].body],
                codegen::pointer_table({arguments, results, workspace(frame_), failure_pointer_}));
+    if (trips_ && is_step) store(*trips_, steps_done + 1);
   }
 
   Reg load_condition() override { return load_scalar(body_, control_.condition, frame_); }
@@ -146,10 +154,15 @@ class ControlRegions final : public codegen::Regions {
     return plan_.failures.empty() ? nullptr : &failures_;
   }
 
-  // After an odd number of rows, an alternating carry is in its spare place.
+  // After an odd number of steps, an alternating carry is in its spare place.
   void bring_carries_back() const {
-    const auto* const loop = std::get_if<loop_ir::For>(&control_.flow);
-    if (!loop || loop->length % 2 == 0) return;
+    const auto* const scan = std::get_if<loop_ir::For>(&control_.flow);
+    if (scan && scan->length % 2 != 0) copy_from_spares();
+    if (trips_) when((load(*trips_) & 1) != 0, [&] { copy_from_spares(); });
+  }
+
+ private:
+  void copy_from_spares() const {
     outliner_.emit(control_.spares.size(), {frame_}, {},
                    [&](size_t i, const Regs& own, const Regs&) {
                      const auto [to, from] = places_of_alternating(i, own[0]);
@@ -157,7 +170,6 @@ class ControlRegions final : public codegen::Regions {
                    });
   }
 
- private:
   Reg workspace(Reg frame) const {
     return advance_bytes(load_pointer(frame, kWorkspace), integer(control_.workspace));
   }
@@ -192,6 +204,7 @@ class ControlRegions final : public codegen::Regions {
   EmitBody emit_body_;
   Reg failure_pointer_;
   codegen::FailureRecord failures_;
+  std::optional<codegen::Place> trips_;  // Counted only in a while with alternating carries.
 };
 
 class BodyEmitter {

@@ -178,14 +178,16 @@ class Planner {
     for (const loop_ir::Block& region : source.regions) {
       Body body = Planner(region, shared_).run();
       bytes = std::max(bytes, body.workspace_bytes);
-      for (int64_t carry : body.alternating) {
-        control.spares.push_back(bytes);
-        bytes = std::min(bytes + round_up(body.buffers[carry].byte_size(), kAlignment),
-                         loop_ir::kTooManyBytes);
-      }
       control.regions.push_back(
           {std::ssize(plan_.bodies), slots_of(source.results_of(control.regions.size()))});
       plan_.bodies.push_back(std::move(body));
+    }
+    // They lie past every region's workspace, since a while's test runs between its steps.
+    const Body& step = plan_.bodies[control.regions[0].body];
+    for (int64_t carry : step.alternating) {
+      control.spares.push_back(bytes);
+      bytes = std::min(bytes + round_up(step.buffers[carry].byte_size(), kAlignment),
+                       loop_ir::kTooManyBytes);
     }
     append(std::move(control), bytes);
   }
