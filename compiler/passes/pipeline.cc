@@ -81,6 +81,8 @@ constexpr auto kPipeline = std::to_array<Pass>({
     {"expand-matmuls", "Turn small and thin matmuls into multiplies and sums", expand_matmuls,
      has_any<DotGeneral>},
     {"simplify", kSimplifies, on_any_target<simplify>, always, /*needs_static_extents=*/false},
+    {"remake-residuals", "Recompute a scan's cheap outputs in the scan that reads them",
+     remake_residuals, has_scan_of_scan},
     {"hoist-invariants", "Move loop-invariant work out of loops", on_any_target<hoist_invariants>,
      has_any<Scan, While>},
     {"simplify", kSimplifies, on_any_target<simplify>, has_any<Scan, While>},

@@ -64,6 +64,36 @@ TEST(LargePlans, AConvolutionsInputGradientIsFiniteWhereNoInfiniteWeightReaches)
   check({1, 6, 3, 3}, 1);
 }
 
+TEST(LargePlans, AScanKeepsNoResidualThatFollowsCheaplyFromOthers) {
+  const Tensor rows = uniform({64, 512}, -1, 1, 1);
+  const Tensor weight = uniform({512}, -1, 1, 2);
+  for (const bool reverse : {false, true}) {
+    const auto slope = tg::grad([&](X w, X inputs) {
+      const auto step = [&](X h, X x) {
+        const Tensor gate = 1 / (1 + tg::exp(w * h + x));
+        return std::pair(gate * h + (1 - gate) * tg::tanh(h + x), tg::sum(h));
+      };
+      return tg::sum(tg::scan(step, w, inputs, {.reverse = reverse}).first);
+    });
+    expect_as_evaluated(slope, weight, rows);
+    // The carry, the exponential and the tanh, of seven residuals.
+    EXPECT_LT(compiled(slope).compile(weight, rows).workspace_bytes(), 4 * rows.size() * 8);
+  }
+}
+
+// The gradient finds the largest element by comparing it with the maximum that was kept.
+TEST(LargePlans, AResidualThatIsMadeAgainHasTheSameBits) {
+  const auto loss = [](X w, X inputs) {
+    const auto step = [&](X h, X x) {
+      const Tensor t = tg::tanh(h);
+      const Tensor shared = t * w;
+      return std::pair(tg::max(t * x + w) * t + tg::max(shared + x) * shared, tg::sum(h));
+    };
+    return tg::sum(tg::sin(tg::scan(step, w, inputs).second));
+  };
+  expect_as_evaluated(tg::grad(loss), uniform({4096}, -0.5, 0.5, 1), uniform({12, 4096}, -1, 1, 2));
+}
+
 TEST(LargePlans, SeveralGathersFromOneTensor) {
   const Tensor rows = uniform({8200}, 0, 30, 1, DType::i32);
   const Tensor columns = uniform({8200}, 0, 20, 2, DType::i32);

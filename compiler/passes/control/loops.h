@@ -6,6 +6,7 @@
 #include <absl/status/statusor.h>
 
 #include "compiler/ir/graph.h"
+#include "compiler/target/target_info.h"
 
 namespace tangram::passes {
 
@@ -18,6 +19,11 @@ absl::StatusOr<ir::Graph> raise_counted_loops(ir::Function function);
 // mode, which linearizes into two scans, keeps no residuals.
 absl::StatusOr<ir::Graph> merge_scans(ir::Function function);
 bool has_scans_to_merge(ir::Function function);
+
+// A scan that reads another's scanned outputs, as a backward pass reads residuals, computes again
+// those that are cheap functions of the rest, with the same bits. Simplifying then drops them.
+absl::StatusOr<ir::Graph> remake_residuals(ir::Function function, const TargetInfo& target);
+bool has_scan_of_scan(ir::Function function);
 
 // Work that is the same in every iteration moves ahead of its loops, but never out of a branch.
 // Only for a graph that will not be differentiated again: a cotangent would reach it without its
