@@ -164,7 +164,12 @@ absl::StatusOr<Values> without_idle_solve(Op op, const Values& operands) {
 }  // namespace
 
 absl::StatusOr<ir::Graph> without_pivot_loops(ir::Function function) {
-  return passes::rewrite(function, without_idle_gather, {}, replace_loop, without_idle_solve);
+  return passes::rewrite(function, passes::keep_op, {}, replace_loop);
+}
+
+absl::StatusOr<ir::Graph> without_idle_eliminations(ir::Function function) {
+  return passes::rewrite(function, without_idle_gather, {}, passes::keep_control,
+                         without_idle_solve);
 }
 
 }  // namespace tangram::stablehlo

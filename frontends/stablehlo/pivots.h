@@ -9,8 +9,12 @@ namespace tangram::stablehlo {
 
 // LAPACK gives only the swaps of an LU factorization, so JAX exports a loop that makes them into
 // the order of the rows, which our `lu` has already. That takes the loop's place, once it is a
-// scan. The R of a `qr` needs no elimination at all, so a solve with it becomes a triangular one.
+// scan.
 absl::StatusOr<ir::Graph> without_pivot_loops(ir::Function function);
+
+// After that: the R of a `qr` needs neither pivots nor elimination, so a solve with its LU
+// factorization becomes a triangular one.
+absl::StatusOr<ir::Graph> without_idle_eliminations(ir::Function function);
 
 }  // namespace tangram::stablehlo
 

@@ -205,7 +205,8 @@ absl::StatusOr<ir::Graph> read(std::string_view text, std::string_view file_name
   TG_ASSIGN_OR_RETURN(graph, at(file_name, passes::raise_counted_loops(graph.entry())));
   const auto is_lu = [](ir::Op op) { return calls(op, ir::kLu); };
   if (std::ranges::none_of(graph.entry().nested_ops(), is_lu)) return graph;
-  return at(file_name, without_pivot_loops(graph.entry()));
+  TG_ASSIGN_OR_RETURN(graph, at(file_name, without_pivot_loops(graph.entry())));
+  return at(file_name, without_idle_eliminations(graph.entry()));
 }
 
 }  // namespace tangram::stablehlo
