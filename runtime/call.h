@@ -6,7 +6,8 @@
 namespace tangram::runtime {
 
 // How generated code calls a library. `job` is what the compiler knows of the call, and tensors are
-// row-major. No result overlaps an operand, and `scratch` is aligned to 64 bytes.
+// row-major. No result overlaps an operand, unless the job says so, and `scratch` is aligned to 64
+// bytes.
 using CalleeFunction = void(const int64_t* job, const void* const* operands, void* const* results,
                             void* scratch);
 // Returns null, or a message that stays valid until the compiled function has returned.

@@ -1,6 +1,7 @@
 #include "compiler/composites/indexing.h"
 
 #include "compiler/composites/ordering.h"
+#include "compiler/composites/origins.h"
 #include "compiler/support/status.h"
 
 namespace tangram::ir {
@@ -76,6 +77,19 @@ std::vector<Indexing::Walk> walks_in_step(int64_t rank, const Ints& except) {
   std::vector<Indexing::Walk> walks;
   for (int64_t axis : other_axes(rank, except)) walks.push_back({axis, axis});
   return walks;
+}
+
+bool keeps_others_in_step(const Indexing& indexing, const Shape& whole, const Shape& part) {
+  Ints walked;
+  for (const auto& [axis, follows, step] : indexing.walks) {
+    if (part[follows] == 1) continue;
+    if (follows != axis || step != 1 || part[follows] != whole[axis]) return false;
+    walked.push_back(axis);
+  }
+  std::ranges::sort(walked);
+  Ints others = long_axes(whole);
+  std::erase_if(others, [&](int64_t axis) { return contains(indexing.indexed, axis); });
+  return walked == others;
 }
 
 bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape) {

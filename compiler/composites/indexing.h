@@ -14,6 +14,10 @@ namespace tangram::ir {
 // Each axis of a tensor of `rank` axes follows its like, but for `except`.
 std::vector<Indexing::Walk> walks_in_step(int64_t rank, const Ints& except = {});
 
+// Whether a gather or a scatter pairs each element with its like on the axes that it has no indices
+// for, and walks along no other. `part` is the shape of its result or its updates.
+bool keeps_others_in_step(const Indexing& indexing, const Shape& whole, const Shape& part);
+
 // Whether a scatter's updates, of `shape`, go to different places if they differ on `axis`.
 bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape);
 

@@ -134,8 +134,8 @@ bool ascends(Ints axes) {
 
 }  // namespace
 
-Ints long_axes(Value x) {
-  return positions_where(x.shape(), [](const Extent& extent) { return extent != 1; });
+Ints long_axes(const Shape& shape) {
+  return positions_where(shape, [](const Extent& extent) { return extent != 1; });
 }
 
 Origin Origin::of(Value x, std::optional<Triangle> read) {

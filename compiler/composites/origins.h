@@ -11,7 +11,8 @@
 namespace tangram::ir {
 
 // Those that do not have just one element.
-Ints long_axes(Value x);
+Ints long_axes(const Shape& shape);
+inline Ints long_axes(Value x) { return long_axes(x.shape()); }
 
 // A value that has the elements of another.
 struct Origin {

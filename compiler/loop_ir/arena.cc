@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <ranges>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -86,6 +88,35 @@ Arena plan_arena(std::span<const Lifetime> lifetimes) {
     }
   }
   return {std::move(offsets), allocator.end()};
+}
+
+std::vector<std::pair<int64_t, int64_t>> fill_rooms(std::span<const Lifetime> rooms,
+                                                    std::span<const Lifetime> guests) {
+  // So that the time stays linear.
+  constexpr size_t kRoomsTried = 32;
+  const auto largest_first = [](std::span<const Lifetime> all) {
+    Ints order(all.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return all[i].bytes; });
+    return order;
+  };
+  Ints tried = largest_first(rooms);
+  tried.resize(std::min(tried.size(), kRoomsTried));
+  std::vector<std::map<int64_t, int64_t>> stays(rooms.size());  // From the last to the first step.
+  std::vector<std::pair<int64_t, int64_t>> placed;
+  for (int64_t guest : largest_first(guests)) {
+    const auto [bytes, first, last] = guests[guest];
+    for (int64_t room : std::views::reverse(tried)) {
+      const auto next = stays[room].lower_bound(first);
+      if (bytes > rooms[room].bytes || first < rooms[room].first || last > rooms[room].last ||
+          (next != stays[room].end() && next->second <= last))
+        continue;
+      stays[room][last] = first;
+      placed.emplace_back(guest, room);
+      break;
+    }
+  }
+  return placed;
 }
 
 absl::Status check_workspace(int64_t bytes) {

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "runtime/array.h"
 
@@ -28,6 +30,11 @@ struct Arena {
 // Places each lifetime so that those that overlap in time do not in memory. If that takes
 // kTooManyBytes or more, the arena has that size, and its offsets mean nothing.
 Arena plan_arena(std::span<const Lifetime> lifetimes);
+
+// Puts guests, the largest first, into memory that is free for a while, one at a time in each room.
+// Returns the positions of each such guest and its room.
+std::vector<std::pair<int64_t, int64_t>> fill_rooms(std::span<const Lifetime> rooms,
+                                                    std::span<const Lifetime> guests);
 
 // Refuses a workspace that has reached kTooManyBytes.
 absl::Status check_workspace(int64_t bytes);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/composites/indexing.h"
+#include "compiler/composites/origins.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/op_builders.h"
@@ -23,20 +25,14 @@ using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
 
-Ints non_unit_axes(const Shape& shape) {
-  Ints axes = ir::all_axes(std::ssize(shape));
-  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
-}
-
 // The merged_* functions keep every broadcast in one form: it stretches, and its input has no unit
 // axis and is neither a broadcast nor a transpose.
 
 Value merged_reshape(Value x, const Shape& shape) {
   if (x.is(Reshape)) x = x.producer().input();
   if (const auto splat = splat_of(x)) return ir::full(shape, *splat);
-  const Ints from = non_unit_axes(x.shape());
-  const Ints to = non_unit_axes(shape);
+  const Ints from = long_axes(x.shape());
+  const Ints to = long_axes(shape);
   if (x.is(BroadcastInDim) && pick(x.shape(), from) == pick(shape, to)) {
     const Op broadcast = x.producer();
     return broadcast_in_dim(broadcast.input(), shape,
@@ -56,12 +52,12 @@ Value merged_transpose(Value x, Ints permutation) {
     permutation = pick(x.producer().get(ir::attr::permutation), permutation);
     x = x.producer().input();
   }
-  const bool keeps_order = std::ranges::is_sorted(pick(permutation, non_unit_axes(shape)));
+  const bool keeps_order = std::ranges::is_sorted(pick(permutation, long_axes(shape)));
   return keeps_order ? merged_reshape(x, shape) : transpose(x, permutation);
 }
 
 Value merged_broadcast(Value x, const Shape& shape, Ints axes) {
-  const Ints kept = non_unit_axes(x.shape());
+  const Ints kept = long_axes(x.shape());
   x = merged_reshape(x, pick(x.shape(), kept));
   axes = pick(axes, kept);
   if (x.is(BroadcastInDim)) {
@@ -71,7 +67,7 @@ Value merged_broadcast(Value x, const Shape& shape, Ints axes) {
     axes = pick(axes, ir::inverse_permutation(x.producer().get(ir::attr::permutation)));
     x = x.producer().input();
   }
-  const Ints needed = non_unit_axes(shape);
+  const Ints needed = long_axes(shape);
   if (axes.size() < needed.size() || axes.empty()) return broadcast_in_dim(x, shape, axes);
   return merged_reshape(merged_transpose(x, positions_in(axes, needed)), shape);
 }
@@ -160,15 +156,8 @@ Value with_counts_as_walks(const OpSpec& spec, Values operands) {
 // of a 1×1 convolution do.
 bool moves_nothing(const OpSpec& spec, Value whole, const Shape& part) {
   const auto indexing = ir::Indexing::of(spec);
-  if (!indexing.indexed.empty() || whole.shape() != part) return false;
-  Ints walked;
-  for (const auto& [axis, follows, step] : indexing.walks) {
-    if (part[follows] == 1) continue;
-    if (axis != follows || step != 1) return false;
-    walked.push_back(axis);
-  }
-  std::ranges::sort(walked);
-  return walked == non_unit_axes(part);
+  return indexing.indexed.empty() && whole.shape() == part &&
+         keeps_others_in_step(indexing, part, part);
 }
 
 Value simplify_scatter(const OpSpec& spec, const Values& operands) {
@@ -238,7 +227,7 @@ Value sink_broadcasts(OpSpec spec, Values operands) {
   }
   std::ranges::sort(varying);
   varying.erase(std::ranges::unique(varying).begin(), varying.end());
-  if (varying.size() == non_unit_axes(shape).size()) return {};
+  if (varying.size() == long_axes(shape).size()) return {};
 
   spec.result.shape = pick(shape, varying);
   for (Value& operand : operands) {

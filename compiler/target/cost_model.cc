@@ -42,9 +42,7 @@ int64_t first_unrolled_axis(const Ints& shape, const TargetInfo& target) {
 }
 
 bool is_long_scatter(const ir::OpSpec& spec, const ir::Values& operands, const TargetInfo& target) {
-  if (spec.kind != ir::OpKind::ScatterAdd || !is_float(operands[0].dtype()) ||
-      operands[0].type().element_count() > target.layouts.small_scatter_target)
-    return false;
+  if (spec.kind != ir::OpKind::ScatterAdd || !is_float(operands[0].dtype())) return false;
   const auto indexing = ir::Indexing::of(spec);
   const auto first = std::ranges::find(indexing.indexed, 0);
   return first != indexing.indexed.end() &&

@@ -31,7 +31,8 @@ bool are_unrolled(const Ints& extents, const Ints& shape, const TargetInfo& targ
 // The first of the short trailing axes.
 int64_t first_unrolled_axis(const Ints& shape, const TargetInfo& target);
 
-// Whether it adds so many updates, anywhere in a small tensor, that each thread should sum its own.
+// Whether it adds so many updates, anywhere in a smaller tensor, that each thread should sum its
+// own.
 bool is_long_scatter(const ir::OpSpec& spec, const ir::Values& operands, const TargetInfo& target);
 
 }  // namespace tangram

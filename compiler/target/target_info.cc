@@ -51,9 +51,7 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                   .streamed_operand_ratio = 8,
                   .packs_panels = true,
                   .compact_row_bytes = 256},
-      .layouts = {.repeats_worth_packing = 16,
-                  .many_updates = 8192,
-                  .small_scatter_target = 1 << 20},
+      .layouts = {.repeats_worth_packing = 16, .many_updates = 8192, .blocks_long_rows = true},
       .materialization = {.cheap_cost = 4, .most_cost = 192, .most_selected_parts = 4},
       .fusion = {.min_rows = std::max<int64_t>(8, 2 * threads),
                  .nest_cost = 768,
@@ -94,7 +92,7 @@ TargetInfo cuda_target(bool allows_tf32) {
                   .packs_panels = false,
                   .compact_row_bytes = 0},
       // Packing makes a warp's loads contiguous. Scatters update by atomics, in one copy.
-      .layouts = {.repeats_worth_packing = 16, .many_updates = kNever, .small_scatter_target = 0},
+      .layouts = {.repeats_worth_packing = 16, .many_updates = kNever, .blocks_long_rows = false},
       .materialization = {.cheap_cost = 4, .most_cost = 192, .most_selected_parts = 4},
       // Rows get a kernel if there are enough for the multiprocessors. Threads hide latency, so
       // only registers and parameters limit a body, however long its loop.

@@ -54,9 +54,8 @@ struct MatmulTuning {
 
 struct LayoutTuning {
   int64_t repeats_worth_packing;  // A broadcast of so many pays for a copy in a better order.
-  // With so many updates of a target of at most so many elements, each thread sums its own.
-  int64_t many_updates;
-  int64_t small_scatter_target;
+  int64_t many_updates;           // With so many of one target, each thread sums its own.
+  bool blocks_long_rows;          // A nest keeps a long sum along its last loop accurate by itself.
 };
 
 struct MaterializationTuning {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/composites/indexing.h"
 #include "compiler/composites/origins.h"
 #include "compiler/passes/rewrite.h"
 
@@ -43,18 +44,8 @@ Value source_of(Value positions) {
 // Whether a gather or a scatter takes its places along `axis`, and leaves the other axes in step.
 bool indexes_along(Op op, int64_t axis) {
   const auto indexing = ir::Indexing::of(op.spec());
-  const ir::Shape whole = op.input().shape();
   const ir::Shape part = (op.kind() == Gather ? op.result() : op.operand(1)).shape();
-  const auto is_in_step = [&](const ir::Indexing::Walk& walk) {
-    return walk.axis == axis ? part[walk.follows] == 1
-                             : walk.follows == walk.axis && walk.step == 1 &&
-                                   part[walk.follows] == whole[walk.axis];
-  };
-  return indexing.indexed == Ints{axis} && std::ranges::all_of(indexing.walks, is_in_step) &&
-         std::ranges::all_of(ir::other_axes(std::ssize(whole), Ints{axis}), [&](int64_t other) {
-           return whole[other] == 1 ||
-                  std::ranges::count(indexing.walks, other, &ir::Indexing::Walk::axis) == 1;
-         });
+  return indexing.indexed == Ints{axis} && keeps_others_in_step(indexing, op.input().shape(), part);
 }
 
 // One element of each list along the last axis of a tensor, as it is read or written.

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_matmul.h"
@@ -27,6 +29,8 @@ using loop_ir::Nest;
 using loop_ir::Node;
 using loop_ir::Output;
 
+constexpr int64_t kTermsPerRun = 1024;
+
 // A select is one instruction, which gives its second operand for a NaN or a tie. The bits of both
 // orders together have the right zero, at half the cost of LLVM's minimum and maximum.
 Reg least_of(Reg a, Reg b) {
@@ -45,7 +49,7 @@ class RoutineEmitter {
         nest_(routine.nest),
         innermost_(std::ssize(routine.order)),
         pointers_(std::move(pointers)),
-        is_loop_(innermost_),
+        loops_at_(innermost_),
         counters_(nest_.loops()),
         piece_{nest_, Ints(nest_.loops(), 0), nest_.extents},
         values_(nest_.nodes.size()) {
@@ -132,8 +136,8 @@ class RoutineEmitter {
       return emit_loops(level + 1, before);
     };
     const bool is_tiled = loop == routine_.depth - 1;
-    is_loop_[level] = is_tiled || end - begin > step_at(level);
-    if (!is_loop_[level]) return emit_iteration(integer(begin), accumulators);
+    loops_at_[level] = is_tiled || end - begin > step_at(level) ? 1 : 0;
+    if (loops_at_[level] == 0) return emit_iteration(integer(begin), accumulators);
 
     const auto open_ones = [](Regs all) {
       std::erase_if(all, [](Reg accumulator) { return !accumulator; });
@@ -147,9 +151,34 @@ class RoutineEmitter {
     };
     const Reg first = is_tiled ? max(integer(begin), tile_begin_) : integer(begin);
     const Reg last = is_tiled ? min(integer(end), tile_end_) : integer(end);
+    const auto emit_run = [&](Reg from, Reg to, const Regs& start) {
+      return with_open_ones(codegen::for_loop(
+          from, to, step_at(level), open_ones(start), [&](Reg counter, const Regs& open) {
+            return open_ones(emit_iteration(counter, with_open_ones(open)));
+          }));
+    };
+    const int64_t terms = (end - begin) / step_at(level);
+    if (is_tiled || terms <= kTermsPerRun || routine_.keeps_prefixes ||
+        open_ones(accumulators).empty())
+      return emit_run(first, last, accumulators);
+
+    // The rounding error of a sum grows with the terms that one accumulator takes.
+    const int64_t run =
+        std::max(kTermsPerRun, static_cast<int64_t>(std::sqrt(terms))) * step_at(level);
     return with_open_ones(codegen::for_loop(
-        first, last, step_at(level), open_ones(accumulators), [&](Reg counter, const Regs& open) {
-          return open_ones(emit_iteration(counter, with_open_ones(open)));
+        first, last, run, open_ones(accumulators), [&](Reg from, const Regs& open) {
+          Regs totals = with_open_ones(open);
+          Regs own = totals;
+          for (size_t i = 0; i < own.size(); ++i) {
+            if (own[i]) own[i] = codegen::constant(identity_of(nest_.outputs[i]), own[i].lanes());
+          }
+          ++loops_at_[level];
+          own = emit_run(from, min(from + integer(run), last), own);
+          --loops_at_[level];
+          for (size_t i = 0; i < own.size(); ++i) {
+            if (own[i]) totals[i] = combine(nest_.outputs[i], totals[i], own[i]);
+          }
+          return open_ones(totals);
         }));
   }
 
@@ -349,7 +378,7 @@ class RoutineEmitter {
          std::span(node.operands).first(node.operands.size() - (condition == true))) {
       operands.push_back(value(operand));
     }
-    const int64_t loops = std::count(is_loop_.begin() + levels_[id], is_loop_.end(), true);
+    const int64_t loops = std::reduce(loops_at_.begin() + levels_[id], loops_at_.end());
     return values_[id] = codegen::hoisted(loops, [&] { return compute(node, operands); });
   }
 
@@ -401,7 +430,7 @@ class RoutineEmitter {
   std::vector<Ints> cuts_;   // For each level, the bounds of its loop's pieces.
 
   // The state of the open loops.
-  std::vector<bool> is_loop_;  // For each level: a piece of one iteration needs none.
+  Ints loops_at_;  // For each level. A piece of one iteration needs none, and a long sum two.
   Regs counters_;
   Piece piece_;
   int64_t lanes_ = 1;

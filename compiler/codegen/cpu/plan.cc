@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 
@@ -67,11 +68,13 @@ class Planner {
   explicit Planner(const loop_ir::Block& block, Shared& shared)
       : block_(block), shared_(shared), plan_(shared.plan), target_(plan_.target) {}
 
-  Body run() && {
+  Body run(bool is_function) && {
     take_buffers();
     count_users();
     for (const loop_ir::Statement& statement : block_.statements)
       std::visit([this](const auto& own) { this->add(own); }, statement);
+    // A region's results may be its arguments.
+    if (is_function) borrow_results();
     lay_out_workspace();
     return std::move(body_);
   }
@@ -176,7 +179,7 @@ class Planner {
     Control control{source.flow, slots_of(source.arguments), slot_of(source.condition)};
     int64_t bytes = 0;
     for (const loop_ir::Block& region : source.regions) {
-      Body body = Planner(region, shared_).run();
+      Body body = Planner(region, shared_).run(/*is_function=*/false);
       bytes = std::max(bytes, body.workspace_bytes);
       control.regions.push_back(
           {std::ssize(plan_.bodies), slots_of(source.results_of(control.regions.size()))});
@@ -332,6 +335,43 @@ class Planner {
     }
   }
 
+  // A large value that is dead before a result is first written may live in that result's memory.
+  void borrow_results() {
+    absl::btree_map<int64_t, Lifetime> large;
+    absl::flat_hash_set<int64_t> partial;
+    for (int64_t k = 0; k < std::ssize(body_.items); ++k) {
+      for_each_pointer(body_.items[k], [&](Pointer& pointer) {
+        if (pointer.buffer < 0 || pointer.is_scratch) return;
+        const int64_t bytes = body_.buffers[pointer.buffer].byte_size();
+        if (bytes < target_.caches.private_bytes) return;
+        large.try_emplace(pointer.buffer, Lifetime{bytes, k, k}).first->second.last = k;
+        if (pointer.per_block != 0) partial.insert(pointer.buffer);
+      });
+    }
+    std::vector<Lifetime> rooms;
+    std::vector<Lifetime> guests;
+    Ints hosts;
+    Ints ids;
+    for (const auto& [id, lifetime] : large) {
+      const StorageClass storage_class = body_.buffers[id].storage_class;
+      if (storage_class == StorageClass::kResult) {
+        hosts.push_back(id);
+        rooms.push_back({lifetime.bytes, 0, lifetime.first - 1});
+      } else if (storage_class == StorageClass::kWorkspace && !partial.contains(id)) {
+        ids.push_back(id);
+        guests.push_back(lifetime);
+      }
+    }
+    for (const auto& [guest, room] : loop_ir::fill_rooms(rooms, guests)) {
+      Buffer& buffer = body_.buffers[ids[guest]];
+      const Buffer& host = body_.buffers[hosts[room]];
+      // The caller's memory is aligned only for its own elements.
+      if (size_of(real_of(host.dtype)) < size_of(buffer.dtype)) continue;
+      buffer.storage_class = StorageClass::kResult;
+      buffer.position = host.position;
+    }
+  }
+
   void lay_out_workspace() {
     // One lifetime for each buffer, and then one for each item's scratch or regions.
     const int64_t buffers = std::ssize(body_.buffers);
@@ -372,7 +412,7 @@ class Planner {
 
 absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, const TargetInfo& target) {
   Shared shared{.plan = {.target = target}};
-  Body main = Planner(function, shared).run();
+  Body main = Planner(function, shared).run(/*is_function=*/true);
   TG_RETURN_IF_ERROR(loop_ir::check_workspace(main.workspace_bytes));
   shared.plan.bodies.push_back(std::move(main));
   return std::move(shared.plan);

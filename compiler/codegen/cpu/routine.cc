@@ -139,7 +139,9 @@ class Scheduler {
                         schedule_);
     };
     int64_t& along = routine_.along = nest_.loops() - 1;
-    for (int64_t loop = along - 1; loop >= first_ && nest_.order() == Order::kAny; --loop) {
+    const bool is_free =
+        nest_.order() == Order::kAny && !is_long_sum(nest_, tile_extents(), {along});
+    for (int64_t loop = along - 1; loop >= first_ && is_free; --loop) {
       if (cost(loop) < schedule_.outer_loop_share * cost(along)) along = loop;
     }
     const auto covering = static_cast<int64_t>(std::bit_ceil<uint64_t>(nest_.extents[along]));

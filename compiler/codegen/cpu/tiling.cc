@@ -115,8 +115,10 @@ int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers, co
                       const CpuSchedule& schedule) {
   int64_t blocks = tiling.threads == 1 ? 1 : tiling.threads * schedule.blocks_per_thread;
   for (const Nest& nest : group.nests) {
-    const int64_t rows = product(tiling.outer);
     for (const loop_ir::Output& output : nest.outputs) {
+      int64_t rows = 1;
+      for (int64_t loop = 0; loop < tiling.depth(); ++loop)
+        rows *= axis_of_loop(output.access, loop) < 0 ? tiling.outer[loop] : 1;
       if (!spans_tiles(output, tiling.depth()) || rows <= kLongSum) continue;
       // About as many as each has rows, so that neither the blocks nor their sum are long.
       blocks = std::max(blocks, static_cast<int64_t>(std::sqrt(rows) / 4));

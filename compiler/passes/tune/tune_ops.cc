@@ -18,30 +18,33 @@ using enum ir::OpKind;
 
 // The most terms that one accumulator takes; its rounding error grows with their number.
 constexpr int64_t kSumBlock = 4096;
-// A sum along the last axis has at least this many accumulators, one in each lane.
+// A sum along the last loop has at least this many accumulators, one in each lane.
 constexpr int64_t kSumLanes = 8;
 
 // The outermost axis needs nothing here: the planner cuts it into blocks.
-Value blocked_sum(Value x, Ints axes) {
+Value blocked_sum(Value x, Ints axes, const TargetInfo& target) {
   const Ints shape = x.type().sizes();
   const int64_t outermost =
       std::ranges::find_if(shape, [](int64_t size) { return size > 1; }) - shape.begin();
   int64_t terms = 1;
   for (int64_t axis : axes) terms *= axis == outermost ? 1 : shape[axis];
-  const bool in_lanes = !axes.empty() && axes.back() == x.rank() - 1;
+  const int64_t last_loop = first_unrolled_axis(shape, target) - 1;
+  const bool in_lanes = ir::contains(axes, last_loop);
+  if (in_lanes && target.layouts.blocks_long_rows)
+    terms = terms / shape[last_loop] * std::min(shape[last_loop], kSumBlock * kSumLanes);
   if (terms <= kSumBlock * (in_lanes ? kSumLanes : 1)) return sum(x, axes);
 
   const int64_t axis = axes.back();
   if (axes.size() > 1) {
     axes.pop_back();
-    return blocked_sum(blocked_sum(x, {axis}), axes);
+    return blocked_sum(blocked_sum(x, {axis}, target), axes, target);
   }
   const int64_t whole = shape[axis] / kSumBlock * kSumBlock;
   ir::Shape blocks = x.shape();
   blocks[axis] = kSumBlock;
   blocks.insert(blocks.begin() + axis, whole / kSumBlock);
   const Value total =
-      blocked_sum(sum(reshape(slice_axis(x, axis, 0, whole), blocks), {axis + 1}), axes);
+      blocked_sum(sum(reshape(slice_axis(x, axis, 0, whole), blocks), {axis + 1}), axes, target);
   return whole == shape[axis] ? total : total + sum(slice_axis(x, axis, whole, shape[axis]), axes);
 }
 
@@ -116,19 +119,15 @@ Value arrange_scatter_add(const ir::OpSpec& spec, const Values& operands,
 
 // The one axis, of a few elements, along which a gather or a scatter has its indices, if all other
 // axes are in step, as those of permuted rows are.
-std::optional<int64_t> short_indexed_axis(const ir::Indexing& indexing, const Ints& whole,
-                                          const Ints& part, const TargetInfo& target) {
+std::optional<int64_t> short_indexed_axis(const ir::Indexing& indexing, const ir::Shape& whole,
+                                          const ir::Shape& part, const TargetInfo& target) {
   if (indexing.indexed.size() != 1 || whole.size() != part.size()) return std::nullopt;
   const int64_t axis = indexing.indexed[0];
   const Ints others = ir::other_axes(std::ssize(whole), Ints{axis});
-  const auto is_in_step = [&](const ir::Indexing::Walk& walk) {
-    return walk.step == 1 && walk.axis == walk.follows && walk.axis != axis;
-  };
-  Ints walked = ir::map(indexing.walks, &ir::Indexing::Walk::axis);
-  std::ranges::sort(walked);
-  const bool is_short = std::max(whole[axis], part[axis]) <= target.unrolling.most_selected_rows;
-  return is_short && walked == others && pick(whole, others) == pick(part, others) &&
-                 std::ranges::all_of(indexing.walks, is_in_step)
+  const bool is_short =
+      std::max(whole[axis].size(), part[axis].size()) <= target.unrolling.most_selected_rows;
+  return is_short && pick(whole, others) == pick(part, others) &&
+                 keeps_others_in_step(indexing, whole, part)
              ? std::optional(axis)
              : std::nullopt;
 }
@@ -139,7 +138,7 @@ Value among_few(const ir::OpSpec& spec, const Values& operands, const TargetInfo
   const Value x = operands[0];
   Value index = operands.back();
   const std::optional<int64_t> axis =
-      short_indexed_axis(indexing, x.type().sizes(), index.type().sizes(), target);
+      short_indexed_axis(indexing, x.shape(), index.shape(), target);
   if (!axis || splat_of(index)) return {};
   const int64_t count = x.shape()[*axis].size();
   const auto spread = [&](Value y, int64_t k, const ir::Shape& shape) {
@@ -170,8 +169,9 @@ Value tune(Op op, const Values& operands, const TargetInfo& target) {
     case ScatterAdd: return arrange_scatter_add(op.spec(), operands, target);
     case BroadcastInDim: return pack_broadcast(operands[0], op.spec(), target);
     case ReduceSum:
-      return is_float(op.result().dtype()) ? blocked_sum(operands[0], op.get(ir::attr::axes))
-                                           : Value();
+      return is_float(op.result().dtype())
+                 ? blocked_sum(operands[0], op.get(ir::attr::axes), target)
+                 : Value();
     default: return {};
   }
 }
