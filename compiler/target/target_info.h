@@ -78,7 +78,7 @@ struct FusionTuning {
 
 // Which buffers may share memory, beside those that are handed on whole.
 struct BufferReuse {
-  bool alternates_carries;      // A scan's carry may swap two places, rather than be copied back.
+  bool alternates_carries;      // A loop's carry may swap two places, rather than be copied back.
   bool overwrites_dead_inputs;  // It takes nests whose loads all come before their stores.
 };
 

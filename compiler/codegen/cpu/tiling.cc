@@ -24,7 +24,8 @@ constexpr int64_t kLongSum = 1024;
 double work_of(const Nest& nest, const TargetInfo& target) {
   const int64_t element_bytes = std::max<int64_t>(size_of(nest.nodes.back().dtype), 4);
   const double vectors = static_cast<double>(element_bytes) / target.vector_bytes;
-  double work = nest.is_matmul() ? vectors : vectors * nest.cost();
+  // A small matmul spends about as long on its loads as on its multiply-adds.
+  double work = nest.is_matmul() ? 2 * vectors : vectors * nest.cost();
   if (nest.order() == loop_ir::Dependent::Order::kOneByOne) work /= vectors;
 
   for (int64_t extent : nest.extents) work *= extent;
@@ -110,15 +111,24 @@ int64_t updates_in(const Nest& nest) {
          std::ranges::count_if(nest.outputs, &loop_ir::Output::is_scatter_reduction);
 }
 
+// How often the tiles add to one element of `output` in memory.
+int64_t rows_summed(const Nest& nest, const loop_ir::Output& output, const Tiling& tiling) {
+  int64_t rows = 1;
+  for (int64_t loop = 0; loop < tiling.depth(); ++loop) {
+    if (axis_of_loop(output.access, loop) >= 0) continue;
+    const bool is_in_lanes = loop == nest.loops() - 1 && !output.update;
+    rows *= is_in_lanes ? ceil_div(tiling.outer[loop], tiling.rows) : tiling.outer[loop];
+  }
+  return rows;
+}
+
 // Each block has its own copy of the sums that span tiles.
 int64_t choose_blocks(const Group& group, const std::vector<Buffer>& buffers, const Tiling& tiling,
                       const CpuSchedule& schedule) {
   int64_t blocks = tiling.threads == 1 ? 1 : tiling.threads * schedule.blocks_per_thread;
   for (const Nest& nest : group.nests) {
     for (const loop_ir::Output& output : nest.outputs) {
-      int64_t rows = 1;
-      for (int64_t loop = 0; loop < tiling.depth(); ++loop)
-        rows *= axis_of_loop(output.access, loop) < 0 ? tiling.outer[loop] : 1;
+      const int64_t rows = rows_summed(nest, output, tiling);
       if (!spans_tiles(output, tiling.depth()) || rows <= kLongSum) continue;
       // About as many as each has rows, so that neither the blocks nor their sum are long.
       blocks = std::max(blocks, static_cast<int64_t>(std::sqrt(rows) / 4));
