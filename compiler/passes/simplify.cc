@@ -291,7 +291,7 @@ Value simplify_op(Op op, const Values& operands) {
                     static_cast<double>(product(pick(x.type().sizes(), spec.get(ir::attr::axes)))));
   if (ir::is_reduction(spec.kind)) {
     if (reads_nothing) return ir::full(type.shape, identity_of(spec.kind, type.dtype));
-    // The two sides of a difference then sum the same terms.
+    // The cotangents of a difference then sum the same terms. A negation would turn +0 into −0.
     if (const Value opposite = spec.kind == ReduceSum ? without_negation(x) : Value())
       return 0 - sum(opposite, spec.get(ir::attr::axes));
     const bool is_extremum = spec.kind == ReduceMax || spec.kind == ReduceMin;

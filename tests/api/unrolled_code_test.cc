@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <random>
 
 #include "tests/support/support.h"
@@ -65,6 +66,14 @@ TEST(UnrolledCode, AProductWithZeroIsNanWhereverItWas) {
       }
     }
   }
+}
+
+TEST(UnrolledCode, AZeroKeepsItsSignForWhatReadsThat) {
+  const auto f = [](const Tensor& x) {
+    const Tensor zero = 0 * x + 0 * (x - 1);
+    return tg::stack({1 / zero, tg::atan2(zero, -1)});
+  };
+  EXPECT_TRUE(close(compiled(f)(tensor(0.5)), tensor({kInfinity, std::numbers::pi})));
 }
 
 TEST(UnrolledCode, ScalarsThatShareAVectorKeepTheirOwnCases) {
@@ -138,7 +147,9 @@ TEST(Extrema, KeepANanAndOrderTheZerosInAnyLane) {
     };
     EXPECT_FALSE(std::signbit(greatest(among(-0.0, 0.0)).at({})));
     EXPECT_TRUE(std::signbit(least(among(0.0, -0.0)).at({})));
-    EXPECT_TRUE(std::isnan(greatest(among(3, kNan)).at({})));
+    // StableHLO's total order, which a sort may follow, tells the two NaNs apart.
+    const double nan = greatest(among(-3, kNan)).at({});
+    EXPECT_TRUE(std::isnan(nan) && !std::signbit(nan));
     EXPECT_TRUE(std::isnan(least(among(-3, -kNan)).at({})));
   }
 }

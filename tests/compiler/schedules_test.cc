@@ -334,6 +334,28 @@ TEST(Shifts, HaveNoTangentIfTheyCancel) {
   }
 }
 
+TEST(Sums, OfLongRowsAreAccurateAndStayFused) {
+  const auto weights = [](const Tensor& a, const Tensor& b) {
+    return tg::sum(tg::sqrt(tg::expand_dims(a, 1) * b), 1);
+  };
+  for (const int64_t length : {5001, 2'000'003}) {
+    const Tensor sums = compiled(weights)(tg::ones({9, 3}, DType::f32) * 0.1,
+                                          tg::ones({length, 3}, DType::f32) * 0.1);
+    EXPECT_NEAR(sums.at({8, 2}) / (0.1 * length), 1, 2e-5) << length;
+  }
+  const auto pairs = [](X x) { return tg::tanh(tg::expand_dims(x[0], 1) - x[1]); };
+  EXPECT_EQ(count_of(expect_agreement(gradient_of(pairs), {{16, 3}, {5001, 3}}), "4096"), 0);
+}
+
+TEST(Results, LendTheirMemoryUntilTheyAreWritten) {
+  const auto f = [](X x) {
+    const Tensor squared = tg::matmul(x[0], x[0]);
+    const Tensor total = tg::sum(tg::matmul(squared, squared));
+    return Tensors{x[0] * total};
+  };
+  EXPECT_EQ(count_of(expect_agreement(f, {{200, 200}}), "writes result0"), 2);
+}
+
 TEST(Transposes, AreReadInStrips) {
   expect_agreement([](X x) { return Tensors{x[0] + tg::transpose(x[0]), tg::sum(x[0] * x[0], 0)}; },
                    {{301, 301}});

@@ -54,7 +54,8 @@ Tangent through_call(std::string_view callee, const Tangent& d, Value l) {
 }  // namespace
 
 Tangents linearize_cholesky(Op op, const Tangent& da) {
-  // A smaller matrix's solves become generated code, which fuses and runs across the batch.
+  // A smaller matrix's solves become generated code, which fuses and runs across the batch:
+  // see Unrolling::most_rows_solved.
   constexpr int64_t kFewestRowsCalled = 17;
   const Value l = op.result();
   const bool is_small = rows_of(l).is_static() && rows_of(l).size() < kFewestRowsCalled;

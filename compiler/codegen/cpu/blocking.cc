@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "compiler/support/integers.h"
+#include "runtime/stack.h"
 
 namespace tangram::cpu {
 namespace {
@@ -154,10 +155,9 @@ class Blocker {
     const int64_t block_bytes = blocking_.block_rows * blocking_.panel_step * element_bytes_ *
                                 count(ir::all_after(contraction, blocking_.split + 1));
     const int64_t blocks = ceil_div(count(blocking_.rows), blocking_.block_rows);
-    // The panels are on the stack too.
-    const auto [panel_bytes, private_bytes, shared_bytes] = target_.caches;
-    const int64_t room =
-        std::min(private_bytes, 3 * private_bytes / 2 - blocking_.packed_panels * panel_bytes);
+    const int64_t stack_left =
+        runtime::kStackToRun * 3 / 4 - blocking_.packed_panels * target_.caches.nearest_bytes;
+    const int64_t room = std::min(target_.caches.private_bytes, stack_left);
     const int64_t parts = ceil_div(blocks, std::max<int64_t>(room / block_bytes, 1));
     blocking_.packed_rows = ceil_div(blocks, parts) * blocking_.block_rows;
   }

@@ -12,6 +12,7 @@
 #include "compiler/codegen/cpu/emit_matmul.h"
 #include "compiler/codegen/cpu/packs.h"
 #include "compiler/codegen/cpu/seams.h"
+#include "compiler/codegen/math/elementwise.h"
 #include "compiler/codegen/nodes.h"
 #include "compiler/support/integers.h"
 #include "compiler/support/status.h"
@@ -29,16 +30,22 @@ using loop_ir::Nest;
 using loop_ir::Node;
 using loop_ir::Output;
 
+// A longer sum is added in runs, since its rounding error grows with one accumulator's terms.
+// LayoutTuning::blocks_long_rows promises that of the last loop, which routine.cc then vectorizes.
 constexpr int64_t kTermsPerRun = 1024;
 
-// A select is one instruction, which gives its second operand for a NaN or a tie. The bits of both
-// orders together have the right zero, at half the cost of LLVM's minimum and maximum.
-Reg least_of(Reg a, Reg b) {
-  return bitcast(bitcast(select(a < b, a, b)) | bitcast(select(b < a, b, a)));
-}
-Reg greatest_of(Reg a, Reg b) {
-  const Reg bits = bitcast(select(a > b, a, b)) & bitcast(select(b > a, b, a));
-  return bitcast(select((a != a) | (b != b), -1, bits));
+// As for_loop, where some of the values are null.
+Regs loop_with(Reg begin, Reg end, int64_t step, const Regs& start,
+               absl::FunctionRef<Regs(Reg, const Regs&)> body) {
+  const Ints open = ir::positions_where(start, [](Reg x) { return static_cast<bool>(x); });
+  const auto all_of = [&](const Regs& some) {
+    Regs all(start.size());
+    for (size_t i = 0; i < open.size(); ++i) all[open[i]] = some[i];
+    return all;
+  };
+  return all_of(for_loop(
+      begin, end, step, ir::pick(start, open),
+      [&](Reg counter, const Regs& own) { return ir::pick(body(counter, all_of(own)), open); }));
 }
 
 class RoutineEmitter {
@@ -139,47 +146,34 @@ class RoutineEmitter {
     loops_at_[level] = is_tiled || end - begin > step_at(level) ? 1 : 0;
     if (loops_at_[level] == 0) return emit_iteration(integer(begin), accumulators);
 
-    const auto open_ones = [](Regs all) {
-      std::erase_if(all, [](Reg accumulator) { return !accumulator; });
-      return all;
-    };
-    const auto with_open_ones = [&](const Regs& open) {
-      Regs all = accumulators;
-      auto next = open.begin();
-      for (Reg& accumulator : all) accumulator = accumulator ? *next++ : accumulator;
-      return all;
-    };
     const Reg first = is_tiled ? max(integer(begin), tile_begin_) : integer(begin);
     const Reg last = is_tiled ? min(integer(end), tile_end_) : integer(end);
-    const auto emit_run = [&](Reg from, Reg to, const Regs& start) {
-      return with_open_ones(codegen::for_loop(
-          from, to, step_at(level), open_ones(start), [&](Reg counter, const Regs& open) {
-            return open_ones(emit_iteration(counter, with_open_ones(open)));
-          }));
-    };
-    const int64_t terms = (end - begin) / step_at(level);
+    const int64_t step = step_at(level);
+    const int64_t terms = (end - begin) / step;
     if (is_tiled || terms <= kTermsPerRun || routine_.keeps_prefixes ||
-        open_ones(accumulators).empty())
-      return emit_run(first, last, accumulators);
+        std::ranges::none_of(accumulators, &Reg::operator bool))
+      return loop_with(first, last, step, accumulators, emit_iteration);
 
-    // The rounding error of a sum grows with the terms that one accumulator takes.
-    const int64_t run =
-        std::max(kTermsPerRun, static_cast<int64_t>(std::sqrt(terms))) * step_at(level);
-    return with_open_ones(codegen::for_loop(
-        first, last, run, open_ones(accumulators), [&](Reg from, const Regs& open) {
-          Regs totals = with_open_ones(open);
-          Regs own = totals;
-          for (size_t i = 0; i < own.size(); ++i) {
-            if (own[i]) own[i] = codegen::constant(identity_of(nest_.outputs[i]), own[i].lanes());
-          }
-          ++loops_at_[level];
-          own = emit_run(from, min(from + integer(run), last), own);
-          --loops_at_[level];
-          for (size_t i = 0; i < own.size(); ++i) {
-            if (own[i]) totals[i] = combine(nest_.outputs[i], totals[i], own[i]);
-          }
-          return open_ones(totals);
-        }));
+    loops_at_[level] = 2;
+    const int64_t run = std::max(kTermsPerRun, static_cast<int64_t>(std::sqrt(terms))) * step;
+    return loop_with(first, last, run, accumulators, [&](Reg from, const Regs& totals) {
+      return with_run(totals, [&](const Regs& start) {
+        return loop_with(from, min(from + integer(run), last), step, start, emit_iteration);
+      });
+    });
+  }
+
+  // `totals`, combined with what `run` makes of new accumulators.
+  Regs with_run(Regs totals, absl::FunctionRef<Regs(const Regs&)> run) const {
+    Regs own = totals;
+    for (size_t i = 0; i < own.size(); ++i) {
+      if (own[i]) own[i] = codegen::constant(identity_of(nest_.outputs[i]), own[i].lanes());
+    }
+    own = run(own);
+    for (size_t i = 0; i < own.size(); ++i) {
+      if (own[i]) totals[i] = combine(nest_.outputs[i], totals[i], own[i]);
+    }
+    return totals;
   }
 
   // ---- Outputs
@@ -210,8 +204,8 @@ class RoutineEmitter {
 
   Reg combine(const Output& output, Reg a, Reg b) const {
     if (is_float(a.dtype()) && a.lanes() > 1) {
-      if (output.reduction == ir::OpKind::ReduceMin) return least_of(a, b);
-      if (output.reduction == ir::OpKind::ReduceMax) return greatest_of(a, b);
+      if (output.reduction == ir::OpKind::ReduceMin) return codegen::least_of(a, b);
+      if (output.reduction == ir::OpKind::ReduceMax) return codegen::greatest_of(a, b);
     }
     return emit_combination(nest_, output, a, b);
   }

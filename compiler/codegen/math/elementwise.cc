@@ -176,6 +176,17 @@ Reg on_floats(const ElementOp& op, Reg a, Reg b) {
 
 }  // namespace
 
+// Such a select is one instruction, which gives its second operand for a NaN or a tie. The bits of
+// both orders together have the right zero.
+Reg least_of(Reg a, Reg b) {
+  return bitcast(bitcast(select(a < b, a, b)) | bitcast(select(b < a, b, a)));
+}
+
+Reg greatest_of(Reg a, Reg b) {
+  const Reg usual = bitcast(bitcast(select(a > b, a, b)) & bitcast(select(b > a, b, a)));
+  return select((a != a) | (b != b), a + b, usual);
+}
+
 Reg emit_elementwise(const ElementOp& op, const Regs& operands) {
   const Reg a = operands.front();
   const Reg b = operands.back();

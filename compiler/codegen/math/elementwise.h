@@ -16,6 +16,10 @@ struct ElementOp {
 // or vectors. Null if the op has none.
 Reg emit_elementwise(const ElementOp& op, const Regs& operands);
 
+// The min and the max of floats, for x86's vectors. LLVM does better only if one is a constant.
+Reg least_of(Reg a, Reg b);
+Reg greatest_of(Reg a, Reg b);
+
 }  // namespace tangram::codegen
 
 #endif  // COMPILER_CODEGEN_MATH_ELEMENTWISE_H_

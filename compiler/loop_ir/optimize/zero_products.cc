@@ -13,9 +13,11 @@ namespace {
 
 using enum ir::OpKind;
 
-// The values that are used otherwise than in sums, products, sines and cosines. The first bit
-// stands for all that there is no room for.
+// A set of the values that are used otherwise than in sums, products, sines and cosines.
 using Sinks = std::bitset<256>;
+// No product that reaches this one is dropped. It stands for those whose sign may be read, and for
+// all that there is no room for.
+constexpr size_t kExactSink = 0;
 
 bool is_zero_constant(const Node& node) {
   return node.kind == Node::Kind::kConstant && is_float(node.dtype) && node.scalar().real(0) == 0;
@@ -29,9 +31,14 @@ bool is_arithmetic(const Node& node) {
          (is_product(node) || node.op == Add || node.op == Sub || node.op == Neg);
 }
 
+bool reads_sign_of(const Node& node, size_t operand) {
+  return node.op == Atan2 || node.op == Bitcast || node.op == Rsqrt || node.op == Pow ||
+         (node.op == Div && operand == 1);
+}
+
 // What is known of a value.
 struct Facts {
-  bool is_zero = false;  // Or NaN.
+  bool is_zero_or_nan = false;
   // Of a product with a zero: which operand that is, and whether the other is left out.
   std::optional<int64_t> zero_factor = std::nullopt;
   bool drops_factor = false;
@@ -41,46 +48,53 @@ struct Facts {
   Sinks poisoned = {};      // They are NaN unless it is finite.
   Ints zero_products = {};  // Those that it is the other factor of, the last first.
 
-  // Once those are dropped: it cannot be NaN; and it has lost a product, so its sign is no matter.
-  bool is_certain_zero = false;
-  bool is_gone = false;
+  // Once the products are dropped:
+  bool is_certain_zero = false;  // It cannot be NaN.
+  bool is_gone = false;          // And it had such a product, so a sum may leave it out.
 };
 
 void find_zeros(const Dataflow& flow, std::vector<Facts>& facts) {
   for (size_t id = 0; id < facts.size(); ++id) {
     const auto& [node, operands, escapes] = flow.values[id];
-    const auto is_zero = [&](int64_t operand) { return facts[operand].is_zero; };
+    const auto is_zero = [&](int64_t operand) { return facts[operand].is_zero_or_nan; };
     Facts& own = facts[id];
     own.is_sink = escapes;
     if (!is_arithmetic(*node)) {
-      own.is_zero = is_zero_constant(*node);
-      for (int64_t operand : operands) facts[operand].is_sink |= node->op != Sin && node->op != Cos;
+      own.is_zero_or_nan = is_zero_constant(*node);
+      for (size_t i = 0; i < operands.size() && node->op != Sin && node->op != Cos; ++i) {
+        facts[operands[i]].is_sink = true;
+        if (reads_sign_of(*node, i)) facts[operands[i]].reached.set(kExactSink);
+      }
     } else if (is_product(*node)) {
       for (int64_t side : {0, 1})
         own.zero_factor = is_zero(operands[side]) ? side : own.zero_factor;
-      own.is_zero = own.zero_factor && (operands.size() == 2 || is_zero(operands[2]));
+      own.is_zero_or_nan = own.zero_factor && (operands.size() == 2 || is_zero(operands[2]));
     } else {
-      own.is_zero = std::ranges::all_of(operands, is_zero);
+      own.is_zero_or_nan = std::ranges::all_of(operands, is_zero);
     }
   }
 }
 
+// Backwards. A value that is not finite stays so through arithmetic, and becomes NaN at a sine, a
+// cosine or a product with 0 that is kept. Where that makes NaN all the sinks that another such
+// product of it reaches, the other adds nothing.
 void choose_drops(const Dataflow& flow, std::vector<Facts>& facts) {
   size_t sinks = 0;
   for (int64_t id = std::ssize(facts) - 1; id >= 0; --id) {
     const auto& [node, operands, escapes] = flow.values[id];
     Facts& own = facts[id];
     if (own.is_sink && is_float(node->dtype))
-      own.reached.set(++sinks < own.reached.size() ? sinks : 0);
+      own.reached.set(++sinks < own.reached.size() ? sinks : kExactSink);
     for (int64_t user : own.zero_products) {
-      facts[user].drops_factor = (facts[user].reached & ~own.poisoned.reset(0)).none();
-      own.poisoned |= facts[user].reached;
+      const Sinks& reached = facts[user].reached;
+      facts[user].drops_factor = !reached[kExactSink] && (reached & ~own.poisoned).none();
+      own.poisoned |= reached;
     }
     const bool is_angle = node->op == Sin || node->op == Cos;
     for (int64_t i = 0; i < std::ssize(operands) && (is_angle || is_arithmetic(*node)); ++i) {
       Facts& operand = facts[operands[i]];
       operand.reached |= own.reached;
-      if (own.zero_factor == 1 - i && !operand.is_zero) {
+      if (own.zero_factor == 1 - i && !operand.is_zero_or_nan) {
         operand.zero_products.push_back(id);
       } else {
         operand.poisoned |= is_angle ? own.reached : own.poisoned;
@@ -97,11 +111,11 @@ void find_remains(const Dataflow& flow, std::vector<Facts>& facts) {
     const auto is_certain = [&](int64_t operand) { return facts[operand].is_certain_zero; };
     const auto is_gone = [&](int64_t operand) { return facts[operand].is_gone; };
     if (own.zero_factor) {
-      own.drops_factor |= is_certain(operands[1 - *own.zero_factor]);
+      own.drops_factor |= is_certain(operands[1 - *own.zero_factor]) && !own.reached[kExactSink];
       own.is_gone = own.is_certain_zero = own.drops_factor &&
                                           is_certain(operands[*own.zero_factor]) &&
                                           (operands.size() == 2 || is_certain(operands[2]));
-    } else if (own.is_zero) {
+    } else if (own.is_zero_or_nan) {
       own.is_certain_zero = std::ranges::all_of(operands, is_certain);
       own.is_gone = own.is_certain_zero && std::ranges::any_of(operands, is_gone);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <span>
 
 #include "compiler/ir/op_builders.h"
 #include "compiler/passes/rewrite.h"
@@ -25,12 +26,18 @@ struct Piece {
   Ints start;
 };
 
+bool is_positive_zero(Value x) {
+  const std::optional<Array> splat = splat_of(x);
+  return splat && std::ranges::all_of(std::span(splat->data(), splat->byte_size()),
+                                      [](std::byte byte) { return byte == std::byte{0}; });
+}
+
 std::optional<Piece> padded_piece(Value x) {
   if (!x.is(Pad)) return std::nullopt;
   const Op pad = x.producer();
   const ir::OpSpec spec = pad.spec();
   const Ints& low = spec.get(ir::attr::low);
-  if (!is_splat(pad.operand(1), 0) || is_empty(pad.input().shape()) ||
+  if (!is_positive_zero(pad.operand(1)) || is_empty(pad.input().shape()) ||
       spec.get(ir::attr::interior) != Ints(x.rank(), 0) ||
       std::ranges::min(ir::concat(low, spec.get(ir::attr::high), Ints{0})) < 0)
     return std::nullopt;

@@ -5,7 +5,7 @@
 // RUN: tangram run %s --entry shifted '[[0,0],[1,0],[0,1]]' | FileCheck %s --check-prefix=SHIFTED
 // RUN: tangram diff %s --entry full --mode jvp -o - | tangram run - '[[1],[0]]' '[[0],[1]]' | FileCheck %s --check-prefix=FULL
 // RUN: tangram dump %s --entry upper | FileCheck %s --check-prefix=UPPER
-// RUN: tangram diff %s --entry tall --mode vjp -o %t
+// RUN: tangram diff %s --entry tall --mode vjp -o - > /dev/null
 
 // v = (1, 4/(3 + 5)) and τ = 1 + 3/5. The second column is then triangular already.
 // RAW{LITERAL}: [[-5, -3], [0.5, 1], [0, 0]]
