@@ -51,6 +51,12 @@ bool can_forward(const Nest& writer, const Access& read) {
   });
 }
 
+bool has_transcendental(const Nest& nest) {
+  return std::ranges::any_of(nest.nodes, [](const Node& node) {
+    return node.kind == Node::Kind::kOp && ir::info(node.op).cost >= ir::info(ir::OpKind::Exp).cost;
+  });
+}
+
 // Whether it takes the sine or the cosine of `angle`, a load. The other then costs next to nothing.
 bool turns_by(const Nest& nest, const Node& angle) {
   return std::ranges::any_of(nest.nodes, [&](const Node& node) {
@@ -168,6 +174,7 @@ class OpenGroup {
     absl::flat_hash_map<int64_t, std::vector<const Access*>> reads;
     int64_t cost = 0;
     int64_t reductions = 0;
+    bool has_transcendental = false;
 
     std::span<const Access* const> reads_of(int64_t buffer) const {
       const auto found = reads.find(buffer);
@@ -195,8 +202,13 @@ class OpenGroup {
     });
   }
 
-  int64_t most_cost_beside(const Nest& nest) const {
-    return nest.iterations() >= tuning_.long_loop ? tuning_.long_nest_cost : tuning_.nest_cost;
+  int64_t most_cost_beside(const Nest& nest, const Merged& merged) const {
+    // Without a polynomial's long chains and many constants, any processor overlaps so much.
+    constexpr int64_t kPlainBody = 64;
+    if (nest.iterations() < tuning_.long_loop) return tuning_.nest_cost;
+    return merged.has_transcendental || has_transcendental(nest)
+               ? tuning_.long_nest_cost
+               : std::max(tuning_.long_nest_cost, kPlainBody);
   }
 
   static int64_t added_cost(const Nest& nest, const Merged& merged) {
@@ -217,7 +229,7 @@ class OpenGroup {
     return std::holds_alternative<Independent>(nest.form) && !other.is_matmul() &&
            other.order() != Dependent::Order::kOneByOne && nest.extents == other.extents &&
            !overwritten_.contains(buffer_written_by(nest)) &&
-           merged.cost + added_cost(nest, merged) <= most_cost_beside(nest) &&
+           merged.cost + added_cost(nest, merged) <= most_cost_beside(nest, merged) &&
            merged.reductions + reductions_in(nest) <= tuning_.most_reductions &&
            (nest.extents.empty() || shares_data(nest, merged)) &&
            std::ranges::all_of(merged.reads_of(buffer_written_by(nest)),
@@ -230,6 +242,7 @@ class OpenGroup {
     merged.cost += added_cost(nest, merged);
     merged.parts.push_back(&nest);
     merged.reductions += reductions_in(nest);
+    merged.has_transcendental |= has_transcendental(nest);
     for (const Node& node : nest.nodes) {
       if (is_load(node)) merged.reads[node.access.buffer].push_back(&node.access);
     }
