@@ -76,6 +76,15 @@ TEST(UnrolledCode, AZeroKeepsItsSignForWhatReadsThat) {
   EXPECT_TRUE(close(compiled(f)(tensor(0.5)), tensor({kInfinity, std::numbers::pi})));
 }
 
+TEST(UnrolledCode, AShortSumOfZerosIsPositive) {
+  const auto f = [](const Tensor& m, const Tensor& p) {
+    return tg::atan2(tg::stack({tg::matmul(m, p)[1], tg::sum(m[1] * 0.5 * p)}), -1);
+  };
+  const Tensor m = tensor({{1., 0., 0.}, {0., -1., 0.}, {0., 0., 1.}});
+  EXPECT_TRUE(
+      close(compiled(f)(m, tensor({-1., 0., -2.})), tensor({std::numbers::pi, std::numbers::pi})));
+}
+
 TEST(UnrolledCode, ScalarsThatShareAVectorKeepTheirOwnCases) {
   const std::vector<double> angles = {0.5, -3e15, 2, -0.0, 40, 700, -1.25};
   const auto f = [](const Tensor& x) {

@@ -99,7 +99,10 @@ int64_t ExpressionWriter::short_reduction(Op op, const Indices& indices, int64_t
   }
   const bool sums_products =
       op.kind() == ReduceSum && materialization_.contractible.contains(op.input());
-  int64_t total = -1;
+  // A sum starts from +0, as a long one does, and so is never −0.
+  const bool has_start = op.kind() == ReduceSum && is_float(op.result().dtype()) &&
+                         op.input().type().element_count() > op.result().type().element_count();
+  int64_t total = has_start ? integer(0, op.result().dtype()) : -1;
   for_each_unrolled(op.input().type().sizes(), axes, first_term, [&](const Indices& at) {
     const int64_t term = read(op.input(), at, guard);
     if (total >= 0 && sums_products) {

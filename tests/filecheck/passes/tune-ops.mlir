@@ -1,9 +1,17 @@
 // RUN: tangram opt %s --tg-tune-ops | FileCheck %s
 
 // CHECK-LABEL: func.func @blocks_a_long_sum
-// CHECK:         tg.reduce_sum {{.*}} : (tensor<2x16x4096xf32>) -> tensor<2x16xf32>
-// CHECK-NEXT:    tg.reduce_sum {{.*}} -> tensor<2xf32>
-func.func @blocks_a_long_sum(%x: tensor<2x65536xf32>) -> tensor<2xf32> {
+// CHECK:         tg.reduce_sum {{.*}} : (tensor<2x16x4096x8xf32>) -> tensor<2x16x8xf32>
+// CHECK-NEXT:    tg.reduce_sum {{.*}} -> tensor<2x8xf32>
+func.func @blocks_a_long_sum(%x: tensor<2x65536x8xf32>) -> tensor<2x8xf32> {
+  %0 = tg.reduce_sum %x over [1] : (tensor<2x65536x8xf32>) -> tensor<2x8xf32>
+  return %0 : tensor<2x8xf32>
+}
+
+// CHECK-LABEL: func.func @leaves_a_long_row_to_its_routine
+// CHECK-NEXT:    tg.reduce_sum %arg0
+// CHECK-NEXT:    return
+func.func @leaves_a_long_row_to_its_routine(%x: tensor<2x65536xf32>) -> tensor<2xf32> {
   %0 = tg.reduce_sum %x over [1] : (tensor<2x65536xf32>) -> tensor<2xf32>
   return %0 : tensor<2xf32>
 }
