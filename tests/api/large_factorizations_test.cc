@@ -143,7 +143,8 @@ TEST(Solve, ReadsATransposedTriangleWhereItLies) {
   const int64_t n = is_testing_gpu() ? 17 : 200;
   const Tensor l = some_roots({n, n}, 1);
   const Tensor unread = tg::triu(tg::full({n, n}, kNaN), 1);
-  for (const auto& [is_lower, is_unit] : {std::pair(true, false), {false, true}}) {
+  for (const bool is_lower : {true, false}) {
+    const bool is_unit = !is_lower;
     const auto arranged = [&](X x) { return is_lower ? x : adjoint(x); };
     const Tensor meant = arranged(is_unit ? tg::tril(l, -1) + tg::eye(n) : l);
     const auto solve = compiled([&](X a, X b) {

@@ -15,7 +15,7 @@ Element element_at(Access access, const Nest& nest) {
   const auto moves = [&](const Index& index) { return index.steps != Ints(nest.loops(), 0); };
   if (std::ranges::any_of(access.indices, moves)) return {std::move(access), nest.extents};
   for (Index& index : access.indices) index.steps.clear();
-  return {std::move(access), {}};
+  return {std::move(access), Ints()};
 }
 
 const Nest* independent_nest(const Statement& statement) {

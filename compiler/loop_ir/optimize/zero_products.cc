@@ -122,15 +122,16 @@ void find_remains(const Dataflow& flow, std::vector<Facts>& facts) {
   }
 }
 
-// Writes the nests again, in order. The ones that the zeros leave behind go too.
+using Constants = absl::flat_hash_map<int64_t, Node>;  // By value.
+
+// Writes a nest again, after those before it. The ones that the zeros leave behind go too.
 class Rewriter {
  public:
-  explicit Rewriter(const std::vector<Facts>& facts) : facts_(facts) {}
+  Rewriter(Nest& nest, const std::vector<Facts>& facts, Constants& constants)
+      : nest_(nest), table_(nest), facts_(facts), constants_(constants) {}
 
-  void rewrite(Nest& nest, const Ints& values) {
-    const std::vector<Node> nodes = std::exchange(nest.nodes, {});
-    nest_ = &nest;
-    table_.emplace(nest);
+  void rewrite(const Ints& values) {
+    const std::vector<Node> nodes = std::exchange(nest_.nodes, {});
     Ints mapped;
     for (Node node : nodes) {
       const int64_t value = values[mapped.size()];
@@ -141,13 +142,13 @@ class Rewriter {
         node = known->second;
       mapped.push_back(is_arithmetic(node) && node.op != Neg
                            ? simplified(node, facts_[value], operands)
-                           : table_->add(node));
-      if (const Node& added = nest.nodes[mapped.back()]; added.kind == Node::Kind::kConstant)
+                           : table_.add(node));
+      if (const Node& added = nest_.nodes[mapped.back()]; added.kind == Node::Kind::kConstant)
         constants_.emplace(value, added);
     }
-    for (Output& output : nest.outputs)
+    for (Output& output : nest_.outputs)
       output.for_each_node([&](int64_t& node) { node = mapped[node]; });
-    nest.drop_unused_nodes();
+    nest_.drop_unused_nodes();
   }
 
  private:
@@ -158,28 +159,28 @@ class Rewriter {
     if (!is_product(node)) {
       if (is_gone(1)) return given[0];
       if (is_gone(0)) return node.op == Add ? given[1] : apply(Neg, {given[1]});
-      return table_->add(node);
+      return table_.add(node);
     }
     const bool has_term = given.size() == 3 && !is_gone(2);
     if (own.drops_factor && facts_[operands[own.zero_factor.value()]].is_certain_zero)
       return given[2];
     for (int64_t side : {0, 1}) {
-      const Node& other = nest_->nodes[given[1 - side]];
+      const Node& other = nest_.nodes[given[1 - side]];
       const bool is_one = other.kind == Node::Kind::kConstant && other.scalar().real(0) == 1;
       if (is_one || (own.drops_factor && own.zero_factor == side))
         return has_term ? apply(Add, {given[side], given[2]}) : given[side];
     }
-    return has_term ? table_->add(node) : apply(Mul, {given[0], given[1]});
+    return has_term ? table_.add(node) : apply(Mul, {given[0], given[1]});
   }
 
   int64_t apply(ir::OpKind op, const Ints& operands) {
-    return table_->add({Node::Kind::kOp, nest_->nodes[operands[0]].dtype, operands, op});
+    return table_.add({Node::Kind::kOp, nest_.nodes[operands[0]].dtype, operands, op});
   }
 
+  Nest& nest_;
+  NodeTable table_;
   const std::vector<Facts>& facts_;
-  absl::flat_hash_map<int64_t, Node> constants_;  // By value.
-  Nest* nest_ = nullptr;
-  std::optional<NodeTable> table_;
+  Constants& constants_;
 };
 
 bool may_have_zero_products(const Statement& statement) {
@@ -203,10 +204,10 @@ void drop_zero_products(Block& block) {
   choose_drops(flow, facts);
   if (std::ranges::none_of(facts, &Facts::drops_factor)) return;
   find_remains(flow, facts);
-  Rewriter rewriter(facts);
+  Constants constants;
   for (size_t i = 0; i < block.statements.size(); ++i) {
     if (!flow.of_nodes[i].empty())
-      rewriter.rewrite(std::get<Nest>(block.statements[i]), flow.of_nodes[i]);
+      Rewriter(std::get<Nest>(block.statements[i]), facts, constants).rewrite(flow.of_nodes[i]);
   }
 }
 

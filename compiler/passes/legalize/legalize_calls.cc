@@ -12,7 +12,7 @@ absl::StatusOr<ir::Graph> legalize_calls(ir::Function function, const TargetInfo
     TG_RETURN_IF_ERROR(require_complex_whole(op.spec()));
     const std::optional<ir::LeanerCall> leaner = without_vectors(op);
     const ir::OpSpec call = leaner ? leaner->spec : op.spec();
-    TG_ASSIGN_OR_RETURN(const ir::Values made,
+    TG_ASSIGN_OR_RETURN(ir::Values made,
                         ir::callee_as<CalleeLowering>(call).legalize(call, operands, target));
     if (!leaner) return made;
     ir::Values results = map(op.results(), [](ir::Value x) { return ir::full(x.type(), 0); });
