@@ -10,6 +10,7 @@
 #include "compiler/composites/matrix_calls.h"
 #include "compiler/composites/origins.h"
 #include "compiler/composites/small_factorizations.h"
+#include "compiler/ir/control.h"
 #include "compiler/reference/matrices.h"
 #include "compiler/support/integers.h"
 #include "compiler/support/words.h"
@@ -29,6 +30,32 @@ using ir::Values;
 
 using runtime::MatrixJob;
 using runtime::MatrixRoutine;
+
+// Each sweep of Jacobi's method passes over its batch, so a large one is factored part by part.
+absl::StatusOr<Values> in_cached_parts(Value a, const Unrolling& limits,
+                                       absl::StatusOr<Values> (*factor)(Value)) {
+  const Ints sizes = a.type().sizes();
+  const Ints batch = ir::first_of(sizes, a.rank() - 2);
+  const Ints matrix = ir::all_after(sizes, a.rank() - 2);
+  const int64_t count = product(batch);
+  const int64_t parts =
+      ceil_div(count * product(matrix) * size_of(a.dtype()), limits.most_swept_bytes);
+  if (parts == 1) return factor(a);
+
+  const int64_t each = ceil_div(count, parts);
+  const auto with_batch = [](Value x, const Ints& leading, const Ints& rest) {
+    return reshape(x, ir::shape_of(ir::concat(leading, rest)));
+  };
+  const Value padded = pad_to(with_batch(a, {count}, matrix), 0, parts * each);
+  TG_ASSIGN_OR_RETURN(
+      const Values stacked,
+      ir::scan({}, {with_batch(padded, {parts, each}, matrix)}, parts,
+               /*reverse=*/false, [&](const Values& own) { return factor(own[0]); }));
+  return ir::map(stacked, [&](Value x) {
+    const Ints rest = ir::all_after(x.type().sizes(), 2);
+    return with_batch(slice_axis(with_batch(x, {parts * each}, rest), 0, 0, count), batch, rest);
+  });
+}
 
 // One that the evaluator and both targets have a routine for.
 class LapackCallee : public MatrixCallee {
@@ -50,8 +77,8 @@ class LapackCallee : public MatrixCallee {
     switch (routine()) {
       case kLu: return small_lu(a);
       case kQr: return small_qr(a);
-      case kEigh: return small_eigh(a);
-      case kSvd: return small_svd(a);
+      case kEigh: return in_cached_parts(a, target.unrolling, ir::small_eigh);
+      case kSvd: return in_cached_parts(a, target.unrolling, ir::small_svd);
       case kCholesky: return Values{small_cholesky(a)};
       default: return Values{small_solve(a, ir::triangle_of(call), operands[0])};
     }

@@ -308,7 +308,7 @@ absl::StatusOr<Value> small_determinant(Value a) {
 absl::StatusOr<Value> determinant(Value a) {
   if (rows_of(a) == 2 && is_float(a.dtype()) && a.type().is_static() && !is_empty(a.shape()))
     return small_determinant(a);
-  const Equilibration scaling(a, Equilibration::Of::kRowsAndColumns);
+  const Equilibration scaling(a);
   const Values lu = factorize(kLu, scaling.scaled(stop_gradient(a)));
   const auto value = [&](const Values&) {
     const Extended own = determinant_from(lu);
@@ -321,7 +321,7 @@ absl::StatusOr<Value> determinant(Value a) {
 }
 
 Values signed_log_determinant(Value a) {
-  const Equilibration scaling(a, Equilibration::Of::kRowsAndColumns);
+  const Equilibration scaling(a);
   const Values lu = factorize(kLu, scaling.scaled(a));
   const Value pivots = diagonal_of(lu[0]);
   const Value logarithm = sum(log(abs(pivots)), {pivots.rank() - 1});

@@ -1,6 +1,10 @@
 #include "compiler/composites/equilibration.h"
 
+#include <cmath>
+#include <limits>
+
 #include "compiler/ir/control.h"
+#include "compiler/ir/scaling.h"
 
 namespace tangram::ir {
 namespace {
@@ -69,7 +73,22 @@ Value with_exponent_added(Value x, Value exponent) {
   return x;
 }
 
-Equilibration::Equilibration(Value a, Of which) {
+Value row_scales(Value a) {
+  const int64_t down = a.rank() - 2;
+  const int most = largest_exponent(a.dtype());
+  const Value sizes = largest_part(a);
+  const Value scales = unit_scale(reduce(ReduceMax, sizes, {down + 1}));
+  const double far = std::ldexp(1, most >> 2);
+  const Value is_far = reduce(ReduceMax, greater(scales, far) | less(scales, 1 / far), {down});
+  const Value smallest =
+      reduce(ReduceMin, select(greater(sizes, 0), sizes, std::numeric_limits<double>::infinity()),
+             {down + 1});
+  const Value least_kept = reduce(ReduceMin, select(less(scales, 1), smallest * scales, 1), {down});
+  const Value is_applied = is_far & logical_not(less(least_kept, std::ldexp(1, 1 - most)));
+  return select(for_each_matrix(is_applied, scales.shape()), scales, 1);
+}
+
+Equilibration::Equilibration(Value a) {
   const Shape shape = a.shape();
   const int64_t down = a.rank() - 2;
   const int64_t along = a.rank() - 1;
@@ -80,32 +99,24 @@ Equilibration::Equilibration(Value a, Of which) {
     return select(less(order, kOfZero / 2), 0, order);
   };
   rows_ = largest(orders, along);
-  columns_ = which == Of::kRows ? zeros_like(largest(orders, down))
-                                : largest(orders - by_row(rows_, shape), down);
+  columns_ = largest(orders - by_row(rows_, shape), down);
 
   const auto is_far = [&](Value own) {
     return reduce(ReduceMax, greater(abs(own), most >> 2), {down});
   };
-  const Value taken = exponents(shape);
-  const auto any_element = [&](Value is) {
-    return reduce(ReduceMax, greater(orders, kOfZero) & is, {down, along});
-  };
   is_applied_ = is_far(rows_) | is_far(columns_);
-  if (which == Of::kRows) {
-    const Value loses_any = any_element(greater(taken, 0) & less(orders - taken, 1 - most));
-    is_applied_ = is_applied_ & logical_not(loses_any);
-  } else {
-    const Value is_uneven = any_element(less(orders - taken, -(most >> 2)));
-    const auto mended = [&](int64_t any_needs) -> absl::StatusOr<Values> {
-      if (!any_needs) return Values{rows_, columns_};
-      TG_ASSIGN_OR_RETURN(const Values even, with_equal_sums(orders));
-      const Value is_taken = for_each_matrix(is_uneven, rows_.shape());
-      return Values{select(is_taken, even[0], rows_), select(is_taken, even[1], columns_)};
-    };
-    const Values both = switch_on(any_of(is_applied_ & is_uneven), 2, mended).value();
-    rows_ = both[0];
-    columns_ = both[1];
-  }
+  const Value is_uneven =
+      reduce(ReduceMax, greater(orders, kOfZero) & less(orders - exponents(shape), -(most >> 2)),
+             {down, along});
+  const auto mended = [&](int64_t any_needs) -> absl::StatusOr<Values> {
+    if (!any_needs) return Values{rows_, columns_};
+    TG_ASSIGN_OR_RETURN(const Values even, with_equal_sums(orders));
+    const Value is_taken = for_each_matrix(is_uneven, rows_.shape());
+    return Values{select(is_taken, even[0], rows_), select(is_taken, even[1], columns_)};
+  };
+  const Values both = switch_on(any_of(is_applied_ & is_uneven), 2, mended).value();
+  rows_ = both[0];
+  columns_ = both[1];
   for (Value* own : {&rows_, &columns_})
     *own = select(for_each_matrix(is_applied_, own->shape()), *own, 0);
 }

@@ -16,13 +16,16 @@ Value binary_order(Value x, double of_zero);
 // x·2^exponent, for any exponent. It overflows or underflows only if the result does.
 Value with_exponent_added(Value x, Value exponent);
 
+// A factor for each row of some matrices, which takes its largest element near 1. They are all 1
+// for a matrix that is far from the ends of the range anyway, or that would lose an element.
+Value row_scales(Value a);
+
 // What to take from the exponents in each row and column of some matrices, so that the largest
-// element of each is near 1. It is zero for a matrix that is far from the ends of the range anyway,
-// or that would lose an element to the scaling of its rows alone. Matrices are square.
+// element of each is near 1. It is zero for a matrix that is far from the ends of the range anyway.
+// Matrices are square.
 class Equilibration {
  public:
-  enum class Of { kRows, kRowsAndColumns };
-  Equilibration(Value a, Of which);
+  explicit Equilibration(Value a);
 
   Value rows() const { return rows_; }
   Value columns() const { return columns_; }
@@ -33,9 +36,6 @@ class Equilibration {
   Value exponents(const Shape& shape) const;
 
   Value scaled(Value a) const { return with_exponent_added(a, -exponents(a.shape())); }
-  Value with_scaled_rows(Value b) const {
-    return with_exponent_added(b, by_row(-rows_, b.shape()));
-  }
 
  private:
   Value rows_;

@@ -6,6 +6,7 @@
 #include "compiler/composites/equilibration.h"
 #include "compiler/composites/indexing.h"
 #include "compiler/composites/origins.h"
+#include "compiler/ir/scaling.h"
 
 namespace tangram::ir {
 namespace {
@@ -70,9 +71,9 @@ absl::StatusOr<Value> triangular_solve(Value a, Value b, const SolveForm& form) 
 // dx = a⁻¹·(db − da·x), with the same factors.
 absl::StatusOr<Value> solve(Value a, Value b) {
   if (is_qr_triangle(a)) return solve_left(a, {.lower = false}, b);
-  const Equilibration scaling(a, Equilibration::Of::kRows);
-  a = scaling.with_scaled_rows(a);
-  b = scaling.with_scaled_rows(b);
+  const Value scales = row_scales(a);
+  a = rescaled(a, by_row(scales, a.shape()));
+  b = rescaled(b, by_row(scales, b.shape()));
   const Values lu = factorize(kLu, a);
   return with_derivative(
       {a, b}, [&](const Values& own) { return solve_with_lu(map(lu, stop_gradient), own[1]); },

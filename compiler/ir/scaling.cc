@@ -38,7 +38,15 @@ Value is_normal(Value x) {
   return is_finite(size) & logical_not(is_small);
 }
 
-Value unit_scale(Value size) { return power_of_two(-exponent_of(size), size.dtype()); }
+// It negates the exponent where that lies, since AVX2 has no signed shift or minimum of i64.
+Value unit_scale(Value size) {
+  const FloatFormat format = FloatFormat::of(size.dtype());
+  const double most = std::ldexp(1.0, format.bias() - 1);
+  const Value bits = bitcast(select(greater(size, 0), select(less(size, most), size, most), 1),
+                             signed_of(size_of(size.dtype())));
+  const auto field = [&](int value) { return std::ldexp(value, format.fraction_bits); };
+  return bitcast(field(2 * format.bias()) - (bits & field(2 * format.bias() + 1)), size.dtype());
+}
 
 Value rescaled(Value x, Value scale) {
   const Value real_part = real(x) * scale;

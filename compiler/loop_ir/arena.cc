@@ -90,8 +90,9 @@ Arena plan_arena(std::span<const Lifetime> lifetimes) {
   return {std::move(offsets), allocator.end()};
 }
 
-std::vector<std::pair<int64_t, int64_t>> fill_rooms(std::span<const Lifetime> rooms,
-                                                    std::span<const Lifetime> guests) {
+std::vector<std::pair<int64_t, int64_t>> fill_rooms(
+    std::span<const Lifetime> rooms, std::span<const Lifetime> guests,
+    absl::FunctionRef<bool(int64_t guest, int64_t room)> suits) {
   // So that the time stays linear.
   constexpr size_t kRoomsTried = 32;
   const auto largest_first = [](std::span<const Lifetime> all) {
@@ -109,7 +110,7 @@ std::vector<std::pair<int64_t, int64_t>> fill_rooms(std::span<const Lifetime> ro
     for (int64_t room : std::views::reverse(tried)) {
       const auto next = stays[room].lower_bound(first);
       if (bytes > rooms[room].bytes || first < rooms[room].first || last > rooms[room].last ||
-          (next != stays[room].end() && next->second <= last))
+          (next != stays[room].end() && next->second <= last) || !suits(guest, room))
         continue;
       stays[room][last] = first;
       placed.emplace_back(guest, room);

@@ -1,6 +1,7 @@
 #ifndef COMPILER_LOOP_IR_ARENA_H_
 #define COMPILER_LOOP_IR_ARENA_H_
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
 #include <cstdint>
@@ -33,8 +34,9 @@ Arena plan_arena(std::span<const Lifetime> lifetimes);
 
 // Puts guests, the largest first, into memory that is free for a while, one at a time in each room.
 // Returns the positions of each such guest and its room.
-std::vector<std::pair<int64_t, int64_t>> fill_rooms(std::span<const Lifetime> rooms,
-                                                    std::span<const Lifetime> guests);
+std::vector<std::pair<int64_t, int64_t>> fill_rooms(
+    std::span<const Lifetime> rooms, std::span<const Lifetime> guests,
+    absl::FunctionRef<bool(int64_t guest, int64_t room)> suits);
 
 // Refuses a workspace that has reached kTooManyBytes.
 absl::Status check_workspace(int64_t bytes);

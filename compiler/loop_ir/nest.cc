@@ -14,6 +14,10 @@ Node Node::constant(const Array& scalar) {
   return node;
 }
 
+bool Node::is_transcendental() const {
+  return kind == Kind::kOp && ir::info(op).cost >= ir::info(ir::OpKind::Exp).cost;
+}
+
 std::optional<int64_t> Node::guard() const {
   const size_t offsets = access.indexed_from ? 1 : 0;
   return kind == Kind::kLoad && operands.size() > offsets ? std::optional(operands.back())

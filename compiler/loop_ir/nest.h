@@ -56,6 +56,8 @@ struct Node {
   const Index& index() const { return access.indices[0]; }
   // The node outside of which a load must not touch memory, if it has one.
   std::optional<int64_t> guard() const;
+  // A function that takes a polynomial, such as exp.
+  bool is_transcendental() const;
 
   bool operator==(const Node&) const = default;
   template <typename Hash>

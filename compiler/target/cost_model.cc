@@ -45,9 +45,10 @@ bool is_long_scatter(const ir::OpSpec& spec, const ir::Values& operands, const T
   if (spec.kind != ir::OpKind::ScatterAdd || !is_float(operands[0].dtype())) return false;
   const auto indexing = ir::Indexing::of(spec);
   const auto first = std::ranges::find(indexing.indexed, 0);
-  // Each thread's copy takes memory, which counts once the target has outgrown the caches.
   const int64_t elements = operands[0].type().element_count();
-  const int64_t updates_each = elements > target.caches.shared_bytes / 2 ? 3 : 2;
+  const int64_t updates_each = elements > target.caches.shared_bytes / 2
+                                   ? target.layouts.updates_per_uncached_element
+                                   : target.layouts.updates_per_element;
   return first != indexing.indexed.end() &&
          !splat_of(operands[2 + (first - indexing.indexed.begin())]) &&
          operands[1].type().element_count() >=

@@ -41,7 +41,8 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                     .most_elements_eliminated = 72,
                     .most_elements_rotated = 36,
                     .most_selected_rows = 4,
-                    .batched_side = 6},
+                    .batched_side = 6,
+                    .most_swept_bytes = threads * (512 << 10)},
       .matmuls = {.fewest_multiplies = 1024,
                   .fewest_columns = 16,  // About a vector.
                   .small_result = 1 << 16,
@@ -57,7 +58,8 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                  .nest_cost = 768,
                  .long_loop = 16 << 10,
                  // A processor overlaps only the iterations of a body that fits its registers.
-                 .long_nest_cost = vector_bytes == 64 ? 64 : 40,
+                 .long_nest_cost = 64,
+                 .long_transcendental_cost = vector_bytes == 64 ? 64 : 40,
                  .most_reductions = 16,
                  .light_share = 64,
                  .load_cost = vector_bytes / 4,
@@ -100,6 +102,7 @@ TargetInfo cuda_target(bool allows_tf32) {
                  .nest_cost = 384,
                  .long_loop = kNever,
                  .long_nest_cost = 384,
+                 .long_transcendental_cost = 384,
                  .most_reductions = 16,
                  .light_share = 64,
                  .load_cost = 32,

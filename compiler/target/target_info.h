@@ -32,6 +32,8 @@ struct Unrolling {
   int64_t most_selected_rows = 0;  // Among so many, selects are faster than indexed loads.
   // In a tensor with an axis of `long_row`, a matrix of this side pays for its code too.
   int64_t batched_side = 0;
+  // Of the matrices whose eigh or svd is iterated at once. Their copies then stay in the cache.
+  int64_t most_swept_bytes = int64_t{1} << 60;
 };
 
 struct MatmulTuning {
@@ -55,7 +57,11 @@ struct MatmulTuning {
 struct LayoutTuning {
   int64_t repeats_worth_packing;  // A broadcast of so many pays for a copy in a better order.
   int64_t many_updates;           // With so many of one target, each thread sums its own.
-  bool blocks_long_rows;          // A nest keeps a long sum along its last loop accurate by itself.
+  // If they are so many for each of its elements, too. It takes more once the copies of the target
+  // have outgrown the caches.
+  int64_t updates_per_element = 2;
+  int64_t updates_per_uncached_element = 3;
+  bool blocks_long_rows = false;  // A nest keeps a long sum along its last loop accurate by itself.
 };
 
 struct MaterializationTuning {
@@ -65,14 +71,15 @@ struct MaterializationTuning {
 };
 
 struct FusionTuning {
-  int64_t min_rows;         // The iterations of its shared loops that a group keeps, to share out.
-  int64_t nest_cost;        // The most, which bounds the size of its code.
-  int64_t long_loop;        // From so many iterations on,
-  int64_t long_nest_cost;   // a nest of more than this is cut into several.
-  int64_t most_reductions;  // In a nest. Each takes a register.
-  int64_t light_share;      // A nest is light if another has this many times its iterations.
-  int64_t load_cost;        // For a vector from beyond the caches.
-  int64_t store_loads;      // A store costs as much as so many loads.
+  int64_t min_rows;        // The iterations of its shared loops that a group keeps, to share out.
+  int64_t nest_cost;       // The most, which bounds the size of its code.
+  int64_t long_loop;       // From so many iterations on,
+  int64_t long_nest_cost;  // a nest of more than this is cut into several,
+  int64_t long_transcendental_cost;  // or of more than this, if it has a polynomial's long chains.
+  int64_t most_reductions;           // In a nest. Each takes a register.
+  int64_t light_share;             // A nest is light if another has this many times its iterations.
+  int64_t load_cost;               // For a vector from beyond the caches.
+  int64_t store_loads;             // A store costs as much as so many loads.
   bool joins_overwritten = false;  // The start of a scatter may share its tiles.
 };
 

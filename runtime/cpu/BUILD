@@ -44,6 +44,7 @@ cc_library(
         "real_blas.h",
         "tall_qr.cc",
         "tall_qr.h",
+        "tiled_order.h",
         "triangular.cc",
         "triangular.h",
     ],

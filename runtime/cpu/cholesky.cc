@@ -12,6 +12,7 @@
 
 #include "runtime/cpu/real_blas.h"
 #include "runtime/cpu/thread_pool.h"
+#include "runtime/cpu/tiled_order.h"
 
 namespace tangram::runtime {
 namespace {
@@ -19,16 +20,6 @@ namespace {
 constexpr int64_t kPanel = 64;
 constexpr int64_t kFewestStripColumns = 48;  // Each strip packs the panel's own rows again.
 constexpr int64_t kCornerCost = 48;          // A panel's corner takes as long as so many columns.
-// So many rows of one column stay in the cache, even if all fall in the same set.
-constexpr int64_t kRowsAtOnce = 8;
-
-// Of rows or of columns.
-struct Span {
-  int64_t size() const { return end - first; }
-
-  int64_t first;
-  int64_t end;
-};
 
 template <typename T>
 struct Square {
@@ -38,16 +29,6 @@ struct Square {
   T* elements;
   int64_t n;
 };
-
-// In an order that suits both (i, j) and (j, i).
-void for_each_element(Span down, Span across, auto visit) {
-  for (int64_t first = across.first; first < across.end; first += kRowsAtOnce) {
-    const int64_t end = std::min(first + kRowsAtOnce, across.end);
-    for (int64_t i = down.first; i < down.end; ++i) {
-      for (int64_t j = first; j < end; ++j) visit(i, j);
-    }
-  }
-}
 
 // Cuts `columns` into strips, and returns how many. The first is narrower by `head_start`.
 int64_t for_each_strip(Span columns, int64_t head_start, int64_t threads, auto work) {

@@ -13,6 +13,7 @@
 #include "runtime/cpu/by_division.h"
 #include "runtime/cpu/real_blas.h"
 #include "runtime/cpu/thread_pool.h"
+#include "runtime/cpu/tiled_order.h"
 
 namespace tangram::runtime {
 namespace {
@@ -64,26 +65,22 @@ class BlockedLu {
   int64_t end_of(int64_t first) const { return std::min(first + kPanelColumns, n_); }
 
   void factor_panel(int64_t first) {
-    constexpr int64_t kRowsAtOnce = 8;
     const int64_t rows = n_ - first;
     const int64_t columns = end_of(first) - first;
-    const auto for_each_element = [&](auto visit) {
-      for (int64_t top = 0; top < rows; top += kRowsAtOnce) {
-        for (int64_t j = 0; j < columns; ++j) {
-          for (int64_t i = top; i < std::min(top + kRowsAtOnce, rows); ++i)
-            visit(*at(first + i, first + j), panel_[i + j * rows]);
-        }
-      }
+    const auto for_each_pair = [&](auto visit) {
+      for_each_element({0, columns}, {0, rows}, [&](int64_t j, int64_t i) {
+        visit(*at(first + i, first + j), panel_[i + j * rows]);
+      });
     };
-    for_each_element([](T& own, T& copy) { copy = own; });
+    for_each_pair([](T& own, T& copy) { copy = own; });
     for_real<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work)(LAPACK_COL_MAJOR, rows, columns, panel_,
                                                           rows, pivots_ + first);
     if (const by_division::Strided<T> factors{panel_, 1, rows};
         by_division::is_needed_for_lu(factors, rows, columns)) {
-      for_each_element([](T& own, T& copy) { copy = own; });
+      for_each_pair([](T& own, T& copy) { copy = own; });
       by_division::lu(factors, rows, columns, pivots_ + first);
     }
-    for_each_element([](T& own, T& copy) { own = copy; });
+    for_each_pair([](T& own, T& copy) { own = copy; });
     for (int64_t j = first; j < first + columns; ++j) pivots_[j] += static_cast<int32_t>(first) - 1;
   }
 

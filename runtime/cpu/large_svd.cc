@@ -10,6 +10,7 @@
 #include "runtime/cpu/real_blas.h"
 #include "runtime/cpu/tall_qr.h"
 #include "runtime/cpu/thread_pool.h"
+#include "runtime/cpu/tiled_order.h"
 
 namespace tangram::runtime {
 namespace {
@@ -64,19 +65,14 @@ void multiply(CBLAS_TRANSPOSE form, const T* a, int64_t a_step, const T* b, int6
 // False for a matrix that gesdd would scale first, or that is not finite.
 template <typename T>
 bool copy_by_columns(const T* a, int64_t m, int64_t n, T* copy) {
-  constexpr int64_t kRowsAtOnce = 8;
   const T least = std::sqrt(std::numeric_limits<T>::min()) / std::numeric_limits<T>::epsilon();
   bool has_size = false;
   bool is_bounded = true;
-  for (int64_t top = 0; top < m; top += kRowsAtOnce) {
-    for (int64_t j = 0; j < n; ++j) {
-      for (int64_t i = top; i < std::min(top + kRowsAtOnce, m); ++i) {
-        const T size = std::abs(copy[i + j * m] = a[i * n + j]);
-        has_size |= size >= least;
-        is_bounded &= size <= 1 / least;
-      }
-    }
-  }
+  for_each_element({0, n}, {0, m}, [&](int64_t j, int64_t i) {
+    const T size = std::abs(copy[i + j * m] = a[i * n + j]);
+    has_size |= size >= least;
+    is_bounded &= size <= 1 / least;
+  });
   return has_size && is_bounded;
 }
 

@@ -55,17 +55,22 @@ struct Position {
   Regs tile = {};  // As a routine takes it.
 };
 
-Reg resolve(const Body& body, const Pointer& pointer, const Position& at) {
-  const loop_ir::Buffer& buffer = body.buffers[pointer.buffer];
+Reg constant_at(int64_t position) {
+  return codegen::address_of(fmt::format("constant{}", position));
+}
+
+Reg memory_of(const loop_ir::Buffer& buffer, Reg frame) {
   switch (buffer.storage_class) {
     case StorageClass::kArgument:
-      return load_pointer(load_pointer(at.frame, kArguments), buffer.position);
-    case StorageClass::kResult:
-      return load_pointer(load_pointer(at.frame, kResults), buffer.position);
-    case StorageClass::kConstant:
-      return codegen::address_of(fmt::format("constant{}", buffer.position));
+      return load_pointer(load_pointer(frame, kArguments), buffer.position);
+    case StorageClass::kResult: return load_pointer(load_pointer(frame, kResults), buffer.position);
+    case StorageClass::kConstant: return constant_at(buffer.position);
     case StorageClass::kWorkspace: break;
   }
+  return load_pointer(frame, kWorkspace);
+}
+
+Reg resolve(const Body& body, const Pointer& pointer, const Position& at) {
   Reg offset = integer(pointer.offset);
   const auto add = [&](Reg count, int64_t bytes) {
     if (bytes != 0) offset = offset + count * integer(bytes);
@@ -73,7 +78,7 @@ Reg resolve(const Body& body, const Pointer& pointer, const Position& at) {
   add(at.block, pointer.per_block);
   add(at.worker, pointer.per_worker);
   if (!at.tile.empty()) add(at.tile[at.tile.size() - 2], pointer.per_row);
-  return advance_bytes(load_pointer(at.frame, kWorkspace), offset);
+  return advance_bytes(memory_of(body.buffers[pointer.buffer], at.frame), offset);
 }
 
 Regs locate_tile(const Tiling& tiling, Reg number) {
@@ -90,10 +95,6 @@ Regs locate_tile(const Tiling& tiling, Reg number) {
     tile.insert(tile.begin(), take_digit(tiling.outer[loop]));
   }
   return tile;
-}
-
-Reg constant_at(int64_t position) {
-  return codegen::address_of(fmt::format("constant{}", position));
 }
 
 Reg resolve(const Body& body, const Slot& slot, Reg frame) {
@@ -237,9 +238,13 @@ class BodyEmitter {
     });
   }
 
-  static void emit_call(const Body& body, const RoutineCall& call, const Position& at) {
+  void emit_call(const Body& body, const RoutineCall& call, const Position& at) const {
     Regs pointers;
     for (const Pointer& pointer : call.pointers) pointers.push_back(resolve(body, pointer, at));
+    if (!plan_.routines[call.routine].passed.empty()) {
+      pointers.push_back(
+          advance(constant_at(plan_.passed_constants), integer(call.first_passed), DType::u64));
+    }
     codegen::call(fmt::format("routine{}", call.routine), ir::concat(pointers, at.tile));
   }
 

@@ -67,6 +67,11 @@ class RoutineEmitter {
     }
     for (const Node& node : nest_.nodes) levels_.push_back(level_of(node));
     if (nest_.loops() == 0) packs_ = packs_of(nest_, vector_bytes_);
+    for (int64_t i = 0; i < std::ssize(routine.passed); ++i) {
+      const int64_t id = routine.passed[i];
+      values_[id] =
+          load(Place{advance(pointers_.back(), integer(i), DType::u64), nest_.nodes[id].dtype});
+    }
     choose_cuts(target.cpu_schedule);
   }
 
@@ -438,10 +443,11 @@ class RoutineEmitter {
 absl::Status emit_routine(const Routine& routine, std::string_view name, bool is_exported,
                           const TargetInfo& target) {
   absl::Status status;
-  const codegen::Signature signature{.pointers = routine.pointers,
-                                     .integers = routine.depth > 0 ? routine.depth + 1 : 0,
-                                     .pointers_are_distinct = true,
-                                     .is_exported = is_exported};
+  const codegen::Signature signature{
+      .pointers = routine.pointers + (routine.passed.empty() ? 0 : 1),
+      .integers = routine.depth > 0 ? routine.depth + 1 : 0,
+      .pointers_are_distinct = true,
+      .is_exported = is_exported};
   define_function(name, signature, [&](const Regs& pointers, const Regs& tile) {
     if (routine.blocking) return emit_matmul(routine, pointers, tile);
     status = RoutineEmitter(routine, pointers, tile, target).emit();

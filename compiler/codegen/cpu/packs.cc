@@ -14,8 +14,7 @@ std::vector<Ints> packs_of(const loop_ir::Nest& nest, int64_t vector_bytes) {
   for (const loop_ir::Node& node : nest.nodes) {
     int64_t depth = 0;
     for (int64_t operand : node.operands) depth = std::max(depth, depths[operand]);
-    if (node.kind == loop_ir::Node::Kind::kOp && node.operands.size() == 1 &&
-        ir::info(node.op).cost >= ir::info(ir::OpKind::Exp).cost)
+    if (node.is_transcendental() && node.operands.size() == 1)
       alike[{++depth, node.op, node.dtype, node.bits}].push_back(std::ssize(depths));
     depths.push_back(depth);
   }

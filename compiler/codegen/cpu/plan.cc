@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "compiler/codegen/cpu/families.h"
 #include "compiler/codegen/cpu/prints.h"
 #include "compiler/loop_ir/arena.h"
 #include "compiler/support/integers.h"
@@ -304,16 +305,23 @@ class Planner {
     kernel.per_tile.push_back({intern(std::move(routine)), std::move(pointers)});
   }
 
+  // Each pointer starts where its first access does, so that slices of one value share their code.
   std::pair<Routine, std::vector<Pointer>> bind(Nest nest, const Views& views,
                                                 const Tiling& tiling) const {
     std::vector<Pointer> pointers;
+    Ints starts;
     absl::flat_hash_map<int64_t, int64_t> slots;
-    Nest::for_each_access(nest, [&](Access& access, DType) {
+    Nest::for_each_access(nest, [&](Access& access, DType dtype) {
       const View& view = views.at(access.buffer);
+      const Index index = flatten(access.indices, view.strides, nest.loops());
       const auto [slot, is_new] = slots.try_emplace(view.pointer.buffer, std::ssize(pointers));
-      if (is_new) pointers.push_back(view.pointer);
+      if (is_new) {
+        const int64_t elements = product(body_.buffers[access.buffer].shape);
+        starts.push_back(std::clamp<int64_t>(index.offset, 0, elements));
+        pointers.emplace_back(view.pointer).offset += starts.back() * size_of(dtype);
+      }
       access.buffer = slot->second;
-      access.indices = {flatten(access.indices, view.strides, nest.loops())};
+      access.indices = {index.shifted(-starts[slot->second])};
     });
     return {schedule(std::move(nest), std::ssize(pointers), tiling, target_), pointers};
   }
@@ -362,13 +370,15 @@ class Planner {
         guests.push_back(lifetime);
       }
     }
-    for (const auto& [guest, room] : loop_ir::fill_rooms(rooms, guests)) {
+    // The caller's memory is aligned only for its own elements.
+    const auto is_aligned = [&](int64_t guest, int64_t room) {
+      return size_of(real_of(body_.buffers[hosts[room]].dtype)) >=
+             size_of(body_.buffers[ids[guest]].dtype);
+    };
+    for (const auto& [guest, room] : loop_ir::fill_rooms(rooms, guests, is_aligned)) {
       Buffer& buffer = body_.buffers[ids[guest]];
-      const Buffer& host = body_.buffers[hosts[room]];
-      // The caller's memory is aligned only for its own elements.
-      if (size_of(real_of(host.dtype)) < size_of(buffer.dtype)) continue;
       buffer.storage_class = StorageClass::kResult;
-      buffer.position = host.position;
+      buffer.position = body_.buffers[hosts[room]].position;
     }
   }
 
@@ -415,6 +425,7 @@ absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, const TargetInfo&
   Body main = Planner(function, shared).run(/*is_function=*/true);
   TG_RETURN_IF_ERROR(loop_ir::check_workspace(main.workspace_bytes));
   shared.plan.bodies.push_back(std::move(main));
+  merge_families(shared.plan);
   return std::move(shared.plan);
 }
 

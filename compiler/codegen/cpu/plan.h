@@ -30,6 +30,7 @@ struct Pointer {
 struct RoutineCall {
   int64_t routine;
   std::vector<Pointer> pointers;
+  int64_t first_passed = 0;  // Where its values start in the table of passed constants.
 };
 
 struct Kernel {
@@ -92,6 +93,7 @@ struct Plan {
   TargetInfo target;
   std::vector<Array> constants;
   std::vector<Routine> routines;  // No two are equal.
+  int64_t passed_constants = -1;  // Among `constants`: see Routine::passed.
   std::vector<codegen::Failure> failures;
   std::set<std::string> symbols;  // That its library calls need: see target/symbols.h.
   std::vector<Body> bodies;       // The function's is the last.

@@ -27,6 +27,8 @@ struct Routine {
   bool keeps_prefixes = false;
   // For a matmul, in place of the six above.
   std::optional<Blocking> blocking = std::nullopt;
+  // The constant nodes whose values it reads, 8 bytes each, through one more pointer: families.h.
+  Ints passed = {};
 
   // The position in `order` from which every loop is one that `output` reduces over. Within
   // those, its accumulator stays in a register.

@@ -47,9 +47,12 @@ int64_t ExpressionWriter::compute(Op op, const Indices& indices, int64_t guard) 
   if (kind == Pad) return pad(op, indices, guard);
   if (kind == Concatenate) return concatenate(op, indices, guard);
   if (kind != Iota) return elementwise(op, indices, guard);
-  return table_.add({.kind = Kind::kIndex,
-                     .dtype = op.result().dtype(),
-                     .access = {.indices = {indices[op.get(ir::attr::axis)]}}});
+  const Index& index = indices[op.get(ir::attr::axis)];
+  const DType dtype = op.result().dtype();
+  if (dtype == DType::i32 && std::in_range<int32_t>(index.offset) &&
+      index == Index::constant(index.offset, std::ssize(index.steps)))
+    return table_.add(Node::constant(Array::scalar(dtype, static_cast<double>(index.offset))));
+  return table_.add({.kind = Kind::kIndex, .dtype = dtype, .access = {.indices = {index}}});
 }
 
 int64_t ExpressionWriter::load(Value value, const Indices& indices, int64_t guard) {

@@ -52,9 +52,7 @@ bool can_forward(const Nest& writer, const Access& read) {
 }
 
 bool has_transcendental(const Nest& nest) {
-  return std::ranges::any_of(nest.nodes, [](const Node& node) {
-    return node.kind == Node::Kind::kOp && ir::info(node.op).cost >= ir::info(ir::OpKind::Exp).cost;
-  });
+  return std::ranges::any_of(nest.nodes, &Node::is_transcendental);
 }
 
 // Whether it takes the sine or the cosine of `angle`, a load. The other then costs next to nothing.
@@ -203,12 +201,9 @@ class OpenGroup {
   }
 
   int64_t most_cost_beside(const Nest& nest, const Merged& merged) const {
-    // Without a polynomial's long chains and many constants, any processor overlaps so much.
-    constexpr int64_t kPlainBody = 64;
     if (nest.iterations() < tuning_.long_loop) return tuning_.nest_cost;
-    return merged.has_transcendental || has_transcendental(nest)
-               ? tuning_.long_nest_cost
-               : std::max(tuning_.long_nest_cost, kPlainBody);
+    return merged.has_transcendental || has_transcendental(nest) ? tuning_.long_transcendental_cost
+                                                                 : tuning_.long_nest_cost;
   }
 
   static int64_t added_cost(const Nest& nest, const Merged& merged) {
