@@ -5,6 +5,7 @@
 #include <benchmark/benchmark.h>
 #include <tangram/tangram.h>
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -14,7 +15,7 @@ namespace {
 namespace tg = tangram;
 using tg::Tensor;
 
-// It differs from step to step, so that no two share their code.
+// It differs from step to step, so that no two are equal.
 double constant_of(int64_t step) { return 1.0 / static_cast<double>(step + 2); }
 
 // ---- Unrolled loops
@@ -22,6 +23,16 @@ double constant_of(int64_t step) { return 1.0 / static_cast<double>(step + 2); }
 using Step = Tensor (*)(const Tensor& x, double constant);
 
 Tensor elementwise(const Tensor& x, double constant) { return x * x * constant + tg::tanh(x); }
+// Its ops differ from step to step, so that few routines share their code.
+Tensor irregular(const Tensor& x, double constant) {
+  auto choices = std::hash<double>()(constant);
+  Tensor y = x;
+  for (int i = 0; i < 3; ++i, choices /= 4) {
+    const std::array others = {x, x * constant, y + constant, tg::abs(y)};
+    y = y * others[choices % 4];
+  }
+  return tg::tanh(y);
+}
 Tensor normalized(const Tensor& x, double constant) {
   return x / tg::sum(x * x + constant, -1, {.keep_dims = true});
 }
@@ -95,6 +106,7 @@ void sizes(benchmark::Benchmark* benchmark) {
 
 BENCHMARK_CAPTURE(chain, scalars, elementwise, {}, 16)->Apply(sizes);
 BENCHMARK_CAPTURE(chain, vectors, elementwise, {1000}, 17)->Apply(sizes);
+BENCHMARK_CAPTURE(chain, irregular, irregular, {1000}, 28)->Apply(sizes);
 BENCHMARK_CAPTURE(chain, reductions, normalized, {64, 100}, 23)->Apply(sizes);
 BENCHMARK_CAPTURE(chain, products, layer, {32, 32}, 16)->Apply(sizes);
 BENCHMARK_CAPTURE(chain, loops, looped, {100}, 16)->Apply(sizes);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -138,6 +139,24 @@ void while_updates_one_element(benchmark::State& state, Bound bound) {
   });
 }
 
+// The same number of updates on grids of any side, of which the larger are tiled through time.
+void wave_on_a_grid(benchmark::State& state) {
+  constexpr int64_t kUpdates = 80 << 20;
+  const int64_t side = state.range();
+  const auto energy = [&](const Tensor& x) {
+    const Tensor speed = tg::reshape(x, {side, side});
+    const auto step = [&](const Tensor&, const std::pair<Tensor, Tensor>& fields) {
+      const auto& [u, before] = fields;
+      const Tensor around =
+          tg::roll(u, 1, 0) + tg::roll(u, -1, 0) + tg::roll(u, 1, 1) + tg::roll(u, -1, 1);
+      return std::pair(2 * u - before + speed * (around - 4 * u), u);
+    };
+    return tg::sum(
+        tg::square(tg::for_loop(0, kUpdates / x.size(), step, std::pair(speed, speed)).first));
+  };
+  time_gradient(state, energy, side * side);
+}
+
 void from_few_trips(benchmark::Benchmark* runs) {
   runs->RangeMultiplier(10)->Range(10, kLongScan)->Unit(benchmark::kMicrosecond);
 }
@@ -151,6 +170,7 @@ BENCHMARK(reads_one_element_in_a_branch)->Apply(over_trips);
 BENCHMARK(updates_one_element)->Apply(over_trips);
 BENCHMARK(plain_scan)->Unit(benchmark::kMillisecond);
 BENCHMARK(checkpointed_scan)->Unit(benchmark::kMillisecond);
+BENCHMARK(wave_on_a_grid)->Arg(256)->Arg(2048)->Unit(benchmark::kMillisecond)->UseRealTime();
 BENCHMARK(while_value)->Apply(from_few_trips);
 BENCHMARK_CAPTURE(while_gradient, no_bound, no_bound)->Apply(from_few_trips);
 BENCHMARK_CAPTURE(while_gradient, exact_bound, exact_bound)->Apply(from_few_trips);

@@ -122,6 +122,9 @@ struct CpuSchedule {
   int64_t even_rows = 64;
   int64_t fewest_even_rows = 8;
 
+  // A scan whose steps touch less is served about as fast by the caches.
+  int64_t fewest_bytes_tiled_through_time = 4 << 20;
+
   // Vectors.
   double strided_lane_cost = 1.5;  // For each lane of an access that is not contiguous.
   double lane_fold_cost = 8;       // For combining a vector's lanes.

@@ -154,6 +154,18 @@ TEST(LargePlans, ShortAxesThatAreJoinedInTheMiddle) {
 }
 
 // Terms are added one by one, so a sum of weights never falls, and stays put over a zero.
+TEST(LargePlans, SmallMatricesThatAreFactoredPartByPart) {
+  const Tensor a = uniform({7, 2203, 3, 3}, -1, 1, 0);
+  const auto residuals = [](const Tensor& x) {
+    const auto [u, s, vh] = tg::svd(x);
+    const auto [w, v] = tg::eigh(x);
+    const Tensor symmetric = (x + tg::einsum("abij->abji", x)) / 2;
+    return tg::stack({tg::einsum("abik,abk,abkj->abij", u, s, vh) - x,
+                      tg::einsum("abik,abk,abjk->abij", v, w, v) - symmetric});
+  };
+  EXPECT_LT(tg::max(tg::abs(tg::jit(residuals, {.threads = 1})(a))).item(), 1e-14);
+}
+
 TEST(LargePlans, PrefixSumsKeepTheirOrder) {
   const Tensor weights = tg::maximum(uniform({3, 301}, -1, 1, 1, DType::f32), 0);
   const Tensor sums = compiled([](X x) { return tg::cumsum(x); })(weights);

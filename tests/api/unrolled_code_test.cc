@@ -106,6 +106,38 @@ TEST(UnrolledCode, ABatchOfSixBySixMatricesKeepsItsMasks) {
   EXPECT_TRUE(close_in_norm(compiled(f)(a), on_reference(f)(a)));
 }
 
+TEST(UnrolledCode, StepsThatShareTheirCodeKeepTheirOwnConstants) {
+  for (const tg::DType dtype : {tg::DType::f64, tg::DType::f32, tg::DType::i64, tg::DType::i8}) {
+    const auto steps = [](const Tensor& x) {
+      std::vector<Tensor> totals;
+      for (int i = 0; i < 12; ++i) totals.push_back(tg::cumsum(x[i] * (i - 5) + (i % 3 + 1), 0));
+      return tg::stack(totals);
+    };
+    const Tensor x = tg::convert(tg::reshape(tg::arange(12 * 37) % 7, {12, 37}), dtype);
+    EXPECT_TRUE(close(tg::convert(tg::jit(steps)(x), tg::DType::f64),
+                      tg::convert(on_reference(steps)(x), tg::DType::f64), 0));
+  }
+}
+
+TEST(UnrolledCode, TheHessianOfASumOverElementsIsTridiagonal) {
+  constexpr int kTerms = 90;
+  const auto chain = [](const Tensor& x) {
+    Tensor total = tg::zeros({});
+    for (int i = 0; i < kTerms; ++i) total = total + (i + 1) * tg::square(x[i + 1] - x[i]);
+    return total;
+  };
+  constexpr int64_t kSide = kTerms + 1;
+  std::vector<double> expected(kSide * kSide);
+  for (int64_t i = 0; i < kTerms; ++i) {
+    for (const int64_t row : {i, i + 1}) {
+      for (const int64_t column : {i, i + 1})
+        expected[row * kSide + column] += static_cast<double>((row == column ? 2 : -2) * (i + 1));
+    }
+  }
+  EXPECT_TRUE(close(tg::jit(tg::hessian(chain))(tg::ones({kSide})),
+                    tg::reshape(tensor(expected), {kSide, kSide}), 0));
+}
+
 TEST(Seams, ARollOfAnyLengthAndDistanceMovesEachElement) {
   for (const tg::DType dtype : {tg::DType::f32, tg::DType::f64}) {
     for (const int64_t length : {5, 11, 16, 43, 70}) {

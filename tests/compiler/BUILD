@@ -5,6 +5,12 @@ RANDOM = [
     "//tests/support:random_support",
 ]
 
+TRACED = [
+    "//frontends/files:graph_file",
+    "//tests/support",
+    "//tests/support:random_support",
+]
+
 [
     cc_test(
         name = name,
@@ -20,11 +26,8 @@ RANDOM = [
         "random_control_test": RANDOM,
         "random_derivatives_test": RANDOM,
         "random_programs_test": RANDOM,
-        "schedules_test": [
-            "//frontends/files:graph_file",
-            "//tests/support",
-            "//tests/support:random_support",
-        ],
+        "schedules_test": TRACED,
+        "time_tiling_test": TRACED,
     }.items()
 ]
 

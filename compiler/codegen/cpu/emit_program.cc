@@ -6,6 +6,7 @@
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/control_flow.h"
 #include "compiler/codegen/cpu/emit_routine.h"
+#include "compiler/codegen/cpu/emit_wavefronts.h"
 #include "compiler/support/integers.h"
 #include "compiler/support/status.h"
 
@@ -309,8 +310,38 @@ class BodyEmitter {
   void emit_item(const Body& body, const Control& control, Reg frame) {
     const auto emit_body = [&](const Body& region, Reg own) { emit(region, own); };
     ControlRegions regions(plan_, body, control, frame, outliner_, emit_body);
-    emit_control(control.flow, regions);
+    // Timers need each kernel to run whole.
+    if (control.time_tiling && !timers_) {
+      emit_through_time(body, control, *control.time_tiling, frame);
+    } else {
+      emit_control(control.flow, regions);
+    }
     regions.bring_carries_back();
+  }
+
+  void emit_through_time(const Body& body, const Control& control, const TimeTiling& tiling,
+                         Reg frame) {
+    const auto emit_step = [&](const Visit& visit) {
+      const auto emit_stages = [&](const Body& step, Reg own) {
+        int64_t stage = 0;
+        for (const Item& item : step.items) {
+          const auto& kernel = std::get<Kernel>(item);
+          Position at{own, integer(0), visit.worker};
+          if (kernel.tiling.depth() == 0) {
+            emit_tile(step, kernel, at);
+            continue;
+          }
+          visit.for_each_tile(stage++, kernel.tiling, [&](Reg number) {
+            at.tile = locate_tile(kernel.tiling, number);
+            emit_tile(step, kernel, at);
+          });
+        }
+      };
+      ControlRegions(plan_, body, control, visit.frame, outliner_, emit_stages)
+          .emit(0, visit.row, visit.rows_done);
+    };
+    emit_wavefronts(outliner_.new_name("wavefront"), std::get<loop_ir::For>(control.flow), tiling,
+                    frame, emit_step);
   }
 
   const Plan& plan_;

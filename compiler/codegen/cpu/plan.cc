@@ -66,8 +66,13 @@ struct Shared {
 // Plans one body.
 class Planner {
  public:
-  explicit Planner(const loop_ir::Block& block, Shared& shared)
-      : block_(block), shared_(shared), plan_(shared.plan), target_(plan_.target) {}
+  // `time_tiling` is that of the scan whose step `block` is, if it has one.
+  Planner(const loop_ir::Block& block, Shared& shared, std::optional<TimeTiling> time_tiling)
+      : block_(block),
+        shared_(shared),
+        plan_(shared.plan),
+        target_(plan_.target),
+        time_tiling_(std::move(time_tiling)) {}
 
   Body run(bool is_function) && {
     take_buffers();
@@ -178,9 +183,10 @@ class Planner {
 
   void add(const loop_ir::Control& source) {
     Control control{source.flow, slots_of(source.arguments), slot_of(source.condition)};
+    control.time_tiling = choose_time_tiling(block_, source, target_);
     int64_t bytes = 0;
     for (const loop_ir::Block& region : source.regions) {
-      Body body = Planner(region, shared_).run(/*is_function=*/false);
+      Body body = Planner(region, shared_, control.time_tiling).run(/*is_function=*/false);
       bytes = std::max(bytes, body.workspace_bytes);
       control.regions.push_back(
           {std::ssize(plan_.bodies), slots_of(source.results_of(control.regions.size()))});
@@ -211,6 +217,8 @@ class Planner {
     for (const auto& [id, use] : uses) {
       const Buffer buffer = body_.buffers[id];
       View& view = views[id] = {{storage_of(id)}, buffer.strides()};
+      if (time_tiling_ && ir::contains(time_tiling_->repeated_buffers, storage_of(id)))
+        view.pointer.per_worker = round_up(buffer.byte_size(), kAlignment);
       if (!use.output) continue;
       if (spans_tiles(*use.output, kernel.tiling.depth())) {
         const ir::OpKind reduction = use.output->reduction.value_or(ir::OpKind::ReduceSum);
@@ -231,7 +239,7 @@ class Planner {
       views[scratch[i]].pointer.per_worker = arena.bytes;
     }
     for (const Nest& nest : group.nests) add_calls(nest, views, kernel);
-    const int64_t threads = kernel.tiling.threads;
+    const int64_t threads = time_tiling_ ? target_.threads : kernel.tiling.threads;
     append(std::move(kernel),
            std::min(arena.bytes, ceil_div(loop_ir::kTooManyBytes, threads)) * threads);
     for (const Group& reduction : reductions) add(reduction);
@@ -391,10 +399,15 @@ class Planner {
     for_each_workspace_pointer([&](int64_t kernel, const Pointer& pointer) {
       if (pointer.is_scratch) return;
       Lifetime& lifetime = lifetimes[pointer.buffer];
-      if (lifetime.bytes == 0)
-        lifetime = {body_.buffers[pointer.buffer].byte_size(), kernel, kernel};
+      const int64_t bytes =
+          std::max(body_.buffers[pointer.buffer].byte_size(), pointer.per_worker * target_.threads);
+      if (lifetime.bytes == 0) lifetime = {bytes, kernel, kernel};
       lifetime.last = kernel;
     });
+    // Its kernels take turns.
+    if (time_tiling_) {
+      for (Lifetime& lifetime : lifetimes) lifetime.first = lifetime.last = 0;
+    }
     const loop_ir::Arena arena = plan_arena(lifetimes);
     for_each_workspace_pointer([&](int64_t kernel, Pointer& pointer) {
       pointer.offset += arena.offsets[pointer.is_scratch ? buffers + kernel : pointer.buffer];
@@ -412,6 +425,7 @@ class Planner {
   Shared& shared_;
   Plan& plan_;
   const TargetInfo& target_;
+  std::optional<TimeTiling> time_tiling_;
   Body body_;
   absl::flat_hash_map<int64_t, int64_t> statements_using_;
 
@@ -422,7 +436,7 @@ class Planner {
 
 absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, const TargetInfo& target) {
   Shared shared{.plan = {.target = target}};
-  Body main = Planner(function, shared).run(/*is_function=*/true);
+  Body main = Planner(function, shared, std::nullopt).run(/*is_function=*/true);
   TG_RETURN_IF_ERROR(loop_ir::check_workspace(main.workspace_bytes));
   shared.plan.bodies.push_back(std::move(main));
   merge_families(shared.plan);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "compiler/codegen/cpu/routine.h"
+#include "compiler/codegen/cpu/time_tiling.h"
 #include "compiler/codegen/failure.h"
 
 namespace tangram::cpu {
@@ -77,6 +78,7 @@ struct Control {
   std::vector<Region> regions = {};
   int64_t workspace = 0;  // Where that of the regions starts.
   Ints spares = {};       // From there, the second place of each alternating carry.
+  std::optional<TimeTiling> time_tiling = std::nullopt;
 };
 
 using Item = std::variant<Kernel, LibraryCall, Require, Control>;

@@ -73,8 +73,10 @@ struct ItemPrinter {
   }
 
   std::string operator()(const Control& control) const {
-    std::string text =
-        step(loop_ir::describe(control.flow), control.arguments, control.regions[0].results);
+    std::string label = loop_ir::describe(control.flow);
+    if (control.time_tiling)
+      label += fmt::format(", tiled through {} at a time", control.time_tiling->steps);
+    std::string text = step(label, control.arguments, control.regions[0].results);
     for (size_t i = 0; i < control.regions.size(); ++i)
       text +=
           fmt::format("  region{}, ", i) +
