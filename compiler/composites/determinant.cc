@@ -2,13 +2,12 @@
 // adjugate that can itself be differentiated at any rank.
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
-#include "compiler/composites/element_matrix.h"
 #include "compiler/composites/equilibration.h"
 #include "compiler/composites/indexing.h"
 #include "compiler/composites/matrix_functions.h"
+#include "compiler/composites/two_by_two.h"
 #include "compiler/ir/control.h"
 
 namespace tangram::ir {
@@ -271,43 +270,10 @@ absl::StatusOr<Value> cofactors_of(Value a, const Equilibration& scaling, const 
   return with_tangent(value[0], moving[0]);
 }
 
-// a·d − b·c is as accurate as elimination, and needs scaling only if a product overflows. Each has
-// two uses, so that neither is fused into the difference, and equal ones cancel.
-Value determinant_of_two_rows(Value a) {
-  const ElementMatrix given = ElementMatrix::of(a);
-  const auto products = [](const ElementMatrix& x) {
-    return std::pair(x(0, 0) * x(1, 1), x(0, 1) * x(1, 0));
-  };
-  const auto [first, second] = products(given);
-  const int half_range = largest_exponent(a.dtype()) / 2 + 3;
-  const Value is_in_range = is_finite(abs(first) + abs(second));
-  const auto power = [&](int exponent) {
-    return select(is_in_range, 1, full_like(given(0, 0), std::ldexp(1, exponent)));
-  };
-  const auto [ad, bc] = products(given.mapped([&](Value x) { return x * power(-half_range); }));
-  return select(is_finite(abs(ad) + abs(bc)), (ad - bc) * power(half_range) * power(half_range),
-                std::numeric_limits<double>::quiet_NaN());
-}
-
-absl::StatusOr<Value> small_determinant(Value a) {
-  return with_derivative(
-      {a}, [](const Values& own) { return determinant_of_two_rows(own[0]); },
-      [](const Values& own) {
-        const ElementMatrix x = ElementMatrix::of(own[0]);
-        const ElementMatrix d = ElementMatrix::of(own[2]);
-        // A failure is NaN in the derivative too.
-        const Value one =
-            select(is_nan(own[1]), std::numeric_limits<double>::quiet_NaN(), full_like(own[1], 1));
-        return Values{
-            (x(1, 1) * d(0, 0) + x(0, 0) * d(1, 1) - x(1, 0) * d(0, 1) - x(0, 1) * d(1, 0)) * one};
-      });
-}
-
 }  // namespace
 
 absl::StatusOr<Value> determinant(Value a) {
-  if (rows_of(a) == 2 && is_float(a.dtype()) && a.type().is_static() && !is_empty(a.shape()))
-    return small_determinant(a);
+  if (is_two_by_two(a)) return two_by_two_determinant(a);
   const Equilibration scaling(a);
   const Values lu = factorize(kLu, scaling.scaled(stop_gradient(a)));
   const auto value = [&](const Values&) {

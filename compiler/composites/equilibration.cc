@@ -17,6 +17,9 @@ bool is_single(DType dtype) { return real_of(dtype) == DType::f32; }
 DType bits_of(DType dtype) { return is_single(dtype) ? DType::i32 : DType::i64; }
 int fraction_bits(DType dtype) { return is_single(dtype) ? 23 : 52; }
 
+// Within so many binary orders of 1, a matrix needs no scaling.
+int near_orders(DType dtype) { return largest_exponent(dtype) / 4; }
+
 // Exponents for the rows and the columns of square matrices, after which the largest term of the
 // determinant is near 1, so that no element that underflows matters. This is Sinkhorn's iteration
 // towards equal sums, on roots of the elements, whose degree falls to let it cross the whole range.
@@ -78,7 +81,7 @@ Value row_scales(Value a) {
   const int most = largest_exponent(a.dtype());
   const Value sizes = largest_part(a);
   const Value scales = unit_scale(reduce(ReduceMax, sizes, {down + 1}));
-  const double far = std::ldexp(1, most >> 2);
+  const double far = std::ldexp(1, near_orders(a.dtype()));
   const Value is_far = reduce(ReduceMax, greater(scales, far) | less(scales, 1 / far), {down});
   const Value smallest =
       reduce(ReduceMin, select(greater(sizes, 0), sizes, std::numeric_limits<double>::infinity()),
@@ -92,7 +95,6 @@ Equilibration::Equilibration(Value a) {
   const Shape shape = a.shape();
   const int64_t down = a.rank() - 2;
   const int64_t along = a.rank() - 1;
-  const int most = largest_exponent(a.dtype());
   const Value orders = binary_order(a, kOfZero);
   const auto largest = [](Value all, int64_t axis) {
     const Value order = reduce(ReduceMax, all, {axis});
@@ -102,11 +104,12 @@ Equilibration::Equilibration(Value a) {
   columns_ = largest(orders - by_row(rows_, shape), down);
 
   const auto is_far = [&](Value own) {
-    return reduce(ReduceMax, greater(abs(own), most >> 2), {down});
+    return reduce(ReduceMax, greater(abs(own), near_orders(a.dtype())), {down});
   };
   is_applied_ = is_far(rows_) | is_far(columns_);
   const Value is_uneven =
-      reduce(ReduceMax, greater(orders, kOfZero) & less(orders - exponents(shape), -(most >> 2)),
+      reduce(ReduceMax,
+             greater(orders, kOfZero) & less(orders - exponents(shape), -near_orders(a.dtype())),
              {down, along});
   const auto mended = [&](int64_t any_needs) -> absl::StatusOr<Values> {
     if (!any_needs) return Values{rows_, columns_};

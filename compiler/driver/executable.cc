@@ -110,7 +110,10 @@ absl::StatusOr<Array> copy_to_gpu(const Array& array) { return cuda::copy_to_dev
 absl::StatusOr<std::string> profile(ir::Function function, const TargetInfo& target,
                                     const void* const* arguments, void* const* results,
                                     double seconds) {
-  TG_ASSIGN_OR_RETURN(const Program program, compile(function, target, {}));
+  // Timers need each kernel to run whole.
+  TargetInfo untiled = target;
+  untiled.cpu_schedule.fewest_bytes_tiled_through_time = INT64_MAX;
+  TG_ASSIGN_OR_RETURN(const Program program, compile(function, untiled, {}));
   return cpu::profile(std::get<cpu::Plan>(program.plan), arguments, results, seconds);
 }
 

@@ -168,4 +168,42 @@ TEST(Determinant, ManyPivotsDoNotOverflowTogether) {
   EXPECT_NEAR(compiled(det)(tg::embed_diag(d)).item(), 1, 1e-5);
 }
 
+// Rows and columns of [[3, 5], [7, 11]] are scaled by powers of two, so the inverse is exact.
+TEST(Determinant, TheInverseOfTwoRowsIsRightOverTheWholeRange) {
+  for (const auto& [dtype, most] : {std::pair(DType::f64, 1015), {DType::f32, 119}}) {
+    const std::vector<int> orders = {-most,    -most * 3 / 5, -most / 2, 0,
+                                     most / 2, most * 3 / 5,  most};
+    std::vector<double> matrices;
+    std::vector<double> inverses;
+    for (const int a : orders) {
+      for (const int b : orders) {
+        for (const int c : orders) {
+          const int d = b + c - a;
+          if (std::abs(d) > most) continue;
+          matrices.insert(matrices.end(), {std::ldexp(3, a), std::ldexp(5, b), std::ldexp(7, c),
+                                           std::ldexp(11, d)});
+          inverses.insert(inverses.end(), {std::ldexp(-5.5, -a), std::ldexp(2.5, -c),
+                                           std::ldexp(3.5, -b), std::ldexp(-1.5, -d)});
+        }
+      }
+    }
+    const auto as_tensor = [&](const std::vector<double>& elements) {
+      return tg::convert(tensor(elements, {-1, 2, 2}), dtype);
+    };
+    EXPECT_TRUE(close(on_both_targets([](X x) { return tg::inverse(x); }, as_tensor(matrices)),
+                      as_tensor(inverses), 0));
+  }
+}
+
+TEST(Determinant, TheInverseOfTwoRowsHasTheDerivativesOfASolve) {
+  const Tensor a = uniform({5, 2, 2}, -1, 1, 0) + 2 * tg::eye(2);
+  const auto curvature = [&](const Function& invert) {
+    return compiled(tg::hessian([&](X x) { return tg::sum(tg::sin(invert(x))); }))(a);
+  };
+  EXPECT_TRUE(close_in_norm(curvature([](X x) { return tg::inverse(x); }), curvature([&](X x) {
+                              return tg::solve(x, tg::zeros_like(a) + tg::eye(2));
+                            })));
+  EXPECT_FALSE(tg::any(tg::is_finite(tg::inverse(tensor({{0.1, 0.3}, {0.1, 0.3}})))).item<bool>());
+}
+
 }  // namespace

@@ -153,7 +153,6 @@ TEST(LargePlans, ShortAxesThatAreJoinedInTheMiddle) {
   expect_as_evaluated(tg::grad([&](X y) { return tg::sum(tg::cos(butterfly(y))); }), x);
 }
 
-// Terms are added one by one, so a sum of weights never falls, and stays put over a zero.
 TEST(LargePlans, SmallMatricesThatAreFactoredPartByPart) {
   const Tensor a = uniform({7, 2203, 3, 3}, -1, 1, 0);
   const auto residuals = [](const Tensor& x) {
@@ -166,6 +165,7 @@ TEST(LargePlans, SmallMatricesThatAreFactoredPartByPart) {
   EXPECT_LT(tg::max(tg::abs(tg::jit(residuals, {.threads = 1})(a))).item(), 1e-14);
 }
 
+// Terms are added one by one, so a sum of weights never falls, and stays put over a zero.
 TEST(LargePlans, PrefixSumsKeepTheirOrder) {
   const Tensor weights = tg::maximum(uniform({3, 301}, -1, 1, 1, DType::f32), 0);
   const Tensor sums = compiled([](X x) { return tg::cumsum(x); })(weights);

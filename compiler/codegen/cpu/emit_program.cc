@@ -310,8 +310,7 @@ class BodyEmitter {
   void emit_item(const Body& body, const Control& control, Reg frame) {
     const auto emit_body = [&](const Body& region, Reg own) { emit(region, own); };
     ControlRegions regions(plan_, body, control, frame, outliner_, emit_body);
-    // Timers need each kernel to run whole.
-    if (control.time_tiling && !timers_) {
+    if (control.time_tiling) {
       emit_through_time(body, control, *control.time_tiling, frame);
     } else {
       emit_control(control.flow, regions);

@@ -64,7 +64,7 @@ void emit_wavefronts(std::string_view name, const loop_ir::For& scan, const Time
     for (int64_t is_gap = 0; is_gap <= (tiling.skew > 0 ? 1 : 0); ++is_gap) {
       store(number_in(context, kIsGap), integer(is_gap));
       codegen::call(kParallelFor, {codegen::address_of(name), context, integer(tiling.blocks),
-                                   integer(tiling.threads)});
+                                   integer(tiling.blocks)});
     }
   });
 }

@@ -43,6 +43,7 @@ absl::StatusOr<std::unique_ptr<llvm::Module>> optimized_llvm(const Plan& plan, P
   TG_ASSIGN_OR_RETURN(auto module, translate(code, context, machine));
   TG_RETURN_IF_ERROR(codegen::optimize(*module, machine, kPasses));
   pad_odd_vectors(*module);
+  keep_long_calls_scalar(*module);
   if (plan.target.vector_bytes == 32) store_coefficients(*module);
   return module;
 }

@@ -404,7 +404,7 @@ class Planner {
       if (lifetime.bytes == 0) lifetime = {bytes, kernel, kernel};
       lifetime.last = kernel;
     });
-    // Its kernels take turns.
+    // Its kernels interleave, so no two buffers may share memory.
     if (time_tiling_) {
       for (Lifetime& lifetime : lifetimes) lifetime.first = lifetime.last = 0;
     }

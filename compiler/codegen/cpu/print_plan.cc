@@ -75,7 +75,7 @@ struct ItemPrinter {
   std::string operator()(const Control& control) const {
     std::string label = loop_ir::describe(control.flow);
     if (control.time_tiling)
-      label += fmt::format(", tiled through {} at a time", control.time_tiling->steps);
+      label += fmt::format(", tiled through time by {} steps", control.time_tiling->steps);
     std::string text = step(label, control.arguments, control.regions[0].results);
     for (size_t i = 0; i < control.regions.size(); ++i)
       text +=

@@ -18,8 +18,8 @@ using loop_ir::Group;
 using loop_ir::Nest;
 using loop_ir::StorageClass;
 
-constexpr size_t kMostKernels = 32;  // All of them go into one function.
-constexpr int64_t kMostRepeatedIterations = 16;
+constexpr size_t kMostKernels = 32;              // All of them go into one function.
+constexpr int64_t kMostRepeatedIterations = 16;  // Bounds the work that each unit does again.
 
 int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
@@ -73,14 +73,15 @@ class ScanTiler {
     const int64_t units = ceil_div(rows_, unit_rows_);
     // The last unit may be short.
     const int64_t skew = reach == 0 ? 0 : ceil_div(reach + units * unit_rows_ - rows_, unit_rows_);
-    const int64_t blocks = std::min(units, target_.threads);
+    const int64_t blocks = target_.threads;
     const int64_t cached_units = target_.caches.shared_bytes / ceil_div(all_bytes, units);
     // Two gaps must not meet.
     const int64_t steps =
         skew == 0 ? length
                   : std::min(length, std::min(cached_units, units / blocks / 2) / (skew * stages_));
-    if (steps < 2) return std::nullopt;
-    return TimeTiling{steps, stages_, unit_rows_, units, skew, blocks, target_.threads, repeated_};
+    if (steps < 2 || cached_units == 0 || units < blocks * schedule.blocks_per_thread)
+      return std::nullopt;
+    return TimeTiling{steps, stages_, unit_rows_, units, skew, blocks, repeated_};
   }
 
  private:
@@ -146,6 +147,7 @@ class ScanTiler {
       const auto [least, greatest] = index.range(Ints(nest.loops(), 0), nest.extents);
       const int64_t first = floor_div(least, row_length);
       const int64_t last = floor_div(greatest, row_length);
+      // The far end of the grid counts as near, so whole turns around it are taken off.
       const int64_t turns = floor_div(first + rows_ / 2, rows_) * rows_;
       const int64_t distance = std::min(std::max(turns - first, last - turns), rows_);
       of_any = std::max(of_any, distance);

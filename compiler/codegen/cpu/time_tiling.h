@@ -26,8 +26,7 @@ struct TimeTiling {
   int64_t unit_rows;        // Whole tiles of every kernel.
   int64_t units;
   int64_t skew;
-  int64_t blocks;
-  int64_t threads;
+  int64_t blocks;  // One for each thread.
   // What the kernels of a single tile write. Each thread runs those for itself, unit by unit.
   Ints repeated_buffers;
 

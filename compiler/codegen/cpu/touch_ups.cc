@@ -94,4 +94,14 @@ void store_coefficients(llvm::Module& module) {
   }
 }
 
+void keep_long_calls_scalar(llvm::Module& module) {
+  constexpr size_t kMostMergedArguments = 32;
+  for (llvm::Function& function : module) {
+    if (function.arg_size() <= kMostMergedArguments) continue;
+    for (llvm::User* call : function.users())
+      llvm::cast<llvm::Instruction>(call)->getFunction()->addFnAttr(
+          llvm::Attribute::NoImplicitFloat);
+  }
+}
+
 }  // namespace tangram::cpu

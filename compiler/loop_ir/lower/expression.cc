@@ -49,9 +49,10 @@ int64_t ExpressionWriter::compute(Op op, const Indices& indices, int64_t guard) 
   if (kind != Iota) return elementwise(op, indices, guard);
   const Index& index = indices[op.get(ir::attr::axis)];
   const DType dtype = op.result().dtype();
-  if (dtype == DType::i32 && std::in_range<int32_t>(index.offset) &&
+  // As a constant, it lets routines share their code. Only these types are sure to hold it.
+  if ((dtype == DType::i32 || dtype == DType::i64) && std::in_range<int32_t>(index.offset) &&
       index == Index::constant(index.offset, std::ssize(index.steps)))
-    return table_.add(Node::constant(Array::scalar(dtype, static_cast<double>(index.offset))));
+    return integer(index.offset, dtype);
   return table_.add({.kind = Kind::kIndex, .dtype = dtype, .access = {.indices = {index}}});
 }
 

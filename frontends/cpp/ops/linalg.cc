@@ -5,6 +5,7 @@
 
 #include "compiler/ad/linearize.h"
 #include "compiler/composites/matrix_functions.h"
+#include "compiler/composites/two_by_two.h"
 #include "frontends/cpp/ops/apply.h"
 
 namespace tangram {
@@ -91,7 +92,9 @@ Tensor solve(const Operand& a, const Operand& b) {
 }
 
 Tensor inverse(const Operand& a) {
-  return of_square("inverse", a, [](Value x) { return ir::solve(x, identity(x.type())); });
+  return of_square("inverse", a, [](Value x) {
+    return is_two_by_two(x) ? two_by_two_inverse(x) : ir::solve(x, identity(x.type()));
+  });
 }
 
 Tensor pinv(const Operand& a, RankOptions options) {
