@@ -40,6 +40,7 @@ def _flags(context):
     return (
         _FLAGS +
         ["-iquote" + path for path in context.quote_includes.to_list()] +
+        ["-D" + name for name in context.defines.to_list()] +
         ["-I" + path for path in context.includes.to_list()] +
         ["-isystem" + path for path in context.system_includes.to_list()]
     )

@@ -87,15 +87,53 @@ cc_library(
 )
 """
 
-def _neighbours_impl(ctx):
-    headers = ctx.path(ctx.getenv("TANGRAM_TEST_ENV")).get_child("include")
-    if not headers.exists:
+def _test_env(ctx):
+    env = ctx.path(ctx.getenv("TANGRAM_TEST_ENV"))
+    if not env.get_child("include").exists:
         fail("The tests' environment is not installed yet: run ./dev test")
+    return env
+
+def _neighbours_impl(ctx):
+    headers = _test_env(ctx).get_child("include")
     ctx.symlink(headers.get_child("eigen3/Eigen"), "include/Eigen")
     ctx.symlink(headers.get_child("dlpack"), "include/dlpack")
     ctx.file("BUILD", _NEIGHBOURS)
 
 _neighbours = repository_rule(doc = "Eigen and DLPack, for tests.", implementation = _neighbours_impl)
+
+_SOLVER = """
+cc_library(
+    name = {name},
+    hdrs = glob(["include/**"]),
+    defines = {defines},
+    includes = {includes},
+    linkopts = {linkopts},
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _solver_impl(ctx):
+    env = _test_env(ctx)
+    for folder in ctx.attr.folders:
+        ctx.symlink(env.get_child("include", folder), "include/" + folder)
+    lib = str(env.get_child("lib"))
+    ctx.file("BUILD", _SOLVER.format(
+        name = repr(ctx.name),
+        defines = ctx.attr.defines,
+        includes = ctx.attr.includes,
+        linkopts = [lib + "/" + name for name in ctx.attr.libs] + ["-Wl,-rpath," + lib],
+    ))
+
+_solver = repository_rule(
+    doc = "A solver from the tests' environment, for its adapter's test and example.",
+    implementation = _solver_impl,
+    attrs = {
+        "defines": attr.string_list(),
+        "folders": attr.string_list(doc = "Of include/."),
+        "includes": attr.string_list(),
+        "libs": attr.string_list(doc = "Files of lib/ to link."),
+    },
+)
 
 _PYTHON = """
 cc_library(
@@ -164,6 +202,14 @@ def tangram_repositories():
     _package(name = "lld", libs = ["liblldELF.a", "liblldCommon.a", "libz.so", "libzstd.so"])
     _cuda(name = "cuda")
     _neighbours(name = "neighbours")
+    _solver(name = "ipopt", folders = ["coin-or"], includes = ["include/coin-or"], libs = ["libipopt.so"])
+    _solver(
+        name = "ceres",
+        defines = ["GLOG_USE_GLOG_EXPORT"],
+        folders = ["ceres", "eigen3", "gflags", "glog"],
+        includes = ["include", "include/eigen3"],
+        libs = ["libceres.so", "libglog.so"],
+    )
     _python(name = "python")
     _package(name = "abseil", libs = ["libabsl_*.so"])
     _package(name = "benchmark", libs = ["libbenchmark.so"])

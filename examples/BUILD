@@ -64,10 +64,12 @@ cc_test(
 # Each fails unless it finds its answer.
 SELF_CHECKING = {
     "arm": [],
+    "bundle_adjustment": ["@ceres"],
     "gaussian_process": [],
     "ising": [],
     "ode_fit": [],
     "orbit_fit": [":orbit"],
+    "quadrotor": ["@ipopt"],
 }
 
 [

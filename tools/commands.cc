@@ -133,7 +133,10 @@ absl::Status dump(ir::Function function, const Request& request) {
 
 absl::Status diff(ir::Function function, const Request& request) {
   TG_ASSIGN_OR_RETURN(const Ints wrt, chosen_arguments(function, request));
-  TG_ASSIGN_OR_RETURN(const ir::Graph derivative, ad::derive(function, request.mode, wrt));
+  // Each kind of mode has a `derive` in its own namespace.
+  TG_ASSIGN_OR_RETURN(
+      const ir::Graph derivative,
+      std::visit([&](auto mode) { return derive(function, mode, wrt); }, request.mode));
   TG_ASSIGN_OR_RETURN(const ir::Graph simplified, passes::simplify(derivative.entry()));
   return files::save_graph(simplified, request.output);
 }
@@ -156,7 +159,7 @@ absl::Status compile(const Request& request) {
   }
   if (!unused.empty()) return error("no graph has an extent called `{}`", unused.begin()->first);
   TG_ASSIGN_OR_RETURN(const TargetInfo target, target_of(request));
-  return files::save_library(exports, request.output, target, request.options);
+  return files::save_library(exports, request.output, target, request.options, request.abi);
 }
 
 absl::Status run(ir::Function function, const Request& request) {

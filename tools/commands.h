@@ -7,28 +7,34 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "compiler/ad/derive.h"
+#include "compiler/aot/interface.h"
 #include "compiler/driver/executable.h"
 #include "compiler/ir/graph.h"
+#include "compiler/sparse/sparse.h"
 
 namespace tangram::tools {
 
 inline constexpr int kFailure = 1;
 inline constexpr int kWrongCall = 2;
 
+using Mode = std::variant<ad::Mode, sparse::Derivative>;
+
 // The command line. Each command reads the fields that it has options for.
 struct Request {
   std::string graph;
   std::vector<std::string> exports;  // The graphs of a library,
   std::vector<std::string> names;    // and their functions' names.
+  aot::Abi abi = aot::Abi::kC;
   std::string entry;
   std::vector<std::string> inputs;
   std::string output;
   std::string stage = "traced";
   std::string format = "text";
-  ad::Mode mode = ad::Mode::kGrad;
+  Mode mode = ad::Mode::kGrad;
   std::vector<std::string> wrt;
   std::optional<int64_t> max_trips;
   std::map<std::string, int64_t> extents;

@@ -193,6 +193,12 @@ class CommandLine {
                     "The functions' names, with commas between (default: their files')")
         ->delimiter(',')
         ->allow_extra_args(false);
+    static const std::map<std::string, aot::Abi> abis = {
+        {"c", aot::Abi::kC}, {"casadi", aot::Abi::kCasadi}, {"acados", aot::Abi::kAcados}};
+    app->add_option_function<std::string>(
+           "--abi", [this](const std::string& name) { request_.abi = abis.at(name); },
+           "How its functions are called (default: c); the other two add derivatives")
+        ->check(CLI::IsMember(abis));
     app->add_option("--cpu", request_.cpu,
                     "The processor: native, x86-64, x86-64-v2 to -v4, or a model such as znver3")
         ->capture_default_str();
@@ -223,11 +229,16 @@ class CommandLine {
   }
 
   void add_diff() {
-    static const std::map<std::string, ad::Mode> modes = {
-        {"jvp", ad::Mode::kJvp},        {"vjp", ad::Mode::kVjp},
-        {"grad", ad::Mode::kGrad},      {"value-and-grad", ad::Mode::kValueAndGrad},
-        {"hvp", ad::Mode::kHvp},        {"jacobian", ad::Mode::kJacobian},
-        {"hessian", ad::Mode::kHessian}};
+    static const std::map<std::string, Mode> modes = {
+        {"jvp", ad::Mode::kJvp},
+        {"vjp", ad::Mode::kVjp},
+        {"grad", ad::Mode::kGrad},
+        {"value-and-grad", ad::Mode::kValueAndGrad},
+        {"hvp", ad::Mode::kHvp},
+        {"jacobian", ad::Mode::kJacobian},
+        {"hessian", ad::Mode::kHessian},
+        {"sparse-jacobian", sparse::Derivative::kJacobian},
+        {"sparse-hessian", sparse::Derivative::kHessian}};
     CLI::App* app = add("diff", "Save a graph's derivative as a new graph", diff);
     app->add_option_function<std::string>(
            "--mode", [this](const std::string& name) { request_.mode = modes.at(name); },

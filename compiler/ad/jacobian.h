@@ -14,8 +14,11 @@ enum class Sweep {
 };
 
 // (x…) -> a block for each inexact result z and each argument w in `wrt`, with z outermost. A block
-// has the type of z, and its shape followed by that of w.
-absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep sweep);
+// has the type of z, and its shape followed by that of w. A complex w adds a last axis, for its
+// real and its imaginary part. The last `auxiliary` results get no blocks, and come first as they
+// are.
+absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, Sweep sweep,
+                                   size_t auxiliary = 0);
 
 }  // namespace tangram::ad
 

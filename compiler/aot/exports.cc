@@ -6,8 +6,10 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
+#include <functional>
 #include <initializer_list>
 
+#include "compiler/aot/casadi.h"
 #include "compiler/codegen/cpu/emit_program.h"
 #include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/support/status.h"
@@ -124,6 +126,15 @@ class LibraryModule {
                       const Constants& code, const std::vector<codegen::Failure>& failures) {
     llvm::Type* const pointer = builder_.getPtrTy();
     llvm::Type* const status = builder_.getInt32Ty();
+    const auto call = [&](llvm::Value* pointers, llvm::Value* workspace) -> llvm::Value* {
+      return builder_.CreateCall(
+          module_.getOrInsertFunction(caller, status, pointer, pointer, pointer),
+          {describe(function, code, failures), pointers, workspace});
+    };
+    if (function.casadi) {
+      return define_for_casadi(function, *function.casadi, builder_,
+                               std::bind_front(&LibraryModule::start_export, this), call);
+    }
     const size_t parameters = function.inputs.size() + function.outputs.size();
     llvm::Function* wrapper =
         start_export(function.name,
@@ -131,9 +142,7 @@ class LibraryModule {
     llvm::Value* pointers = builder_.CreateAlloca(pointer, number(parameters));
     for (size_t i = 0; i < parameters; ++i)
       builder_.CreateStore(wrapper->getArg(i), builder_.CreateConstGEP1_64(pointer, pointers, i));
-    builder_.CreateRet(builder_.CreateCall(
-        module_.getOrInsertFunction(caller, status, pointer, pointer, pointer),
-        {describe(function, code, failures), pointers, wrapper->getArg(parameters)}));
+    builder_.CreateRet(call(pointers, wrapper->getArg(parameters)));
   }
 
   absl::Status expose_only_exports(const std::set<std::string>& imports) {
@@ -150,6 +159,8 @@ class LibraryModule {
 
   absl::Status publish(llvm::Function& function, const std::string& name) {
     if (llvm::GlobalValue* other = module_.getNamedValue(name)) {
+      if (other->hasExternalLinkage() && !other->isDeclaration())
+        return error("two of the library's functions would be called {}; rename one", name);
       if (other->isDeclaration())
         return error("the library calls another function named {}; rename its own", name);
       other->setName("private." + name);

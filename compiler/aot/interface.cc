@@ -64,6 +64,16 @@ const char* {last_error}(void);
 #endif
 )";
 
+constexpr std::string_view kCasadiFunction = R"(
+/* By CasADi's convention, and not by that above. */
+int {f}(const double** arg, double** res, {int}* iw, double* w, int mem);
+int {f}_work({int}* sz_arg, {int}* sz_res, {int}* sz_iw, {int}* sz_w);
+{int} {f}_n_in(void);
+{int} {f}_n_out(void);
+const {int}* {f}_sparsity_in({int} i);
+const {int}* {f}_sparsity_out({int} i);
+)";
+
 // The runs of ASCII letters and digits in `name`, with underscores between.
 std::string words_of(std::string name) {
   std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c); }, ' ');
@@ -104,6 +114,10 @@ std::string declare_imports(const std::set<std::string>& names) {
 }
 
 std::string declare(const Interface::Function& function) {
+  if (function.casadi) {
+    return fmt::format(kCasadiFunction, fmt::arg("f", function.name),
+                       fmt::arg("int", function.casadi->abi == Abi::kAcados ? "int" : "long long"));
+  }
   const std::string macro = AsciiStrToUpper(function.name);
   const int64_t bytes = function.workspace_bytes;
   std::string macros = fmt::format("#define {}_WORKSPACE_BYTES {}\n", macro,
@@ -133,11 +147,12 @@ absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Ex
     return error("the library's header would hide <{}.h>, which it includes; rename it", name);
   if (exports.empty()) return error("the library has no functions");
   absl::flat_hash_set<std::string> taken = {AsciiStrToUpper(interface.last_error())};
-  for (const auto& [own_name, function] : exports) {
+  for (const auto& [own_name, function, casadi] : exports) {
     const std::string words = words_of(own_name);
     if (words.empty())
       return error("the function's name, `{}`, has no ASCII letter or digit for C", own_name);
-    const std::string symbol = fmt::format("{}_{}", interface.name, words);
+    const std::string symbol =
+        fmt::format("{}{}_{}", casadi ? casadi->prefix : "", interface.name, words);
     TG_RETURN_IF_ERROR(check_symbol(symbol));
     if (!taken.insert(AsciiStrToUpper(symbol)).second)
       return error("two of the library's functions would be called {}; rename one", symbol);
@@ -147,7 +162,7 @@ absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Ex
         return ir::print_is_unsupported(op.location(), "in a compiled library");
     }
     interface.functions.push_back({symbol, parameters_of("in", function.arguments()),
-                                   parameters_of("out", function.results())});
+                                   parameters_of("out", function.results()), casadi});
   }
   return interface;
 }

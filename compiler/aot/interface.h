@@ -5,6 +5,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -15,9 +16,23 @@
 
 namespace tangram::aot {
 
+// How a library's functions are called. The last two differ in the width of their integers.
+enum class Abi : uint8_t { kC, kCasadi, kAcados };
+
+// What CasADi asks of a function of f64 vectors. A pattern is its rows, its columns, and then 1 if
+// it is dense, or else where each column starts and the row of each entry.
+struct CasadiForm {
+  Abi abi;
+  std::string prefix = {};  // Of a derivative's name, such as `jac_`.
+  std::vector<Ints> inputs = {};
+  std::vector<Ints> outputs = {};
+  std::vector<Ints> jacobian = {};  // For each output and input, if it is known.
+};
+
 struct Export {
   std::string name;
   ir::Function function;
+  std::optional<CasadiForm> casadi = std::nullopt;
 };
 
 // Each header starts with it.
@@ -33,6 +48,7 @@ struct Interface {
     std::string name;
     std::vector<Parameter> inputs;
     std::vector<Parameter> outputs;
+    std::optional<CasadiForm> casadi = std::nullopt;
     int64_t workspace_bytes = 0;
   };
 

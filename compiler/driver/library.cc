@@ -11,9 +11,9 @@ absl::StatusOr<aot::Library> compile_library(std::span<const aot::Export> export
   if (target.kind == TargetKind::kReference) return error("a library's target is cpu or cuda");
   std::vector<Entry> entries;
   std::vector<aot::Export> padded;
-  for (const auto& [name, function] : exports) {
+  for (const auto& [name, function, casadi] : exports) {
     TG_ASSIGN_OR_RETURN(Entry entry, Entry::of(function));
-    padded.push_back({name, entries.emplace_back(std::move(entry)).function()});
+    padded.push_back({name, entries.emplace_back(std::move(entry)).function(), casadi});
   }
   TG_ASSIGN_OR_RETURN(const aot::Interface interface, interface_of(library.name, padded));
   std::vector<cpu::Plan> plans;

@@ -24,6 +24,7 @@ cc_library(
         "//compiler/ad",
         "//compiler/callees",
         "//compiler/driver",
+        "//compiler/sparse",
         "//frontends/files:array_files",
         "//frontends/files:array_text",
         "//frontends/files:graph_file",

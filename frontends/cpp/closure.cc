@@ -171,23 +171,27 @@ Closure with_gradient(const Closure& closure, const std::vector<int64_t>& wrt, S
           closure.captured};
 }
 
-Closure with_blocks(const Closure& closure, const std::vector<int64_t>& wrt, Blocks blocks,
-                    Site site) {
-  const ir::Function function = closure.program->function;
-  for (const Parameter& result : function.results()) {
+void require_inexact(const std::vector<Parameter>& results, Site site) {
+  for (const Parameter& result : results) {
     if (is_inexact(result.value.dtype())) continue;
     fail(error("cannot differentiate {}, which is {}\nhelp: return floating-point tensors alone",
                result.name, result.value.type()),
          site);
   }
+}
 
+Closure with_blocks(const Closure& closure, const std::vector<int64_t>& wrt, Blocks blocks,
+                    size_t auxiliary, Site site) {
+  const ir::Function function = closure.program->function;
+  require_inexact(first_of(function.results(), function.results().size() - auxiliary), site);
   constexpr std::array kSweeps = {ad::Sweep::kForward, ad::Sweep::kReverse, ad::Sweep::kCheaper};
   return {program_of(run_passes(site,
                                 [&] {
                                   return blocks == Blocks::hessian
                                              ? ad::derive(function, ad::Mode::kHessian, wrt)
                                              : ad::jacobian(function, wrt,
-                                                            kSweeps[static_cast<size_t>(blocks)]);
+                                                            kSweeps[static_cast<size_t>(blocks)],
+                                                            auxiliary);
                                 })),
           closure.captured};
 }

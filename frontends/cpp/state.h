@@ -29,8 +29,9 @@ struct Tensor::State {
 
   // Either elements,
   std::optional<Array> array = std::nullopt;
-  Ints strides = {};        // Unless they are in row-major order. `array` is then their span.
-  bool is_literal = false;  // Made from a C++ number that was an op's operand.
+  Ints strides = {};         // Unless they are in row-major order. `array` is then their span.
+  bool is_literal = false;   // Made from a C++ number that was an op's operand.
+  bool is_borrowed = false;  // The memory is the caller's, who may change it.
   // or a value of the trace with this number, which may have ended.
   ir::Value value = {};
   uint64_t trace = 0;
@@ -57,12 +58,16 @@ inline std::vector<ir::Parameter> explicit_arguments(const Closure& closure) {
   return parameters;
 }
 
+// Fails for a result that has no derivative.
+void require_inexact(const std::vector<ir::Parameter>& results, Site site);
+
 // The closure's function, with constants for the tensors that it captured.
 ir::Graph with_captured_inside(const Closure& closure, Site site);
 
 Tensor tensor_of(Array array, bool is_literal = false, bool is_weak = false);
 // `memory` has the span of the strides (see passes/layouts.h).
-Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides);
+Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides,
+                 bool is_borrowed = false);
 // A tensor with a type but no value, only to trace on.
 Tensor example_like(const Tensor::State& model, const ir::Shape& shape);
 Ints column_major_strides(Shape shape);

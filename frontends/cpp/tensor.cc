@@ -62,18 +62,19 @@ Tensor tensor_of(Array array, bool is_literal, bool is_weak) {
                                                               .is_literal = is_literal}));
 }
 
-Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides) {
+Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides, bool is_borrowed) {
   const Ints usual = row_major_strides(shape);
   const auto is_usual = [&](int64_t axis) {
     return shape[axis] == 1 || strides[axis] == usual[axis];
   };
-  if (memory.size() == 0 || std::ranges::all_of(ir::all_axes(std::ssize(shape)), is_usual))
-    return tensor_of(memory.reshaped(shape));
-  return Tensor(
-      std::make_shared<Tensor::State>(Tensor::State{.type = {memory.dtype(), ir::shape_of(shape)},
-                                                    .shape = shape,
-                                                    .array = memory.reshaped({memory.size()}),
-                                                    .strides = strides}));
+  const bool is_row_major =
+      memory.size() == 0 || std::ranges::all_of(ir::all_axes(std::ssize(shape)), is_usual);
+  return Tensor(std::make_shared<Tensor::State>(
+      Tensor::State{.type = {memory.dtype(), ir::shape_of(shape)},
+                    .shape = shape,
+                    .array = memory.reshaped(is_row_major ? shape : Shape{memory.size()}),
+                    .strides = is_row_major ? Ints() : strides,
+                    .is_borrowed = is_borrowed}));
 }
 
 Tensor example_like(const Tensor::State& model, const ir::Shape& shape) {
@@ -92,7 +93,8 @@ Tensor laid_out(const Tensor& memory, const Shape& shape, Layout layout, Site si
   const Shape sizes = unwrap(resolve_shape(shape, memory.size(site)), site);
   return tensor_of(
       memory_of(memory, site), sizes,
-      layout == Layout::row_major ? row_major_strides(sizes) : column_major_strides(sizes));
+      layout == Layout::row_major ? row_major_strides(sizes) : column_major_strides(sizes),
+      /*is_borrowed=*/true);
 }
 
 Tensor strided(const Tensor& memory, const Shape& shape, const Ints& strides, int64_t first,
@@ -172,7 +174,9 @@ absl::StatusOr<Shape> resolve_shape(const Shape& given, int64_t count) {
 Tensor make_tensor(DType dtype, const void* elements, std::size_t count, const Shape& shape,
                    Storage storage, Site site) {
   const Shape sizes = unwrap(resolve_shape(shape, static_cast<int64_t>(count)), site);
-  if (storage == Storage::borrowed) return tensor_of(borrow(dtype, sizes, elements));
+  if (storage == Storage::borrowed)
+    return tensor_of(borrow(dtype, sizes, elements), sizes, row_major_strides(sizes),
+                     /*is_borrowed=*/true);
   return guard_memory(site, [&] { return tensor_of(Array::copy_of(dtype, sizes, elements)); });
 }
 
@@ -287,7 +291,7 @@ Tensor strided_view(const StridedMemory& memory, const std::shared_ptr<const voi
   const std::byte* const lowest =
       static_cast<const std::byte*>(origin) - passes::origin_of(shape, *steps) * size_of(dtype);
   return detail::tensor_of(borrow(dtype, {passes::span_of(shape, *steps)}, lowest, owner), shape,
-                           *steps);
+                           *steps, /*is_borrowed=*/true);
 }
 
 StridedMemory strided_memory(const Tensor& tensor, Site site) {

@@ -52,11 +52,16 @@ cc_library(
 
 cc_library(
     name = "library_file",
-    srcs = ["library_file.cc"],
+    srcs = [
+        "casadi_exports.cc",
+        "casadi_exports.h",
+        "library_file.cc",
+    ],
     hdrs = ["library_file.h"],
     deps = [
         ":file",
         "//compiler/driver",
+        "//compiler/sparse",
         "//runtime:stack",
     ],
 )

@@ -5,13 +5,14 @@
 #include <map>
 
 #include "compiler/support/status.h"
+#include "frontends/files/casadi_exports.h"
 #include "frontends/files/file.h"
 #include "runtime/stack.h"
 
 namespace tangram::files {
 
 absl::Status save_library(std::span<const aot::Export> exports, const std::filesystem::path& path,
-                          const TargetInfo& target, const driver::Options& options) {
+                          const TargetInfo& target, const driver::Options& options, aot::Abi abi) {
   using aot::Form;
   static const std::map<std::string, Form> forms = {
       {".so", Form::kShared}, {".a", Form::kStatic}, {".o", Form::kObject}};
@@ -26,11 +27,14 @@ absl::Status save_library(std::span<const aot::Export> exports, const std::files
         header,
         error(ErrorKind::file,
               "Tangram did not write this file, and will not replace it; choose another name"));
+  const auto compile = [&]() -> absl::StatusOr<aot::Library> {
+    const aot::Options library{name, path.filename(), form->second};
+    if (abi == aot::Abi::kC) return driver::compile_library(exports, library, target, options);
+    TG_ASSIGN_OR_RETURN(const CasadiExports all, for_casadi(exports, abi));
+    return driver::compile_library(all.exports, library, target, options);
+  };
   TG_ASSIGN_OR_RETURN(const aot::Library compiled,
-                      at(path.string(), runtime::with_stack(runtime::kStackToCompile, [&] {
-                           return driver::compile_library(
-                               exports, {name, path.filename(), form->second}, target, options);
-                         })));
+                      at(path.string(), runtime::with_stack(runtime::kStackToCompile, compile)));
   return write_files({{{path.string(), compiled.binary}, {header, compiled.header}}});
 }
 

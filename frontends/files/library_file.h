@@ -13,7 +13,8 @@ namespace tangram::files {
 
 // Compiles `exports` into libNAME.so, libNAME.a or NAME.o, and writes NAME.h beside it.
 absl::Status save_library(std::span<const aot::Export> exports, const std::filesystem::path& path,
-                          const TargetInfo& target, const driver::Options& options);
+                          const TargetInfo& target, const driver::Options& options,
+                          aot::Abi abi = aot::Abi::kC);
 
 }  // namespace tangram::files
 

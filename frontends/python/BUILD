@@ -11,6 +11,7 @@ cc_library(
         "//compiler/ad",
         "//compiler/callees",
         "//compiler/driver",
+        "//compiler/sparse",
         "//frontends/files:array_files",
         "//frontends/files:graph_file",
         "//frontends/files:library_file",

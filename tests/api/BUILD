@@ -11,8 +11,10 @@ DEPS = {
         "//frontends/files:array_files",
         "//frontends/files:array_text",
     ],
+    "ceres_test.cc": ["@ceres"],
     "einsum_test.cc": ["//compiler/passes"],
     "guest_test.cc": ["@openblas"],
+    "ipopt_test.cc": ["@ipopt"],
     "neighbours_test.cc": [
         "@fmt",
         "@neighbours",

@@ -170,7 +170,8 @@ TEST(Determinant, ManyPivotsDoNotOverflowTogether) {
 
 // Rows and columns of [[3, 5], [7, 11]] are scaled by powers of two, so the inverse is exact.
 TEST(Determinant, TheInverseOfTwoRowsIsRightOverTheWholeRange) {
-  for (const auto& [dtype, most] : {std::pair(DType::f64, 1015), {DType::f32, 119}}) {
+  for (const DType dtype : {DType::f64, DType::f32}) {
+    const int most = dtype == DType::f64 ? 1015 : 119;
     const std::vector<int> orders = {-most,    -most * 3 / 5, -most / 2, 0,
                                      most / 2, most * 3 / 5,  most};
     std::vector<double> matrices;

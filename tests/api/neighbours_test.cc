@@ -2,6 +2,7 @@
 
 #include <tangram/dlpack.h>
 #include <tangram/eigen.h>
+#include <tangram/eigen_sparse.h>
 #include <tangram/fmt.h>
 
 #include <iomanip>
@@ -96,6 +97,18 @@ TEST(Dlpack, ReleasesItsSourceWithTheLastUser) {
   source.dl_tensor.device.device_type = kDLCUDA;
   EXPECT_THAT(error_of([&] { tg::from_dlpack(&source); }), HasSubstr("move it to the CPU"));
   EXPECT_EQ(releases, 4);
+}
+
+TEST(EigenSparse, ViewsEitherCompressedFormat) {
+  const auto f = [](const Tensor& x) { return tg::stack({x[0] * x[2], 5 * x[1]}); };
+  const Tensor x = tensor({2.0, 3.0, 4.0});
+  const Eigen::MatrixXd expected{{4, 0, 2}, {0, 5, 0}};
+  const tg::SparseMatrix by_columns =
+      tg::sparse_jacobian(f, {tg::SparseFormat::compressed_columns})(x);
+  const tg::SparseMatrix by_rows = tg::sparse_jacobian(f, {tg::SparseFormat::compressed_rows})(x);
+  EXPECT_EQ(Eigen::MatrixXd(tg::to_eigen(by_columns)), expected);
+  EXPECT_EQ(Eigen::MatrixXd(tg::to_eigen<double, Eigen::RowMajor>(by_rows)), expected);
+  EXPECT_REFUSED(tg::to_eigen(by_rows).nonZeros(), "compressed_columns");
 }
 
 }  // namespace

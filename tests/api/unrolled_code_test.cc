@@ -110,6 +110,7 @@ TEST(UnrolledCode, StepsThatShareTheirCodeKeepTheirOwnConstants) {
   for (const tg::DType dtype : {tg::DType::f64, tg::DType::f32, tg::DType::i64, tg::DType::i8}) {
     const auto steps = [](const Tensor& x) {
       std::vector<Tensor> totals;
+      totals.reserve(12);
       for (int i = 0; i < 12; ++i) totals.push_back(tg::cumsum(x[i] * (i - 5) + (i % 3 + 1), 0));
       return tg::stack(totals);
     };

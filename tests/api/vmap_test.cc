@@ -1,6 +1,7 @@
 // vmap, and what is built on it. ops_test.cc holds it against a loop for every op.
 
 #include <cmath>
+#include <complex>
 #include <tuple>
 #include <utility>
 
@@ -134,9 +135,27 @@ TEST(Jacobian, FillsStructures) {
     EXPECT_TRUE(close(rows[0].slope, tg::zeros({2})));
     EXPECT_TRUE(close(rows[1].slope, tensor(5.)));
   }
-  EXPECT_REFUSED(tg::jacobian(tg::exp)(tg::zeros({2}, tg::DType::c64)),
-                 "a Jacobian needs real tensors");
   EXPECT_REFUSED(tg::jacobian(tg::is_nan)(x), "cannot differentiate result, which is bool[2]");
+}
+
+TEST(Jacobian, HasADerivativeInEachPartOfAComplexArgument) {
+  using namespace std::complex_literals;
+  const Tensor z = tensor({1.0 + 2i});
+  const auto both = [](Tensor w) { return tg::concatenate({w * w, tg::conj(w)}); };
+  const Tensor expected = tensor({2.0 + 4i, -4.0 + 2i, 1.0 + 0i, 0.0 - 1i}, {2, 1, 2});
+  EXPECT_GIVES(tg::jacfwd(both)(z), expected);
+  EXPECT_GIVES(tg::jacrev(both)(z), expected);
+  EXPECT_GIVES(tg::jacobian(tg::abs)(tensor(3.0 + 4i)), tensor({0.6, 0.8}));
+  const auto phase = [](Tensor t) { return tg::complex(tg::cos(t), tg::sin(t)); };
+  EXPECT_GIVES(tg::jacrev(phase)(tensor(0.5)), tensor(1i * std::exp(0.5i)));
+}
+
+TEST(Jacobian, PassesAuxiliaryResultsOn) {
+  const auto f = [](Tensor x) { return std::pair(x * x, std::pair(x > 1, x + 1)); };
+  const auto [slopes, auxiliary] = compiled(tg::jacobian_with_aux(f))(tensor({1.0, 3.0}));
+  EXPECT_TRUE(close(slopes, tensor({{2.0, 0.0}, {0.0, 6.0}})));
+  EXPECT_TRUE(close(auxiliary.first, tensor({false, true})));
+  EXPECT_TRUE(close(auxiliary.second, tensor({2.0, 4.0})));
 }
 
 TEST(Jacobian, PicksTheModeWithTheSmallerBatch) {

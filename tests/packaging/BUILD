@@ -1,3 +1,5 @@
+load("@toolchain//:env.bzl", "TEST_ENV")
+
 # Of the installed package.
 [
     sh_test(
@@ -36,3 +38,14 @@ ROSENBROCK = [
         ],
     }.items()
 ]
+
+sh_test(
+    name = "casadi_test",
+    srcs = ["casadi.sh"],
+    args = ["$(rootpath //tools:tangram)"],
+    data = [
+        "casadi_test.py",
+        "//tools:tangram",
+    ],
+    env = {"TANGRAM_TEST_ENV": TEST_ENV},
+)

@@ -51,6 +51,15 @@ def test_derivatives_and_files(tmp_path):
     assert tangram.load(ROSENBROCK).on("reference")(x=[1, 2, 3, 4]) == HEIGHT
 
 
+@pytest.mark.parametrize("format", ["coo", "csr", "csc"])
+def test_sparse_derivatives(format):
+    graph = tangram.load(ROSENBROCK)
+    hessian = graph.sparse_hessian(format=format)(POINT)
+    assert (hessian.format, hessian.nnz) == (format, 7)
+    np.testing.assert_allclose(hessian.toarray(), np.tril(graph.diff("hessian")(POINT)), rtol=1e-14)
+    assert graph.sparse_jacobian("x", format=format)(POINT).toarray().tolist() == [SLOPE]
+
+
 def test_symbolic_extents_names_and_layouts(scaled):
     assert scaled.arguments[0] == tangram.Parameter("x", "float64", ("n", 2))
     for rows in (0, 1, 5):

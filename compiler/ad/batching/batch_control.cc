@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/ad/batching/batch.h"
 #include "compiler/ad/batching/batcher.h"
+#include "compiler/composites/marks.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 
@@ -18,6 +20,13 @@ bool is_elementwise(ir::Function region) {
   return std::ranges::all_of(region.ops(), [](ir::Op op) {
     return ir::is_elementwise(op.kind()) || op.kind() == Constant || op.kind() == BroadcastInDim;
   });
+}
+
+// For each batch element, its own number if it is `chosen`, and otherwise that of one that is.
+Value with_stand_ins(Value chosen) {
+  const Value elements = ir::iota(chosen.type().with(DType::i64), 0);
+  const Value stand_in = reduce(ReduceMax, select(chosen, elements, 0), {0});
+  return choose(chosen, elements, broadcast_in_dim(stand_in, chosen.shape(), {}));
 }
 
 // Between [batch, step, …] and [step, batch, …].
@@ -106,10 +115,7 @@ class ControlBatcher {
   absl::StatusOr<Values> for_chosen(Value chosen, ir::Function region, BatchedValues operands,
                                     Values otherwise) const {
     if (!is_elementwise(region)) {
-      const Value elements = ir::iota(chosen.type().with(DType::i64), 0);
-      const Value stand_in = reduce(ReduceMax, select(chosen, elements, 0), {0});
-      const Value sources =
-          select(chosen, elements, broadcast_in_dim(stand_in, chosen.shape(), {}));
+      const Value sources = with_stand_ins(chosen);
       for (Batched& operand : operands) operand.rows = operand.is_mapped ? sources : Value();
     }
     TG_ASSIGN_OR_RETURN(const BatchedValues results, batcher_.run(region, operands));
@@ -182,6 +188,15 @@ class ControlBatcher {
 };
 
 }  // namespace
+
+// No user can make the mark of a choice.
+Value without_stand_ins(Value numbers) {
+  if (!numbers.is(Select)) return {};
+  const Values x = numbers.producer().operands();
+  const bool matches = has_role(x[0], ir::Role::kChoice) && x[1].is(Iota) &&
+                       x[2].is(BroadcastInDim) && x[2].producer().input().is(ReduceMax);
+  return matches ? x[1] : Value();
+}
 
 absl::StatusOr<BatchedValues> batch_control(const Batcher& batcher, ir::Op op,
                                             const BatchedValues& operands) {

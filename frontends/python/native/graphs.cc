@@ -18,6 +18,7 @@
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/shapes/binding.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/sparse/sparse.h"
 #include "frontends/files/array_files.h"
 #include "frontends/files/graph_file.h"
 #include "frontends/files/library_file.h"
@@ -110,6 +111,18 @@ Graph derive(const Graph& self, ad::Mode mode, const Ints& wrt, std::optional<in
   });
 }
 
+Graph derive_sparse(const Graph& self, bool is_hessian, const Ints& wrt, sparse::Format format,
+                    bool has_fixed_pattern) {
+  return built_by([=]() -> Built {
+    TG_ASSIGN_OR_RETURN(
+        const ir::Graph derivative,
+        sparse::derive(self.graph->entry(),
+                       is_hessian ? sparse::Derivative::kHessian : sparse::Derivative::kJacobian,
+                       wrt, {format, has_fixed_pattern}));
+    return passes::simplify(derivative.entry());
+  });
+}
+
 Graph for_shapes(const Graph& self, const std::vector<Ints>& shapes) {
   return built_by([=]() -> Built {
     const ir::Function function = self.graph->entry();
@@ -168,6 +181,10 @@ void bind_graphs(nb::module_& module) {
       .value("hvp", ad::Mode::kHvp)
       .value("hessian", ad::Mode::kHessian)
       .value("jacobian", ad::Mode::kJacobian);
+  nb::enum_<sparse::Format>(module, "SparseFormat")
+      .value("coo", sparse::Format::kTriplets)
+      .value("csr", sparse::Format::kCompressedRows)
+      .value("csc", sparse::Format::kCompressedColumns);
   nb::class_<Graph>(module, "Graph")
       .def("arguments",
            [](const Graph& self) { return ir::map(self.graph->entry().arguments(), describe); })
@@ -177,6 +194,7 @@ void bind_graphs(nb::module_& module) {
       .def("save", save)
       .def("with_signature", resigned)
       .def("derive", derive, nb::arg(), nb::arg(), nb::arg().none())
+      .def("derive_sparse", derive_sparse)
       .def("for_shapes", for_shapes);
   module.def("load", load);
   module.def("parse", parse);

@@ -7,10 +7,21 @@ from typing import Any, Literal
 from tangram import _native
 from tangram._arrays import load_arrays
 from tangram._error import Error
-from tangram._graph import Graph, Parameter, load, save_library
+from tangram._graph import Graph, Parameter, SparseGraph, load, save_library
 from tangram._target import Target, TargetName
 
-__all__ = ["Error", "Graph", "Parameter", "from_jax", "from_torch", "jit", "load", "load_arrays", "save_library"]
+__all__ = [
+    "Error",
+    "Graph",
+    "Parameter",
+    "SparseGraph",
+    "from_jax",
+    "from_torch",
+    "jit",
+    "load",
+    "load_arrays",
+    "save_library",
+]
 __version__: str = _native.version
 
 # JAX and PyTorch are imported only by the functions that need them.

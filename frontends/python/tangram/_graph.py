@@ -1,4 +1,5 @@
 import functools
+import math
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +14,8 @@ from tangram._error import Error
 from tangram._target import Target, TargetName
 
 type Mode = Literal["grad", "value_and_grad", "jvp", "vjp", "jacobian", "hvp", "hessian"]
+type Format = Literal["coo", "csr", "csc"]
+type Wrt = int | str | Iterable[int | str] | None
 
 # How many sets of shapes a graph with symbolic extents keeps code for.
 MOST_SHAPES = 64
@@ -28,6 +31,11 @@ class Parameter:
 
     def __str__(self) -> str:
         return f"{self.name}{': ' if self.name else ''}{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+    @property
+    def size(self) -> int:
+        """The number of elements, where no extent is symbolic."""
+        return math.prod(map(int, self.shape))
 
     def take(self, given: Any) -> np.ndarray:
         """An array has to have this type. Python's numbers and lists get it, if they are of its kind."""
@@ -87,22 +95,22 @@ class Graph:
         """The same graph, whose calls run there."""
         return Graph(self._native, Target(target, threads))
 
-    def diff(
-        self, mode: Mode = "grad", wrt: int | str | Iterable[int | str] | None = None, *, max_trips: int | None = None
-    ) -> "Graph":
+    def diff(self, mode: Mode = "grad", wrt: Wrt = None, *, max_trips: int | None = None) -> "Graph":
         """As `tangram diff`. `wrt` has positions or names, and a name stands for all the leaves under it."""
         modes = _native.Mode.__members__
         if mode not in modes:
             raise Error(f"there is no mode `{mode}`; choose one of {', '.join(modes)}")
         if max_trips is not None and max_trips < 0:
             raise Error(f"max_trips cannot be negative, as {max_trips} is")
-        if wrt is None:
-            positions = [i for i, x in enumerate(self.arguments) if "float" in x.dtype or "complex" in x.dtype]
-        else:
-            positions = [i for word in ([wrt] if isinstance(wrt, int | str) else wrt) for i in self._chosen_by(word)]
-        if not positions:
-            raise Error(f"there is nothing to differentiate with respect to; the graph takes {self._listed()}")
-        return Graph(self._native.derive(modes[mode], positions, max_trips), self._target)
+        return Graph(self._native.derive(modes[mode], self._chosen(wrt), max_trips), self._target)
+
+    def sparse_jacobian(self, wrt: Wrt = None, *, format: Format = "coo", fixed_pattern: bool = False) -> "SparseGraph":
+        """The Jacobian of all its floating-point results, with `wrt` as in `diff`. See docs/sparse.md."""
+        return self._sparse(False, self._chosen(wrt), format, fixed_pattern)
+
+    def sparse_hessian(self, wrt: Wrt = None, *, format: Format = "coo", fixed_pattern: bool = False) -> "SparseGraph":
+        """The same for the lower triangle of its first result's Hessian."""
+        return self._sparse(True, self._chosen(wrt), format, fixed_pattern)
 
     def bind(self, arrays: Mapping[str, Any], *, strict: bool = True) -> "Graph":
         """The graph with those arguments as constants. Unless `strict`, names that it lacks are passed over."""
@@ -120,6 +128,24 @@ class Graph:
         """As bytecode if the name ends in .mlirbc, and otherwise as text."""
         self._native.save(os.fsencode(path))
 
+    def _sparse(self, is_hessian: bool, positions: list[int], format: Format, fixed_pattern: bool) -> "SparseGraph":
+        formats = _native.SparseFormat.__members__
+        if format not in formats:
+            raise Error(f"there is no format `{format}`; choose one of {', '.join(formats)}")
+        graph = Graph(self._native.derive_sparse(is_hessian, positions, formats[format], fixed_pattern), self._target)
+        columns = sum(self.arguments[i].size for i in positions)
+        rows = columns if is_hessian else sum(y.size for y in self.results if "float" in y.dtype)
+        return SparseGraph(graph, (rows, columns), format)
+
+    def _chosen(self, wrt: Wrt) -> list[int]:
+        if wrt is None:
+            positions = [i for i, x in enumerate(self.arguments) if "float" in x.dtype or "complex" in x.dtype]
+        else:
+            positions = [i for word in ([wrt] if isinstance(wrt, int | str) else wrt) for i in self._chosen_by(word)]
+        if not positions:
+            raise Error(f"there is nothing to differentiate with respect to; the graph takes {self._listed()}")
+        return positions
+
     def _listed(self) -> str:
         shown = 12
         return ", ".join(map(str, self.arguments[:shown])) + (", …" if len(self.arguments) > shown else "")
@@ -136,6 +162,23 @@ class Graph:
         starts = (f"{word}.", f"{word}[")
         leaves = [i for i, x in enumerate(self.arguments) if x.name == word or x.name.startswith(starts)]
         return leaves or [self._position_of(word)]
+
+
+@dataclass(frozen=True)
+class SparseGraph:
+    """A sparse derivative. `graph` gives its rows, columns and values, and can be saved or compiled as any other."""
+
+    graph: Graph
+    shape: tuple[int, int]
+    format: Format
+
+    def __call__(self, /, *arrays: Any, **named: Any) -> Any:
+        """The matrix as a SciPy sparse array."""
+        import scipy.sparse
+
+        rows, columns, values = self.graph(*arrays, **named)
+        parts = {"coo": (values, (rows, columns)), "csr": (values, columns, rows), "csc": (values, rows, columns)}
+        return getattr(scipy.sparse, f"{self.format}_array")(parts[self.format], shape=self.shape)
 
 
 def _from_text(text: str, target: Target) -> Graph:

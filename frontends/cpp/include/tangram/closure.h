@@ -64,9 +64,10 @@ void require_tensors(const Leaves& differentiated, Site site);
 Closure with_gradient(const Closure& closure, const std::vector<std::int64_t>& wrt, Site site);
 
 enum class Blocks : std::uint8_t { forward, reverse, cheaper, hessian };
-// (x…) -> the blocks of the Jacobian, or of the Hessian, in the arguments at `wrt`.
+// (x…) -> the blocks of the Jacobian, or of the Hessian, in the arguments at `wrt`. Before them
+// come the last `auxiliary` results, which are not differentiated.
 Closure with_blocks(const Closure& closure, const std::vector<std::int64_t>& wrt, Blocks blocks,
-                    Site site);
+                    std::size_t auxiliary, Site site);
 
 Tensors hessian_times(const Closure& closure, const Tensors& x, const Tensors& v, Site site);
 

@@ -65,39 +65,52 @@ auto value_and_gradient(F& f, Site site, const Args&... args) {
 
 // The blocks in `x`, with each row of them as a structure like `x`. If `x` is one tensor, they fill
 // a structure like the one differentiated instead.
-template <Blocks kBlocks, std::size_t kWrt, typename F, typename... Args>
-auto blocks_of(F& f, Site site, const Args&... args) {
-  static_assert(kWrt < sizeof...(Args), "the function has no argument at that position");
-  using Result = ResultOf<F, Args...>;
-  using X = std::tuple_element_t<kWrt, std::tuple<Args...>>;
-  static_assert(kBlocks != Blocks::hessian || std::same_as<Result, Tensor>,
-                "a Hessian needs a function that returns one Tensor");
-  const std::tuple<Args...> arguments(args...);
-  const X x = shaped_as_derivative(std::get<kWrt>(arguments));
-  const Leaves inputs = flatten(x);
-  require_tensors(inputs, site);
-  auto [closure, model] = trace(
-      f, arguments, {kBlocks == Blocks::hessian ? "the Hessian" : "the Jacobian", site, true});
-  const Tensors blocks = call(with_blocks(closure, tensor_positions<kWrt>(args...), kBlocks, site),
-                              flatten(arguments).tensors, site);
-
+template <Blocks kBlocks, typename X, typename Result>
+auto arranged(const X& x, const Result& model, const Tensors& blocks, std::size_t first) {
   if constexpr (std::same_as<X, Tensor>) {
-    return unflatten(shaped_as_derivative(std::move(model)), blocks);
+    return unflatten(shaped_as_derivative(model), blocks, first);
   } else if constexpr (std::same_as<Result, Tensor> && kBlocks != Blocks::hessian) {
-    return unflatten(x, blocks);
+    return unflatten(x, blocks, first);
   } else {
     std::vector<X> rows;
-    for (std::size_t first = 0; first < blocks.size(); first += inputs.tensors.size())
+    for (const std::size_t each = flatten(x).tensors.size(); first < blocks.size(); first += each)
       rows.push_back(unflatten(x, blocks, first));
     return rows;
   }
 }
 
-template <Blocks kBlocks, std::size_t kWrt, typename F>
+template <Blocks kBlocks, std::size_t kWrt, bool kHasAuxiliary, typename F, typename... Args>
+auto blocks_of(F& f, Site site, const Args&... args) {
+  static_assert(kWrt < sizeof...(Args), "the function has no argument at that position");
+  using Result = ResultOf<F, Args...>;
+  static_assert(kBlocks != Blocks::hessian || std::same_as<Result, Tensor>,
+                "a Hessian needs a function that returns one Tensor");
+  static_assert(
+      !kHasAuxiliary || requires(Result result) { result.second; },
+      "a Jacobian with auxiliary results needs a function that returns a std::pair");
+  const std::tuple<Args...> arguments(args...);
+  const auto x = shaped_as_derivative(std::get<kWrt>(arguments));
+  require_tensors(flatten(x), site);
+  auto [closure, model] = trace(
+      f, arguments, {kBlocks == Blocks::hessian ? "the Hessian" : "the Jacobian", site, true});
+  std::size_t auxiliary = 0;
+  if constexpr (kHasAuxiliary) auxiliary = flatten(model.second).tensors.size();
+  const Tensors results =
+      call(with_blocks(closure, tensor_positions<kWrt>(args...), kBlocks, auxiliary, site),
+           flatten(arguments).tensors, site);
+  if constexpr (kHasAuxiliary) {
+    return std::pair(arranged<kBlocks>(x, model.first, results, auxiliary),
+                     unflatten(std::move(model.second), results));
+  } else {
+    return arranged<kBlocks>(x, model, results, 0);
+  }
+}
+
+template <Blocks kBlocks, std::size_t kWrt, bool kHasAuxiliary = false, typename F>
 auto block_function(F f, Site site) {
   return [f = std::move(f), site]<typename... Args>
     requires std::invocable<const F&, Args&...>
-  (const Args&... args) { return blocks_of<kBlocks, kWrt>(f, site, args...); };
+  (const Args&... args) { return blocks_of<kBlocks, kWrt, kHasAuxiliary>(f, site, args...); };
 }
 
 // A linear function from structures like `from` to ones like `to`.
@@ -172,6 +185,13 @@ auto jacrev(F f, Site site = Site::current()) {
 template <std::size_t kWrt = 0, typename F>
 auto jacobian(F f, Site site = Site::current()) {
   return detail::block_function<detail::Blocks::cheaper, kWrt>(std::move(f), site);
+}
+
+// The same, for an `f` that returns the pair of a result and an auxiliary structure. It returns the
+// pair of the result's Jacobian and that structure.
+template <std::size_t kWrt = 0, typename F>
+auto jacobian_with_aux(F f, Site site = Site::current()) {
+  return detail::block_function<detail::Blocks::cheaper, kWrt, true>(std::move(f), site);
 }
 
 // The Jacobian of a scalar function's gradient.
