@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "compiler/ad/custom.h"
+#include "compiler/ad/linear_solve.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/rules.h"
 #include "compiler/composites/loops.h"
@@ -202,8 +203,23 @@ absl::StatusOr<ControlFragment> linearize_custom(const Control& op, const ValueS
   return fragment;
 }
 
+// A·x = b, so dx = A⁻¹·(db − dA·x).
+absl::StatusOr<ControlFragment> linearize_linear_solve(const Control& op, const ValueSet& active) {
+  ControlFragment fragment = unchanged(op, active);
+  TG_ASSIGN_OR_RETURN(const ir::Graph residual, residual_of_solve(op.op));
+  TG_ASSIGN_OR_RETURN(const Parts parts, parts_of(residual.entry(), fragment.wrt, {0}));
+  const Values kept = all_after(call(parts->primal, concat(op.all(), fragment.results)), 1);
+  fragment.tangents = [=](LinearFunction& linear, const Values& d) {
+    const Values change = call(parts->linear, concat(d, coefficients(linear, kept)));
+    if (is_splat(change[0], 0)) return Values{change[0]};
+    return linear.builder().clone(op.op, concat(coefficients(linear, op.invariants), change));
+  };
+  return fragment;
+}
+
 absl::StatusOr<ControlFragment> linearize_linear_map(const Control& op, const ValueSet& active) {
   if (!positions_among(op.op.roles().invariants, active).empty()) {
+    if (is_linear_solve(op.op)) return linearize_linear_solve(op, active);
     TG_RETURN_IF_ERROR(check_forward_mode(op.regions[0]));
     return linearize_by_recomputing(op, active);
   }

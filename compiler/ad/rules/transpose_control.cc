@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/ad/custom.h"
+#include "compiler/ad/linear_solve.h"
 #include "compiler/ad/linearize.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ad/transpose.h"
@@ -184,13 +185,19 @@ absl::Status transpose_in_place(const Control& op, const Operands& operands,
   return absl::OkStatus();
 }
 
-void transpose_linear_map(ir::Op op, const Operands& operands, const Cotangents& results) {
+absl::Status transpose_linear_map(ir::Op op, const Operands& operands, const Cotangents& results) {
   const Control linear_map(op, at_zero(operands));
   Values seeds = op.results();
   for (size_t i = 0; i < seeds.size(); ++i) seeds[i] = settled(results[i], seeds[i].type());
-  const Values cotangents = linear_map.call(1, seeds);
+  const auto forward = [&](const Values& own) { return linear_map.call(0, own); };
+  const auto backward = [&](const Values& own) { return linear_map.call(1, own); };
+  // A solve stays one, for the next derivative to find.
+  TG_ASSIGN_OR_RETURN(const Values cotangents, is_linear_solve(op)
+                                                   ? with_rule(LinearMap, seeds, backward, forward)
+                                                   : absl::StatusOr<Values>(backward(seeds)));
   for (size_t i = 0; i < cotangents.size(); ++i)
     send(operands[linear_map.invariants.size() + i], cotangents[i]);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -210,8 +217,7 @@ absl::Status transpose_control(ir::Op op, const Operands& operands, const Cotang
     case CustomJvp: return pull_back(control.regions[0], operands, results);
     case LinearMap:
       TG_RETURN_IF_ERROR(check_reverse_mode(op.regions()[1]));
-      transpose_linear_map(op, operands, results);
-      return absl::OkStatus();
+      return transpose_linear_map(op, operands, results);
     default: return error(ErrorKind::no_derivative, "{} has no transpose rule", op.name());
   }
 }
