@@ -16,3 +16,9 @@ exports_files(["python/op_db.py"])
         "mesh",
     ]
 ]
+
+cc_binary(
+    name = "nist",
+    srcs = ["nist.cc"],
+    deps = ["//:tangram"],
+)

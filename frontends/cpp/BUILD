@@ -19,6 +19,7 @@ cc_library(
         "*.cc",
         "*.h",
         "ops/*",
+        "solvers/*",
     ]),
     implementation_deps = [
         "//compiler/ad",

@@ -1,0 +1,45 @@
+#include "frontends/cpp/solvers/iteration.h"
+
+#include <iterator>
+
+#include "compiler/support/status.h"
+#include "frontends/cpp/state.h"
+
+namespace tangram::detail::solvers {
+
+Tensor verdict(std::initializer_list<std::pair<Tensor, SolveStatus>> reasons) {
+  Tensor status = full({}, -1, DType::i32);
+  for (auto reason = std::rbegin(reasons); reason != std::rend(reasons); ++reason)
+    status = select(reason->first, static_cast<int>(reason->second), status);
+  return status;
+}
+
+Attempt after(const Tensor& iterations, int64_t most, const Tensor& x, const Tensor& status) {
+  Attempt attempt{x, status, iterations};
+  attempt.status = select(attempt.is_running() & (iterations >= most),
+                          static_cast<int>(SolveStatus::out_of_iterations), status);
+  return attempt;
+}
+
+Attempt at_once(const Tensor& x, const Tensor& is_good, SolveStatus otherwise) {
+  return {x, verdict({{is_good, SolveStatus::converged}, {~is_good, otherwise}}), counter()};
+}
+
+double epsilon_of(DType dtype) {
+  return dtype == DType::f32 ? std::numeric_limits<float>::epsilon()
+                             : std::numeric_limits<double>::epsilon();
+}
+
+double tolerance_or(std::optional<double> given, double otherwise, std::string_view name,
+                    Site site) {
+  const double tolerance = given.value_or(otherwise);
+  if (tolerance >= 0) return tolerance;
+  fail(error("`{}` has to be at least 0, not {}", name, tolerance), site);
+}
+
+int64_t at_least(int64_t least, int64_t given, std::string_view name, Site site) {
+  if (given >= least) return given;
+  fail(error("`{}` has to be at least {}, not {}", name, least, given), site);
+}
+
+}  // namespace tangram::detail::solvers
