@@ -1,9 +1,8 @@
 #include "compiler/ad/linear_solve.h"
 
 #include <algorithm>
-#include <string>
-#include <string_view>
 
+#include "compiler/composites/marks.h"
 #include "compiler/ir/effects.h"
 
 namespace tangram::ad {
@@ -12,20 +11,13 @@ namespace {
 using ir::Value;
 using ir::Values;
 
-// Saved graphs hold this.
-constexpr std::string_view kSolutionRole = "solution";
-
 bool marks_solution(ir::Op op) {
-  return op.kind() == ir::OpKind::Mark && op.get(ir::attr::role) == kSolutionRole;
+  return op.kind() == ir::OpKind::Mark && has_role(op.result(), ir::Role::kSolution);
 }
 
 Values solution_and_residual(const Inversion& inversion, Value b) {
-  const ir::OpSpec mark{ir::OpKind::Mark,
-                        {{ir::attr::role, std::string(kSolutionRole)},
-                         {ir::attr::order, int64_t{0}},
-                         {ir::attr::seed, int64_t{0}}}};
   // With b as an operand, the mark keeps the result's type under vmap.
-  const Value x = ir::Builder::current().create(mark, {{inversion.solve({b})[0], b}});
+  const Value x = mark(inversion.solve({b})[0], b, {ir::Role::kSolution});
   return {with_tangent(x, b - inversion.apply({x})[0])};
 }
 

@@ -10,8 +10,9 @@ namespace tangram::ir {
 namespace {
 
 // Saved graphs hold these.
-constexpr std::array<std::string_view, 9> kRoleNames = {
-    "kink", "edge", "cone", "spectrum", "gap", "source", "limit", "choice", "differentiated"};
+constexpr std::array<std::string_view, 10> kRoleNames = {
+    "kink",   "edge",  "cone",   "spectrum",       "gap",
+    "source", "limit", "choice", "differentiated", "solution"};
 
 std::string_view name_of(Role role) { return kRoleNames[static_cast<size_t>(role)]; }
 

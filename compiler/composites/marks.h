@@ -19,6 +19,7 @@ enum class Role : uint8_t {
   kLimit,     // A plain derivative. A with_tangent puts its limit in its place.
   kChoice,    // A condition: see `choose`.
   kDifferentiated,  // A 0 that becomes 1 when the custom_jvp around it is differentiated.
+  kSolution,        // A solver's answer, in a linear_map that is a linear solve.
 };
 
 struct Note {

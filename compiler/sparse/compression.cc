@@ -131,6 +131,31 @@ absl::StatusOr<Pattern> pattern_of(const LocalFunction& local, int64_t columns,
   return pattern;
 }
 
+// The adjoint of the results that have a row with a colour, and `seeded` for their rows. The other
+// rows are discarded, so that a NaN among their slopes reaches none of these.
+absl::StatusOr<ir::Function> adjoint_for(const Colours& rows, LocalFunction& local,
+                                         Colours& seeded) {
+  const ir::Function linear = local.graph.entry();
+  const ir::Function part = local.graph.add_function("part", linear.location());
+  ir::Builder builder(part);
+  const ir::Builder::Scope scope(builder);
+  seeded = {{}, rows.count};
+  Values kept;
+  auto next = rows.of.begin();
+  for (Value result : builder.inline_call(linear, builder.add_arguments(linear.arguments()))) {
+    const Ints own(next, next + result.type().element_count());
+    next += std::ssize(own);
+    const int64_t left_out = std::ranges::count(own, Colours::kNone);
+    if (left_out == std::ssize(own)) continue;
+    seeded.of = concat(std::move(seeded.of), own);
+    kept.push_back(
+        left_out == 0 ? result : select(not_equal(index_constant(own), Colours::kNone), result, 0));
+  }
+  TG_RETURN_IF_ERROR(builder.finish_unnamed(kept));
+  part.erase_unused_ops();
+  return ad::transpose(part, local.graph, "adjoint");
+}
+
 // The function's results for each colour. Its linear arguments share `colours.of` out among them.
 absl::StatusOr<Values> passes_of(ir::Function linear, const Values& captured,
                                  const Colours& colours) {
@@ -187,14 +212,18 @@ absl::StatusOr<std::vector<Pieces>> by_colouring(const Operands& operands, const
   Bicolouring colours =
       colour(pattern, std::ranges::none_of(results, is_complex, &ir::Type::dtype));
   absl::StatusOr<ir::Function> adjoint = linear;
-  if (colours.rows.count > 0) adjoint = ad::transpose(linear, local.graph, "adjoint");
-  if (!adjoint.ok()) colours = colour(pattern, /*allows_reverse=*/false);
+  Colours seeded;
+  if (colours.rows.count > 0) adjoint = adjoint_for(colours.rows, local, seeded);
+  if (!adjoint.ok()) {
+    colours = colour(pattern, /*allows_reverse=*/false);
+    seeded = {};
+  }
   if ((colours.columns.count + colours.rows.count) * (pattern.row_count() + columns.count()) >
       kMostCompressed)
     return too_dense();
   TG_ASSIGN_OR_RETURN(const Values forward, passes_of(linear, local.captured, colours.columns));
   TG_ASSIGN_OR_RETURN(const Values reverse,
-                      passes_of(adjoint.value_or(linear), local.captured, colours.rows));
+                      passes_of(adjoint.value_or(linear), local.captured, seeded));
 
   std::vector<Pieces> all;
   int64_t first = 0;

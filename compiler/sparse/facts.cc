@@ -1,6 +1,7 @@
 #include "compiler/sparse/facts.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "compiler/ir/callee.h"
 #include "compiler/reference/evaluator.h"
@@ -11,6 +12,9 @@ namespace tangram::sparse {
 namespace {
 
 using enum ir::OpKind;
+
+// The evaluator is slow, so a value that takes more operations counts as unknown.
+constexpr double kMostEvaluated = 1 << 24;
 
 bool is_tangent(const Fact& fact) { return fact.sets != nullptr; }
 
@@ -64,10 +68,9 @@ Facts PlainRule::apply(Facts operands, IndexSets& pool) {
   if (passes_on(spec_.kind)) return {std::move(operands[0])};
   if (std::ranges::none_of(operands, is_tangent)) {
     const auto is_known = [](const Fact& fact) { return fact.elements.has_value(); };
-    if (spec_.kind == CustomCall || count_ > kMostElements ||
-        !std::ranges::all_of(operands, is_known))
+    if (!std::ranges::all_of(operands, is_known) || cost_to_evaluate() > kMostEvaluated)
       return Facts(results_.size());
-    work_ += count_;
+    work_ += static_cast<int64_t>(cost_to_evaluate());
     return {{reference::evaluate(
         spec_, ir::map(operands, [](const Fact& fact) { return fact.elements.value(); }))}};
   }
@@ -76,6 +79,15 @@ Facts PlainRule::apply(Facts operands, IndexSets& pool) {
   // Only a linear_map tests its tangents, and its result is trusted not to depend on that.
   if (!is_inexact(results_[0].dtype)) return {Fact()};
   return {of_tangents(operands, pool)};
+}
+
+double PlainRule::cost_to_evaluate() const {
+  auto cost = static_cast<double>(count_);
+  if (spec_.kind == CustomCall) return std::numeric_limits<double>::infinity();
+  if (spec_.kind == DotGeneral) cost *= static_cast<double>(ExpandedDot(spec_, operands_).terms());
+  for (const ir::Type& type : spec_.kind == Einsum ? operands_ : ir::Types())
+    cost *= static_cast<double>(type.element_count());
+  return cost;
 }
 
 Fact PlainRule::of_tangents(Facts& operands, IndexSets& pool) {

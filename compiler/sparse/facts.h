@@ -37,6 +37,7 @@ class PlainRule {
   int64_t work() const { return work_; }
 
  private:
+  double cost_to_evaluate() const;
   Fact of_tangents(Facts& operands, IndexSets& pool);
   Fact elementwise(const Facts& operands, IndexSets& pool) const;
   Sets moved(const Facts& operands);

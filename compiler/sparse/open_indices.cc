@@ -11,10 +11,6 @@ using ir::Value;
 
 Value numbered(const ir::Type& type) { return flat_positions(type, ir::all_axes(type.rank())); }
 
-Value kept_where(Value condition, Value values) {
-  return is_splat(condition, 1) ? values : select(condition, values, 0);
-}
-
 }  // namespace
 
 // A gather and its transpose get the same `places_`, which is how a Hessian finds its mirror
@@ -50,8 +46,11 @@ Piece OpenIndices::layer_of(const Piece& piece, const Ints& entry_in_row,
   const Value columns = piece.columns.base
                             ? look_up(piece.columns.resolved(), look_up(entries, places_))
                             : look_up(ir::pick(piece.columns.at.list(), entries), places_);
-  const Value values = look_up(piece.values, take(look_up(entries, places_), rows));
-  return {{rows}, {rows, columns}, kept_where(take(counts, rows), values)};
+  const Value sources = take(look_up(entries, places_), rows);
+  const Value values = look_up(piece.values, sources);
+  const Piece own{
+      {rows}, {rows, columns}, values, piece.terms ? look_up(piece.terms, sources) : Value()};
+  return only_where(take(counts, rows), own);
 }
 
 std::optional<Pieces> OpenIndices::gathered(const Pieces& whole, const Pairing& pairing) const {
@@ -82,8 +81,8 @@ std::optional<Pieces> OpenIndices::gathered(const Pieces& whole, const Pairing& 
 Pieces OpenIndices::placed(const Pieces& updates, Value counts) const {
   return map(updates, [&](const Piece& piece) {
     const Value rows = piece.rows.base ? look_up(places_, piece.rows.base) : places_;
-    return Piece{
-        {piece.rows.at, rows}, piece.columns, kept_where(at_rows(counts, piece), piece.values)};
+    return only_where(at_rows(counts, piece),
+                      {{piece.rows.at, rows}, piece.columns, piece.values, piece.terms});
   });
 }
 
@@ -94,9 +93,8 @@ Pieces OpenIndices::overwritten(const Pieces& whole, const Pieces& updates) cons
                                     numbered(part_), indices_, indexing_);
   const Value wins = equal(look_up(last_update, places_), flattened(numbered(part_)));
   const Value stays = equal(last_update, kNowhere);
-  const Pieces kept = map(whole, [&](const Piece& piece) {
-    return Piece{piece.rows, piece.columns, kept_where(at_rows(stays, piece), piece.values)};
-  });
+  const Pieces kept =
+      map(whole, [&](const Piece& piece) { return only_where(at_rows(stays, piece), piece); });
   return concat(kept, placed(updates, wins));
 }
 

@@ -60,8 +60,8 @@ Facts arguments_of(Facts invariants, Facts own) {
 absl::Status too_dense() {
   return error(ErrorKind::unsupported,
                "the derivative is not sparse enough: it has over {} entries, or they take too long "
-               "to find\nhelp: in a loop, an index that is not constant may read any element, and "
-               "a carry links all the steps before it",
+               "to find\nhelp: a carry links all the steps before it, and an index that is not "
+               "constant may count as any index: see docs/sparse.md",
                kMostElements);
 }
 

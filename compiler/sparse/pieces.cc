@@ -29,9 +29,10 @@ Value sums_of(Value values, Ints terms, Ints slots) {
                 count);
 }
 
-// The same, for entries in no order. `rows` and `columns` have one for each of `entries`.
-Piece in_order(Value values, const Ints& entries, const Ints& rows, const Ints& columns,
-               Value row_base, Value column_base) {
+// A piece of the `entries` of `source`, which are in no order. `rows` and `columns` have a place
+// for each, in its bases.
+Piece in_order(const Piece& source, const Ints& entries, const Ints& rows, const Ints& columns,
+               Value row_base) {
   const auto place_of = [&](int64_t i) { return std::pair(rows[i], columns[i]); };
   Ints order = ir::all_axes(std::ssize(entries));
   if (!std::ranges::is_sorted(order, {}, place_of)) std::ranges::stable_sort(order, {}, place_of);
@@ -41,9 +42,18 @@ Piece in_order(Value values, const Ints& entries, const Ints& rows, const Ints& 
     if (firsts.empty() || place_of(firsts.back()) != place_of(i)) firsts.push_back(i);
     slots.push_back(std::ssize(firsts) - 1);
   }
+  const auto added_up = [&](Value x) {
+    return x ? sums_of(x, ir::pick(entries, order), slots) : x;
+  };
+  const Value values = added_up(source.values);
   return {{Positions(ir::pick(rows, firsts)), row_base},
-          {Positions(ir::pick(columns, firsts)), column_base},
-          sums_of(values, ir::pick(entries, order), std::move(slots))};
+          {Positions(ir::pick(columns, firsts)), source.columns.base},
+          values,
+          added_up(source.terms)};
+}
+
+Value terms_of(const Piece& piece) {
+  return piece.terms ? piece.terms : ir::full({DType::i32, {piece.size()}}, 1);
 }
 
 // Each way through a stencil makes a piece, and their edges differ. This merges those that have an
@@ -72,8 +82,14 @@ Pieces without_overlaps(const Pieces& pieces) {
 }  // namespace
 
 Piece rearranged(const Piece& piece, const Ints& entries, const Ints& rows, Value row_base) {
-  return in_order(piece.values, entries, rows, ir::pick(piece.columns.at.list(), entries), row_base,
-                  piece.columns.base);
+  return in_order(piece, entries, rows, ir::pick(piece.columns.at.list(), entries), row_base);
+}
+
+Piece only_where(Value condition, Piece piece) {
+  if (is_splat(condition, 1)) return piece;
+  piece.terms = select(condition, terms_of(piece), 0);
+  piece.values = select(condition, piece.values, 0);
+  return piece;
 }
 
 Pieces entries_where(const Piece& piece, absl::FunctionRef<bool(int64_t)> test) {
@@ -85,8 +101,8 @@ Pieces entries_where(const Piece& piece, absl::FunctionRef<bool(int64_t)> test) 
 }
 
 Piece mirrored(const Piece& piece) {
-  return rearranged({piece.columns, piece.rows, piece.values}, ir::all_axes(piece.size()),
-                    piece.columns.at.list(), piece.columns.base);
+  return rearranged({piece.columns, piece.rows, piece.values, piece.terms},
+                    ir::all_axes(piece.size()), piece.columns.at.list(), piece.columns.base);
 }
 
 Piece merged(const Pieces& pieces) {
@@ -97,8 +113,11 @@ Piece merged(const Pieces& pieces) {
     rows = ir::concat(std::move(rows), piece.rows.at.list());
     columns = ir::concat(std::move(columns), piece.columns.at.list());
   }
-  return in_order(concatenate(map(pieces, &Piece::values), 0), ir::all_axes(std::ssize(rows)), rows,
-                  columns, pieces[0].rows.base, pieces[0].columns.base);
+  Piece all = pieces[0];
+  all.values = concatenate(map(pieces, &Piece::values), 0);
+  if (std::ranges::any_of(pieces, &Value::operator bool, & Piece::terms))
+    all.terms = concatenate(map(pieces, terms_of), 0);
+  return in_order(all, ir::all_axes(std::ssize(rows)), rows, columns, all.rows.base);
 }
 
 std::vector<Pieces> by_bases(const Pieces& pieces) {
@@ -124,7 +143,9 @@ Pieces collected(const Pieces& pieces) {
     if (is_new) {
       distinct.push_back(piece);
     } else {
-      distinct[entry->second].values = distinct[entry->second].values + piece.values;
+      Piece& total = distinct[entry->second];
+      total.values = total.values + piece.values;
+      total.terms = total.terms && piece.terms ? total.terms | piece.terms : Value();
     }
   }
   if (distinct.size() > kFewPieces) distinct = without_overlaps(distinct);
@@ -164,8 +185,8 @@ int64_t Relation::entries_after(const Pieces& pieces, int64_t first) const {
   return count;
 }
 
-// Each entry goes to the target number `choice` of its row, and is zero if that has too few. There
-// is no value if no row has so many.
+// Each entry goes to the target number `choice` of its row, and is a filler if that has too few.
+// There is no value if no row has so many.
 Piece Relation::moved_as_it_runs(const Piece& piece, int64_t first, int64_t count,
                                  int64_t choice) const {
   const Ints table = ir::map(ir::axes_between(first, first + count), [&](int64_t row) {
@@ -174,10 +195,11 @@ Piece Relation::moved_as_it_runs(const Piece& piece, int64_t first, int64_t coun
   const int64_t lost = std::ranges::count(table, kNowhere);
   if (lost == count) return {piece.rows, piece.columns, Value()};
   const Value rows = look_up(table, piece.rows.base);
-  if (lost == 0) return {{piece.rows.at, rows}, piece.columns, piece.values};
-  return {{piece.rows.at, maximum(rows, 0)},
-          piece.columns,
-          select(take(less(rows, 0), piece.rows.at), 0, piece.values)};
+  const Piece own{{piece.rows.at, lost == 0 ? rows : maximum(rows, 0)},
+                  piece.columns,
+                  piece.values,
+                  piece.terms};
+  return lost == 0 ? own : only_where(take(not_equal(rows, kNowhere), piece.rows.at), own);
 }
 
 Pieces Relation::moved(const Pieces& pieces, int64_t first, int64_t count) const {

@@ -36,6 +36,9 @@ struct Piece {
   Places rows;  // Positions in the tensor.
   Places columns;
   ir::Value values;
+  // With indices that are data, an entry may only fill a place that turns out to be empty. If any
+  // can, this i32 vector is 0 for those, and their values are zero whatever they are scaled by.
+  ir::Value terms = {};
 };
 using Pieces = std::vector<Piece>;
 
@@ -44,6 +47,8 @@ using Pieces = std::vector<Piece>;
 Piece rearranged(const Piece& piece, const Ints& entries, const Ints& rows, ir::Value row_base);
 // Only the entries that pass `test`, which takes their number. There is no piece if none does.
 Pieces entries_where(const Piece& piece, absl::FunctionRef<bool(int64_t)> test);
+// The entries become fillers where `condition`, a vector, is false.
+Piece only_where(ir::Value condition, Piece piece);
 // With its rows as columns.
 Piece mirrored(const Piece& piece);
 // One piece of several that have the same bases.

@@ -28,7 +28,10 @@ constexpr int64_t kMostMovedEntries = 2 * kMostElements;
 using Found = std::optional<Pieces>;
 
 Pieces with_values(Pieces pieces, absl::FunctionRef<Value(const Piece&)> values) {
-  for (Piece& piece : pieces) piece.values = values(piece);
+  for (Piece& piece : pieces) {
+    piece.values = values(piece);
+    if (piece.terms) piece.values = select(not_equal(piece.terms, 0), piece.values, 0);
+  }
   return pieces;
 }
 

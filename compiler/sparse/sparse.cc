@@ -76,6 +76,16 @@ Pieces stacked(const std::vector<Pieces>& results, const ir::Types& types, DType
   return all;
 }
 
+// The values that must not move the pattern: those that follow from the arguments at `wrt`, and
+// those that change on the way to a limit, of which only the entries' values are taken.
+ir::ValueSet moving_values(ir::Function primal, const Ints& wrt) {
+  Values sources = pick(values_of(primal.arguments()), wrt);
+  for (ir::Op op : primal.nested_ops()) {
+    if (ad::is_suspect(op)) sources = concat(std::move(sources), op.results());
+  }
+  return sources.empty() ? ir::ValueSet() : ir::Flow(primal.ops()).downstream(sources);
+}
+
 // Builds the function's pieces on `arguments`.
 absl::StatusOr<Pieces> pieces_of(ir::Function function, const Values& arguments, const Ints& wrt,
                                  const Ints& of, DType dtype, const Options& options) {
@@ -99,13 +109,10 @@ absl::StatusOr<Pieces> pieces_of(ir::Function function, const Values& arguments,
       all_after(ir::Builder::current().inline_call(parts.primal, arguments), values);
   const Values parameters = values_of(parts.linear.arguments());
   const size_t seeded = parameters.size() - residuals.size();
-  Values moving;
-  if (options.has_fixed_pattern) {
-    const ir::ValueSet reached =
-        ir::Flow(parts.primal.ops()).downstream(pick(values_of(parts.primal.arguments()), wrt));
-    moving = pick(all_after(parameters, seeded),
-                  positions_among(all_after(values_of(parts.primal.results()), values), reached));
-  }
+  const Values moving =
+      pick(all_after(parameters, seeded),
+           positions_among(all_after(values_of(parts.primal.results()), values),
+                           moving_values(parts.primal, options.has_fixed_pattern ? wrt : Ints())));
   const Operands operands = concat(seeds_for(types_of(first_of(parameters, seeded))),
                                    map(residuals, [](Value x) { return Operand{x}; }));
   TG_ASSIGN_OR_RETURN(const std::vector<Pieces> results, propagate(parts.linear, operands, moving));

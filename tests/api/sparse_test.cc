@@ -1,5 +1,6 @@
 // Sparse derivatives against dense ones, which share none of their code for patterns.
 
+#include <tangram/solvers.h>
 #include <tangram/sparse.h>
 
 #include <array>
@@ -253,6 +254,38 @@ TEST(Sparse, TakesTheLimitAtAKink) {
     return tg::sum(tg::square(tg::maximum(x, 0)) + tg::square(tg::minimum(x, 0)));
   };
   EXPECT_TRUE(close(tg::to_dense(tg::sparse_hessian(f)(tensor({0.0, 1.0}))), 2 * tg::eye(2), 1e-9));
+}
+
+TEST(Sparse, TakesALimitThroughIndicesThatItMoves) {
+  const Tensor weights = tg::convert(tg::arange(20) + 1, tg::DType::f64);
+  const auto f = [&](X x) {
+    const Tensor order = tg::argsort(tg::abs(x));
+    return tg::sum(tg::square(tg::abs(x)[order]) * weights[order]);
+  };
+  EXPECT_TRUE(close(tg::to_dense(tg::sparse_hessian(f)(tg::maximum(weights - 6, 0))),
+                    2 * weights * tg::eye(20), 1e-9));
+}
+
+TEST(Sparse, KeepsAnInfiniteSlopeOutOfOtherEntries) {
+  const auto roots_and_sum = [](X x) {
+    const auto step = [](X total, X own) { return std::pair(total + own, tg::sqrt(own)); };
+    return tg::scan(step, tensor(0.0), x);
+  };
+  const Tensor x = tg::convert(tg::arange(20), tg::DType::f64);
+  EXPECT_TRUE(close(tg::to_dense(tg::sparse_jacobian(roots_and_sum)(x))[0], tg::ones({20})));
+
+  const auto looked_up = [](X y, X i) { return tg::sqrt(tg::concatenate({tg::zeros({1}), y})[i]); };
+  const Tensor slopes = tg::to_dense(tg::sparse_jacobian(looked_up)(x, tensor({0, 5})));
+  EXPECT_TRUE(close(slopes, tg::scatter(tg::zeros({2, 20}), {1, 4}, 0.25)));
+}
+
+TEST(Sparse, FindsTheBlocksOfARootInEachStage) {
+  const auto implicit_step = [](X z) {
+    return tg::newton_root([&](X next) { return next - z + 0.1 * tg::sin(tg::roll(next, 1, 0)); },
+                           z)
+        .value;
+  };
+  expect_tight(tg::vmap(implicit_step), {20, 2});
 }
 
 TEST(Sparse, RefusesWhatItCannotGive) {

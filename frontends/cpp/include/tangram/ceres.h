@@ -40,7 +40,9 @@ class CeresResiduals : public ceres::EvaluationCallback {
                  Site site = Site::current())
       : count_(rows_of(data, site)), places_(count_) {
     const auto flat = [&](const Block<kSizes>&... x, const Data& row) -> Tensor {
-      return reshape(residual(x..., row), {-1});
+      Tensor own = reshape(residual(x..., row), {-1});
+      residuals_ = own.size(site);
+      return own;
     };
     const auto with_jacobians = [&](const Block<kSizes>&... x, const Data& row) {
       return [&]<std::size_t... kBlock>(std::index_sequence<kBlock...>) {
@@ -56,9 +58,7 @@ class CeresResiduals : public ceres::EvaluationCallback {
       return jit([&](const Block<kSizes>&... x) { return vmap(f)(x..., data); }, options)
           .compile(zeros({count_, kSizes})...);
     };
-    const Tensor first = tensor(std::int64_t{0});
-    residuals_ = one(zeros({kSizes})..., first)[0].size(site);
-    one_ = one.compile(zeros({kSizes})..., first);
+    one_ = one.compile(zeros({kSizes})..., tensor(std::int64_t{0}));
     values_ = for_all(flat);
     jacobians_ = for_all(with_jacobians);
     for (std::size_t k = 0; k < kBlocks; ++k) parameters_[k].resize(count_ * kSizeOf[k]);
@@ -79,10 +79,15 @@ class CeresResiduals : public ceres::EvaluationCallback {
 
   void PrepareForEvaluation(bool wants_jacobians, bool) override {
     known_ = 0;
+    // A row that is not in the problem runs at the parameters of one that is.
+    const auto added =
+        std::ranges::find_if(places_, [](const auto& own) { return own[0] != nullptr; });
+    if (added == places_.end()) return;
     std::vector<Input> inputs;
     for (std::size_t k = 0; k < kBlocks; ++k) {
       for (std::int64_t i = 0; i < count_; ++i) {
-        if (places_[i][k]) std::copy_n(places_[i][k], kSizeOf[k], &parameters_[k][i * kSizeOf[k]]);
+        const double* const own = (places_[i][0] ? places_[i] : *added)[k];
+        std::copy_n(own, kSizeOf[k], &parameters_[k][i * kSizeOf[k]]);
       }
       inputs.emplace_back(parameters_[k]);
     }
@@ -98,10 +103,12 @@ class CeresResiduals : public ceres::EvaluationCallback {
 
   class Cost : public ceres::CostFunction {
    public:
-    Cost(const CeresResiduals& all, std::int64_t row) : all_(all), row_(row) {
+    Cost(CeresResiduals& all, std::int64_t row) : all_(all), row_(row) {
       set_num_residuals(static_cast<int>(all.residuals_));
       *mutable_parameter_block_sizes() = {kSizes...};
     }
+    // Its parameter blocks may be freed next.
+    ~Cost() override { all_.places_[row_] = {}; }
 
     bool Evaluate(const double* const* parameters, double* residuals,
                   double** jacobians) const override {
@@ -121,7 +128,7 @@ class CeresResiduals : public ceres::EvaluationCallback {
     }
 
    private:
-    const CeresResiduals& all_;
+    CeresResiduals& all_;
     std::int64_t row_;
   };
 

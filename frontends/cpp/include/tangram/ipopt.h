@@ -46,20 +46,24 @@ class IpoptProblem : public Ipopt::TNLP {
                Site site = Site::current())
       : site_(site), model_(start), start_(joined(start)) {
     const auto f = [&](const Tensor& x) -> Tensor { return objective(parted(x)); };
-    const auto g = [&](const Tensor& x) -> Tensor { return constraints(parted(x)); };
+    Shape shape;
+    const auto g = [&](const Tensor& x) {
+      Tensor values = constraints(parted(x));
+      shape = values.shape(site);
+      return values;
+    };
     const auto lagrangian = [&](const Tensor& x, const Tensor& weight, const Tensor& multipliers) {
       return weight * f(x) + sum(multipliers * g(x));
     };
     const Tensor x = tensor(start_);
-    const auto compiled_g = jit(g, options);
-    multipliers_ = zeros(compiled_g(x).shape(site));
-    constraints_ = compiled_g.compile(x);
+    constraints_ = jit(g, options).compile(x);
+    multipliers_ = zeros(shape);
     gradient_ = jit(grad(f, site), options).compile(x);
     objective_ = jit(f, options).compile(x);
     const SparseOptions fixed{.fixed_pattern = true};
-    jacobian_ = Matrix(jit(sparse_jacobian(g, fixed, site), options), x);
+    jacobian_ = Matrix(sparse_jacobian(g, fixed, site), options, x);
     hessian_ =
-        Matrix(jit(sparse_hessian(lagrangian, fixed, site), options), x, tensor(1.0), multipliers_);
+        Matrix(sparse_hessian(lagrangian, fixed, site), options, x, tensor(1.0), multipliers_);
     set_bounds(bounds);
   }
 
@@ -93,6 +97,9 @@ class IpoptProblem : public Ipopt::TNLP {
                     IndexStyleEnum& style) override {
     last_.reset();
     has_converged_ = false;
+    inside_ = start_;
+    for (std::size_t i = 0; i < inside_.size(); ++i)
+      inside_[i] = std::min(std::max(start_[i], lower_[i]), upper_[i]);
     n = static_cast<Index>(start_.size());
     m = static_cast<Index>(constraints_lower_.size());
     jacobian_entries = static_cast<Index>(jacobian_.values.size());
@@ -137,11 +144,11 @@ class IpoptProblem : public Ipopt::TNLP {
 
   bool eval_jac_g(Index n, const double* x, bool, Index, Index, Index* rows, Index* columns,
                   double* values) override {
-    return jacobian_.give({std::span(values ? x : start_.data(), n)}, rows, columns, values);
+    return jacobian_.give({std::span(values ? x : inside_.data(), n)}, rows, columns, values);
   }
   bool eval_h(Index n, const double* x, bool, double weight, Index m, const double* multipliers,
               bool, Index, Index* rows, Index* columns, double* values) override {
-    return hessian_.give({std::span(values ? x : start_.data(), n), weight,
+    return hessian_.give({std::span(values ? x : inside_.data(), n), weight,
                           std::span(values ? multipliers : constraints_lower_.data(), m)},
                          rows, columns, values);
   }
@@ -171,12 +178,17 @@ class IpoptProblem : public Ipopt::TNLP {
   // A compiled sparse derivative, and memory for its results.
   struct Matrix {
     Matrix() = default;
-    template <typename Jitted, typename... Args>
-    explicit Matrix(const Jitted& derivative, const Args&... args)
-        : code(derivative.compile(args...)),
-          values(derivative(args...).values.size()),
-          rows(values.size()),
-          columns(values.size()) {}
+    template <typename F, typename... Args>
+    Matrix(const F& derivative, const JitOptions& options, const Args&... args) {
+      const auto sized = [&](const Args&... x) {
+        SparseMatrix matrix = derivative(x...);
+        values.resize(matrix.values.size());
+        return matrix;
+      };
+      code = jit(sized, options).compile(args...);
+      rows.resize(values.size());
+      columns.resize(values.size());
+    }
 
     // Ipopt asks first for the pattern alone, and then for the values alone.
     bool give(std::initializer_list<Input> inputs, Index* own_rows, Index* own_columns,
@@ -229,6 +241,7 @@ class IpoptProblem : public Ipopt::TNLP {
   Site site_;
   X model_;
   std::vector<double> start_;
+  std::vector<double> inside_;  // The start, within its bounds, where the patterns are taken.
   std::vector<double> lower_;
   std::vector<double> upper_;
   std::vector<double> constraints_lower_;
