@@ -143,12 +143,13 @@ void report(const std::filesystem::path& folder, const std::vector<std::string>&
   std::array<int, 2> reached = {};
   int count = 0;
   std::printf("%-10s%28s%28s\n", "", "far: digits, steps, status", "near: digits, steps, status");
-  for (const auto& [name, residuals] : problems()) {
+  for (const auto& problem : problems()) {
+    const std::string& name = problem.first;
     if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
     const Dataset dataset = read_dataset(folder / (name + ".dat"));
     const auto fit = tg::jit([&](const Tensor& start) {
       return tg::levenberg_marquardt(
-          [&](const Tensor& b) { return residuals(tg::unstack(b), dataset.columns); }, start);
+          [&](const Tensor& b) { return problem.second(tg::unstack(b), dataset.columns); }, start);
     });
     std::printf("%-10s", name.c_str());
     for (size_t i = 0; i < reached.size(); ++i) {

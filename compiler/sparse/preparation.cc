@@ -1,6 +1,8 @@
 #include "compiler/sparse/preparation.h"
 
 #include "compiler/ad/batching/batch.h"
+#include "compiler/ad/custom.h"
+#include "compiler/ir/flow.h"
 #include "compiler/passes/rewrite.h"
 
 namespace tangram::sparse {
@@ -47,8 +49,8 @@ absl::StatusOr<Values> unrolled(const ir::Control& scan, passes::CopyRegion copy
 }
 
 absl::StatusOr<Values> prepare_control(const ir::Control& op, passes::CopyRegion copy) {
-  // A rule has to stay linear.
-  if (ir::has_rule(op.spec.kind)) return ir::Builder::current().clone(op.op, op.all());
+  // Its solver may need the stand-ins to come to an end.
+  if (op.spec.kind == LinearMap) return ir::Builder::current().clone(op.op, op.all());
   if (op.spec.kind == Checkpoint) return copy(op.regions[0], op.all());
   const int64_t length = op.spec.kind == Scan ? op.length().size() : 0;
   const bool is_short = length > 0 && length <= kMostUnrolledSteps &&
@@ -58,7 +60,7 @@ absl::StatusOr<Values> prepare_control(const ir::Control& op, passes::CopyRegion
 
 // Under vmap, a batch element that sits a step out runs it on the operands of another, and its
 // results are discarded. So its tangents may as well be its own.
-Value with_own_tangents(ir::Op op, Values operands) {
+Value with_own_tangents(ir::Op op, Values operands, bool is_tangent) {
   if (op.kind() != Gather || operands.size() == 1 || !operands.back().is(BroadcastInDim)) return {};
   const ir::Op broadcast = operands.back().producer();
   const Value own = ad::without_stand_ins(broadcast.input());
@@ -66,13 +68,28 @@ Value with_own_tangents(ir::Op op, Values operands) {
   ir::Builder& builder = ir::Builder::current();
   const Value value = builder.clone(op, operands)[0];
   operands.back() = builder.clone(broadcast, {{own}})[0];
-  return with_tangent(value, builder.clone(op, operands)[0]);
+  const Value of_own = builder.clone(op, operands)[0];
+  return is_tangent ? of_own : with_tangent(value, of_own);
+}
+
+// Those of the custom rules.
+ir::ValueSet tangents_in(ir::Function function) {
+  ir::ValueSet tangents;
+  for (ir::Op op : function.nested_ops()) {
+    if (op.kind() == CustomJvp)
+      tangents.merge(ir::Flow(op.regions()[1].ops()).downstream(ad::rule_tangents(op)));
+  }
+  return tangents;
 }
 
 }  // namespace
 
 absl::StatusOr<ir::Graph> prepare(ir::Function function) {
-  return passes::rewrite(function, with_own_tangents, {}, prepare_control);
+  const ir::ValueSet tangents = tangents_in(function);
+  const auto replace = [&](ir::Op op, const Values& operands) {
+    return with_own_tangents(op, operands, tangents.contains(op.result()));
+  };
+  return passes::rewrite(function, replace, {}, prepare_control);
 }
 
 }  // namespace tangram::sparse

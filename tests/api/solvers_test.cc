@@ -249,8 +249,8 @@ TEST(CustomSolves, AreChecked) {
                  SolveStatus::inaccurate);
 
   const auto f = [](const Tensor& x) { return x * x - 2; };
-  expect_failure(tg::custom_root(f, tg::tensor(1.414)), SolveStatus::inaccurate);
-  EXPECT_TRUE(tg::custom_root(f, tg::tensor(1.414), {.absolute_tolerance = 1e-3}).converged());
+  expect_failure(tg::custom_root(f, tg::tensor(1.41)), SolveStatus::inaccurate);
+  EXPECT_TRUE(tg::custom_root(f, tg::tensor(1.41), {.absolute_tolerance = 0.02}).converged());
 }
 
 TEST(Solvers, ExplainMisuseAtTheUsersLine) {

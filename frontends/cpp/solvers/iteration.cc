@@ -1,6 +1,7 @@
 #include "frontends/cpp/solvers/iteration.h"
 
 #include <iterator>
+#include <ranges>
 
 #include "compiler/support/status.h"
 #include "frontends/cpp/state.h"
@@ -9,8 +10,8 @@ namespace tangram::detail::solvers {
 
 Tensor verdict(std::initializer_list<std::pair<Tensor, SolveStatus>> reasons) {
   Tensor status = full({}, -1, DType::i32);
-  for (auto reason = std::rbegin(reasons); reason != std::rend(reasons); ++reason)
-    status = select(reason->first, static_cast<int>(reason->second), status);
+  for (const auto& [holds, reason] : std::views::reverse(reasons))
+    status = select(holds, static_cast<int>(reason), status);
   return status;
 }
 
