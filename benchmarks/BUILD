@@ -14,6 +14,7 @@ exports_files(["python/op_db.py"])
         "compile_time",
         "loops",
         "mesh",
+        "ode",
     ]
 ]
 

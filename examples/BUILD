@@ -70,6 +70,7 @@ SELF_CHECKING = {
     "ode_fit": [],
     "orbit_fit": [":orbit"],
     "quadrotor": ["@ipopt"],
+    "reaction_fit": [],
 }
 
 [

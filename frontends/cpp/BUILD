@@ -18,6 +18,7 @@ cc_library(
     srcs = glob([
         "*.cc",
         "*.h",
+        "ode/*",
         "ops/*",
         "solvers/*",
     ]),
