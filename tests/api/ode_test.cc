@@ -86,6 +86,25 @@ TEST_P(EachMethod, DifferentiatesInCapturesTheStateAndTheTimes) {
   }
 }
 
+TEST_P(EachMethod, DifferentiatesAStateAtRest) {
+  // A pendulum, from an angle, under a force of some amplitude. Both are zero.
+  const auto angle = [](X x) {
+    const Tensor amplitude = x[1];
+    const auto rate = [&](X t, X y) {
+      return tg::stack({y[1], amplitude * tg::cos(3 * t) - tg::sin(y[0])});
+    };
+    return tg::solve_ode(rate, tg::stack({x[0], 0.0}), tensor({0.0, 20.0}), {.method = GetParam()})
+        .end_state[0];
+  };
+  EXPECT_TRUE(close(compiled(tg::grad(angle))(tg::zeros({2})),
+                    tensor({std::cos(20), (std::cos(20) - std::cos(60)) / 8}), 1e-5));
+}
+
+TEST(Ode, RestsOnAJump) {
+  const auto friction = [](X, X y) { return -tg::sign(y); };
+  EXPECT_EQ(tg::solve_ode(friction, tensor(0.0), tensor({0.0, 10.0})).end_state.item(), 0);
+}
+
 TEST_P(EachMethod, HasSecondDerivatives) {
   const auto total = [](X x) { return tg::sum(solved_bell(x)); };
   const Tensor along = tensor({1.0, -2.0, 0.5, 3.0, -1.0});

@@ -1,6 +1,7 @@
 #include "frontends/cpp/ode/stepping.h"
 
 #include "frontends/cpp/ode/events.h"
+#include "frontends/cpp/ode/probe.h"
 #include "tangram/control.h"
 #include "tangram/indexing.h"
 
@@ -31,18 +32,35 @@ struct Trial {
   Point end;
   Tensor size;
   Tensor error;  // In tolerances.
+  Tensor direction;
   Tensor is_finite;
   Tensor passes_event;
 };
 
-Trial try_step(const Problem& problem, const Point& from, const Tensor& end_time) {
+// At a jump in the rate no probe is accurate, so none may use up much of the limit on steps.
+Tensor shortest_probed(const Problem& problem) {
+  constexpr double kShareOfSteps = 0.1;
+  const Tensor span = abs(stop_gradient(problem.times[-1] - problem.times[0]));
+  return select(is_finite(span),
+                span / (kShareOfSteps * static_cast<double>(problem.options.max_steps)), 0);
+}
+
+Trial try_step(const Problem& problem, const Point& from, const Tensor& direction,
+               const Tensor& end_time) {
+  constexpr double kNegligibleError = 0.02;
   // Taken from the rounded time, so that the time and the state do not drift apart.
   const Tensor size = end_time - from.time;
   const Step step = method_of(problem).step(problem.rate.frozen(), from, size);
+  const Tensor error =
+      in_tolerances(problem, step.error, maximum(abs(from.state), abs(step.state)));
+  const Probe probe = cond(
+      error < kNegligibleError, [&] { return probe_step(problem, from, size, step, direction); },
+      [&] { return Probe{direction, zeros_like(error)}; });
   Trial trial{
       .end = {end_time, step.state, step.slope},
       .size = size,
-      .error = in_tolerances(problem, step.error, maximum(abs(from.state), abs(step.state))),
+      .error = maximum(error, select(abs(size) > shortest_probed(problem), probe.error, 0)),
+      .direction = probe.direction,
       .is_finite = all(is_finite(step.state) & is_finite(step.slope) & is_finite(step.error)),
       .passes_event = tensor(false)};
   if (problem.event) {
@@ -85,8 +103,8 @@ Progress attempt(const Problem& problem, const Progress& now, const Tensor& targ
   const Tensor goal = stop_gradient(target);
   const Tensor remaining = abs(goal - from.time);
   const Tensor lands = ~(remaining > length);
-  const Trial trial =
-      try_step(problem, from, select(lands, goal, from.time + problem.direction * length));
+  const Trial trial = try_step(problem, from, now.direction,
+                               select(lands, goal, from.time + problem.direction * length));
 
   const Tensor is_accepted = trial.is_finite & (trial.error <= 1);
   const Tensor stops = is_accepted & trial.passes_event;
@@ -104,6 +122,7 @@ Progress attempt(const Problem& problem, const Progress& now, const Tensor& targ
       maximum(abs(trial.size) * growth_after(problem, trial), select(arrives, length, 0));
   return {.point = moved(problem, now.point, trial, target, is_accepted & ~stops, lands),
           .length = select(stops, abs(trial.size), next),
+          .direction = select(is_accepted, trial.direction, now.direction),
           .status = status,
           .accepted = now.accepted + convert(is_accepted, DType::i64),
           .rejected = now.rejected + convert(~is_accepted, DType::i64)};
@@ -117,6 +136,7 @@ Progress start(const Problem& problem) {
   const Tensor slope = problem.rate.frozen()(time, state);
   return {.point = {problem.times[0], problem.initial, slope},
           .length = first_length(problem, {time, state, slope}),
+          .direction = first_direction(state),
           .status = full({}, code_of(OdeStatus::finished), DType::i32),
           .accepted = zeros({}, DType::i64),
           .rejected = zeros({}, DType::i64)};

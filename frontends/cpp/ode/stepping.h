@@ -11,11 +11,12 @@ namespace tangram::ode {
 // that passes it, and `length` is that step's.
 struct Progress {
   Point point;
-  Tensor length;  // Of the next step to try.
+  Tensor length;     // Of the next step to try.
+  Tensor direction;  // See probe.h.
   Tensor status;
   Tensor accepted, rejected;
 };
-TANGRAM_FIELDS(Progress, point, length, status, accepted, rejected);
+TANGRAM_FIELDS(Progress, point, length, direction, status, accepted, rejected);
 
 inline int code_of(OdeStatus status) { return static_cast<int>(status); }
 
