@@ -18,9 +18,7 @@ cc_library(
     srcs = glob([
         "*.cc",
         "*.h",
-        "ode/*",
-        "ops/*",
-        "solvers/*",
+        "*/*",
     ]),
     implementation_deps = [
         "//compiler/ad",
