@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/composites/marks.h"
+#include "compiler/ir/inputs_first.h"
 
 namespace tangram::ad {
 
@@ -11,20 +12,10 @@ using ir::Value;
 
 namespace {
 
-// Calls `finish` on `value` and on the `sources` that it needs, each after its own and only if
-// `done` lacks it. Chains may be as long as the graph, so it does not recurse.
+// What `finish` puts into `done` for `value`.
 template <typename T, typename Sources, typename Finish>
 T sources_first(Value value, const ir::ValueMap<T>& done, Sources sources, Finish finish) {
-  for (ir::Values pending = {value}; !pending.empty();) {
-    const Value next = pending.back();
-    const size_t waiting = pending.size();
-    for (Value source : done.contains(next) ? ir::Values() : sources(next)) {
-      if (!done.contains(source)) pending.push_back(source);
-    }
-    if (pending.size() > waiting) continue;
-    if (!done.contains(next)) finish(next);
-    pending.pop_back();
-  }
+  ir::inputs_first(value, sources, [&](Value own) { return !done.contains(own); }, finish);
   return done.at(value);
 }
 

@@ -122,7 +122,7 @@ absl::StatusOr<Values> assemble(const Pieces& pieces, const Sizes& sizes, DType 
     return error(
         "a compressed matrix needs its pattern while compiling, but this one follows indices that "
         "are "
-        "not constants\nhelp: ask for triplets, or make the indices constants");
+        "not constants\nhelp: ask for triplets (COO), or make the indices constants");
   }
   if (format == Format::kCompressedRows) return compressed(merged(pieces), sizes.rows);
   return ir::pick(compressed(merged(map(pieces, mirrored)), sizes.columns), Ints{1, 0, 2});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/inputs_first.h"
 #include "compiler/sparse/pattern.h"
 
 namespace tangram::sparse {
@@ -18,21 +19,6 @@ Values inputs_of(Value x) {
   return passes_on(op.kind()) ? Values{op.input()} : op.operands();
 }
 
-// Calls `finish` on `x` and on those of the values before it that `is_pending`, each after its own
-// inputs. Chains may be as long as the graph, so it does not recurse.
-void inputs_first(Value x, absl::FunctionRef<bool(Value)> is_pending,
-                  absl::FunctionRef<void(Value)> finish) {
-  for (Values stack = {x}; !stack.empty();) {
-    const Value next = stack.back();
-    const size_t before = stack.size();
-    if (is_pending(next))
-      std::ranges::copy_if(inputs_of(next), std::back_inserter(stack), is_pending);
-    if (stack.size() > before) continue;
-    if (is_pending(next)) finish(next);
-    stack.pop_back();
-  }
-}
-
 }  // namespace
 
 bool Constants::may_be_known(Value x) {
@@ -45,7 +31,7 @@ bool Constants::may_be_known(Value x) {
                                   });
     may_be_known_[own] = may_count || has_known_inputs;
   };
-  inputs_first(x, [&](Value own) { return !may_be_known_.contains(own); }, decide);
+  inputs_first(x, inputs_of, [&](Value own) { return !may_be_known_.contains(own); }, decide);
   return may_be_known_.at(x);
 }
 
@@ -65,7 +51,7 @@ void Constants::evaluate(Op op) {
 std::optional<Array> Constants::of(Value x) {
   if (!may_be_known(x)) return std::nullopt;
   inputs_first(
-      x, [&](Value own) { return may_be_known_.at(own) && !elements_.contains(own); },
+      x, inputs_of, [&](Value own) { return may_be_known_.at(own) && !elements_.contains(own); },
       [&](Value own) { evaluate(own.producer()); });
   return elements_.at(x);
 }

@@ -35,6 +35,15 @@ Sets picked(const Sets& sets, const Ints& sources) {
   });
 }
 
+// For each of `count` places, all the sets that open indices may bring there. Many unions will have
+// each, so its members are found once, now.
+Sets any_of(const Sets& sets, const Ints& targets, int64_t count, IndexSets& pool) {
+  Sets any(count, IndexSets::kEmpty);
+  unite_into(any, sets, targets, pool);
+  for (IndexSets::Set set : any) pool.members(set);
+  return any;
+}
+
 // The union over all but the axes `kept`, which come in that order.
 Sets reduced(const Sets& sets, const Ints& sizes, const Ints& kept, IndexSets& pool) {
   Sets totals(product(ir::pick(sizes, kept)), IndexSets::kEmpty);
@@ -138,9 +147,7 @@ Sets PlainRule::gathered(const Facts& operands, IndexSets& pool) {
   const Sets& whole = *operands[0].sets;
   if (pairing.open_axes.empty()) return picked(whole, pairing.places);
   work_ += std::ssize(whole);
-  Sets any(whole.size(), IndexSets::kEmpty);
-  unite_into(any, whole, pairing.folded(), pool);
-  return picked(any, pairing.places);
+  return picked(any_of(whole, pairing.folded(), std::ssize(whole), pool), pairing.places);
 }
 
 Fact PlainRule::scattered(Facts& operands, IndexSets& pool) {
@@ -157,8 +164,7 @@ Fact PlainRule::scattered(Facts& operands, IndexSets& pool) {
   Sets& whole = *result.sets;
   if (!pairing.open_axes.empty()) {
     work_ += count_;
-    Sets any(count_, IndexSets::kEmpty);
-    unite_into(any, updates, pairing.places, pool);
+    const Sets any = any_of(updates, pairing.places, count_, pool);
     unite_into(whole, picked(any, pairing.folded()), ir::all_axes(count_), pool);
   } else if (spec_.kind == ScatterSet) {
     for (size_t i = 0; i < updates.size(); ++i) {

@@ -57,13 +57,20 @@ Facts arguments_of(Facts invariants, Facts own) {
 
 }  // namespace
 
+constexpr std::string_view kTooDense = "tangram/too_dense";
+
 absl::Status too_dense() {
-  return error(ErrorKind::unsupported,
-               "the derivative is not sparse enough: it has over {} entries, or they take too long "
-               "to find\nhelp: a carry links all the steps before it, and an index that is not "
-               "constant may count as any index: see docs/sparse.md",
-               kMostElements);
+  absl::Status status =
+      error(ErrorKind::unsupported,
+            "the derivative is not sparse enough: it has over {} entries, or they take too long "
+            "to find\nhelp: a sum or a carry links all that goes into it, and an index that is not "
+            "a constant may count as any index: see docs/sparse.md",
+            kMostElements);
+  status.SetPayload(kTooDense, {});
+  return status;
 }
+
+bool is_too_dense(const absl::Status& status) { return status.GetPayload(kTooDense).has_value(); }
 
 PatternFinder::Program& PatternFinder::program_of(ir::Function function) {
   const auto [entry, is_new] = programs_.try_emplace(&function.block());

@@ -16,6 +16,7 @@ namespace tangram::sparse {
 
 // The error for a derivative that is past the limits.
 absl::Status too_dense();
+bool is_too_dense(const absl::Status& status);
 
 class PatternFinder {
  public:

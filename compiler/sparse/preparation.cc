@@ -61,13 +61,14 @@ absl::StatusOr<Values> prepare_control(const ir::Control& op, passes::CopyRegion
 // Under vmap, a batch element that sits a step out runs it on the operands of another, and its
 // results are discarded. So its tangents may as well be its own.
 Value with_own_tangents(ir::Op op, Values operands, bool is_tangent) {
-  if (op.kind() != Gather || operands.size() == 1 || !operands.back().is(BroadcastInDim)) return {};
-  const ir::Op broadcast = operands.back().producer();
-  const Value own = ad::without_stand_ins(broadcast.input());
+  if (op.kind() != Gather || operands.size() == 1) return {};
+  const Value index = operands.back();
+  const bool is_broadcast = index.is(BroadcastInDim);
+  const Value own = ad::without_stand_ins(is_broadcast ? index.producer().input() : index);
   if (!own) return {};
   ir::Builder& builder = ir::Builder::current();
   const Value value = builder.clone(op, operands)[0];
-  operands.back() = builder.clone(broadcast, {{own}})[0];
+  operands.back() = is_broadcast ? builder.clone(index.producer(), {{own}})[0] : own;
   const Value of_own = builder.clone(op, operands)[0];
   return is_tangent ? of_own : with_tangent(value, of_own);
 }

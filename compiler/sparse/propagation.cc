@@ -9,6 +9,7 @@
 #include "compiler/sparse/moves.h"
 #include "compiler/sparse/open_indices.h"
 #include "compiler/sparse/pattern.h"
+#include "compiler/sparse/sums.h"
 
 namespace tangram::sparse {
 namespace {
@@ -40,12 +41,54 @@ bool has_open_rows(const Pieces& pieces) {
                              [](const Piece& piece) { return static_cast<bool>(piece.rows.base); });
 }
 
+// Whether its rule only scales, adds or moves pieces, so that it does not mind what their columns are.
+bool takes_named_sums(Op op) {
+  switch (op.kind()) {
+    case Add:
+    case Sub:
+    case Neg:
+    case Mul:
+    case Div:
+    case ReduceSum:
+    case DotGeneral:
+    case Require:
+    case CheckIndex: return true;
+    case Gather: return op.operands().size() == 1;
+    default: return only_moves(op.kind());
+  }
+}
+
 class Propagator {
  public:
-  Propagator(ir::ValueSet linear, ir::ValueSet closed, Constants& constants)
-      : linear_(std::move(linear)), closed_(std::move(closed)), constants_(constants) {}
+  Propagator(ir::Function function, ir::ValueSet linear, ir::ValueSet closed, Constants& constants)
+      : function_(function),
+        linear_(std::move(linear)),
+        closed_(std::move(closed)),
+        constants_(constants) {
+    for (Op op : function.ops()) {
+      for (Value operand : op.operands()) last_uses_[operand] = ops_done_;
+      ++ops_done_;
+    }
+    for (Value result : values_of(function.results())) last_uses_[result] = ops_done_;
+    ops_done_ = 0;
+  }
 
-  absl::StatusOr<Operands> run(Op op, const Operands& x) {
+  // Nothing, if the pieces outgrow their limits.
+  absl::StatusOr<std::optional<std::vector<Pieces>>> run(const Operands& arguments) {
+    absl::StatusOr<Operands> results =
+        interpret(function_, arguments, [&](Op op, const Operands& x) {
+          absl::StatusOr<Operands> own = step(op, x);
+          ++ops_done_;
+          return own;
+        });
+    if (results.ok()) results = without_names(*std::move(results));
+    if (results.ok()) return map(*results, &Operand::pieces);
+    if (is_too_dense(results.status())) return std::nullopt;
+    return results.status();
+  }
+
+ private:
+  absl::StatusOr<Operands> step(Op op, const Operands& x) {
     ir::Builder& builder = ir::Builder::current();
     builder.set_location(op.location());
     const Values results = op.results();
@@ -63,15 +106,39 @@ class Propagator {
 
     TG_ASSIGN_OR_RETURN(const std::vector<Pieces> found, pieces_of(op, x, linear));
     for (size_t i = 0; i < linear.size(); ++i) {
-      all[linear[i]].pieces = found[i];
+      const Pieces& own = all[linear[i]].pieces = sums_.abbreviated(found[i]);
+      if (sums_.names_any(own)) unsettled_.emplace_back(last_uses_[results[linear[i]]], own);
       pieces_made_ += std::ssize(found[i]);
     }
     if (pieces_made_ > kMostPieces) return too_dense();
     return all;
   }
 
- private:
-  absl::StatusOr<std::vector<Pieces>> pieces_of(Op op, const Operands& x, const Ints& linear) {
+  // It settles all sums that are still needed, since they have many products in common.
+  absl::StatusOr<Operands> without_names(Operands x) {
+    if (std::ranges::none_of(x, [&](const Operand& own) { return sums_.names_any(own.pieces); }))
+      return x;
+    Pieces wanted;
+    for (const auto& [last_use, pieces] : std::exchange(unsettled_, {})) {
+      if (last_use >= ops_done_) wanted = concat(std::move(wanted), pieces);
+    }
+    const std::optional<int64_t> products = sums_.settle(wanted, kMostPieces - pieces_made_);
+    if (!products) return too_dense();
+    pieces_made_ += *products;
+    for (Operand& own : x) own.pieces = sums_.expanded(own.pieces);
+    return x;
+  }
+
+  absl::StatusOr<std::vector<Pieces>> pieces_of(Op op, const Operands& named, const Ints& linear) {
+    if (takes_named_sums(op) && std::ranges::any_of(named, [&](const Operand& own) {
+          return sums_.names_any(own.pieces);
+        })) {
+      const int64_t moved_before = entries_moved_;
+      if (const Found own = by_rule(op, named); own && sums_.are_whole(*own))
+        return std::vector<Pieces>{*own};
+      entries_moved_ = moved_before;
+    }
+    TG_ASSIGN_OR_RETURN(const Operands x, without_names(named));
     if (const Found own = by_rule(op, x)) return std::vector<Pieces>{*own};
     if (entries_moved_ > kMostMovedEntries ||
         std::ranges::any_of(x, has_open_rows, &Operand::pieces))
@@ -274,9 +341,14 @@ class Propagator {
     return from_sources(sources, x, first_of(types, 2));
   }
 
+  ir::Function function_;
   ir::ValueSet linear_;
   ir::ValueSet closed_;
   Constants& constants_;
+  NamedSums sums_;
+  ir::ValueMap<int64_t> last_uses_;  // The number of ops before each value's last user.
+  std::vector<std::pair<int64_t, Pieces>> unsettled_;  // Tangents with names, and their last uses.
+  int64_t ops_done_ = 0;
   int64_t pieces_made_ = 0;
   int64_t entries_moved_ = 0;
 };
@@ -295,13 +367,11 @@ absl::StatusOr<std::vector<Pieces>> propagate(ir::Function linear, const Operand
   Constants constants;
   // A pullback of the user's need not be linear op by op.
   if (absl::StatusOr<ir::ValueSet> tangents = ad::verify_linear(linear); tangents.ok()) {
-    Propagator propagator(*std::move(tangents), ir::Flow(linear.ops()).downstream(closed_indices),
-                          constants);
-    const absl::StatusOr<Operands> results = interpret(
-        linear, arguments, [&](Op op, const Operands& x) { return propagator.run(op, x); });
-    if (results.ok()) return map(*results, &Operand::pieces);
+    Propagator propagator(linear, *std::move(tangents),
+                          ir::Flow(linear.ops()).downstream(closed_indices), constants);
+    TG_ASSIGN_OR_RETURN(const auto results, propagator.run(arguments));
     // A tensor on the way may be dense although the results are not.
-    if (results.status().message() != too_dense().message()) return results.status();
+    if (results) return *results;
   }
   return by_colouring(
       arguments, types_of(values_of(linear.arguments())), constants,

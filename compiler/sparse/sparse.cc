@@ -86,24 +86,35 @@ ir::ValueSet moving_values(ir::Function primal, const Ints& wrt) {
   return sources.empty() ? ir::ValueSet() : ir::Flow(primal.ops()).downstream(sources);
 }
 
+// The linear part is transposed if `is_reverse`, and has no einsums.
+struct Parts {
+  ad::Linearized linearized;
+  bool is_reverse;
+  std::optional<ir::Graph> lowered = std::nullopt;  // It owns the linear part, if that had einsums.
+};
+
+absl::StatusOr<Parts> parts_of(ir::Function function, const Ints& wrt, const Ints& of) {
+  TG_ASSIGN_OR_RETURN(const ad::Marked marked, ad::Marked::create(function, wrt, of));
+  TG_ASSIGN_OR_RETURN(ad::Linearized linearized, ad::linearize(marked.function(), wrt, of));
+  // A custom rule may have no forward mode. The transpose's rows are then the columns.
+  Parts parts{std::move(linearized), !ad::check_forward_mode(function).ok()};
+  ir::Function& linear = parts.linearized.linear;
+  if (parts.is_reverse) {
+    TG_ASSIGN_OR_RETURN(linear, ad::transpose(linear, parts.linearized.graph, "transposed"));
+  }
+  if (linear.has_nested(ir::OpKind::Einsum)) {
+    TG_ASSIGN_OR_RETURN(parts.lowered, passes::lower_einsums(linear));
+    linear = parts.lowered.value().entry();
+  }
+  linear.erase_unused_ops();
+  return parts;
+}
+
 // Builds the function's pieces on `arguments`.
 absl::StatusOr<Pieces> pieces_of(ir::Function function, const Values& arguments, const Ints& wrt,
                                  const Ints& of, DType dtype, const Options& options) {
-  TG_ASSIGN_OR_RETURN(const ad::Marked marked, ad::Marked::create(function, wrt, of));
-  TG_ASSIGN_OR_RETURN(ad::Linearized parts, ad::linearize(marked.function(), wrt, of));
-  // A custom rule may have no forward mode. The transpose's rows are then the columns.
-  const bool is_reverse = !ad::check_forward_mode(function).ok();
-  if (is_reverse) {
-    TG_ASSIGN_OR_RETURN(parts.linear, ad::transpose(parts.linear, parts.graph, "transposed"));
-  }
-  std::optional<ir::Graph> without_einsums;
-  if (parts.linear.has_nested(ir::OpKind::Einsum)) {
-    TG_ASSIGN_OR_RETURN(without_einsums, passes::lower_einsums(parts.linear));
-    parts.linear = without_einsums.value().entry();
-  }
-
-  parts.linear.erase_unused_ops();
-
+  TG_ASSIGN_OR_RETURN(const Parts owned, parts_of(function, wrt, of));
+  const ad::Linearized& parts = owned.linearized;
   const size_t values = function.results().size();
   const Values residuals =
       all_after(ir::Builder::current().inline_call(parts.primal, arguments), values);
@@ -118,7 +129,7 @@ absl::StatusOr<Pieces> pieces_of(ir::Function function, const Values& arguments,
   TG_ASSIGN_OR_RETURN(const std::vector<Pieces> results, propagate(parts.linear, operands, moving));
   ir::Builder::current().set_location(function.location());
   const Pieces all = stacked(results, types_of(values_of(parts.linear.results())), dtype);
-  return is_reverse ? map(all, mirrored) : all;
+  return owned.is_reverse ? map(all, mirrored) : all;
 }
 
 absl::StatusOr<ir::Graph> jacobian(ir::Function function, const Ints& wrt, bool is_symmetric,

@@ -1,6 +1,6 @@
 #include "tangram/library.h"
 
-#include "frontends/cpp/state.h"
+#include "frontends/cpp/captures.h"
 #include "frontends/files/library_file.h"
 
 namespace tangram {

@@ -6,24 +6,10 @@
 #include "compiler/passes/control/loops.h"
 #include "compiler/passes/shapes/binding.h"
 #include "compiler/passes/shapes/bounded_extents.h"
-#include "frontends/cpp/state.h"
+#include "frontends/cpp/captures.h"
 #include "frontends/files/graph_file.h"
 
 namespace tangram::detail {
-
-ir::Graph with_captured_inside(const Closure& closure, Site site) {
-  const ir::Function function = closure.program->function;
-  ir::Graph graph;
-  ir::Function closed = graph.add_function("main", function.location());
-  ir::Builder builder(closed);
-  ir::Values arguments = builder.add_arguments(explicit_arguments(closure));
-  for (const Tensor& tensor : closure.captured)
-    arguments.push_back(builder.constant(array_of(tensor, site)));
-  check(builder.finish(with_values(function.results(), builder.inline_call(function, arguments))),
-        site);
-  closed.erase_unused_ops();
-  return graph;
-}
 
 void save_closure(const Closure& closure, const PathAtSite& file) {
   guard_memory(file.site, [&] {

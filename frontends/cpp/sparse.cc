@@ -5,9 +5,10 @@
 
 #include "compiler/ir/op_builders.h"
 #include "compiler/sparse/sparse.h"
+#include "frontends/cpp/captures.h"
 #include "frontends/cpp/run_passes.h"
-#include "frontends/cpp/state.h"
 #include "tangram/indexing.h"
+#include "tangram/vmap.h"
 
 namespace tangram {
 namespace detail {
@@ -21,26 +22,6 @@ bool may_shape_pattern(const Tensor::State& tensor) {
     if (tensor.array->complex(i) == 0.0) return true;
   }
   return false;
-}
-
-// The same function, with constants for the captured tensors that may.
-Closure with_pattern_inside(const Closure& closure, Site site) {
-  const ir::Function function = closure.program->function;
-  ir::Graph graph;
-  ir::Builder builder(graph.add_function("main", function.location()));
-  ir::Values arguments = builder.add_arguments(explicit_arguments(closure));
-  Tensors captured;
-  for (const Tensor& tensor : closure.captured) {
-    if (may_shape_pattern(tensor.state(site))) {
-      arguments.push_back(builder.constant(array_of(tensor, site)));
-    } else {
-      arguments.push_back(builder.add_argument(tensor.state(site).type));
-      captured.push_back(tensor);
-    }
-  }
-  check(builder.finish(with_values(function.results(), builder.inline_call(function, arguments))),
-        site);
-  return {program_of(std::move(graph)), captured};
 }
 
 int64_t elements_in(const std::vector<ir::Parameter>& parameters) {
@@ -63,7 +44,9 @@ SparseMatrix sparse_derivative(const Closure& closure, const Tensors& arguments,
                                const std::vector<int64_t>& wrt, bool is_hessian,
                                const SparseOptions& options, Site site) {
   require_inexact(closure.program->function.results(), site);
-  Closure own = with_pattern_inside(closure, site);
+  const auto is_constant = [&](const Tensor& tensor) { return may_shape_pattern(tensor.state(site)); };
+  Closure own{program_of(with_captured_inside(closure, site, is_constant)), closure.captured};
+  std::erase_if(own.captured, is_constant);
   constexpr std::array kFormats = {sparse::Format::kTriplets, sparse::Format::kCompressedRows,
                                    sparse::Format::kCompressedColumns};
   own.program = program_of(run_passes(site, [&] {
@@ -85,6 +68,8 @@ SparseMatrix sparse_derivative(const Closure& closure, const Tensors& arguments,
 }  // namespace detail
 
 SparseMatrix to_triplets(const SparseMatrix& matrix, Site site) {
+  if (matrix.values.rank(site) > 1)
+    return vmap([&](const SparseMatrix& each) { return to_triplets(each, site); }, {}, site)(matrix);
   SparseMatrix triplets = matrix;
   triplets.format = SparseFormat::triplets;
   if (matrix.format == SparseFormat::triplets) return triplets;
@@ -95,6 +80,8 @@ SparseMatrix to_triplets(const SparseMatrix& matrix, Site site) {
 }
 
 Tensor to_dense(const SparseMatrix& matrix, Site site) {
+  if (matrix.values.rank(site) > 1)
+    return vmap([&](const SparseMatrix& each) { return to_dense(each, site); }, {}, site)(matrix);
   const SparseMatrix triplets = to_triplets(matrix, site);
   return scatter({zeros({matrix.shape[0], matrix.shape[1]}, matrix.values.dtype(site)), site},
                  {triplets.rows, triplets.columns}, triplets.values, {.combine = Combine::add});

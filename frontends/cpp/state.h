@@ -61,8 +61,6 @@ inline std::vector<ir::Parameter> explicit_arguments(const Closure& closure) {
 // Fails for a result that has no derivative.
 void require_inexact(const std::vector<ir::Parameter>& results, Site site);
 
-// The closure's function, with constants for the tensors that it captured.
-ir::Graph with_captured_inside(const Closure& closure, Site site);
 
 Tensor tensor_of(Array array, bool is_literal = false, bool is_weak = false);
 // `memory` has the span of the strides (see passes/layouts.h).

@@ -212,6 +212,46 @@ TEST(Sparse, RandomProgramsHaveTheirDenseDerivatives) {
   }
 }
 
+// Each of the rows is a stage, in scalars. A few ops reach into other stages, or choose.
+Tensor random_stages(X x, int seed) {
+  std::mt19937 random(seed);
+  std::vector<Tensor> values;
+  for (int i = 0; i < 5; ++i) values.push_back(column(x, i));
+  const auto earlier = [&] { return values[values.size() - 1 - random() % 5]; };
+  for (int step = 0; step < 40; ++step) {
+    const Tensor a = earlier();
+    const Tensor b = earlier();
+    const Tensor c = earlier();
+    switch (random() % (seed % 2 == 0 ? 4 : 8)) {
+      case 0: values.push_back(tg::sin(a * b - c)); break;
+      case 1: values.push_back(0.5 * (a + b) - c / 3); break;
+      case 2: values.push_back((a - b) / (2 + c * c)); break;
+      case 3: values.push_back(tg::tanh(-a + 2 * b) * c); break;
+      case 4: values.push_back(tg::select(a > 0.1, b * c, a + c)); break;
+      case 5: values.push_back(step % 4 == 0 ? tg::roll(a, 1, 0) - b : b - c); break;
+      case 6: values.push_back(tg::sum(tg::stack({a * b, c}, 1), 1) / 2); break;
+      default: values.push_back(a * tensor({1.0, 0.0, 2.0, 1.0}) + b);
+    }
+  }
+  return tg::stack({values.back(), values[values.size() - 2], values[20]}, 1);
+}
+
+TEST(Sparse, TheOrderOfTheChainRuleChangesNoEntry) {
+  for (int seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    expect_right([&](X x) { return random_stages(x, seed); }, uniform({4, 5}, -1, 1, seed));
+  }
+}
+
+TEST(Sparse, AChoiceDiscardsTheNanOfASum) {
+  const auto f = [](X x) {
+    const Tensor sum = column(x, 0) + 2 * column(x, 1);
+    return tg::select(sum > 0, tg::sqrt(sum) + sum, 3 * sum) + column(x, 0);
+  };
+  EXPECT_TRUE(close(tg::to_dense(compiled(tg::sparse_jacobian(f))(tensor({{2., 1.}, {-2., 0.}}))),
+                    tensor({{2.25, 2.5, 0., 0.}, {0., 0., 4., 6.}})));
+}
+
 TEST(Sparse, NumbersStructuresOneTensorAfterTheOther) {
   const auto f = [](const std::pair<Tensor, Tensor>& p, X fixed, X y) {
     return std::pair(p.second * fixed, p.first * y);
@@ -236,6 +276,14 @@ TEST(Sparse, NestsWithOtherTransforms) {
   const Tensor x = uniform({3, 4}, 1, 2, 0);
   EXPECT_TRUE(close(tg::vmap(curvatures)(x), 6 * x));
   EXPECT_TRUE(close(tg::grad([&](X y) { return tg::sum(tg::square(curvatures(y))); })(x), 72 * x));
+}
+
+TEST(Sparse, ABatchOfMatricesConvertsOneByOne) {
+  for (const SparseFormat format : {SparseFormat::triplets, SparseFormat::compressed_rows}) {
+    const auto each = tg::sparse_jacobian([](X x) { return x * x; }, {format});
+    EXPECT_TRUE(close(tg::to_dense(tg::vmap(each)(tensor({{1., 2.}, {10., 20.}}))),
+                      tg::reshape(tensor({2., 0., 0., 4., 20., 0., 0., 40.}), {2, 2, 2})));
+  }
 }
 
 TEST(Sparse, UsesCustomRules) {
@@ -286,6 +334,10 @@ TEST(Sparse, FindsTheBlocksOfARootInEachStage) {
         .value;
   };
   expect_tight(tg::vmap(implicit_step), {20, 2});
+  const auto anomaly = [](X m) {
+    return tg::newton_root([&](X e) { return e - 0.5 * tg::sin(e) - m; }, m).value;
+  };
+  expect_tight(tg::vmap(anomaly), {20});
 }
 
 TEST(Sparse, RefusesWhatItCannotGive) {

@@ -24,6 +24,10 @@ EigenSparseView<T, kOrder> to_eigen(const SparseMatrix& matrix, Site site = Site
                      (kByRows ? "rows" : "columns") + "\nhelp: ask for that in the SparseOptions",
                  site);
   }
+  if (matrix.values.rank(site) != 1) {
+    detail::fail("this view needs one matrix, not a batch\nhelp: index its rows, columns and values",
+                 site);
+  }
   const Tensor& starts = kByRows ? matrix.rows : matrix.columns;
   const Tensor& indices = kByRows ? matrix.columns : matrix.rows;
   return {matrix.shape[0],

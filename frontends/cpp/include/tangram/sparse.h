@@ -33,6 +33,7 @@ struct SparseMatrix {
 };
 TANGRAM_FIELDS(SparseMatrix, rows, columns, values, shape, format);
 
+// Both take a batch of matrices too, as vmap gives one.
 SparseMatrix to_triplets(const SparseMatrix& matrix, Site site = Site::current());
 Tensor to_dense(const SparseMatrix& matrix, Site site = Site::current());
 
