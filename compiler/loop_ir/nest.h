@@ -138,6 +138,8 @@ struct Nest {
   std::variant<Independent, Dependent, Matmul> form = {};
   // Whether it writes over elements that an earlier nest wrote.
   bool overwrites = false;
+  // Whether the nodes are best computed in the order that they have: optimize/long_code.h.
+  bool is_in_order = false;
 
   int64_t loops() const { return std::ssize(extents); }
   // Of the loops from `first` on. Those of a matmul may be more than 2^63, so it saturates.

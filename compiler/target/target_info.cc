@@ -64,7 +64,8 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                  .light_share = 64,
                  .load_cost = vector_bytes / 4,
                  .store_loads = 2,  // It reads its cache line first.
-                 .joins_overwritten = true},
+                 .joins_overwritten = true,
+                 .long_code = {.least_cost = 1536, .part_cost = 1536, .latency = 5, .lookahead = 32}},
       .reuse = {.alternates_carries = true, .overwrites_dead_inputs = true},
   };
 }

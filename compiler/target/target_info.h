@@ -70,6 +70,14 @@ struct MaterializationTuning {
   int64_t most_selected_parts;  // A concatenation of more is written part by part.
 };
 
+// Scalar code that is ordered and cut as a whole: see loop_ir/optimize/long_code.h.
+struct LongCode {
+  int64_t least_cost = int64_t{1} << 60;
+  int64_t part_cost = 0;  // A part's code stays in the nearest cache, and LLVM's time linear.
+  int64_t latency = 0;    // Of a multiply-add, in the instructions that could start meanwhile.
+  int64_t lookahead = 0;  // Nodes from further on would hold registers for too long.
+};
+
 struct FusionTuning {
   int64_t min_rows;        // The iterations of its shared loops that a group keeps, to share out.
   int64_t nest_cost;       // The most, which bounds the size of its code.
@@ -81,6 +89,7 @@ struct FusionTuning {
   int64_t load_cost;               // For a vector from beyond the caches.
   int64_t store_loads;             // A store costs as much as so many loads.
   bool joins_overwritten = false;  // The start of a scatter may share its tiles.
+  LongCode long_code = {};
 };
 
 // Which buffers may share memory, beside those that are handed on whole.
@@ -142,6 +151,9 @@ struct CpuSchedule {
   // Splitting loops at the seams of pads copies the body. Past either limit, seams become masks.
   int64_t most_split_cost = 1024;
   int64_t most_split_copies = 12;
+
+  // A routine with more pointers than stay in registers reaches its buffers from a few.
+  int64_t most_pointers = 10;
 
   // A matmul's registers.
   int64_t most_panel_vectors = 4;  // A wider panel leaves too few registers for the sums of rows.

@@ -241,8 +241,11 @@ class BodyEmitter {
 
   void emit_call(const Body& body, const RoutineCall& call, const Position& at) const {
     Regs pointers;
-    for (const Pointer& pointer : call.pointers) pointers.push_back(resolve(body, pointer, at));
-    if (!plan_.routines[call.routine].passed.empty()) {
+    const Routine& routine = plan_.routines[call.routine];
+    for (int64_t slot = 0; slot < routine.pointers; ++slot) {
+      if (!routine.derived.contains(slot)) pointers.push_back(resolve(body, call.pointers[slot], at));
+    }
+    if (!routine.passed.empty()) {
       pointers.push_back(
           advance(constant_at(plan_.passed_constants), integer(call.first_passed), DType::u64));
     }

@@ -277,12 +277,20 @@ class RoutineEmitter {
     });
   }
 
+  // If the nodes are in order, it computes those up to `last`.
+  void catch_up(int64_t& done, int64_t last) {
+    for (; nest_.is_in_order && done <= last; ++done) value(done);
+  }
+
   Regs emit_body(Regs accumulators) {
+    int64_t done = 0;
     if (writes_over_inputs()) {
+      catch_up(done, std::ssize(nest_.nodes) - 1);
       for (Output output : nest_.outputs) output.for_each_node([&](int64_t node) { value(node); });
     }
     for (size_t i = 0; i < accumulators.size(); ++i) {
       const Output& output = nest_.outputs[i];
+      catch_up(done, output.node);
       if (accumulators[i]) {
         accumulators[i] = routine_.keeps_prefixes ? store_prefixes(output, accumulators[i])
                                                   : accumulate(output, accumulators[i]);
@@ -444,11 +452,13 @@ absl::Status emit_routine(const Routine& routine, std::string_view name, bool is
                           const TargetInfo& target) {
   absl::Status status;
   const codegen::Signature signature{
-      .pointers = routine.pointers + (routine.passed.empty() ? 0 : 1),
+      .pointers = routine.pointers - std::ssize(routine.derived) + (routine.passed.empty() ? 0 : 1),
       .integers = routine.depth > 0 ? routine.depth + 1 : 0,
       .pointers_are_distinct = true,
       .is_exported = is_exported};
-  define_function(name, signature, [&](const Regs& pointers, const Regs& tile) {
+  define_function(name, signature, [&](Regs pointers, const Regs& tile) {
+    for (const auto& [slot, own] : routine.derived)
+      pointers.insert(pointers.begin() + slot, advance_bytes(pointers[own.base], integer(own.bytes)));
     if (routine.blocking) return emit_matmul(routine, pointers, tile);
     status = RoutineEmitter(routine, pointers, tile, target).emit();
   });

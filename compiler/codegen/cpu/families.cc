@@ -35,17 +35,6 @@ std::vector<Ints> families_of(const std::vector<Routine>& routines) {
   return families;
 }
 
-void for_each_call(Plan& plan, absl::FunctionRef<void(RoutineCall&)> visit) {
-  for (Body& body : plan.bodies) {
-    for (Item& item : body.items) {
-      auto* const kernel = std::get_if<Kernel>(&item);
-      if (!kernel) continue;
-      std::ranges::for_each(kernel->per_block, visit);
-      std::ranges::for_each(kernel->per_tile, visit);
-    }
-  }
-}
-
 }  // namespace
 
 void merge_families(Plan& plan) {
@@ -74,10 +63,12 @@ void merge_families(Plan& plan) {
   plan.routines = std::move(merged);
   plan.passed_constants = std::ssize(plan.constants);
   plan.constants.push_back(Array::copy_of(DType::u64, {std::ssize(table)}, table.data()));
-  for_each_call(plan, [&](RoutineCall& call) {
-    call.first_passed = first_passed[call.routine];
-    call.routine = family_of[call.routine];
-  });
+  for (Body& body : plan.bodies) {
+    for_each_call(body, [&](RoutineCall& call) {
+      call.first_passed = first_passed[call.routine];
+      call.routine = family_of[call.routine];
+    });
+  }
 }
 
 }  // namespace tangram::cpu

@@ -8,6 +8,7 @@
 
 #include "compiler/codegen/cpu/families.h"
 #include "compiler/codegen/cpu/prints.h"
+#include "compiler/codegen/cpu/shared_bases.h"
 #include "compiler/loop_ir/arena.h"
 #include "compiler/support/integers.h"
 #include "compiler/support/overloaded.h"
@@ -434,12 +435,22 @@ class Planner {
 
 }  // namespace
 
+void for_each_call(Body& body, absl::FunctionRef<void(RoutineCall&)> visit) {
+  for (Item& item : body.items) {
+    auto* const kernel = std::get_if<Kernel>(&item);
+    if (!kernel) continue;
+    std::ranges::for_each(kernel->per_block, visit);
+    std::ranges::for_each(kernel->per_tile, visit);
+  }
+}
+
 absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, const TargetInfo& target) {
   Shared shared{.plan = {.target = target}};
   Body main = Planner(function, shared, std::nullopt).run(/*is_function=*/true);
   TG_RETURN_IF_ERROR(loop_ir::check_workspace(main.workspace_bytes));
   shared.plan.bodies.push_back(std::move(main));
   merge_families(shared.plan);
+  share_bases(shared.plan);
   return std::move(shared.plan);
 }
 

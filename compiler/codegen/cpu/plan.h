@@ -3,6 +3,7 @@
 #ifndef COMPILER_CODEGEN_CPU_PLAN_H_
 #define COMPILER_CODEGEN_CPU_PLAN_H_
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <optional>
@@ -90,6 +91,8 @@ struct Body {
   int64_t workspace_bytes = 0;
   Ints alternating = {};  // See loop_ir::Block.
 };
+
+void for_each_call(Body& body, absl::FunctionRef<void(RoutineCall&)> visit);
 
 struct Plan {
   TargetInfo target;

@@ -1,6 +1,8 @@
 #ifndef COMPILER_CODEGEN_CPU_ROUTINE_H_
 #define COMPILER_CODEGEN_CPU_ROUTINE_H_
 
+#include <absl/container/btree_map.h>
+
 #include "compiler/codegen/cpu/blocking.h"
 #include "compiler/codegen/cpu/tiling.h"
 #include "compiler/loop_ir/nest.h"
@@ -29,6 +31,13 @@ struct Routine {
   std::optional<Blocking> blocking = std::nullopt;
   // The constant nodes whose values it reads, 8 bytes each, through one more pointer: families.h.
   Ints passed = {};
+  // The pointers that it does not take, but finds beside an earlier one: shared_bases.h.
+  struct Derived {
+    bool operator==(const Derived&) const = default;
+    int64_t base;
+    int64_t bytes;
+  };
+  absl::btree_map<int64_t, Derived> derived = {};
 
   // The position in `order` from which every loop is one that `output` reduces over. Within
   // those, its accumulator stays in a register.

@@ -196,8 +196,11 @@ Tiling choose_tiling(const Group& group, const std::vector<Buffer>& buffers,
         std::min<int64_t>(schedule.line_elements, std::bit_floor<uint64_t>(tiling.outer.back())));
   if (!has_matmuls && runs_across_rows(group, tiling.depth())) {
     const int64_t each = product(tiling.outer) / (threads * schedule.blocks_per_thread);
-    tiling.rows = std::max(tiling.rows, std::min<int64_t>(schedule.fewest_rows_in_lanes,
-                                                          std::bit_floor<uint64_t>(each)));
+    // Long code pays for its calls with a vector or two, and has more scratch than the cache.
+    const int64_t fewest = std::ranges::any_of(group.nests, &Nest::is_in_order)
+                               ? target.vector_bytes / size_of(DType::f32)
+                               : schedule.fewest_rows_in_lanes;
+    tiling.rows = std::max(tiling.rows, std::min<int64_t>(fewest, std::bit_floor<uint64_t>(each)));
   }
 
   if (has_matmuls && tiling.rows >= schedule.fewest_even_rows) {

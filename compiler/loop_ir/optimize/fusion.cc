@@ -8,6 +8,7 @@
 #include <span>
 
 #include "compiler/loop_ir/optimize/frontier.h"
+#include "compiler/loop_ir/optimize/long_code.h"
 
 namespace tangram::loop_ir {
 namespace {
@@ -111,9 +112,9 @@ class OpenGroup {
     Refusal refusal = {};
   };
 
-  OpenGroup(const Block& block, const FusionTuning& tuning, const Nest& last)
+  OpenGroup(const Block& block, const FusionTuning& tuning, const Nest& last, int64_t long_code)
       : block_(block), tuning_(tuning), extents_(last.extents), depth_(last.free_loops()) {
-    add(last, 0);
+    add(last, long_code, 0);
   }
 
   // Every consumer of `nest` is in this group or a later one.
@@ -138,13 +139,13 @@ class OpenGroup {
                                [&](const Merged& merged) { return merged.reads.contains(buffer); });
   }
 
-  Refusal try_add(const Nest& nest) {
+  Refusal try_add(const Nest& nest, int64_t long_code) {
     const auto [depth, refusal] = fit_of(nest);
     if (!refusal.empty()) return refusal;
     // It has to run no later than the first of its readers.
     int64_t position = std::ssize(nests_) - 1;
     while (position > 0 && !nests_[position].reads.contains(buffer_written_by(nest))) --position;
-    while (position < std::ssize(nests_) && !can_merge(nest, nests_[position])) ++position;
+    while (position < std::ssize(nests_) && !can_merge(nest, long_code, nests_[position])) ++position;
     if (position == std::ssize(nests_)) {
       if (std::ranges::none_of(nests_,
                                [&](const Merged& merged) { return shares_data(nest, merged); }) &&
@@ -154,14 +155,17 @@ class OpenGroup {
       if (nests_.size() == kMaxNestsInGroup) return kGroupFull;
     }
     depth_ = depth;
-    add(nest, position);
+    add(nest, long_code, position);
     return {};
   }
 
   Group close() const {
     Group group{.depth = depth_};
-    for (const Merged& merged : std::views::reverse(nests_))
+    for (const Merged& merged : std::views::reverse(nests_)) {
       group.nests.push_back(merge({merged.parts.rbegin(), merged.parts.rend()}));
+      group.nests.back().is_in_order =
+          merged.long_code != kNoLongCode && merged.cost > tuning_.nest_cost;
+    }
     return group;
   }
 
@@ -173,6 +177,7 @@ class OpenGroup {
     int64_t cost = 0;
     int64_t reductions = 0;
     bool has_transcendental = false;
+    int64_t long_code = kNoLongCode;  // If all parts are of the same.
 
     std::span<const Access* const> reads_of(int64_t buffer) const {
       const auto found = reads.find(buffer);
@@ -219,22 +224,27 @@ class OpenGroup {
     return cost;
   }
 
-  bool can_merge(const Nest& nest, const Merged& merged) const {
+  bool can_merge(const Nest& nest, int64_t long_code, const Merged& merged) const {
     const Nest& other = *merged.parts[0];
+    const auto pays = [&] {
+      if (long_code != kNoLongCode) return long_code == merged.long_code;
+      return merged.long_code == kNoLongCode &&
+             merged.cost + added_cost(nest, merged) <= most_cost_beside(nest, merged) &&
+             (nest.extents.empty() || shares_data(nest, merged));
+    };
     return std::holds_alternative<Independent>(nest.form) && !other.is_matmul() &&
            other.order() != Dependent::Order::kOneByOne && nest.extents == other.extents &&
            !overwritten_.contains(buffer_written_by(nest)) &&
-           merged.cost + added_cost(nest, merged) <= most_cost_beside(nest, merged) &&
            merged.reductions + reductions_in(nest) <= tuning_.most_reductions &&
-           (nest.extents.empty() || shares_data(nest, merged)) &&
+           pays() &&
            std::ranges::all_of(merged.reads_of(buffer_written_by(nest)),
                                [&](const Access* read) { return can_forward(nest, *read); });
   }
 
-  void add(const Nest& nest, int64_t position) {
-    if (position == std::ssize(nests_)) nests_.emplace_back();
+  void add(const Nest& nest, int64_t long_code, int64_t position) {
+    if (position == std::ssize(nests_)) nests_.emplace_back().long_code = long_code;
     Merged& merged = nests_[position];
-    merged.cost += added_cost(nest, merged);
+    merged.cost += long_code == kNoLongCode ? added_cost(nest, merged) : nest.cost();
     merged.parts.push_back(&nest);
     merged.reductions += reductions_in(nest);
     merged.has_transcendental |= has_transcendental(nest);
@@ -266,7 +276,7 @@ struct Cluster {
 class Clustering {
  public:
   Clustering(const Block& block, const FusionTuning& tuning)
-      : block_(block), tuning_(tuning), frontier_(block, tuning), refusals_(block.buffers.size()) {}
+      : block_(block), tuning_(tuning), frontier_(block, tuning), long_code_(find_long_code(block, tuning)), refusals_(block.buffers.size()) {}
 
   // From the last to the first.
   std::vector<Cluster> run() {
@@ -275,7 +285,7 @@ class Clustering {
       Cluster& cluster = clusters.emplace_back(last);
       const Ints producers = frontier_.place(last[0]);
       if (const Nest* nest = nest_at(last[0]))
-        grow(cluster.group.emplace(block_, tuning_, *nest), producers, cluster.statements);
+        grow(cluster.group.emplace(block_, tuning_, *nest, long_code_[last[0]]), producers, cluster.statements);
     }
     return clusters;
   }
@@ -292,7 +302,7 @@ class Clustering {
       if (candidates.empty()) candidates = frontier_.ready(kSiblingsTried);
       for (size_t i = 0; i < candidates.size(); ++i) {
         const Nest* const nest = nest_at(candidates[i]);
-        if (!nest || !try_add(group, *nest)) continue;
+        if (!nest || !try_add(group, *nest, long_code_[candidates[i]])) continue;
         joined.push_back(candidates[i]);
         const Ints freed = frontier_.place(candidates[i]);
         candidates.insert(candidates.end(), freed.begin(), freed.end());
@@ -301,9 +311,9 @@ class Clustering {
     }
   }
 
-  bool try_add(OpenGroup& group, const Nest& nest) {
+  bool try_add(OpenGroup& group, const Nest& nest, int64_t long_code) {
     const bool is_read = group.reads(buffer_written_by(nest));
-    const Refusal refusal = is_better_left(nest, group) ? kBetterElsewhere : group.try_add(nest);
+    const Refusal refusal = is_better_left(nest, group) ? kBetterElsewhere : group.try_add(nest, long_code);
     if (is_read) refusals_[buffer_written_by(nest)] = refusal;
     return refusal.empty();
   }
@@ -326,6 +336,7 @@ class Clustering {
   const Block& block_;
   const FusionTuning& tuning_;
   Frontier frontier_;
+  Ints long_code_;
   std::vector<Refusal> refusals_;  // For the writer of each buffer, by a group that reads it.
 };
 
@@ -366,6 +377,7 @@ void fuse(Block& block, const TargetInfo& target) {
   for (int64_t id = 0; id < std::ssize(block.buffers); ++id)
     block.buffers[id].why_not_fused = clustering.refusal_of(id);
   drop_unread_outputs(block);
+  cut_long_code(block, target.fusion.long_code);
 }
 
 std::vector<Ints> fusion_partition(const Block& block, const TargetInfo& target) {
