@@ -17,15 +17,16 @@ class CasadiFunctions {
       : function_(function),
         builder_(builder),
         start_(start),
-        integer_(form.abi == Abi::kAcados ? builder.getInt32Ty() : builder.getInt64Ty()),
+        is_for_acados_(form.abi == Abi::kAcados),
+        integer_(is_for_acados_ ? builder.getInt32Ty() : builder.getInt64Ty()),
         pointer_(builder.getPtrTy()) {}
 
   // A null input is zeros, and a null output is not wanted. `w` has room for all outputs, and then
   // the workspace.
   void define_call(BuildCall call) {
-    llvm::Function* const own =
-        begin(function_.name, builder_.getInt32Ty(),
-              {pointer_, pointer_, pointer_, pointer_, builder_.getInt32Ty()});
+    llvm::Function* const own = begin(function_.name, builder_.getInt32Ty(),
+                                      {pointer_, pointer_, pointer_, pointer_,
+                                       is_for_acados_ ? pointer_ : builder_.getInt32Ty()});
     const size_t inputs = function_.inputs.size();
     llvm::Value* const pointers =
         builder_.CreateAlloca(pointer_, builder_.getInt64(inputs + function_.outputs.size()));
@@ -43,7 +44,9 @@ class CasadiFunctions {
       spare = builder_.CreateConstGEP1_64(builder_.getInt8Ty(), spare,
                                           function_.outputs[i].type.byte_size());
     }
-    builder_.CreateRet(call(pointers, spare));
+    llvm::Value* const status = call(pointers, spare);
+    if (is_for_acados_) return_nans_on_failure(status, pointers);
+    builder_.CreateRet(status);
   }
 
   void define_work() {
@@ -80,6 +83,24 @@ class CasadiFunctions {
   }
 
  private:
+  // acados does not read the status, and would go on with whatever the outputs hold.
+  void return_nans_on_failure(llvm::Value* status, llvm::Value* pointers) {
+    llvm::Function* const own = builder_.GetInsertBlock()->getParent();
+    auto* const failure = llvm::BasicBlock::Create(builder_.getContext(), "failure", own);
+    auto* const success = llvm::BasicBlock::Create(builder_.getContext(), "success", own);
+    builder_.CreateCondBr(builder_.CreateIsNull(status), success, failure);
+    builder_.SetInsertPoint(failure);
+    size_t slot = function_.inputs.size();
+    for (const Interface::Parameter& output : function_.outputs) {
+      llvm::Value* const memory =
+          builder_.CreateLoad(pointer_, builder_.CreateConstGEP1_64(pointer_, pointers, slot++));
+      // A double whose bits are all ones is a NaN.
+      builder_.CreateMemSet(memory, builder_.getInt8(0xff), output.type.byte_size(), std::nullopt);
+    }
+    builder_.CreateRet(status);
+    builder_.SetInsertPoint(success);
+  }
+
   llvm::Function* begin(std::string name, llvm::Type* result,
                         llvm::ArrayRef<llvm::Type*> parameters) {
     return start_(std::move(name), llvm::FunctionType::get(result, parameters, false));
@@ -110,6 +131,7 @@ class CasadiFunctions {
   const Interface::Function& function_;
   llvm::IRBuilder<>& builder_;
   StartExport start_;
+  bool is_for_acados_;
   llvm::Type* integer_;
   llvm::Type* pointer_;
 };

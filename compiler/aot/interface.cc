@@ -66,7 +66,7 @@ const char* {last_error}(void);
 
 constexpr std::string_view kCasadiFunction = R"(
 /* By CasADi's convention, and not by that above. */
-int {f}(const double** arg, double** res, {int}* iw, double* w, int mem);
+int {f}(const double** arg, double** res, {int}* iw, double* w, {mem} mem);
 int {f}_work({int}* sz_arg, {int}* sz_res, {int}* sz_iw, {int}* sz_w);
 {int} {f}_n_in(void);
 {int} {f}_n_out(void);
@@ -115,8 +115,10 @@ std::string declare_imports(const std::set<std::string>& names) {
 
 std::string declare(const Interface::Function& function) {
   if (function.casadi) {
+    const bool is_for_acados = function.casadi->abi == Abi::kAcados;
     return fmt::format(kCasadiFunction, fmt::arg("f", function.name),
-                       fmt::arg("int", function.casadi->abi == Abi::kAcados ? "int" : "long long"));
+                       fmt::arg("int", is_for_acados ? "int" : "long long"),
+                       fmt::arg("mem", is_for_acados ? "void*" : "int"));
   }
   const std::string macro = AsciiStrToUpper(function.name);
   const int64_t bytes = function.workspace_bytes;

@@ -16,7 +16,7 @@
 
 namespace tangram::aot {
 
-// How a library's functions are called. The last two differ in the width of their integers.
+// How a library's functions are called. acados's way is a variant of CasADi's.
 enum class Abi : uint8_t { kC, kCasadi, kAcados };
 
 // What CasADi asks of a function of f64 vectors. A pattern is its rows, its columns, and then 1 if

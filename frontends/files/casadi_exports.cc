@@ -102,7 +102,9 @@ Ints starts_of(const Parameters& parameters) {
   return starts;
 }
 
-// It takes the inputs and the outputs, and gives a block for each output and input.
+// It gives a block for each output and input. CasADi passes it the inputs and the outputs. For
+// acados it has only the inputs, since acados takes a function's last input for the model's
+// parameters.
 absl::StatusOr<Function> jacobian(const Function& f) {
   const ir::Function function = f.graph.entry();
   const Parameters x = unnamed(function.arguments());
@@ -116,7 +118,10 @@ absl::StatusOr<Function> jacobian(const Function& f) {
   const Ints first_rows = starts_of(function.results());
   const Ints first_columns = starts_of(x);
 
-  CasadiForm form{f.form.abi, "jac_" + f.form.prefix, concat(f.form.inputs, f.form.outputs)};
+  const bool takes_outputs = f.form.abi == aot::Abi::kCasadi;
+  const Parameters arguments = takes_outputs ? concat(x, unnamed(function.results())) : x;
+  CasadiForm form{f.form.abi, "jac_" + f.form.prefix,
+                  takes_outputs ? concat(f.form.inputs, f.form.outputs) : f.form.inputs};
   std::vector<Ints> blocks;
   for (size_t i = 0; i + 1 < first_rows.size(); ++i) {
     for (size_t j = 0; j < x.size(); ++j) {
@@ -134,7 +139,7 @@ absl::StatusOr<Function> jacobian(const Function& f) {
       form.outputs.push_back(std::move(pattern));
     }
   }
-  return define(form, function, concat(x, unnamed(function.results())), {}, [&](const Values& all) {
+  return define(form, function, arguments, {}, [&](const Values& all) {
     const Value values = call(whole.entry(), first_of(all, x.size()))[2];
     return ir::map(blocks,
                    [&](const Ints& entries) { return take(values, sparse::Positions(entries)); });

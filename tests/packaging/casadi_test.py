@@ -23,6 +23,24 @@ func.func @main(%a: tensor<2x3xf64>, %x: tensor<3xf64>) -> (tensor<2xf64>, tenso
   return %3, %6 : tensor<2xf64>, tensor<f64>
 }
 """
+CHECKED = """
+module attributes {tg.version = 1 : i32} {
+  func.func @main(%x: tensor<2xf64>) -> (tensor<2xf64>, tensor<2xf64>) {
+    %zero = tg.constant dense<0.0> : tensor<2xf64>
+    %wrong = tg.ne %x, %zero : (tensor<2xf64>, tensor<2xf64>) -> tensor<2xi1>
+    %checked = tg.check "x is not zero" if %wrong : (tensor<2xi1>) -> tensor<2xi1>
+    return %x, %x : tensor<2xf64>, tensor<2xf64>
+  }
+}
+"""
+# The types of the pointers in which acados keeps a function.
+AS_IN_ACADOS = """
+#include "narrow.h"
+int (*call)(const double**, double**, int*, double*, void*) = narrow_f;
+int (*work)(int*, int*, int*, int*) = narrow_f_work;
+const int* (*patterns[])(int) = {narrow_f_sparsity_in, narrow_f_sparsity_out};
+int (*counts[])(void) = {narrow_f_n_in, narrow_f_n_out};
+"""
 A, X = np.array([[1.0, 2, 3], [-1, 0.5, 2]]), np.array([0.3, 0.7, 1.2])
 
 
@@ -30,6 +48,17 @@ def compile_library(folder, name, abi, graph=GRAPH):
     (folder / "f.mlir").write_text(graph)
     words = [sys.argv[1], "compile", folder / "f.mlir", "--abi", abi, "-o", folder / f"lib{name}.so"]
     return subprocess.run(words, capture_output=True, text=True)
+
+
+def call_as_acados(library, name, inputs, outputs):
+    """Each input and output is an array or None. It gives the status."""
+    size = ctypes.c_int()
+    assert library[name + "_work"](None, None, None, ctypes.byref(size)) == 0
+    assert (library[name + "_n_in"](), library[name + "_n_out"]()) == (len(inputs), len(outputs))
+    tables = [
+        (ctypes.c_void_p * len(own))(*[x if x is None else x.ctypes.data for x in own]) for own in (inputs, outputs)
+    ]
+    return library[name](*tables, None, (ctypes.c_double * size.value)(), None)
 
 
 def own_function():
@@ -68,11 +97,25 @@ with tempfile.TemporaryDirectory() as scratch:
     narrow.jac_narrow_f_sparsity_out.restype = ctypes.POINTER(ctypes.c_int)
     assert narrow.jac_narrow_f_sparsity_out(3)[:9] == [1, 3, 0, 1, 2, 3, 0, 0, 0]
     assert not narrow.jac_narrow_f_sparsity_out(4)
-    size, cost = ctypes.c_int(), ctypes.c_double()
-    assert narrow.narrow_f_work(None, None, None, ctypes.byref(size)) == 0
-    pair = ctypes.c_void_p * 2
-    assert narrow.narrow_f(pair(), pair(None, ctypes.addressof(cost)), None, (ctypes.c_double * size.value)(), 0) == 0
-    assert cost.value == 3
+    cost = np.zeros(1)
+    assert call_as_acados(narrow, "narrow_f", [None, None], [None, cost]) == 0
+    assert cost == 3
+    compiler = ["gcc", "-Werror", "-fsyntax-only", "-I", folder, "-x", "c", "-"]
+    subprocess.run(compiler, input=AS_IN_ACADOS, text=True, check=True)
+
+    # acados takes the last input for the parameters, so a Jacobian has no inputs but its function's.
+    slope = np.zeros(3)
+    assert call_as_acados(narrow, "jac_narrow_f", [None, X], [None, None, None, slope]) == 0
+    np.testing.assert_allclose(slope, 4 * (X - 1) ** 3, rtol=1e-13)
+
+    # acados does not read the status, so a failure has to show in the outputs.
+    compile_library(folder, "checked", "acados", CHECKED).check_returncode()
+    checked = ctypes.CDLL(str(folder / "libchecked.so"))
+    memory = np.ones(4)
+    assert call_as_acados(checked, "checked_f", [np.ones(2)], [None, memory[1:3]]) == 1
+    np.testing.assert_array_equal(memory, [1, np.nan, np.nan, 1])
+    assert call_as_acados(checked, "checked_f", [np.zeros(2)], [None, memory[1:3]]) == 0
+    np.testing.assert_array_equal(memory, [1, 0, 0, 1])
 
     cube = "func.func @main(%x: tensor<2x2x2xf64>) -> tensor<2x2x2xf64> { return %x : tensor<2x2x2xf64> }"
     assert "only real matrices" in compile_library(folder, "cube", "casadi", cube).stderr
