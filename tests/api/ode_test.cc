@@ -100,6 +100,34 @@ TEST_P(EachMethod, DifferentiatesAStateAtRest) {
                     tensor({std::cos(20), (std::cos(20) - std::cos(60)) / 8}), 1e-5));
 }
 
+TEST_P(EachMethod, FollowsADerivativeThatIsFasterThanTheState) {
+  // A slow rotation sets the steps. The third element has a fast pulse of a force that is zero.
+  const auto response = [](X amplitude) {
+    const auto rate = [&](X t, X y) {
+      const Tensor pulse = tg::exp(-4 * tg::square(t - 8)) * (1 + tg::cos(300 * t));
+      return tg::stack({y[1], -y[0], amplitude * pulse});
+    };
+    return tg::solve_ode(rate, tensor({1.0, 0.0, 0.0}), tensor({0.0, 12.0}), {.method = GetParam()})
+        .end_state[2];
+  };
+  EXPECT_TRUE(close(compiled(tg::grad(response))(tensor(0.0)),
+                    tensor(std::sqrt(std::numbers::pi) / 2), 1e-5));
+}
+
+TEST(Ode, FollowsDerivativesThatCancelAndGivesUpWithNan) {
+  const auto response = [](X a, X b, X end) {
+    const auto rate = [&](X t, X) { return (a - b) * tg::cos(t); };
+    return tg::solve_ode(rate, tensor(1.0), tg::stack({0.0, end})).end_state;
+  };
+  const auto both = compiled(tg::value_and_grad(response));
+  const Tensor one = tensor(1.0);
+  EXPECT_TRUE(close(both(one, one, tensor(20.0)).second, tensor(std::sin(20)), 1e-5));
+  // The derivative would need more than the limit on steps, but the state does not.
+  const auto [value, slope] = both(one, one, tensor(1e6));
+  EXPECT_EQ(value.item(), 1);
+  EXPECT_TRUE(is_all_nan(slope)) << slope;
+}
+
 TEST(Ode, RestsOnAJump) {
   const auto friction = [](X, X y) { return -tg::sign(y); };
   EXPECT_EQ(tg::solve_ode(friction, tensor(0.0), tensor({0.0, 10.0})).end_state.item(), 0);
@@ -346,6 +374,47 @@ TEST(OdeEvent, MayJump) {
   const auto jump = [](X t, X) { return tg::select(t < 0.7, 1e-9, -1e9); };
   const auto solution = tg::solve_ode_until(decay, jump, tensor(1.0), tensor({0.0, 1.0}));
   EXPECT_TRUE(close(solution.end_time, tensor(0.7), 1e-14));
+}
+
+TEST(OdeEvent, HasNanForItsDerivativeAtAJump) {
+  const auto stop = [](X k) {
+    const auto jump = [](X, X y) { return tg::select(y > 0.5, 1.0, -1.0); };
+    return tg::solve_ode_until([&](X, X y) { return -k * y; }, jump, tensor(1.0),
+                               tensor({0.0, 9.0}))
+        .end_time;
+  };
+  const auto [time, slope] = compiled(tg::value_and_grad(stop))(tensor(1.0));
+  EXPECT_TRUE(close(time, tensor(std::numbers::ln2), 1e-7));
+  EXPECT_TRUE(is_all_nan(slope)) << slope;
+}
+
+TEST(OdeEvent, IsSeenIfItsValueTurnsBackWithinAStep) {
+  // Steps along a parabola have no error, so they grow past its top, which is at 5.
+  const auto reaches = [](X height, X end) {
+    return tg::solve_ode_until([](X, X y) { return tg::stack({y[1], -10.0}); },
+                               [&](X, X y) { return y[0] - height; },
+                               tg::stack({0.0, tg::sign(end) * 10}), tg::stack({0.0, end}))
+        .end_time;
+  };
+  const Tensor heights = tensor({4.0, 4.9, 4.999, 4.9, 5.001});
+  const Tensor ends = tensor({9.0, 9.0, 9.0, -9.0, 9.0});
+  const Tensor exact =
+      tg::select(heights < 5, tg::sign(ends) * (1 - tg::sqrt(1 - heights / 5)), ends);
+  EXPECT_TRUE(close(compiled(tg::vmap(reaches))(heights, ends), exact, 1e-10));
+}
+
+TEST(OdeEvent, IsDifferentiatedBackwardsInTimeAndInEarlierRows) {
+  // y = y₀·exp(k·(t − t₀)) falls to 1, for x = (k, y₀, t₀, t₁, t₂), between t₁ and t₂.
+  const auto results = [](X x) {
+    const auto solution = tg::solve_ode_until([&](X, X y) { return x[0] * y; },
+                                              [](X, X y) { return y - 1; }, x[1], x[tg::Range{2}]);
+    return tg::stack({solution.states[1], solution.states[2], solution.end_time});
+  };
+  const auto exact = [](X x) {
+    return tg::stack({x[1] * tg::exp(x[0] * (x[3] - x[2])), 1.0, x[2] - tg::log(x[1]) / x[0]});
+  };
+  const Tensor x = tensor({0.7, 3.0, 2.0, 1.5, -4.0});
+  EXPECT_TRUE(close_in_norm(compiled(tg::jacrev(results))(x), tg::jacrev(exact)(x), 1e-6));
 }
 
 // ---- Failure

@@ -251,6 +251,41 @@ TEST(SolverFailure, ShowsInATangentOrAdjointSolve) {
   EXPECT_TRUE(std::isnan(backward(wrong_transpose)(tg::tensor(2.)).item()));
 }
 
+TEST(SolverFailure, ShowsInTheDerivativeOfAnAnswerThatIsNotIsolated) {
+  // Each multiple of a Markov chain's stationary distribution is a fixed point too.
+  const Scalar share = [](const Tensor& p) {
+    const Tensor odds = tg::tensor({{1., 2., 3.}, {5., 7., 1.}, {4., 1., 9.}}) + p * tg::eye(3);
+    const Tensor moves = odds / tg::sum(odds, 0);
+    return tg::fixed_point([&](const Tensor& x) { return tg::matvec(moves, x); }, tg::ones({3}) / 3)
+        .value[0];
+  };
+  const Tensor p = tg::linspace(0.1, 0.9, 5);
+  EXPECT_TRUE(tg::all(tg::is_finite(evaluated(tg::vmap(share))(p))));
+  EXPECT_TRUE(close(evaluated(tg::vmap(forward(share)))(p), tg::full({5}, NAN)));
+  EXPECT_TRUE(close(evaluated(tg::vmap(backward(share)))(p), tg::full({5}, NAN)));
+}
+
+TEST(SolverFailure, ShowsInTheDerivativeOfAMultipleRoot) {
+  // The root is p, but the equation's slopes give 0/0.
+  const Scalar root = [](const Tensor& p) {
+    return tg::bracketed_root([&](const Tensor& x) { return x * x * x - p * p * p; }, -1, 1).value;
+  };
+  const Tensor zero = tg::tensor(0.);
+  EXPECT_TRUE(close(tg::stack({root(zero), forward(root)(zero), backward(root)(zero)}),
+                    tg::tensor<double>({0, NAN, NAN})));
+}
+
+TEST(SolverDerivatives, TakeNoBadScalingForLostRank) {
+  const Tensor units = tg::tensor({1e-12, 1e12});
+  const Tensor matrix = tg::expand_dims(units, 1) * tg::tensor({{2., 1.}, {1., 3.}}) / units;
+  const Scalar total = [&](const Tensor& p) {
+    const auto f = [&](const Tensor& x) { return tg::matvec(matrix, x) - p * units; };
+    return tg::sum(tg::newton_root(f, units).value / units);
+  };
+  const Tensor p = tg::tensor(2.);
+  EXPECT_TRUE(close(tg::stack({forward(total)(p), backward(total)(p)}), tg::full({2}, 0.6)));
+}
+
 TEST(SolverDerivatives, AreRefusedOnlyWhenAskedForIfTheFunctionHasNone) {
   const Scalar f = [](const Tensor& p) {
     const auto through_bits = [&](const Tensor& x) {

@@ -120,6 +120,40 @@ TEST(NewtonRoot, ShortensStepsThatWouldDivergeAtAnyScale) {
   EXPECT_TRUE(close(solve(tg::tensor(1.f)).value, tg::tensor(1.f), 1e-6));
 }
 
+TEST(NewtonRoot, TakesNoShortStepForConvergence) {
+  const auto root = [](const auto& f, const Tensor& start) {
+    return tg::newton_root(f, start).value;
+  };
+  const auto logarithm = [](const Tensor& x) { return tg::log(x) - 5; };
+  EXPECT_TRUE(close(root(logarithm, tg::tensor(1e-40)), tg::tensor(std::exp(5))));
+  const auto far_out = [](const Tensor& x) { return tg::exp(x - 1e9) - 2; };
+  EXPECT_TRUE(close(root(far_out, tg::tensor(1e9 + 5)), tg::tensor(1e9 + std::log(2)), 1e-15));
+
+  // Neither the unknowns nor the equations share a scale.
+  const auto roots = compiled([&](const Tensor& squares, const Tensor& start) {
+    return root([&](const Tensor& x) { return x * x - squares; }, start);
+  });
+  for (const Tensor& squares : {tg::tensor({2e18, 2.}), tg::tensor({2e-40, 3e-40})}) {
+    const Tensor exact = tg::sqrt(squares);
+    EXPECT_TRUE(close(roots(squares, exact * tg::tensor({1.1, 1e3})), exact, 1e-13));
+  }
+  EXPECT_TRUE(close(roots(tg::tensor(1e-14f), tg::tensor(1.f)), tg::tensor(1e-7f), 1e-5));
+}
+
+TEST(NewtonRoot, EndsAtZeroAndInRounding) {
+  EXPECT_NEAR(tg::newton_root([](const Tensor& x) { return x * x; }, tg::tensor(1.)).value.item(),
+              0, 1e-30);
+  const auto coarse = [](const Tensor& x) { return tg::exp(x) + 1e4 - 10'001 - 1e-3; };
+  EXPECT_NEAR(tg::newton_root(coarse, tg::tensor(1.)).value.item(), std::log1p(1e-3), 1e-11);
+
+  const Tensor exact = uniform({3000}, -1, 1, 1);
+  const auto image = [](const Tensor& x) { return laplacian(x) + tg::sinh(x); };
+  const auto many = tg::newton_root(
+      [&](const Tensor& x) { return image(x) + 1e4 - 1e4 - image(exact); }, tg::zeros_like(exact));
+  EXPECT_TRUE(close_in_norm(many.value, exact, 1e-10));
+  EXPECT_LT(many.iterations.item(), 30);
+}
+
 TEST(NewtonRoot, ReportsFailure) {
   const auto rootless = [](const Tensor& x) { return x * x + 1; };
   expect_failure(tg::newton_root(rootless, tg::tensor(0.3)), SolveStatus::stalled);
@@ -128,6 +162,9 @@ TEST(NewtonRoot, ReportsFailure) {
                  SolveStatus::not_finite);
   expect_failure(tg::newton_root([](const Tensor& x) { return tg::exp(x); }, tg::tensor(0.)),
                  SolveStatus::out_of_iterations);
+  // It runs off to where the function underflows.
+  expect_failure(tg::newton_root([](const Tensor& x) { return x * tg::exp(-x); }, tg::tensor(20.f)),
+                 SolveStatus::stalled);
 }
 
 TEST(BracketedRoot, ReachesTheLastDigits) {
@@ -158,6 +195,32 @@ TEST(BracketedRoot, TakesNoJumpOrPoleForARoot) {
                  SolveStatus::not_finite);
 }
 
+TEST(BracketedRoot, JudgesContinuityNearTheRoot) {
+  const auto small_at_the_ends = [](const Tensor& x) { return (x * x - 2) * tg::exp(-x * x); };
+  EXPECT_TRUE(close(tg::bracketed_root(small_at_the_ends, -1, 10).value,
+                    tg::tensor(std::numbers::sqrt2), 1e-15));
+  const auto in_both_tails = [](const Tensor& x) {
+    return (x * x - 200) * tg::exp(-tg::square(x - 14));
+  };
+  EXPECT_TRUE(
+      close(tg::bracketed_root(in_both_tails, 1, 25).value, tg::tensor(std::sqrt(200)), 1e-15));
+  const auto jump = [](const Tensor& x) { return x * x * x - tg::select(x < 1.1, 2., 1.); };
+  expect_failure(tg::bracketed_root(jump, -1e3, 1e3), SolveStatus::stalled);
+}
+
+TEST(FixedPoint, TakesNoSmallChangeForConvergence) {
+  const auto relax = compiled([](const Tensor& goal, const Tensor& rate) {
+    return tg::fixed_point([&](const Tensor& x) { return x + rate * (goal - x); }, 2 * goal);
+  });
+  const Tensor rates = tg::tensor({1., 0.1});
+  for (const Tensor& goal : {tg::tensor({1e13, 1.}), tg::tensor({1e-20, 1e-20})})
+    EXPECT_TRUE(close(relax(goal, rates).value, goal, 1e-7));
+  expect_failure(relax(tg::ones({2}), 1e-13 * rates), SolveStatus::out_of_iterations);
+
+  const auto shrink = [](const Tensor& x) { return 0.95 * x; };
+  EXPECT_NEAR(tg::fixed_point(shrink, tg::tensor(1.)).value.item(), 0, 1e-12);
+}
+
 TEST(FixedPoint, ConvergesOnAContractionAlone) {
   using Pair = std::vector<Tensor>;
   const auto golden = [](const Pair& x) { return Pair{1 + 1 / x[1], tg::sqrt(1 + x[0])}; };
@@ -186,6 +249,33 @@ TEST(Lbfgs, MinimizesRosenbrocksFunction) {
   }
   EXPECT_TRUE(close(solve(tg::tensor({-1.2f, 1.f}), tg::tensor(0.f)).value,
                     tg::ones({2}, DType::f32), 2e-3));
+}
+
+TEST(Lbfgs, TakesNoSmallGradientForConvergence) {
+  const auto solve = compiled([](const Tensor& height, const Tensor& units) {
+    const auto f = [&](const Tensor& x) { return height * (1 + rosenbrock(x / units - 0.1)); };
+    return tg::lbfgs(f, tg::zeros_like(units)).value / units;
+  });
+  const Tensor exact = tg::full({2}, 1.1);
+  for (const double height : {1e-12, 1e12})
+    EXPECT_TRUE(close(solve(tg::tensor(height), tg::ones({2})), exact, 1e-5)) << height;
+  for (const Tensor& units : {tg::tensor({1e10, 1e10}), tg::tensor({1e-10, 1e-10})})
+    EXPECT_TRUE(close(solve(tg::tensor(1.), units), exact, 1e-5)) << units;
+  EXPECT_TRUE(close(solve(tg::tensor(1e-4f), tg::ones({2}, DType::f32)),
+                    tg::full({2}, 1.1, DType::f32), 1e-2));
+
+  EXPECT_FALSE(tg::lbfgs([](const Tensor& x) { return tg::exp(-x); }, tg::tensor(0.)).converged());
+}
+
+TEST(Lbfgs, EndsAtZeroAndAtItsStart) {
+  const auto centre = compiled([](const Tensor& points, const Tensor& start) {
+    return tg::lbfgs([&](const Tensor& x) { return tg::sum(tg::cosh(x - points)); }, start).value;
+  });
+  // Rounding leaves a gradient at zero.
+  const Tensor points = tg::linspace(-1.3, 1.3, 7);
+  for (const double start : {0., 1e-17, 2.})
+    EXPECT_NEAR(centre(points, tg::tensor(start)).item(), 0, 1e-8) << start;
+  EXPECT_NEAR(centre(points + 3, tg::tensor(3.)).item(), 3, 1e-8);
 }
 
 TEST(Lbfgs, StaysInTheDomainAndReportsFailure) {
@@ -251,6 +341,21 @@ TEST(CustomSolves, AreChecked) {
   const auto f = [](const Tensor& x) { return x * x - 2; };
   expect_failure(tg::custom_root(f, tg::tensor(1.41)), SolveStatus::inaccurate);
   EXPECT_TRUE(tg::custom_root(f, tg::tensor(1.41), {.absolute_tolerance = 0.02}).converged());
+}
+
+TEST(CustomSolves, CheckARootAtAnyScale) {
+  const auto passes = compiled([](const Tensor& found, const Tensor& height, const Tensor& unit) {
+    const auto f = [&](const Tensor& x) { return height * (tg::square(x / unit) - 2); };
+    return tg::custom_root(f, found * unit).converged();
+  });
+  for (const double height : {1e-12, 1., 1e12}) {
+    for (const double unit : {1e-9, 1., 1e9}) {
+      EXPECT_TRUE(passes(tg::tensor(1.414213562), tg::tensor(height), tg::tensor(unit)));
+      EXPECT_FALSE(passes(tg::tensor(1.414), tg::tensor(height), tg::tensor(unit)));
+    }
+  }
+  const auto pole = [](const Tensor& x) { return tg::tan(x); };
+  expect_failure(tg::custom_root(pole, tg::tensor(std::numbers::pi / 2)), SolveStatus::inaccurate);
 }
 
 TEST(Solvers, ExplainMisuseAtTheUsersLine) {

@@ -1,77 +1,19 @@
 #include "frontends/cpp/ode/events.h"
 
-#include <functional>
-#include <limits>
-
-#include "tangram/control.h"
-#include "tangram/custom.h"
+#include "frontends/cpp/solvers/bracketed_root.h"
+#include "frontends/cpp/solvers/implicit.h"
 #include "tangram/indexing.h"
 
 namespace tangram::ode {
 namespace {
 
-using Function = std::function<Tensor(const Tensor&)>;
-
-// Two fractions of a step, and the least margin at each: positive at the low one, and not at the
-// high one.
-struct Bracket {
-  Tensor low, low_margin;
-  Tensor high, high_margin;
-  Tensor event;  // Which margin is the least at `high`.
-  Tensor moved_high;
-  Tensor trials;
-};
-TANGRAM_FIELDS(Bracket, low, low_margin, high, high_margin, event, moved_high, trials);
-
-Tensor next_fraction(const Bracket& bracket, const Tensor& resolution) {
-  // Past these, the function is too rough for secants, and bisection is sure to end.
-  constexpr int kMostSecants = 24;
-  const Tensor secant = bracket.low_margin / (bracket.low_margin - bracket.high_margin);
-  const Tensor share = select(is_finite(secant) & (bracket.trials <= kMostSecants), secant, 0.5);
-  return clamp(bracket.low + share * (bracket.high - bracket.low), bracket.low + resolution / 2,
-               bracket.high - resolution / 2);
-}
-
-// The Illinois method: secants, with the margin halved at an end that stays twice in a row. The
-// first trial is of the whole step.
-Bracket narrowed(const Function& margins_at, const Tensor& first_margin, const Tensor& resolution) {
-  const auto is_wide = [&](const Bracket& now) {
-    return (now.trials == 0) | ((now.high - now.low > resolution) & (now.high_margin != 0));
-  };
-  const auto narrow = [&](const Bracket& now) {
-    const Tensor fraction = select(now.trials == 0, 1, next_fraction(now, resolution));
-    const Tensor all_margins = margins_at(fraction);
-    const Tensor margin = min(all_margins);
-    const Tensor is_past = (now.trials == 0) | ~(margin > 0);
-    const Tensor damping = select(is_past == now.moved_high, 0.5, ones_like(margin));
-    return Bracket{.low = select(is_past, now.low, fraction),
-                   .low_margin = select(is_past, damping * now.low_margin, margin),
-                   .high = select(is_past, fraction, now.high),
-                   .high_margin = select(is_past, margin, damping * now.high_margin),
-                   .event = select(is_past, argmin(all_margins), now.event),
-                   .moved_high = is_past,
-                   .trials = now.trials + 1};
-  };
-  const Tensor zero = zeros_like(first_margin);
-  const Tensor none = zeros({}, DType::i64);
-  return while_loop(is_wide, narrow,
-                    Bracket{zero, first_margin, zero + 1, zero, none, tensor(false), none});
-}
-
-// `root`, a zero of `f`, with the derivatives in what `f` captures that keep it one.
-Tensor implicit_root(const Function& f, const Tensor& root, Site site) {
-  const detail::Closure closure = detail::trace(f, std::tuple(root), {"the event", site}).closure;
-  // A function with a rule has to take all that is differentiated as arguments.
-  const auto residual = [&](const Tensor& x, const Tensors& captured) {
-    return call(detail::Closure{closure.program, captured}, {x}, site)[0];
-  };
-  const auto rule = [&](const Tensor&, const Tensors& captured, const Tensor& x, const Tensor&,
-                        const Tensors& tangents) {
-    const auto at_root = [&](const Tensors& moving) { return residual(x, moving); };
-    return -jvp(at_root, captured, tangents, site).second / jacobian(residual, site)(x, captured);
-  };
-  return custom_jvp([](const Tensor& x, const Tensors&) { return x; }, rule, site)(
-      root, closure.captured);
+// Hermite's cubic.
+Tensor state_between(const Point& from, const Point& to, const Tensor& part) {
+  const Tensor size = to.time - from.time;
+  const Tensor change = to.state - from.state;
+  const Tensor bulge =
+      (1 - part) * (size * from.slope - change) - part * (size * to.slope - change);
+  return from.state + part * (change + (1 - part) * bulge);
 }
 
 }  // namespace
@@ -80,8 +22,27 @@ Tensor margins(Crossing crossing, const Tensor& before, const Tensor& values) {
   Tensor is_watched = before != 0;
   if (crossing == Crossing::rising) is_watched = before < 0;
   if (crossing == Crossing::falling) is_watched = before > 0;
-  return select(is_watched, select(before > 0, values, -values),
-                std::numeric_limits<double>::infinity());
+  return select(is_watched, select(before > 0, values, -values), solvers::kInfinity);
+}
+
+Tensor part_before_return(const Field& event, const Point& from, const Point& to,
+                          const Tensor& before, const Tensor& after) {
+  const Tensor side = sign(before);
+  const Tensor is_back = side * after > 0;
+  const auto heights_at = [&](const Tensor& part) {
+    return side * event(from.time + part * (to.time - from.time), state_between(from, to, part));
+  };
+  // Of the parabola through each value's heights at the ends and halfway, the one that falls by the
+  // greatest share says where to look.
+  const Tensor first = abs(before);
+  const Tensor halfway = heights_at(full({}, 0.5, first.dtype()));
+  const Tensor bend = 2 * (first + abs(after) - 2 * halfway);
+  const Tensor vertex = 0.5 + (first - abs(after)) / (2 * bend);
+  const Tensor has_dip = is_back & (bend > 0) & (vertex > 0) & (vertex < 1);
+  const Tensor fall = select(has_dip, bend * square(vertex) / first, 0);
+  const Tensor deepest = max(select(has_dip & (fall == max(fall)), vertex, 0));
+  return select(any(is_back & (heights_at(deepest) < 0)), deepest,
+                select(any(is_back & (halfway < 0)), 0.5, ones_like(deepest)));
 }
 
 Ending locate(const Problem& problem, const Field& event, const Point& from, const Tensor& size) {
@@ -94,15 +55,26 @@ Ending locate(const Problem& problem, const Field& event, const Point& from, con
     const Step step = method_of(problem).step(problem.rate.frozen(), fixed, part);
     return margins(crossing, before, fixed_event(fixed.time + part, step.state));
   };
-  const Tensor resolution = 4 * epsilon_of(size.dtype()) * (1 + abs(fixed.time / size));
-  const Bracket bracket = narrowed(margins_at, min(margins(crossing, before, before)), resolution);
+  const auto least_at = [&](const Tensor& fraction) { return min(margins_at(fraction)); };
+  const solvers::Sample first{zeros_like(size), min(margins(crossing, before, before))};
+  const solvers::Sample last{ones_like(size), least_at(ones_like(size))};
+  const solvers::Bracket bracket = solvers::narrowed(least_at, first, last, {}, event.site);
+  // The end that is past the zero, so that a solve from there does not meet it again.
+  const Tensor fraction = select(bracket.newest.y > 0, bracket.opposite.x, bracket.newest.x);
+  const Tensor index = argmin(margins_at(fraction));
 
-  const auto value_after = [&](const Tensor& part) {
-    return event(from.time + part,
-                 state_after(problem, from.time, from.state, part))[bracket.event];
+  // Rounding makes small jumps in any value. Across a large one, no slope tells how the time moves.
+  const Tensor is_jump = (bracket.attempt.status == static_cast<int>(SolveStatus::stalled)) &
+                         (abs(bracket.newest.y - bracket.opposite.y) > 0.5 * (first.y - last.y));
+  const auto value_after = [&](const Tensor& parts) {
+    const Tensor values =
+        event(from.time + parts[0], state_after(problem, from.time, from.state, parts[0]));
+    return reshape(values[index], {1});
   };
-  const Tensor part = implicit_root(value_after, bracket.high * size, event.site);
-  return {from.time + part, state_after(problem, from.time, from.state, part), bracket.event};
+  const Tensor part = solvers::with_implicit_derivative(
+      solvers::at_once(reshape(fraction * size, {1}), ~is_jump, SolveStatus::stalled), value_after,
+      solvers::dense_solver(), event.site)[0];
+  return {from.time + part, state_after(problem, from.time, from.state, part), index};
 }
 
 }  // namespace tangram::ode

@@ -11,6 +11,11 @@ namespace tangram::ode {
 // infinite for one that was zero, or that would cross in the wrong way.
 Tensor margins(Crossing crossing, const Tensor& before, const Tensor& values);
 
+// The part of a step after which some value has crossed zero, to be back by the step's end. It is
+// 1 if none is seen to do that.
+Tensor part_before_return(const Field& event, const Point& from, const Point& to,
+                          const Tensor& before, const Tensor& after);
+
 struct Ending {
   Tensor time, state;
   Tensor event;  // Its index, or -1.

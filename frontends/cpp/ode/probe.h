@@ -1,6 +1,6 @@
-// A state at rest tells nothing about the step size, and yet its derivatives move. So a step whose
-// own error is negligible is taken again from a slightly different state, with slightly different
-// parameters, and the difference has to be accurate too.
+// A state tells little about the step size that its derivatives need: it may be at rest, or slow,
+// while they move fast. So a probe takes the same steps, from a slightly different state and with
+// slightly different parameters, and its difference from the state has to be accurate too.
 
 #ifndef FRONTENDS_CPP_ODE_PROBE_H_
 #define FRONTENDS_CPP_ODE_PROBE_H_
@@ -9,15 +9,24 @@
 
 namespace tangram::ode {
 
-struct Probe {
-  Tensor direction;  // Of the difference, at the step's end. It follows the derivatives, up to 1.
-  Tensor error;      // In tolerances. It is 0 if the other step was not finite.
-};
-TANGRAM_FIELDS(Probe, direction, error);
+// No derivative reaches what the result captures.
+Field with_moved_parameters(Field field);
 
-Tensor first_direction(const Tensor& state);
-Probe probe_step(const Problem& problem, const Point& from, const Tensor& size, const Step& step,
-                 const Tensor& direction);
+struct Probe {
+  Tensor state, slope;
+};
+TANGRAM_FIELDS(Probe, state, slope);
+
+Probe first_probe(const Problem& problem, const Tensor& time, const Tensor& state);
+
+struct ProbeStep {
+  Probe end;
+  Tensor error;  // In tolerances. It is 0 if the probe's step was not finite.
+};
+
+// Beside `step`, whose elements have tolerances of 1 / `weights`.
+ProbeStep step_probe(const Problem& problem, const Probe& probe, const Tensor& time,
+                     const Tensor& size, const Step& step, const Tensor& weights);
 
 }  // namespace tangram::ode
 

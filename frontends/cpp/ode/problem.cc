@@ -1,8 +1,8 @@
 #include "frontends/cpp/ode/problem.h"
 
 #include <cmath>
-#include <limits>
 
+#include "frontends/cpp/ode/probe.h"
 #include "frontends/cpp/state.h"
 #include "tangram/debug.h"
 #include "tangram/indexing.h"
@@ -63,7 +63,7 @@ void check_options(const Problem& problem, Site site) {
   };
   // An error estimate does not see rounding, so it would claim to meet a tighter tolerance.
   require_at_least("relative_tolerance", problem.relative_tolerance, 4 * epsilon_of(dtype));
-  require_at_least("absolute_tolerance", problem.absolute_tolerance, least_normal_of(dtype));
+  require_at_least("absolute_tolerance", problem.absolute_tolerance, least_normal(dtype));
   const auto require_positive = [&](std::string_view name, double value) {
     if (std::isnan(value) || value <= 0)
       fail(error("`{}` has to be positive, not {}", name, value), site);
@@ -71,10 +71,6 @@ void check_options(const Problem& problem, Site site) {
   require_positive("first_step", problem.options.first_step.value_or(1));
   require_positive("longest_step", problem.options.longest_step);
   require_positive("max_steps", static_cast<double>(problem.options.max_steps));
-}
-
-Tensor pack(const Tensors& tensors) {
-  return concatenate(ir::map(tensors, [](const Tensor& x) { return reshape(x, {x.size()}); }));
 }
 
 Tensor checked_rate(const detail::Outline& state, const detail::Outline& given, Site site) {
@@ -86,7 +82,7 @@ Tensor checked_rate(const detail::Outline& state, const detail::Outline& given, 
                change),
          site);
   }
-  return pack(rate.leaves.tensors);
+  return solvers::packed(rate.leaves.tensors, site);
 }
 
 Tensor checked_event(const Tensor& values, DType dtype, Site site) {
@@ -96,7 +92,7 @@ Tensor checked_event(const Tensor& values, DType dtype, Site site) {
                values.state(site).type),
          site);
   }
-  return pack({convert(values, dtype)});
+  return reshape(convert(values, dtype), {-1});
 }
 
 template <typename F>
@@ -126,16 +122,18 @@ Problem pose(const detail::Ode& ode, const Tensor& times, const OdeOptions& opti
   const DType dtype = dtype_of_state(ode.initial, site);
   const bool is_single = dtype == DType::f32;
   const Tensors& models = ode.initial.leaves.tensors;
-  const Tensor initial = pack(models);
+  const Tensor initial = solvers::packed(models, site);
   const Tensor sorted = checked_times(times, dtype, site);
   const auto rate = [&](const Tensor& time, const Tensor& state) {
-    return checked_rate(ode.initial, ode.rate(time, unpack(state, models)), site);
+    return checked_rate(ode.initial, ode.rate(time, solvers::unpacked(state, models)), site);
   };
   const auto event = [&](const Tensor& time, const Tensor& state) {
-    return checked_event(ode.event(time, unpack(state, models)), dtype, site);
+    return checked_event(ode.event(time, solvers::unpacked(state, models)), dtype, site);
   };
+  const Field traced_rate = trace_field(rate, initial, {"the ODE's rate", site});
   Problem problem{
-      .rate = trace_field(rate, initial, {"the ODE's rate", site}),
+      .rate = traced_rate,
+      .nearby_rate = with_moved_parameters(traced_rate),
       .event = std::nullopt,
       .initial = initial,
       .times = sorted,
@@ -146,25 +144,6 @@ Problem pose(const detail::Ode& ode, const Tensor& times, const OdeOptions& opti
   if (ode.event) problem.event = trace_field(event, initial, {"the ODE's event", site});
   check_options(problem, site);
   return problem;
-}
-
-Tensors unpack(const Tensor& packed, const Tensors& models) {
-  const Shape leading = ir::first_of(packed.shape(), packed.rank() - 1);
-  Tensors tensors =
-      split_sizes(packed, ir::map(models, [](const Tensor& model) { return model.size(); }), -1);
-  for (size_t i = 0; i < tensors.size(); ++i)
-    tensors[i] = reshape(tensors[i], ir::concat(leading, models[i].shape()));
-  return tensors;
-}
-
-double epsilon_of(DType dtype) {
-  return dtype == DType::f32 ? std::numeric_limits<float>::epsilon()
-                             : std::numeric_limits<double>::epsilon();
-}
-
-double least_normal_of(DType dtype) {
-  return dtype == DType::f32 ? std::numeric_limits<float>::min()
-                             : std::numeric_limits<double>::min();
 }
 
 }  // namespace tangram::ode

@@ -5,11 +5,15 @@
 
 #include <optional>
 
+#include "frontends/cpp/solvers/iteration.h"
 #include "tangram/ode.h"
 
 namespace tangram::ode {
 
+namespace solvers = detail::solvers;
 using detail::Tensors;
+using ir::epsilon_of;
+using solvers::least_normal;
 
 // A traced function from the time and the state to a vector.
 struct Field {
@@ -23,6 +27,7 @@ struct Field {
 
 struct Problem {
   Field rate;
+  Field nearby_rate;  // See probe.h.
   std::optional<Field> event;
   Tensor initial;
   Tensor times;
@@ -34,13 +39,6 @@ struct Problem {
 
 // Throws at `site` for any misuse.
 Problem pose(const detail::Ode& ode, const Tensor& times, const OdeOptions& options, Site site);
-
-// The last axis of `packed`, as tensors whose last axes are those of `models`.
-Tensors unpack(const Tensor& packed, const Tensors& models);
-
-// Of f32 or f64.
-double epsilon_of(DType dtype);
-double least_normal_of(DType dtype);
 
 }  // namespace tangram::ode
 

@@ -1,6 +1,5 @@
 // A whole solve: from each time to the next, to the event, and what a failure gives.
 
-#include <limits>
 #include <utility>
 
 #include "frontends/cpp/ode/events.h"
@@ -37,8 +36,7 @@ Tensor poison(const Problem& problem, const Tensor& has_failed) {
   };
   add_captures(problem.rate);
   if (problem.event) add_captures(*problem.event);
-  const Tensor factor =
-      select(has_failed, std::numeric_limits<double>::quiet_NaN(), zeros({}, dtype));
+  const Tensor factor = select(has_failed, solvers::kNaN, zeros({}, dtype));
   return factor * exp(tangent_part(inputs));
 }
 
@@ -59,10 +57,14 @@ OdeSolution<Tensors> solution_of(const Problem& problem, const Tensors& models) 
   rows = concatenate({expand_dims(problem.initial, 0), rows});
 
   const Tensor has_failed = status > code_of(OdeStatus::event);
-  const Tensor spoiled = poison(problem, has_failed);
-  const auto unless_failed = [&](const Tensor& x) { return select(has_failed, spoiled, x); };
-  return {.states = unpack(unless_failed(rows), models),
-          .end_state = unpack(unless_failed(ending.state), models),
+  const Tensor lacks_derivatives = has_failed | ~last.follows_probe();
+  const Tensor spoiled = poison(problem, lacks_derivatives);
+  const auto unless_failed = [&](const Tensor& x) {
+    return with_tangent(select(has_failed, solvers::kNaN, x),
+                        select(lacks_derivatives, spoiled, x));
+  };
+  return {.states = solvers::unpacked(unless_failed(rows), models),
+          .end_state = solvers::unpacked(unless_failed(ending.state), models),
           .end_time = unless_failed(ending.time),
           .event = select(has_failed, -1, ending.event),
           .status = status,

@@ -1,7 +1,6 @@
 #include "frontends/cpp/ode/stepping.h"
 
 #include "frontends/cpp/ode/events.h"
-#include "frontends/cpp/ode/probe.h"
 #include "tangram/control.h"
 #include "tangram/indexing.h"
 
@@ -10,11 +9,12 @@ namespace {
 
 constexpr int kRunning = -1;  // A status that no solution has.
 
-// The root mean square of `x`, in tolerances for a state of that magnitude.
-Tensor in_tolerances(const Problem& problem, const Tensor& x, const Tensor& magnitude) {
-  const Tensor tolerance = problem.absolute_tolerance + problem.relative_tolerance * magnitude;
-  return sqrt(mean(square(x / tolerance)));
+// The reciprocals of the tolerances, for a state of that magnitude.
+Tensor weights_for(const Problem& problem, const Tensor& magnitude) {
+  return 1 / (problem.absolute_tolerance + problem.relative_tolerance * magnitude);
 }
+
+Tensor root_mean_square(const Tensor& x) { return sqrt(mean(square(x))); }
 
 // It errs on the short side, from which steps grow tenfold.
 Tensor first_length(const Problem& problem, const Point& point) {
@@ -22,8 +22,9 @@ Tensor first_length(const Problem& problem, const Point& point) {
     return full({}, *given, point.state.dtype());
   constexpr double kNegligible = 1e-5;
   constexpr double kBlindLength = 1e-6;
-  const Tensor distance = in_tolerances(problem, point.state, abs(point.state));
-  const Tensor speed = in_tolerances(problem, point.slope, abs(point.state));
+  const Tensor weights = weights_for(problem, abs(point.state));
+  const Tensor distance = root_mean_square(point.state * weights);
+  const Tensor speed = root_mean_square(point.slope * weights);
   return select(minimum(distance, speed) < kNegligible, kBlindLength, 0.01 * distance / speed);
 }
 
@@ -32,54 +33,55 @@ struct Trial {
   Point end;
   Tensor size;
   Tensor error;  // In tolerances.
-  Tensor direction;
+  ProbeStep probe;
   Tensor is_finite;
   Tensor passes_event;
+  Tensor clear_part;  // Of the step: less than 1 if it hides two zeros of an event.
 };
 
-// At a jump in the rate no probe is accurate, so none may use up much of the limit on steps.
-Tensor shortest_probed(const Problem& problem) {
-  constexpr double kShareOfSteps = 0.1;
-  const Tensor span = abs(stop_gradient(problem.times[-1] - problem.times[0]));
-  return select(is_finite(span),
-                span / (kShareOfSteps * static_cast<double>(problem.options.max_steps)), 0);
-}
-
-Trial try_step(const Problem& problem, const Point& from, const Tensor& direction,
+Trial try_step(const Problem& problem, const Point& from, const Probe& probe,
                const Tensor& end_time) {
-  constexpr double kNegligibleError = 0.02;
   // Taken from the rounded time, so that the time and the state do not drift apart.
   const Tensor size = end_time - from.time;
   const Step step = method_of(problem).step(problem.rate.frozen(), from, size);
-  const Tensor error =
-      in_tolerances(problem, step.error, maximum(abs(from.state), abs(step.state)));
-  const Probe probe = cond(
-      error < kNegligibleError, [&] { return probe_step(problem, from, size, step, direction); },
-      [&] { return Probe{direction, zeros_like(error)}; });
+  const Tensor weights = weights_for(problem, maximum(abs(from.state), abs(step.state)));
   Trial trial{
       .end = {end_time, step.state, step.slope},
       .size = size,
-      .error = maximum(error, select(abs(size) > shortest_probed(problem), probe.error, 0)),
-      .direction = probe.direction,
+      .error = root_mean_square(step.error * weights),
+      .probe = step_probe(problem, probe, from.time, size, step, weights),
       .is_finite = all(is_finite(step.state) & is_finite(step.slope) & is_finite(step.error)),
-      .passes_event = tensor(false)};
+      .passes_event = tensor(false),
+      .clear_part = ones_like(size)};
   if (problem.event) {
     const Field event = problem.event->frozen();
     const Tensor before = event(from.time, from.state);
     const Tensor after = event(end_time, step.state);
     trial.is_finite = trial.is_finite & ~any(is_nan(before) | is_nan(after));
     trial.passes_event = any(margins(problem.options.crossing, before, after) <= 0);
+    trial.clear_part = part_before_return(event, from, trial.end, before, after);
   }
   return trial;
 }
 
-Tensor growth_after(const Problem& problem, const Trial& trial) {
+Tensor growth_after(const Problem& problem, const Trial& trial, const Tensor& error) {
   constexpr double kSafety = 0.9;
   constexpr double kLeast = 0.2;
   constexpr double kMost = 10;
-  const Tensor ideal = pow(trial.error, -1.0 / method_of(problem).error_order);
-  return select(trial.is_finite, clamp(kSafety * ideal, kLeast, kMost), kLeast);
+  const Tensor ideal = pow(error, -1.0 / method_of(problem).error_order);
+  const Tensor growth = select(trial.is_finite, clamp(kSafety * ideal, kLeast, kMost), kLeast);
+  return select(trial.clear_part < 1, minimum(growth, trial.clear_part), growth);
 }
+
+// Whether the state alone would have taken a much longer step.
+Tensor is_held_back_by_probe(const Trial& trial) {
+  constexpr double kNegligibleError = 0.02;
+  constexpr double kLimitingError = 0.25;
+  return (trial.error < kNegligibleError) & (trial.probe.error > kLimitingError);
+}
+
+// On a jump in the rate no probe is accurate, and most of the limit has to be left to the state.
+int64_t most_spare_steps(const Problem& problem) { return problem.options.max_steps / 4; }
 
 // The trial's end if `moves`, and else `from`. The derivative comes from taking the step again in
 // a branch, so that it never meets a rejected step's overflow. A plain solve drops that branch.
@@ -98,19 +100,23 @@ Point moved(const Problem& problem, const Point& from, const Trial& trial, const
 Progress attempt(const Problem& problem, const Progress& now, const Tensor& target) {
   const Point from{stop_gradient(now.point.time), stop_gradient(now.point.state), now.point.slope};
   const DType dtype = from.time.dtype();
-  const Tensor shortest = 4 * epsilon_of(dtype) * abs(from.time) + least_normal_of(dtype);
+  const Tensor shortest = 4 * epsilon_of(dtype) * abs(from.time) + least_normal(dtype);
   const Tensor length = maximum(minimum(now.length, problem.options.longest_step), shortest);
   const Tensor goal = stop_gradient(target);
   const Tensor remaining = abs(goal - from.time);
   const Tensor lands = ~(remaining > length);
-  const Trial trial = try_step(problem, from, now.direction,
+  const Trial trial = try_step(problem, from, now.probe,
                                select(lands, goal, from.time + problem.direction * length));
 
-  const Tensor is_accepted = trial.is_finite & (trial.error <= 1);
+  // A NaN among these lengths counts as the shortest, where only the state can fail a step.
+  const Tensor may_shrink = minimum(length, remaining) > shortest;
+  const Tensor error =
+      maximum(trial.error, select(may_shrink & now.follows_probe(), trial.probe.error, 0));
+  const Tensor is_accepted =
+      trial.is_finite & (error <= 1) & ~(may_shrink & (trial.clear_part < 1));
   const Tensor stops = is_accepted & trial.passes_event;
   const Tensor arrives = is_accepted & lands;
-  // A NaN among these lengths counts as stuck.
-  const Tensor is_stuck = ~is_accepted & ~(minimum(length, remaining) > shortest);
+  const Tensor is_stuck = ~is_accepted & ~may_shrink;
 
   Tensor status = select(arrives, code_of(OdeStatus::finished), now.status);
   status = select(stops, code_of(OdeStatus::event), status);
@@ -119,10 +125,12 @@ Progress attempt(const Problem& problem, const Progress& now, const Tensor& targ
 
   // A step that was cut short to land is no reason to shorten the next.
   const Tensor next =
-      maximum(abs(trial.size) * growth_after(problem, trial), select(arrives, length, 0));
+      maximum(abs(trial.size) * growth_after(problem, trial, error), select(arrives, length, 0));
   return {.point = moved(problem, now.point, trial, target, is_accepted & ~stops, lands),
           .length = select(stops, abs(trial.size), next),
-          .direction = select(is_accepted, trial.direction, now.direction),
+          .probe = {select(is_accepted, trial.probe.end.state, now.probe.state),
+                    select(is_accepted, trial.probe.end.slope, now.probe.slope)},
+          .spare_steps = now.spare_steps - convert(is_held_back_by_probe(trial), DType::i64),
           .status = status,
           .accepted = now.accepted + convert(is_accepted, DType::i64),
           .rejected = now.rejected + convert(~is_accepted, DType::i64)};
@@ -136,7 +144,8 @@ Progress start(const Problem& problem) {
   const Tensor slope = problem.rate.frozen()(time, state);
   return {.point = {problem.times[0], problem.initial, slope},
           .length = first_length(problem, {time, state, slope}),
-          .direction = first_direction(state),
+          .probe = first_probe(problem, time, state),
+          .spare_steps = zeros({}, DType::i64),
           .status = full({}, code_of(OdeStatus::finished), DType::i32),
           .accepted = zeros({}, DType::i64),
           .rejected = zeros({}, DType::i64)};
@@ -150,6 +159,8 @@ Progress advance(const Problem& problem, Progress progress, const Tensor& target
   };
   progress.status =
       select(progress.status == code_of(OdeStatus::finished), kRunning, progress.status);
+  progress.spare_steps =
+      select(progress.follows_probe(), most_spare_steps(problem), progress.spare_steps);
   progress = while_loop(
       goes_on, [&](const Progress& now) { return attempt(problem, now, target); }, progress, {},
       problem.rate.site);

@@ -3,7 +3,7 @@
 #ifndef FRONTENDS_CPP_ODE_STEPPING_H_
 #define FRONTENDS_CPP_ODE_STEPPING_H_
 
-#include "frontends/cpp/ode/methods.h"
+#include "frontends/cpp/ode/probe.h"
 
 namespace tangram::ode {
 
@@ -11,12 +11,16 @@ namespace tangram::ode {
 // that passes it, and `length` is that step's.
 struct Progress {
   Point point;
-  Tensor length;     // Of the next step to try.
-  Tensor direction;  // See probe.h.
+  Tensor length;  // Of the next step to try.
+  Probe probe;
+  // How many more steps may be as short as only the probe asks. Past that it is ignored for good.
+  Tensor spare_steps;
   Tensor status;
   Tensor accepted, rejected;
+
+  Tensor follows_probe() const { return spare_steps >= 0; }
 };
-TANGRAM_FIELDS(Progress, point, length, direction, status, accepted, rejected);
+TANGRAM_FIELDS(Progress, point, length, probe, spare_steps, status, accepted, rejected);
 
 inline int code_of(OdeStatus status) { return static_cast<int>(status); }
 

@@ -1,6 +1,9 @@
 // Chandrupatla's method: inverse quadratic interpolation where that is monotone, or else bisection.
 
+#include "frontends/cpp/solvers/bracketed_root.h"
+
 #include <algorithm>
+#include <cmath>
 #include <variant>
 
 #include "compiler/support/status.h"
@@ -12,26 +15,23 @@ namespace {
 
 using enum SolveStatus;
 
-struct Sample {
-  Tensor x, y;
-};
-TANGRAM_FIELDS(Sample, x, y);
-
 Sample either(const Tensor& condition, const Sample& on_true, const Sample& on_false) {
   return {select(condition, on_true.x, on_false.x), select(condition, on_true.y, on_false.y)};
 }
 
-struct Bracket {
-  Attempt attempt;
-  Sample newest, opposite;  // The ends.
-  Sample dropped;
-  Tensor first_steepness;  // The first that is finite.
-};
-TANGRAM_FIELDS(Bracket, attempt, newest, opposite, dropped, first_steepness);
-
 // As a bracket closes, this falls around a root, even that of cbrt, but grows at a jump or a pole.
 Tensor steepness(const Sample& a, const Sample& b) {
   return abs(a.y - b.y) / sqrt(sqrt(abs(a.x - b.x)));
+}
+
+// The greatest steepness since the bracket has been as narrow as its place, and while it is still
+// far wider than rounding. What the function does further out says nothing about the root.
+Tensor next_wide_steepness(const Tensor& earlier, const Tensor& now, const Tensor& width,
+                           const Tensor& place) {
+  const double epsilon = epsilon_of(now.dtype());
+  const Tensor is_wide = is_finite(now) & (width > std::sqrt(epsilon) * abs(place) + epsilon);
+  return select(~is_finite(earlier) | (width >= maximum(abs(place), 1)), now,
+                select(is_wide, maximum(earlier, now), earlier));
 }
 
 // How far from the newest end towards the other the root is expected.
@@ -64,21 +64,14 @@ Tensor ends_of(const Operand& lower, const Operand& upper) {
 
 }  // namespace
 
-Solution<Tensors> run_bracketed(const Function& f, const Operand& lower, const Operand& upper,
-                                const BracketOptions& options) {
-  const Site site = lower.site;
-  const Tensors ends = unstack(ends_of(lower, upper));
-  const Unknowns unknowns(outline(ends[0], "x"), site);
-  const double epsilon = epsilon_of(unknowns.dtype());
+Bracket narrowed(const Map& f, const Sample& first, const Sample& second,
+                 const BracketOptions& options, Site site) {
+  const double epsilon = epsilon_of(first.x.dtype());
   const double relative = tolerance_or(options.tolerance, 4 * epsilon, "tolerance", site);
   const double absolute =
       tolerance_or(options.absolute_tolerance, epsilon * epsilon, "absolute_tolerance", site);
   const int64_t most = at_least(0, options.max_iterations, "max_iterations", site);
-  const Map equation = unknowns.square_map(f, "the function");
 
-  const auto sample = [&](const Tensor& x) {
-    return Sample{x, reshape(equation(reshape(x, {1})), {})};
-  };
   const auto resolution = [&](const Tensor& x) {
     return 2 * epsilon * abs(x) + std::min(absolute, epsilon * epsilon);
   };
@@ -87,8 +80,7 @@ Solution<Tensors> run_bracketed(const Function& f, const Operand& lower, const O
     const Sample best = either(abs(a.y) < abs(b.y), a, b);
     const Tensor width = abs(a.x - b.x);
     const Tensor now = steepness(a, b);
-    const Tensor is_known = is_finite(earlier_steepness);
-    const Tensor is_continuous = is_known & (now <= earlier_steepness);
+    const Tensor is_continuous = is_finite(earlier_steepness) & (now <= earlier_steepness);
     const Tensor is_closed = width <= resolution(best.x);
     const Tensor is_narrow = is_closed | (width <= relative * abs(best.x) + absolute);
     const Tensor status = verdict({{is_nan(a.y) | is_nan(b.y) | ~is_finite(width), not_finite},
@@ -97,7 +89,7 @@ Solution<Tensors> run_bracketed(const Function& f, const Operand& lower, const O
                                    {is_narrow & is_continuous, converged},
                                    {is_closed & (iterations > 0), stalled}});
     return Bracket{after(iterations, most, reshape(best.x, {1}), status), a, b, dropped,
-                   select(is_known, earlier_steepness, now)};
+                   next_wide_steepness(earlier_steepness, now, width, best.x)};
   };
   const auto narrow = [&](const Bracket& bracket) {
     const Sample& a = bracket.newest;
@@ -105,17 +97,26 @@ Solution<Tensors> run_bracketed(const Function& f, const Operand& lower, const O
     // A step of less than the resolution would never get to the root's other side.
     const Tensor margin =
         minimum(0.5 * resolution(reshape(bracket.attempt.x, {})) / abs(b.x - a.x), 0.5);
-    const Sample next =
-        sample(a.x + clamp(next_fraction(bracket), margin, 1 - margin) * (b.x - a.x));
+    const Tensor x = a.x + clamp(next_fraction(bracket), margin, 1 - margin) * (b.x - a.x);
+    const Sample next{x, f(x)};
     const Tensor replaces_a = (next.y < 0) == (a.y < 0);
-    return judged(next, either(replaces_a, b, a), either(replaces_a, a, b), bracket.first_steepness,
+    return judged(next, either(replaces_a, b, a), either(replaces_a, a, b), bracket.wide_steepness,
                   bracket.attempt.iterations + 1);
   };
+  const auto goes_on = [](const Bracket& bracket) { return bracket.attempt.is_running(); };
+  const Tensor unknown = full({}, kInfinity, first.x.dtype());
+  return while_loop(goes_on, narrow, judged(first, second, first, unknown, counter()), {}, site);
+}
+
+Solution<Tensors> run_bracketed(const Function& f, const Operand& lower, const Operand& upper,
+                                const BracketOptions& options) {
+  const Site site = lower.site;
+  const Tensors ends = unstack(ends_of(lower, upper));
+  const Unknowns unknowns(outline(ends[0], "x"), site);
+  const Map equation = unknowns.square_map(f, "the function");
+  const auto at = [&](const Tensor& x) { return reshape(equation(reshape(x, {1})), {}); };
   const auto search = [&] {
-    const Sample a = sample(ends[0]);
-    const Sample b = sample(ends[1]);
-    const Tensor unknown = full({}, kInfinity, unknowns.dtype());
-    return iterate(judged(a, b, a, unknown, counter()), narrow, site);
+    return narrowed(at, {ends[0], at(ends[0])}, {ends[1], at(ends[1])}, options, site).attempt;
   };
   return solution_of(unknowns, search, equation, dense_solver());
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "frontends/cpp/solvers/confirmation.h"
 #include "frontends/cpp/solvers/implicit.h"
 
 namespace tangram::detail::solvers {
@@ -25,6 +26,14 @@ LinearSolver checked(const OwnSolves& solves, std::optional<double> given_tolera
           checking(solves.transposed_solve, "the transposed solve")};
 }
 
+// An unknown that should be zero has the error of the others, and of numbers about 1.
+Tensor is_confirmed(const Map& f, const Tensor& x) {
+  const double epsilon = epsilon_of(x.dtype());
+  const Tensor radius = 4 * std::sqrt(epsilon) * (abs(x) + minimum(largest(x), 1)) + 16 * epsilon;
+  const Tensor y = f(x);
+  return all(abs(y) <= growth_around(f, x, y, radius));
+}
+
 }  // namespace
 
 Solution<Tensors> run_custom_solve(const Problem& problem, const OwnSolves& solves,
@@ -45,7 +54,9 @@ Solution<Tensors> run_custom_root(const Problem& problem, const std::optional<Ow
   const Map f = unknowns.square_map(problem.f, "the function");
   const auto judge = [&] {
     const Tensor& x = unknowns.vector();
-    return at_once(x, all_finite(x) & (largest(f(x)) <= tolerance), SolveStatus::inaccurate);
+    const Tensor is_root =
+        options.absolute_tolerance ? largest(f(x)) <= tolerance : is_confirmed(f, x);
+    return at_once(x, all_finite(x) & is_root, SolveStatus::inaccurate);
   };
   return solution_of(unknowns, judge, f,
                      solves ? checked(*solves, options.linear.tolerance, unknowns)

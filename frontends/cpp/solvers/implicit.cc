@@ -31,12 +31,18 @@ Tensor linear_solve(const Tensor& b, const Inversion& forward, const Inversion& 
   })[0];
 }
 
-// A zero stays one even if `a` is singular, since it may be the cotangent of what is discarded.
 Inversion inverting(const Map& a, const Solve& solve) {
   return {a, [a, solve](const Tensor& b) {
             const Attempt attempt = solve(a, b);
-            return select(all(b == 0), 0, select(attempt.converged(), attempt.x, kNaN));
+            return select(attempt.converged(), attempt.x, kNaN);
           }};
+}
+
+// A zero stays one even if the map is singular, since it may be the cotangent of what is discarded.
+// That would be wrong for a tangent, which is 0/0 at a multiple root.
+Inversion keeping_zero(const Inversion& inversion) {
+  return {inversion.apply,
+          [solve = inversion.solve](const Tensor& b) { return select(all(b == 0), 0, solve(b)); }};
 }
 
 // NaN for each element that is not zero, in either mode. Its derivative is that of a solve with
@@ -99,8 +105,9 @@ Tensor implicit_tangent(const Equation& f, const Tensor& x, const Tensors& param
   const auto in_x = [&](const Tensor& own) { return f(own, parameters); };
   const Tensor change = jvp(in_parameters, parameters, tangents, site).second;
   const Map slope = linearize(in_x, x, site).second;
-  return -linear_solve(change, inverting(slope, solver.solve),
-                       inverting(linear_transpose(slope, x, site), solver.transposed_solve), site);
+  return -linear_solve(
+      change, inverting(slope, solver.solve),
+      keeping_zero(inverting(linear_transpose(slope, x, site), solver.transposed_solve)), site);
 }
 
 // `x`, whose derivative in the parameters is an error.
@@ -112,6 +119,8 @@ Tensor without_derivative(const Tensor& x, const Tensors& parameters, const std:
                                      })[0];
   return with_tangent(x, broadcast_to(refusal, x.shape()));
 }
+
+}  // namespace
 
 Tensor with_implicit_derivative(const Attempt& attempt, const Map& equation,
                                 const LinearSolver& solver, Site site) {
@@ -136,8 +145,6 @@ Tensor with_implicit_derivative(const Attempt& attempt, const Map& equation,
         fmt::format("the solver's function cannot be differentiated: {}", refusal.what()), site);
   }
 }
-
-}  // namespace
 
 Solution<Tensors> solution_of(const Unknowns& unknowns, const std::function<Attempt()>& search,
                               const Map& equation, const LinearSolver& solver) {

@@ -9,7 +9,11 @@
 
 namespace tangram::detail::solvers {
 
-// What `search` finds, with the derivatives of a zero of `equation` in all that this captures.
+// The attempt's x, with the derivatives of a zero of `equation` in all that this captures.
+Tensor with_implicit_derivative(const Attempt& attempt, const Map& equation,
+                                const LinearSolver& solver, Site site);
+
+// The same for what `search` finds, as a user gets it.
 Solution<Tensors> solution_of(const Unknowns& unknowns, const std::function<Attempt()>& search,
                               const Map& equation, const LinearSolver& solver);
 

@@ -1,6 +1,8 @@
 #include "frontends/cpp/solvers/iteration.h"
 
+#include <functional>
 #include <iterator>
+#include <numeric>
 #include <ranges>
 
 #include "compiler/support/status.h"
@@ -26,9 +28,14 @@ Attempt at_once(const Tensor& x, const Tensor& is_good, SolveStatus otherwise) {
   return {x, verdict({{is_good, SolveStatus::converged}, {~is_good, otherwise}}), counter()};
 }
 
-double epsilon_of(DType dtype) {
-  return dtype == DType::f32 ? std::numeric_limits<float>::epsilon()
-                             : std::numeric_limits<double>::epsilon();
+double least_normal(DType dtype) {
+  return dtype == DType::f32 ? std::numeric_limits<float>::min()
+                             : std::numeric_limits<double>::min();
+}
+
+Tensor irregular(const Shape& shape, DType dtype, int64_t first) {
+  const int64_t size = std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+  return reshape(sin(square(convert(first + arange(size), dtype))), shape);
 }
 
 double tolerance_or(std::optional<double> given, double otherwise, std::string_view name,

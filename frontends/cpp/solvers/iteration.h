@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "compiler/composites/matrix_functions.h"
 #include "tangram/control.h"
 #include "tangram/solvers.h"
 
@@ -45,7 +46,11 @@ inline Tensor counter() { return zeros({}, DType::i64); }
 inline Tensor largest(const Tensor& x) { return max(abs(x)); }
 inline Tensor all_finite(const Tensor& x) { return all(is_finite(x)); }
 
-double epsilon_of(DType dtype);
+using ir::epsilon_of;
+double least_normal(DType dtype);
+
+// Numbers in [−1, 1] that follow no symmetry of a problem, from the place `first` of one sequence.
+Tensor irregular(const Shape& shape, DType dtype, int64_t first = 1);
 
 // Both fail for a value that is out of range. `name` is the option's.
 double tolerance_or(std::optional<double> given, double otherwise, std::string_view name,

@@ -2,6 +2,7 @@
 #include <tuple>
 #include <utility>
 
+#include "frontends/cpp/solvers/confirmation.h"
 #include "frontends/cpp/solvers/implicit.h"
 #include "tangram/transforms.h"
 
@@ -91,8 +92,23 @@ struct Lbfgs {
   Tensor value, gradient;
   Secant history;
   Tensor scale;
+  Tensor peak;      // Of each unknown's size.
+  Tensor is_level;  // The last step has not lowered the value.
+  Tensor is_promising;
 };
-TANGRAM_FIELDS(Lbfgs, attempt, value, gradient, history, scale);
+TANGRAM_FIELDS(Lbfgs, attempt, value, gradient, history, scale, peak, is_level, is_promising);
+
+// A flat point has to be within √ε of a minimum. Any other has to be nearly within rounding, as
+// the minimum of a steep function is. An unknown that has always been about zero has no scale, so
+// it takes 1 once nothing is left to gain.
+Tensor is_confirmed(const Lbfgs& state, const Map& gradient, const Tensor& is_flat) {
+  const double epsilon = epsilon_of(state.peak.dtype());
+  const Tensor radius =
+      select(is_flat, std::sqrt(epsilon) * select(state.is_level, state.peak + 1, state.peak),
+             std::pow(epsilon, 0.75) * state.peak);
+  return all(abs(state.gradient) <=
+             growth_around(gradient, state.attempt.x, state.gradient, radius));
+}
 
 Tensor pushed(const Tensor& rows, const Tensor& newest) {
   return concatenate({slice(rows, {.start = 1}), expand_dims(newest, 0)});
@@ -111,32 +127,47 @@ Solution<Tensors> run_lbfgs(const Problem& problem, const LbfgsOptions& options)
   const LinearSolver solver =
       linear_solver(options.linear, LinearMethod::conjugate_gradient, unknowns);
   const Map f = unknowns.scalar_map(problem.f);
+  const auto is_flat = [&](const Tensor& gradient) { return largest(gradient) <= tolerance; };
 
   const auto advance = [&](const Lbfgs& state) {
     const Point from{state.attempt.x, state.value, state.gradient};
     const Tensor direction = -inverse_hessian_times(state.history, state.scale, from.gradient);
     const LineSearch line = search_line(f, from, direction, site);
-    const Point& to = line.point;
+    const auto taken = [&](const Tensor& tried, const Tensor& old) {
+      return select(line.is_accepted, tried, old);
+    };
+    const Point to = map_fields(taken, line.point, from);
     const Tensor step = to.x - from.x;
     const Tensor change = to.gradient - from.gradient;
     const Tensor curvature = dot(step, change);
-    const Tensor status = verdict({{~line.is_accepted, stalled},
-                                   {largest(to.gradient) <= tolerance, converged},
-                                   {~(curvature > 0), stalled}});
-    return Lbfgs{
-        after(state.attempt.iterations + 1, most, select(line.is_accepted, to.x, from.x), status),
-        to.value, to.gradient,
-        map_fields(pushed, state.history, Secant{step, change, 1 / curvature}),
-        curvature / dot(change, change)};
+    const Tensor status = verdict({{~(curvature > 0), stalled}});
+    const Tensor is_level = to.value >= from.value;
+    return Lbfgs{.attempt = after(state.attempt.iterations + 1, most, to.x, status),
+                 .value = to.value,
+                 .gradient = to.gradient,
+                 .history = map_fields(pushed, state.history, Secant{step, change, 1 / curvature}),
+                 .scale = curvature / dot(change, change),
+                 .peak = maximum(state.peak, abs(to.x)),
+                 .is_level = is_level,
+                 .is_promising = is_flat(to.gradient) | (is_level & !options.gradient_tolerance)};
+  };
+  const auto confirms = [&](const Lbfgs& state) {
+    if (options.gradient_tolerance) return tensor(true);
+    return is_confirmed(state, grad(f, site), is_flat(state.gradient));
   };
   const auto search = [&] {
     const auto [x, value, gradient] = point_at(f, unknowns.vector(), site);
-    const Tensor status = verdict({{~(is_finite(value) & all_finite(gradient)), not_finite},
-                                   {largest(gradient) <= tolerance, converged}});
+    const Tensor is_sound = is_finite(value) & all_finite(gradient);
     const Tensor rows = zeros({remembered, x.size()}, dtype);
-    return iterate(Lbfgs{after(counter(), most, x, status), value, gradient,
-                         Secant{rows, rows, zeros({remembered}, dtype)}, 1 / norm(gradient)},
-                   advance, site);
+    const Lbfgs first{.attempt = after(counter(), most, x, verdict({{~is_sound, not_finite}})),
+                      .value = value,
+                      .gradient = gradient,
+                      .history = {rows, rows, zeros({remembered}, dtype)},
+                      .scale = 1 / norm(gradient),
+                      .peak = abs(x),
+                      .is_level = tensor(false),
+                      .is_promising = is_sound & is_flat(gradient)};
+    return iterate_until_confirmed(first, advance, confirms, site);
   };
   return solution_of(unknowns, search, grad(f, site), solver);
 }

@@ -1,6 +1,7 @@
 #include "frontends/cpp/solvers/linear.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "frontends/cpp/solvers/implicit.h"
@@ -15,13 +16,28 @@ using enum SolveStatus;
 
 constexpr int64_t kMostDenseUnknowns = 256;
 
+// Rounding seldom leaves a singular matrix a pivot of zero, but it moves the answer by much of its
+// size. Of the two measures, one is blind to the scales of the rows, and one to the columns'.
+Tensor is_lost_in_rounding(const Tensor& matrix, const Tensor& x) {
+  const double epsilon = epsilon_of(x.dtype());
+  const double most = std::pow(epsilon, 0.25);
+  const Tensor terms = matvec(abs(matrix), abs(x));
+  const Tensor rounding = epsilon * expand_dims(terms, 1) * irregular({x.size(), 2}, x.dtype());
+  const Tensor error = max(abs(solve(matrix, rounding)), 1);
+  return (max(error) > most * largest(x)) & (max(matvec(abs(matrix), error)) > most * max(terms));
+}
+
 Attempt solve_densely(const Map& a, const Tensor& b) {
   const Tensor matrix = vmap(a, {.out_axes = {1}})(eye(b.size(), {.dtype = b.dtype()}));
   const Tensor x = b.size() == 1 ? b / reshape(matrix, {}) : solve(matrix, b);
   // An infinite slope would give a zero that passes for an answer.
   const Tensor is_posed = all_finite(matrix) & all_finite(b);
-  return {x, verdict({{~is_posed, not_finite}, {~all_finite(x), singular}, {is_posed, converged}}),
-          counter()};
+  const Tensor is_lost = b.size() == 1 ? tensor(false) : is_lost_in_rounding(matrix, x);
+  const Tensor status = verdict({{~is_posed, not_finite},
+                                 {~all_finite(x), singular},
+                                 {is_lost, inaccurate},
+                                 {is_posed, converged}});
+  return {x, status, counter()};
 }
 
 struct Restart {

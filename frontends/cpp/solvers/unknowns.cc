@@ -33,7 +33,9 @@ DType precision_of(const Outline& model, Site site) {
   return real_of(tensors[0].dtype(site));
 }
 
-Tensor joined(const Tensors& tensors, Site site) {
+}  // namespace
+
+Tensor packed(const Tensors& tensors, Site site) {
   Tensors parts;
   for (const Tensor& tensor : tensors) {
     const Tensor row = reshape({tensor, site}, {tensor.size(site)});
@@ -46,7 +48,21 @@ Tensor joined(const Tensors& tensors, Site site) {
   return concatenate(parts, 0, site);
 }
 
-}  // namespace
+Tensors unpacked(const Tensor& vectors, const Tensors& models) {
+  const Shape leading = ir::first_of(vectors.shape(), vectors.rank() - 1);
+  Tensors tensors;
+  int64_t taken = 0;
+  for (const Tensor& model : models) {
+    const auto take = [&] {
+      const int64_t first = std::exchange(taken, taken + model.size());
+      return reshape(slice(vectors, {.axis = -1, .start = first, .stop = taken}),
+                     ir::concat(leading, model.shape()));
+    };
+    const Tensor part = take();
+    tensors.push_back(is_complex(model.dtype()) ? complex(part, take()) : part);
+  }
+  return tensors;
+}
 
 Closure closure_of(const Map& f, const Tensor& like, Site site) {
   return trace(f, std::tuple(like), {"the solve", site}).closure;
@@ -56,28 +72,18 @@ Unknowns::Unknowns(Outline model, Site site)
     : model_(std::move(model)),
       site_(site),
       dtype_(precision_of(model_, site)),
-      vector_(convert(joined(model_.leaves.tensors, site), dtype_)) {}
+      vector_(convert(packed(model_.leaves.tensors, site), dtype_)) {}
 
 Tensor Unknowns::pack(const Outline& given, std::string_view what) const {
   const Outline adapted = yielding_to(model_, given, site_);
   const std::string change =
       difference(model_, adapted, "in the unknowns", fmt::format("in {}", what), site_);
   if (!change.empty()) fail(error("{} has to be like the unknowns: {}", what, change), site_);
-  return joined(adapted.leaves.tensors, site_);
+  return packed(adapted.leaves.tensors, site_);
 }
 
 Tensors Unknowns::unpack(const Tensor& vector) const {
-  Tensors tensors;
-  int64_t taken = 0;
-  for (const Tensor& model : model_.leaves.tensors) {
-    const auto take = [&] {
-      const int64_t first = std::exchange(taken, taken + model.size());
-      return reshape(slice(vector, {.start = first, .stop = taken}), model.shape());
-    };
-    const Tensor part = take();
-    tensors.push_back(is_complex(model.dtype()) ? complex(part, take()) : part);
-  }
-  return tensors;
+  return unpacked(vector, model_.leaves.tensors);
 }
 
 Map Unknowns::square_map(const Function& f, std::string_view what) const {
@@ -101,7 +107,7 @@ Map Unknowns::scalar_map(const Function& f) const {
 Map Unknowns::residual_map(const Function& f) const {
   return traced([&](const Tensor& x) {
     const Tensors parts = in_own_precision(f(unpack(x)));
-    Tensor residuals = parts.empty() ? zeros({0}, dtype_) : joined(parts, site_);
+    Tensor residuals = parts.empty() ? zeros({0}, dtype_) : packed(parts, site_);
     if (residuals.size() < x.size()) {
       fail(error("{} residuals cannot determine {} unknowns\nhelp: add residuals that regularize "
                  "them, or use tangram::lbfgs",

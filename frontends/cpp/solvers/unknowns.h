@@ -15,7 +15,6 @@ using Map = std::function<Tensor(const Tensor&)>;
 
 Closure closure_of(const Map& f, const Tensor& like, Site site);
 
-// A complex tensor takes its real parts and then its imaginary ones, so a transpose is an adjoint.
 class Unknowns {
  public:
   Unknowns(Outline model, Site site);

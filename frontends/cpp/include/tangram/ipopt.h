@@ -13,8 +13,8 @@
 #include <span>
 #include <vector>
 
-#include "tangram/indexing.h"
 #include "tangram/jit.h"
+#include "tangram/solvers.h"
 #include "tangram/sparse.h"
 
 namespace tangram {
@@ -214,28 +214,20 @@ class IpoptProblem : public Ipopt::TNLP {
   // The elements of a structure like the variables, one tensor after the other.
   std::vector<double> joined(const X& given) const {
     const std::vector<Tensor> models = tensors_of(model_);
-    const std::vector<Tensor> parts = tensors_of(given);
+    std::vector<Tensor> parts = tensors_of(given);
     if (parts.size() != models.size())
       detail::fail("the start and the bounds need a tensor for each of the variables", site_);
-    std::vector<double> all;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (models[i].dtype(site_) != DType::f64)
         detail::fail("Ipopt's variables have to be f64", site_);
-      const std::vector<double> own = elements_like(models[i], parts[i]);
-      all.insert(all.end(), own.begin(), own.end());
+      parts[i] =
+          broadcast_to({convert({parts[i], site_}, DType::f64), site_}, models[i].shape(site_));
     }
-    return all;
+    return detail::solvers::packed(parts, site_).to_vector(site_);
   }
 
   X parted(const Tensor& all) const {
-    std::vector<Tensor> parts = tensors_of(model_);
-    std::int64_t first = 0;
-    for (Tensor& part : parts) {
-      const std::int64_t limit = first + part.size();
-      part = reshape(all[Range{first, limit}], part.shape());
-      first = limit;
-    }
-    return detail::unflatten(model_, parts);
+    return detail::unflatten(model_, detail::solvers::unpacked(all, tensors_of(model_)));
   }
 
   Site site_;

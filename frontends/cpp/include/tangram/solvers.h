@@ -52,7 +52,9 @@ void tangram_visit_fields(Self& self, Visit visit) {
   visit("iterations", self.iterations);
 }
 
-// Below, ε is the machine epsilon of the unknowns, and n is their number.
+// Below, ε is the machine epsilon of the unknowns, and n is their number. A point is confirmed if
+// each element of its equation at least doubles in size when the unknowns move a little, either
+// way.
 
 template <typename X>
 struct KrylovOptions {
@@ -80,11 +82,12 @@ struct LinearOptions {
   std::int64_t restart = 30;
 };
 
-// Converged if max |Newton's step| ≤ tolerance · max |x| + absolute_tolerance.
+// Converged if max |Newton's step| ≤ tolerance · max |x| + absolute_tolerance, and the point is
+// confirmed or no step improves it.
 struct NewtonOptions {
   std::optional<double> tolerance = std::nullopt;           // By default √ε.
   std::optional<double> absolute_tolerance = std::nullopt;  // By default 16·ε.
-  std::int64_t max_iterations = 100;
+  std::int64_t max_iterations = 200;
   LinearOptions linear = {};
 };
 
@@ -95,7 +98,7 @@ struct BracketOptions {
   std::int64_t max_iterations = 500;
 };
 
-// Converged if max |f(x) − x| ≤ tolerance · max |x| + absolute_tolerance.
+// Converged if max |f(x) − x| ≤ tolerance · max |x| + absolute_tolerance, and x is confirmed.
 struct FixedPointOptions {
   std::optional<double> tolerance = std::nullopt;  // By default 1e-12, or 2e-6 in single precision.
   std::optional<double> absolute_tolerance = std::nullopt;  // By default 16·ε.
@@ -104,7 +107,8 @@ struct FixedPointOptions {
 };
 
 struct LbfgsOptions {
-  std::optional<double> gradient_tolerance = std::nullopt;  // On max |∇f|. By default √ε.
+  // On max |∇f|. Without one, the point has to be confirmed.
+  std::optional<double> gradient_tolerance = std::nullopt;
   std::int64_t max_iterations = 2000;
   std::int64_t history = 10;  // The number of steps that it remembers.
   LinearOptions linear = {};
@@ -123,12 +127,19 @@ struct CustomSolveOptions {
 };
 
 struct CustomRootOptions {
-  std::optional<double> absolute_tolerance = std::nullopt;  // On max |f(x)|. By default √ε.
+  // On max |f(x)|. Without one, the point has to be confirmed.
+  std::optional<double> absolute_tolerance = std::nullopt;
   // With solves of the user's, only the tolerance counts, as in CustomSolveOptions.
   LinearOptions linear = {};
 };
 
 namespace detail::solvers {
+
+// The elements of all `tensors` as one real vector. A complex tensor gives its real parts and then
+// its imaginary ones, so a transpose is an adjoint.
+Tensor packed(const Tensors& tensors, Site site);
+// The reverse, along the last axis of `vectors`. The other axes come before those of each model.
+Tensors unpacked(const Tensor& vectors, const Tensors& models);
 
 // A user's function, on the tensors of its argument.
 using Function = std::function<Outline(const Tensors&)>;
