@@ -159,8 +159,8 @@ Carry while_loop(Test test, Body body, const Carry& init, const WhileOptions& op
                 "a loop's carry is traced, so a number has to be tangram::tensor(number)");
   static_assert(std::invocable<Test&, const Carry&> && std::invocable<Body&, const Carry&>,
                 "a while_loop's condition and body each take the whole carry, as one argument");
-  static_assert(std::same_as<detail::ResultOf<Test, Carry>, Tensor>,
-                "a loop's condition has to return a Tensor, such as `x < 1`");
+  static_assert(detail::may_be_scalar<detail::ResultOf<Test, Carry>>,
+                "a loop's condition has to return a scalar tensor, such as `x < 1`");
   static_assert(std::convertible_to<detail::ResultOf<Body, Carry>, Carry>,
                 "a loop's body has to return its carry's C++ type");
   const auto step = [&](const Carry& carry) {

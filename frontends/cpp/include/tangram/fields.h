@@ -27,6 +27,11 @@
     [[maybe_unused]] auto& [__VA_ARGS__] = tangram_self;                             \
     TANGRAM_REPEAT(TANGRAM_VISIT(__VA_ARGS__))                                       \
   }                                                                                  \
+  template <std::same_as<Type> TangramSelf>                                          \
+  auto tangram_tie_fields(TangramSelf& tangram_self) {                               \
+    auto& [__VA_ARGS__] = tangram_self;                                              \
+    return std::tie(__VA_ARGS__);                                                    \
+  }                                                                                  \
   static_assert(std::is_class_v<Type>)
 
 // The preprocessor does not recurse, but each rescan takes one more field: up to 256.
@@ -71,6 +76,8 @@ void walk(T& value, Visitor& visitor, const Path& path = {}) {
     visitor.real(value);
   } else if constexpr (std::is_arithmetic_v<Bare> || std::is_enum_v<Bare>) {
     visitor.plain(std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
+  } else if constexpr (requires { Bare::tangram_walk(value, visitor, path); }) {
+    Bare::tangram_walk(value, visitor, path);  // It checks what is put into it: see shaped.h.
   } else if constexpr (requires { tangram_visit_fields(value, 0); }) {
     tangram_visit_fields(value, [&](std::string_view name, auto& field) {
       walk(field, visitor, {.parent = &path, .field = name});
@@ -90,6 +97,10 @@ void walk(T& value, Visitor& visitor, const Path& path = {}) {
       walk(value[i], visitor, {.parent = &path, .index = i});
   }
 }
+
+// Whether a T can be one number. shaped.h adds its scalars.
+template <typename T>
+inline constexpr bool may_be_scalar = std::same_as<T, Tensor>;
 
 // An empty tensor that says where it is, if anything tries to use it.
 Tensor unset_member(const Path& path);

@@ -28,8 +28,8 @@ auto unwrapped(std::tuple<Items...> items) {
 // What a function to take the gradient of returns: a scalar, or the pair of that and anything else.
 template <typename Result>
 inline constexpr bool has_auxiliary = false;
-template <typename Auxiliary>
-inline constexpr bool has_auxiliary<std::pair<Tensor, Auxiliary>> = true;
+template <typename Value, typename Auxiliary>
+inline constexpr bool has_auxiliary<std::pair<Value, Auxiliary>> = may_be_scalar<Value>;
 
 // Where the tensors of the arguments `kWrt` stand among those of all.
 template <std::size_t... kWrt, typename... Args>
@@ -49,8 +49,8 @@ template <std::size_t... kWrt, typename F, typename... Args>
 auto value_and_gradient(F& f, Site site, const Args&... args) {
   using Result = ResultOf<F, Args...>;
   static_assert(
-      std::same_as<Result, Tensor> || has_auxiliary<Result>,
-      "a gradient needs a function that returns one Tensor, or a std::pair that starts with one");
+      may_be_scalar<Result> || has_auxiliary<Result>,
+      "a gradient needs a function that returns one scalar tensor, or a std::pair that starts with one");
   static_assert(((kWrt < sizeof...(Args)) && ...), "the function has no argument at that position");
   const std::tuple<Args...> arguments(args...);
   (require_tensors(flatten(std::get<kWrt>(arguments)), site), ...);
@@ -64,27 +64,34 @@ auto value_and_gradient(F& f, Site site, const Args&... args) {
 }
 
 // The blocks in `x`, with each row of them as a structure like `x`. If `x` is one tensor, they fill
-// a structure like the one differentiated instead.
+// a structure like the one differentiated instead. shaped.h has its own arrangement.
+template <Blocks kBlocks, typename X, typename Result>
+struct Arrangement {
+  static auto of(const X& x, const Result& model, const Tensors& blocks, std::size_t first) {
+    if constexpr (std::same_as<X, Tensor>) {
+      return unflatten(shaped_as_derivative(model), blocks, first);
+    } else if constexpr (std::same_as<Result, Tensor> && kBlocks != Blocks::hessian) {
+      return unflatten(x, blocks, first);
+    } else {
+      std::vector<X> rows;
+      for (const std::size_t each = flatten(x).tensors.size(); first < blocks.size(); first += each)
+        rows.push_back(unflatten(x, blocks, first));
+      return rows;
+    }
+  }
+};
+
 template <Blocks kBlocks, typename X, typename Result>
 auto arranged(const X& x, const Result& model, const Tensors& blocks, std::size_t first) {
-  if constexpr (std::same_as<X, Tensor>) {
-    return unflatten(shaped_as_derivative(model), blocks, first);
-  } else if constexpr (std::same_as<Result, Tensor> && kBlocks != Blocks::hessian) {
-    return unflatten(x, blocks, first);
-  } else {
-    std::vector<X> rows;
-    for (const std::size_t each = flatten(x).tensors.size(); first < blocks.size(); first += each)
-      rows.push_back(unflatten(x, blocks, first));
-    return rows;
-  }
+  return Arrangement<kBlocks, X, Result>::of(x, model, blocks, first);
 }
 
 template <Blocks kBlocks, std::size_t kWrt, bool kHasAuxiliary, typename F, typename... Args>
 auto blocks_of(F& f, Site site, const Args&... args) {
   static_assert(kWrt < sizeof...(Args), "the function has no argument at that position");
   using Result = ResultOf<F, Args...>;
-  static_assert(kBlocks != Blocks::hessian || std::same_as<Result, Tensor>,
-                "a Hessian needs a function that returns one Tensor");
+  static_assert(kBlocks != Blocks::hessian || may_be_scalar<Result>,
+                "a Hessian needs a function that returns one scalar tensor");
   static_assert(
       !kHasAuxiliary || requires(Result result) { result.second; },
       "a Jacobian with auxiliary results needs a function that returns a std::pair");

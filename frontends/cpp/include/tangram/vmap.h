@@ -47,6 +47,32 @@ class Batch {
   Site site_;
 };
 
+// How vmap calls `f`. shaped.h has its own way, for which options come too late.
+template <bool kHasOptions, typename F, typename... Args>
+struct Mapping {
+  static constexpr bool kIsInvocable = std::invocable<const F&, Args&...>;
+
+  static auto call(const F& f, const VmapOptions& options, Site site, const Args&... args) {
+    const Batch batch({flatten(args).tensors...}, options, site);
+    const auto examples = unflatten(std::tuple<Args...>(args...), batch.examples());
+    auto [closure, model] = trace(f, examples, {"the vmap", site});
+    return unflatten(std::move(model), batch.call(closure));
+  }
+};
+
+template <bool kHasOptions, typename F>
+auto mapping_function(F f, VmapOptions options, Site site) {
+  return [f = std::move(f), options = std::move(options), site]<typename... Args>
+    requires Mapping<kHasOptions, F, Args...>::kIsInvocable
+  (const Args&... args) { return Mapping<kHasOptions, F, Args...>::call(f, options, site, args...); };
+}
+
+// A Site that `{}` does not convert to.
+struct CallSite {
+  explicit CallSite(Site site) : site(site) {}
+  Site site;
+};
+
 // A function of scalars, at each index of `shape` or on each element of `tensors`.
 Tensors call_at_each_index(const Closure& closure, const Shape& shape, Site site);
 Tensors call_on_each_element(const Closure& closure, const Tensors& tensors, Site site);
@@ -93,15 +119,14 @@ auto on_each_element(F& f, Site site, const Args&... tensors) {
 // `f` on each index of an axis of its arguments, with the results stacked. Each op becomes one op
 // on the whole batch.
 template <typename F>
-auto vmap(F f, VmapOptions options = {}, Site site = Site::current()) {
-  return [f = std::move(f), options = std::move(options), site]<typename... Args>
-    requires std::invocable<const F&, Args&...>
-  (const Args&... args) {
-    const detail::Batch batch({detail::flatten(args).tensors...}, options, site);
-    const auto examples = detail::unflatten(std::tuple<Args...>(args...), batch.examples());
-    auto [closure, model] = detail::trace(f, examples, {"the vmap", site});
-    return detail::unflatten(std::move(model), batch.call(closure));
-  };
+auto vmap(F f, VmapOptions options, Site site = Site::current()) {
+  return detail::mapping_function</*kHasOptions=*/true>(std::move(f), std::move(options), site);
+}
+
+// The same on the first axis of every argument.
+template <typename F>
+auto vmap(F f, detail::CallSite call = detail::CallSite(Site::current())) {
+  return detail::mapping_function</*kHasOptions=*/false>(std::move(f), {}, call.site);
 }
 
 // In the rest, `f` may return a structure, and tensors with axes of their own, which come last.
