@@ -1,11 +1,14 @@
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "compiler/driver/eager.h"
 #include "compiler/driver/executable.h"
 #include "frontends/cpp/state.h"
+#include "frontends/cpp/training/spare_memory.h"
 #include "runtime/stack.h"
+#include "tangram/in_place.h"
 #include "tangram/jit.h"
 
 namespace tangram {
@@ -22,6 +25,8 @@ struct Executable::State {
   std::vector<Array> captured;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
+  // Null unless the code writes its results as they are, straight into the host's memory.
+  std::shared_ptr<detail::SpareMemory> spare;
 };
 
 namespace {
@@ -104,9 +109,13 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples,
   });
   Slots inputs = slots_of(first_of(code.arguments(), examples.size()));
   Slots outputs = slots_of(code.results());
+  const bool has_bounded_result = outputs.size() != closure.program->function.results().size();
+  std::shared_ptr<detail::SpareMemory> spare;
+  if (options.target == Target::cpu && !options.debug_nans && !has_bounded_result)
+    spare = std::make_shared<detail::SpareMemory>(outputs.size());
   state_ =
       std::make_shared<State>(std::move(code), options.results, memories_of(closure.captured, site),
-                              std::move(inputs), std::move(outputs));
+                              std::move(inputs), std::move(outputs), std::move(spare));
 }
 
 Tensor to_gpu(const Tensor& tensor, Site site) {
@@ -161,6 +170,43 @@ Tensors call(const Executable& executable, const Tensors& arguments, Site site) 
     return tensors_of(runtime::with_stack(runtime::kStackToRun,
                                           [&] { return unwrap(state.code.run(arrays), site); }),
                       state.results);
+  });
+}
+
+Tensors as_next_state(const Outline& state, const Outline& next, Site site) {
+  const Outline adapted = yielding_to(state, next, site);
+  if (const std::string change = difference(state, adapted, "before the step", "after it", site);
+      !change.empty()) {
+    fail(error("a step cannot change the type of the state that it updates in place: {}\n"
+               "help: start with the shape and the element type that the step gives",
+               change),
+         site);
+  }
+  if (state.leaves.plain_values != next.leaves.plain_values) {
+    fail(error("a step changes a plain C++ value in its state, but is traced only once\n"
+               "help: keep tangram::tensor(value) there instead"),
+         site);
+  }
+  return adapted.leaves.tensors;
+}
+
+Tensors call_reusing_memory(const Executable& executable, const Tensors& arguments, Site site) {
+  const Executable::State& state = executable.state();
+  if (!state.spare) return call(executable, arguments, site);
+  std::vector<const void*> inputs;
+  for (const Tensor& argument : arguments) inputs.push_back(memory_of(argument, site).data());
+  for (const Array& array : state.captured) inputs.push_back(array.data());
+  return guard_memory(site, [&] {
+    Arrays results;
+    std::vector<void*> outputs;
+    for (const ir::Type& type : state.code.results()) {
+      const int64_t bytes = type.element_count() * size_of(type.dtype);
+      results.emplace_back(type.dtype, type.sizes(), state.spare->take(outputs.size(), bytes));
+      outputs.push_back(results.back().data());
+    }
+    runtime::with_stack(runtime::kStackToRun,
+                        [&] { check(state.code.run(inputs.data(), outputs.data()), site); });
+    return tensors_of(std::move(results), state.results);
   });
 }
 

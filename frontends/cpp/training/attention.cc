@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "frontends/cpp/training/checker.h"
+#include "runtime/float_format.h"
+#include "tangram/layers.h"
+#include "tangram/random.h"
+
+namespace tangram {
+namespace {
+
+using detail::training::Checker;
+using detail::training::static_extent;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr int64_t kPositions = -3;
+
+void check_operands(const Checker& require, const Tensor& queries, const Tensor& keys,
+                    const Tensor& values) {
+  require.floats("queries", queries);
+  require.floats("keys", keys);
+  require.floats("values", values);
+  require.least_rank("queries", queries, 3);
+  require.rank("keys", keys, queries.rank());
+  require.rank("values", values, queries.rank());
+  for (int64_t axis = -queries.rank(); axis < 0; ++axis) {
+    if (axis != kPositions) require.same_extent("queries", queries, "keys", keys, axis);
+    if (axis != -1) require.same_extent("keys", keys, "values", values, axis);
+  }
+}
+
+// Counts down to 1 at the last position. It needs no static extent.
+Tensor distances_from_end(const Tensor& x, Site site) {
+  if (const std::optional<int64_t> count = static_extent(x, kPositions, site))
+    return *count - iota({*count}, 0, DType::i32);
+  std::vector<int64_t> others;
+  for (int64_t axis = -x.rank(); axis < 0; ++axis) {
+    if (axis != kPositions) others.push_back(axis);
+  }
+  return cumsum(convert(ones_like(sum(x, others)), DType::i32), 0, {.reverse = true});
+}
+
+// [queries, keys]
+Tensor causal_mask(const Tensor& queries, const Tensor& keys, Site site) {
+  return expand_dims(distances_from_end(queries, site), 1) <= distances_from_end(keys, site);
+}
+
+Tensor scores_of(const Tensor& queries, const Tensor& keys, double scale) {
+  const DType wide = accumulator_of(promote_types(queries.dtype(), keys.dtype()));
+  return einsum("...qhd,...khd->...hqk", convert(queries, wide), convert(keys, wide)) * scale;
+}
+
+// […, heads, positions] -> […, positions, heads, 1], for bools that broadcast.
+Tensor by_position(const Tensor& x) { return expand_dims(einsum("...hp->...ph", x), -1); }
+
+}  // namespace
+
+Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values,
+              const AttendOptions& options, Site site) {
+  const Checker require{"attention", site};
+  check_operands(require, queries, keys, values);
+  require.fraction("dropout", options.dropout, /*may_be_one=*/false);
+  const double scale = options.scale.value_or(1 / std::sqrt(queries.extent(-1, site)));
+  require.not_negative("scale", scale);
+
+  const auto mixed = [&](const Tensor& scores, const Tensor& rows) {
+    const Tensor weights = Dropout{options.dropout}(softmax(scores), options.dropout_key, site);
+    return convert(einsum("...hqk,...khd->...qhd", weights, rows),
+                   promote_types(promote_types(queries.dtype(), keys.dtype()), values.dtype()));
+  };
+  const Tensor scores = scores_of(queries, keys, scale);
+  if (!options.mask && !options.causal) return mixed(scores, values);
+
+  const std::optional<int64_t> query_count = static_extent(queries, kPositions, site);
+  const std::optional<int64_t> key_count = static_extent(keys, kPositions, site);
+  Tensor sees = options.causal ? causal_mask(queries, keys, site) : tensor(true);
+  if (!options.mask && query_count && key_count && *query_count <= *key_count)
+    return mixed(select(sees, scores, -kInfinity), values);
+
+  if (options.mask) {
+    require.bools("mask", *options.mask);
+    require.broadcasts_to("mask", *options.mask, "the scores […, heads, queries, keys]", scores);
+    sees = sees & *options.mask;
+  }
+  while (sees.rank() < 3) sees = expand_dims(sees, 0);
+  // A query that sees nothing gets even weights, and then zeros. What no query sees is cleared,
+  // since padding may hold anything, and a weight of 0 would not hide a NaN.
+  const Tensor sees_any = any(sees, -1);
+  const Tensor is_seen = by_position(any(sees, -2));
+  const Tensor hidden = select(expand_dims(sees_any, -1), -kInfinity, 0.0);
+  const Tensor clean_scores =
+      scores_of(select(by_position(sees_any), queries, 0), select(is_seen, keys, 0), scale);
+  return select(by_position(sees_any),
+                mixed(select(sees, clean_scores, hidden), select(is_seen, values, 0)), 0);
+}
+
+Attention Attention::init(const Tensor& key, int64_t width, int64_t heads,
+                          const LayerOptions& options, Site site) {
+  const Checker require{"Attention", site};
+  require.at_least(1, "width", width);
+  require.at_least(1, "heads", heads);
+  if (width % heads != 0)
+    require.refuse(fmt::format("cannot divide a width of {} among {} heads", width, heads));
+  const std::vector<Tensor> keys = random::split({key, site}, 4);
+  const auto projection = [&](int i) { return Dense::init(keys[i], width, width, options, site); };
+  return {projection(0), projection(1), projection(2), projection(3), heads};
+}
+
+Tensor Attention::operator()(const Tensor& x, const AttendOptions& options, Site site) const {
+  return cross(x, x, options, site);
+}
+
+Tensor Attention::cross(const Tensor& x, const Tensor& memory, const AttendOptions& options,
+                        Site site) const {
+  const Checker require{"Attention", site};
+  require.at_least(1, "heads", heads);
+  require.least_rank("x", x, 2);
+  require.rank("memory", memory, x.rank());
+  const auto in_heads = [&](const Dense& projection, const Tensor& input) {
+    return split_axis({projection(input, site), site}, -1, {heads, -1});
+  };
+  const Tensor mixed =
+      attend(in_heads(query, x), in_heads(key, memory), in_heads(value, memory), options, site);
+  return output(flatten(mixed, -2), site);
+}
+
+}  // namespace tangram
