@@ -2,13 +2,12 @@
 //
 // Usage: digits DIGITS.csv
 
-#include <tangram/tangram.h>
+#include <tangram/optimizers.h>
+#include <tangram/shaped_layers.h>
 
 #include <array>
-#include <cmath>
 #include <cstdio>
 #include <fstream>
-#include <random>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -23,59 +22,32 @@ constexpr int kClasses = 10;
 constexpr int kSteps = 600;
 constexpr double kRequiredAccuracy = 0.95;
 
-struct Network {
-  tg::Tensor w1, b1, w2, b2;
-};
-TANGRAM_FIELDS(Network, w1, b1, w2, b2);
+// The C++ compiler checks these shapes. "batch" is any number, but the same in both.
+using Pixels = tg::Shaped<float, "batch", kPixels>;
+using Labels = tg::Shaped<int, "batch">;
 
 struct Digits {
-  tg::Tensor pixels, labels;
+  Pixels pixels;
+  Labels labels;
 };
 TANGRAM_FIELDS(Digits, pixels, labels);
 
-struct Training {
-  Network net, velocity;
+struct Network {
+  tg::ShapedDense<float, kPixels, kHidden> hidden;
+  tg::ShapedDense<float, kHidden, kClasses> output;
 };
-TANGRAM_FIELDS(Training, net, velocity);
+TANGRAM_FIELDS(Network, hidden, output);
 
-tg::Tensor scores(const Network& net, const Digits& digits) {
-  const tg::Tensor hidden = tg::tanh(tg::matmul(digits.pixels / 16, net.w1) + net.b1);
-  return tg::matmul(hidden, net.w2) + net.b2;
+tg::Shaped<float, "batch", kClasses> scores(const Network& net, const Pixels& pixels) {
+  return net.output(tg::tanh(net.hidden(pixels / 16)));
 }
 
-tg::Tensor is_label(const Digits& digits) {
-  return tg::reshape(digits.labels, {-1, 1}) == tg::iota({kClasses}, 0, tg::DType::i32);
+tg::Shaped<float> loss(const Network& net, const Digits& digits) {
+  return tg::mean(tg::cross_entropy(scores(net, digits.pixels), digits.labels));
 }
 
-// Cross-entropy.
-tg::Tensor loss(const Network& net, const Digits& digits) {
-  tg::Tensor logits = scores(net, digits);
-  logits -= tg::stop_gradient(tg::max(logits, -1, {.keep_dims = true}));
-  const tg::Tensor of_label = tg::sum(tg::select(is_label(digits), logits, 0), -1);
-  return tg::mean(tg::log(tg::sum(tg::exp(logits), -1)) - of_label);
-}
-
-tg::Tensor accuracy(const Network& net, const Digits& digits) {
-  const tg::Tensor logits = scores(net, digits);
-  const tg::Tensor of_label =
-      tg::sum(tg::select(is_label(digits), logits, 0), -1, {.keep_dims = true});
-  return tg::mean(tg::convert(tg::all(is_label(digits) | (logits < of_label), -1), tg::DType::f64));
-}
-
-// Gradient descent with momentum.
-std::pair<Training, tg::Tensor> train_step(const Training& state, const Digits& digits) {
-  const auto [value, slope] = tg::value_and_grad(loss)(state.net, digits);
-  const Network velocity = tg::add_fields(tg::scale_fields(state.velocity, 0.9), slope);
-  const Network net =
-      tg::map_fields([](auto w, auto v) { return w - 0.2 * v; }, state.net, velocity);
-  return {{net, velocity}, value};
-}
-
-tg::Tensor random_weights(int rows, int columns, std::mt19937& random) {
-  std::normal_distribution<float> normal(0, 1 / std::sqrt(static_cast<float>(rows)));
-  std::vector<float> weights(static_cast<size_t>(rows) * columns);
-  for (float& weight : weights) weight = normal(random);
-  return tg::tensor(weights, {rows, columns});
+tg::Shaped<double> accuracy(const Network& net, const Digits& digits) {
+  return tg::mean(tg::convert<double>(tg::argmax<-1>(scores(net, digits.pixels)) == digits.labels));
 }
 
 // The rows to train on, and every fifth row, which is held out.
@@ -96,7 +68,7 @@ std::pair<Digits, Digits> read_digits(const std::string& path) {
   }
   if (row < 5) throw std::runtime_error("cannot read digits from " + path);
   const auto part = [&](int i) {
-    return Digits{tg::tensor(pixels[i], {-1, kPixels}), tg::tensor(labels[i])};
+    return Digits{Pixels(tg::tensor(pixels[i], {-1, kPixels})), Labels(tg::tensor(labels[i]))};
   };
   return {part(0), part(1)};
 }
@@ -106,26 +78,27 @@ double train(const std::string& path) {
   std::printf("%ld digits to train on, %ld held out\n", training.labels.size(),
               held_out.labels.size());
 
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same run every time.
-  const Network start = {
-      .w1 = random_weights(kPixels, kHidden, random),
-      .b1 = tg::zeros({kHidden}, tg::DType::f32),
-      .w2 = random_weights(kHidden, kClasses, random),
-      .b2 = tg::zeros({kClasses}, tg::DType::f32),
-  };
-  Training state = {start, tg::map_fields(tg::zeros_like, start)};
+  const std::vector<tg::Tensor> keys = tg::random::split(tg::random::key(1));
+  const tg::Optimizer optimizer = tg::sgd({.rate = 0.2, .momentum = 0.9});
+  tg::Training<Network> state = optimizer.init(Network{
+      .hidden = decltype(Network::hidden)::init(keys[0]),
+      .output = decltype(Network::output)::init(keys[1]),
+  });
 
-  const auto step = tg::jit(train_step);
+  const auto step = tg::jit_in_place([&](tg::Training<Network>& own, const Digits& digits) {
+    const auto [value, slope] = tg::value_and_grad(loss)(own.parameters, digits);
+    own = optimizer.update(own, slope);
+    return value;
+  });
   const auto score = tg::jit(accuracy);
   for (int i = 1; i <= kSteps; ++i) {
-    const auto [next, value] = step(state, training);
-    state = next;
+    const tg::Shaped<float> value = step(state, training);
     if (i == 1 || i % 50 == 0) {
       std::printf("step %3d   loss %.4f   training accuracy %5.1f%%\n", i, value.item(),
-                  100 * score(state.net, training).item());
+                  100 * score(state.parameters, training).item());
     }
   }
-  return score(state.net, held_out).item();
+  return score(state.parameters, held_out).item();
 }
 
 }  // namespace

@@ -83,7 +83,8 @@ void require_one_extent_for_each_name(std::initializer_list<Declared> tensors, S
     for (int axis = 0; axis < own.type->rank; ++axis) {
       const Dim& dim = (*own.type)[axis];
       if (!dim.is_name()) continue;
-      const auto first = std::ranges::find_if(uses, [&](const Use& use) { return *use.name == dim; });
+      const auto first =
+          std::ranges::find_if(uses, [&](const Use& use) { return *use.name == dim; });
       if (first == uses.end()) {
         uses.push_back({&dim, &actual.shape[axis], &own});
       } else if (*first->extent != actual.shape[axis]) {
@@ -100,7 +101,8 @@ Tensor placeholder_for(const rules::Type& type, Site site) {
   std::vector<Extent> shape;
   for (const Dim& dim : std::span(type.dims).first(type.rank)) {
     if (dim.is_dynamic())
-      fail(error("a placeholder of type {} needs a name for its dynamic extent", spell(type)), site);
+      fail(error("a placeholder of type {} needs a name for its dynamic extent", spell(type)),
+           site);
     shape.push_back(dim.is_name() ? Extent(dim.name) : Extent(dim.size));
   }
   return placeholder(shape, type.dtype, site);

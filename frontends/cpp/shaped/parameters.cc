@@ -31,7 +31,8 @@ Tensor reshape_by_names(const Operand& x, const rules::Type& source, const rules
       shape.emplace_back(sizes.back());
     }
     const std::optional<ir::Extent> count = ir::count_of(rest);
-    std::optional<ir::Extent> left = count && product(sizes) != 0 ? count->divided_by(product(sizes)) : std::nullopt;
+    std::optional<ir::Extent> left =
+        count && product(sizes) != 0 ? count->divided_by(product(sizes)) : std::nullopt;
     if (open && left) {
       shape[*open] = *left;
     } else if (open || ir::count_of(shape) != ir::count_of(v.shape())) {

@@ -15,7 +15,7 @@ namespace detail {
 
 template <Dim... kDims>
 Shape sizes_of() {
-  ShapeError<(kDims.is_number() && ...) ? Misfit::none : Misfit::not_numbers>();
+  report<(kDims.is_number() && ...) ? Misfit::none : Misfit::not_numbers>();
   return {kDims.size...};
 }
 
@@ -57,7 +57,8 @@ Shaped<T, kCount> iota(Site site = Site::current()) {
 
 template <Element T, Dim kRows>
 Shaped<T, kRows, kRows> eye(Site site = Site::current()) {
-  return Shaped<T, kRows, kRows>(eye(detail::sizes_of<kRows>()[0], {.dtype = dtype_of<T>()}, site), site);
+  return Shaped<T, kRows, kRows>(eye(detail::sizes_of<kRows>()[0], {.dtype = dtype_of<T>()}, site),
+                                 site);
 }
 
 // A shaped tensor, or a structure of them, without values: each name is a symbolic extent. It is an
@@ -73,13 +74,15 @@ namespace random {
 
 template <Element T, Dim... kDims>
 Shaped<T, kDims...> normal(const Tensor& key, Site site = Site::current()) {
-  return Shaped<T, kDims...>(normal({key, site}, detail::sizes_of<kDims...>(), dtype_of<T>()), site);
+  return Shaped<T, kDims...>(normal({key, site}, detail::sizes_of<kDims...>(), dtype_of<T>()),
+                             site);
 }
 
 // In [0, 1).
 template <Element T, Dim... kDims>
 Shaped<T, kDims...> uniform(const Tensor& key, Site site = Site::current()) {
-  return Shaped<T, kDims...>(uniform({key, site}, detail::sizes_of<kDims...>(), {.dtype = dtype_of<T>()}), site);
+  return Shaped<T, kDims...>(
+      uniform({key, site}, detail::sizes_of<kDims...>(), {.dtype = dtype_of<T>()}), site);
 }
 
 }  // namespace random

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace tangram {
 
@@ -17,10 +18,10 @@ struct Dim {
   template <std::integral T>
   constexpr Dim(T number) : size(static_cast<std::int64_t>(number)) {}
   template <std::size_t kBytes>
-  constexpr Dim(const char (&text)[kBytes]) {  // NOLINT(modernize-avoid-c-arrays)
+  constexpr Dim(const char (&text)[kBytes])  // NOLINT(modernize-avoid-c-arrays)
+      : Dim(text, std::make_index_sequence<(kBytes <= kLongestName + 1 ? kBytes : 1)>()) {
     static_assert(kBytes > 1 && kBytes <= kLongestName + 1,
                   "the name of an extent has 1 to 23 characters");
-    for (std::size_t i = 0; i + 1 < kBytes && i < kLongestName; ++i) name[i] = text[i];
   }
 
   constexpr bool is_number() const { return size >= 0; }
@@ -36,6 +37,11 @@ struct Dim {
   std::int64_t size = -1;
   // Compilers print this as a string, which they do not for a std::array.
   char name[kLongestName + 1] = {};  // NOLINT(modernize-avoid-c-arrays)
+
+ private:
+  // Clang prints a name as numbers unless it was initialized in one go.
+  template <std::size_t... kPlaces>
+  constexpr Dim(const char* text, std::index_sequence<kPlaces...>) : name{text[kPlaces]...} {}
 };
 
 // An extent that is checked only when the function is traced. It equals -1.

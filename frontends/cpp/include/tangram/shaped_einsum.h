@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <initializer_list>
 #include <string_view>
 #include <utility>
 
@@ -42,8 +43,10 @@ struct Term {
   }
 
   constexpr void push(char letter, Type& result) {
-    if (count == kMostAxes) result.refuse(Misfit::too_many_axes);
-    else letters[count++] = letter - 'A';
+    if (count == kMostAxes)
+      result.refuse(Misfit::too_many_axes);
+    else
+      letters[count++] = letter - 'A';
   }
 
   std::array<int, kMostAxes> letters = {};  // From 0 for A.
@@ -64,7 +67,8 @@ struct Letters {
     if (spare > 0) hidden.broadcast(operand, term.ellipsis, term.ellipsis + spare);
     for (int i = 0; i < term.count; ++i) {
       Dim& extent = extents[term.letters[i]];
-      extent = hidden.unify(extent, operand[i < term.ellipsis ? i : i + spare], Misfit::equation_extent);
+      extent =
+          hidden.unify(extent, operand[i < term.ellipsis ? i : i + spare], Misfit::equation_extent);
       ++uses[term.letters[i]];
     }
   }
@@ -99,7 +103,8 @@ constexpr Type einsum(std::string_view equation, Types operands) {
   for (int i = 0; i <= term.count; ++i) {
     if (i == term.ellipsis) result.append(hidden);
     if (i == term.count) break;
-    if (std::exchange(letters.uses[term.letters[i]], 0) == 0) result.refuse(Misfit::equation_result);
+    if (std::exchange(letters.uses[term.letters[i]], 0) == 0)
+      result.refuse(Misfit::equation_result);
     result.push(letters.extents[term.letters[i]]);
   }
   return result;
@@ -107,23 +112,40 @@ constexpr Type einsum(std::string_view equation, Types operands) {
 
 }  // namespace detail::rules
 
+namespace detail {
+
+struct AnyShaped {
+  template <ShapedTensor X>
+  AnyShaped(const X&) {}
+};
+
+}  // namespace detail
+
 template <detail::rules::Equation kEquation, ShapedTensor A, ShapedTensor B>
 auto einsum(const A& a, const B& b, Site site = Site::current()) {
-  return detail::typed<detail::rules::einsum, kEquation>(einsum({kEquation.text, site}, a.tensor(), b.tensor()), site, a, b);
+  return detail::typed<detail::rules::einsum, kEquation>(
+      einsum({kEquation.text, site}, a.tensor(), b.tensor()), site, a, b);
 }
 
 // With any other number of operands there is no room for the caller's line.
 template <detail::rules::Equation kEquation, ShapedTensor... Operands>
   requires(sizeof...(Operands) != 2 && sizeof...(Operands) > 0)
 auto einsum(const Operands&... operands) {
-  return detail::typed<detail::rules::einsum, kEquation>(einsum({kEquation.text, Site()}, operands.tensor()...), {}, operands...);
+  return detail::typed<detail::rules::einsum, kEquation>(
+      einsum({kEquation.text, Site()}, operands.tensor()...), {}, operands...);
 }
 
-// Stops einsum("ij,jk", a, b), which takes Tensors and would lose the shapes.
+// These stop einsum("ij,jk", a, b) and einsum("ij,jk", {a, b}), which would lose the shapes.
 template <typename... Operands>
   requires(ShapedTensor<Operands> || ...)
-detail::Misfitted einsum(const char*, const Operands&...) {
-  detail::ShapeError<sizeof...(Operands) == 0 ? detail::Misfit::none : detail::Misfit::no_shaped_form>();
+detail::Misfitted einsum(const detail::TextAtSite&, const Operands&...) {
+  detail::report<detail::misfit_for<detail::Misfit::no_shaped_form, Operands...>>();
+  return {};
+}
+
+template <typename Unused = void>
+detail::Misfitted einsum(const detail::TextAtSite&, std::initializer_list<detail::AnyShaped>) {
+  detail::report<detail::misfit_for<detail::Misfit::no_shaped_form, Unused>>();
   return {};
 }
 

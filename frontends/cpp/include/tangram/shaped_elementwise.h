@@ -50,19 +50,19 @@ constexpr Type convert(DType dtype, const Type& x) {
 
 }  // namespace detail::rules
 
-#define TANGRAM_UNARY(name, takes, gives)                                                          \
-  template <ShapedTensor X>                                                                        \
-  auto name(const X& x, Site site = Site::current()) {                                             \
-    return detail::typed<detail::rules::elementwise, detail::rules::Takes::takes,                  \
-                         detail::rules::Gives::gives>(name(detail::operand(x, site)), site, x);    \
+#define TANGRAM_UNARY(name, takes, gives)                                                       \
+  template <ShapedTensor X>                                                                     \
+  auto name(const X& x, Site site = Site::current()) {                                          \
+    return detail::typed<detail::rules::elementwise, detail::rules::Takes::takes,               \
+                         detail::rules::Gives::gives>(name(detail::operand(x, site)), site, x); \
   }
-#define TANGRAM_BINARY(name, takes, gives)                                                         \
-  template <typename A, typename B>                                                                \
-    requires detail::ShapedOperands<A, B>                                                          \
-  auto name(const A& a, const B& b, Site site = Site::current()) {                                 \
-    return detail::typed<detail::rules::elementwise, detail::rules::Takes::takes,                  \
-                         detail::rules::Gives::gives>(                                             \
-        name(detail::operand(a, site), detail::operand(b, site)), site, a, b);                     \
+#define TANGRAM_BINARY(name, takes, gives)                                        \
+  template <typename A, typename B>                                               \
+    requires detail::ShapedOperands<A, B>                                         \
+  auto name(const A& a, const B& b, Site site = Site::current()) {                \
+    return detail::typed<detail::rules::elementwise, detail::rules::Takes::takes, \
+                         detail::rules::Gives::gives>(                            \
+        name(detail::operand(a, site), detail::operand(b, site)), site, a, b);    \
   }
 TANGRAM_SHAPED_UNARY(TANGRAM_UNARY)
 TANGRAM_SHAPED_BINARY(TANGRAM_BINARY)
@@ -72,13 +72,15 @@ TANGRAM_SHAPED_BINARY(TANGRAM_BINARY)
 template <ShapedTensor X>
 auto gelu(const X& x, GeluOptions options = {}, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::elementwise, rules::Takes::floats, rules::Gives::same>(gelu(operand(x, site), options), site, x);
+  return typed<rules::elementwise, rules::Takes::floats, rules::Gives::same>(
+      gelu(operand(x, site), options), site, x);
 }
 
 template <ShapedTensor X>
 auto polygamma(std::int64_t order, const X& x, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::elementwise, rules::Takes::floats, rules::Gives::same>(polygamma(order, operand(x, site)), site, x);
+  return typed<rules::elementwise, rules::Takes::floats, rules::Gives::same>(
+      polygamma(order, operand(x, site)), site, x);
 }
 
 template <typename X, typename Low, typename High>
@@ -86,15 +88,18 @@ template <typename X, typename Low, typename High>
 auto clamp(const X& x, const Low& low, const High& high, Site site = Site::current()) {
   using namespace detail;
   return typed<rules::elementwise, rules::Takes::any, rules::Gives::same>(
-      tangram::clamp(operand(x, site), operand(low, site), operand(high, site)), site, x, low, high);
+      tangram::clamp(operand(x, site), operand(low, site), operand(high, site)), site, x, low,
+      high);
 }
 
 template <typename Condition, typename A, typename B>
   requires detail::ShapedOperands<Condition, A, B>
-auto select(const Condition& condition, const A& on_true, const B& on_false, Site site = Site::current()) {
+auto select(const Condition& condition, const A& on_true, const B& on_false,
+            Site site = Site::current()) {
   using namespace detail;
   return typed<rules::select>(
-      select(operand(condition, site), operand(on_true, site), operand(on_false, site)), site, condition, on_true, on_false);
+      select(operand(condition, site), operand(on_true, site), operand(on_false, site)), site,
+      condition, on_true, on_false);
 }
 
 template <Element T, ShapedTensor X>

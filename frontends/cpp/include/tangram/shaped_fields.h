@@ -56,7 +56,11 @@ template <typename Item, std::size_t kCount>
 struct Container<std::array<Item, kCount>> {
   using Items = std::tuple<Item>;
   static auto map(const auto& array, auto f) {
-    return std::apply([&](const auto&... items) { return std::array<decltype(f(array[0])), kCount>{f(items)...}; }, array);
+    return std::apply(
+        [&](const auto&... items) {
+          return std::array<decltype(f(array[0])), kCount>{f(items)...};
+        },
+        array);
   }
 };
 
@@ -113,8 +117,10 @@ auto extended(const T& model) {
 // The same for several extensions, the innermost last.
 template <typename First, typename... Rest, typename T>
 auto extended_by_all(const T& model) {
-  if constexpr (sizeof...(Rest) == 0) return extended<First>(model);
-  else return extended<First>(extended_by_all<Rest...>(model));
+  if constexpr (sizeof...(Rest) == 0)
+    return extended<First>(model);
+  else
+    return extended<First>(extended_by_all<Rest...>(model));
 }
 
 }  // namespace detail
@@ -153,7 +159,8 @@ class Extended {
     if constexpr (requires { visitor.real; }) {
       detail::walk(self.model_, visitor, path);
     } else {
-      Substitute<decltype(self.tensors_.data()), Visitor> substitute{self.tensors_.data(), &visitor};
+      Substitute<decltype(self.tensors_.data()), Visitor> substitute{self.tensors_.data(),
+                                                                     &visitor};
       detail::walk(std::as_const(self.model_), substitute, path);
     }
   }

@@ -19,7 +19,8 @@ inline constexpr std::int64_t to_end = INT64_MAX;
 
 namespace detail::rules {
 
-constexpr Type slice(std::int64_t axis, std::int64_t start, std::int64_t stop, std::int64_t step, const Type& x) {
+constexpr Type slice(std::int64_t axis, std::int64_t start, std::int64_t stop, std::int64_t step,
+                     const Type& x) {
   Type result = x;
   Dim& extent = result.dims[result.resolve(axis, x.rank)];
   if (step < 1) return result.refuse(Misfit::step);
@@ -71,7 +72,8 @@ constexpr Type split(std::int64_t parts, std::int64_t axis, const Type& x) {
 }  // namespace detail::rules
 
 // Python's start:stop:step.
-template <std::int64_t kAxis, std::int64_t kStart, std::int64_t kStop = to_end, std::int64_t kStep = 1, ShapedTensor X>
+template <std::int64_t kAxis, std::int64_t kStart, std::int64_t kStop = to_end,
+          std::int64_t kStep = 1, ShapedTensor X>
 auto slice(const X& x, Site site = Site::current()) {
   using namespace detail;
   if constexpr (kStart == 0 && kStop == to_end && kStep == 1) {
@@ -79,15 +81,18 @@ auto slice(const X& x, Site site = Site::current()) {
   } else {
     Slice range{.axis = kAxis, .start = kStart, .step = kStep};
     if (kStop != to_end) range.stop = kStop;
-    return typed<rules::slice, kAxis, kStart, kStop, kStep>(slice(operand(x, site), range), site, x);
+    return typed<rules::slice, kAxis, kStart, kStop, kStep>(slice(operand(x, site), range), site,
+                                                            x);
   }
 }
 
 // `indices` are shaped, or one C++ integer.
 template <std::int64_t kAxis = 0, ShapedTensor X, detail::ShapedOperand Indices>
-auto take(const X& x, const Indices& indices, GatherOptions options = {}, Site site = Site::current()) {
+auto take(const X& x, const Indices& indices, GatherOptions options = {},
+          Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::take, kAxis>(take(operand(x, site), operand(indices, site), kAxis, options), site, x, indices);
+  return typed<rules::take, kAxis>(take(operand(x, site), operand(indices, site), kAxis, options),
+                                   site, x, indices);
 }
 
 // With an index that the C++ compiler checks.
@@ -98,7 +103,8 @@ auto take(const X& x, Site site = Site::current()) {
 }
 
 template <std::int64_t kAxis, ShapedTensor X, ShapedTensor Indices>
-auto take_along_axis(const X& x, const Indices& indices, GatherOptions options = {}, Site site = Site::current()) {
+auto take_along_axis(const X& x, const Indices& indices, GatherOptions options = {},
+                     Site site = Site::current()) {
   using namespace detail;
   return typed<rules::take_along_axis, kAxis>(
       take_along_axis(operand(x, site), operand(indices, site), kAxis, options), site, x, indices);
@@ -107,7 +113,8 @@ auto take_along_axis(const X& x, const Indices& indices, GatherOptions options =
 template <Element T, std::int64_t kCount, ShapedTensor Indices>
 auto one_hot(const Indices& indices, GatherOptions options = {}, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::one_hot, dtype_of<T>(), kCount>(one_hot(operand(indices, site), kCount, dtype_of<T>(), options), site, indices);
+  return typed<rules::one_hot, dtype_of<T>(), kCount>(
+      one_hot(operand(indices, site), kCount, dtype_of<T>(), options), site, indices);
 }
 
 // A std::array of equal parts.
@@ -116,7 +123,8 @@ auto split(const X& x, Site site = Site::current()) {
   using namespace detail;
   const std::vector<Tensor> cut = split(operand(x, site), kParts, kAxis);
   std::array<decltype(typed<rules::split, kParts, kAxis>(x, site, x)), kParts> parts;
-  for (std::size_t i = 0; i < kParts; ++i) parts[i] = typed<rules::split, kParts, kAxis>(cut[i], site, x);
+  for (std::size_t i = 0; i < kParts; ++i)
+    parts[i] = typed<rules::split, kParts, kAxis>(cut[i], site, x);
   return parts;
 }
 

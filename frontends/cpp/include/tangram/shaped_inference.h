@@ -81,9 +81,9 @@ auto spelled(std::index_sequence<kAxes...>) -> decltype(plainly(
     static_cast<Shaped<ElementOf<kType.dtype>, kType.dims[kAxes]...>*>(nullptr)));
 
 template <const rules::Type& kType>
-using ShapedOf = std::conditional_t<kType.is_valid(),
-                                    decltype(spelled<kType>(std::make_index_sequence<kType.rank>())),
-                                    Misfitted>;
+using ShapedOf =
+    std::conditional_t<kType.is_valid(),
+                       decltype(spelled<kType>(std::make_index_sequence<kType.rank>())), Misfitted>;
 
 // A rule takes its operands' types one by one, or as a span.
 template <auto kRule, auto... kParameters>
@@ -118,20 +118,26 @@ void require_one_extent_for_each_name(std::initializer_list<Declared> tensors, S
 
 template <ShapedOperand X>
 Declared declared(const X& x) {
-  if constexpr (ShapedTensor<X>) return {&x.tensor(), &type_of<X>};
-  else return {};
+  if constexpr (ShapedTensor<X>)
+    return {&x.tensor(), &type_of<X>};
+  else
+    return {};
 }
 
 template <ShapedOperand X>
 Operand operand(const X& x, Site site) {
-  if constexpr (ShapedTensor<X>) return {x.tensor(), site};
-  else return {x, site};
+  if constexpr (ShapedTensor<X>)
+    return {x.tensor(), site};
+  else
+    return {x, site};
 }
 
 template <std::int64_t... kAxes>
 Axes axes_or_all() {
-  if constexpr (sizeof...(kAxes) == 0) return all_axes;
-  else return {kAxes...};
+  if constexpr (sizeof...(kAxes) == 0)
+    return all_axes;
+  else
+    return {kAxes...};
 }
 
 // `result`, which an op made of `operands`, with the type that the rule gives it.
@@ -139,7 +145,7 @@ template <auto kRule, auto... kParameters, typename... Operands>
 auto typed(const Tensor& result, Site site, const Operands&... operands) {
   using Own = StaticRule<kRule, kParameters...>;
   constexpr const rules::Type& kType = Own::template kResult<Operands...>;
-  if constexpr (!kType.is_valid()) ShapeError<kType.misfit, kType.one, kType.other>();
+  if constexpr (!kType.is_valid()) report<kType.misfit, kType.one, kType.other>();
   ShapedOf<Own::template kResult<Operands...>> shaped(result, site);
   require_one_extent_for_each_name({declared(operands)..., declared(shaped)}, site);
   return shaped;

@@ -18,7 +18,8 @@ namespace detail::rules {
 enum class Side : std::uint8_t { none, rows, columns, lesser };
 
 // The batch of `a`, and then the two sides.
-constexpr Type of_matrix(Takes takes, Gives gives, bool is_square, Side first, Side second, const Type& a) {
+constexpr Type of_matrix(Takes takes, Gives gives, bool is_square, Side first, Side second,
+                         const Type& a) {
   Type result = elements(takes, gives, a.dtype);
   if (a.rank < 2) return result.refuse(Misfit::too_few_axes, a.rank);
   Dim lesser = a[-2] == a[-1] ? a[-1] : dynamic;
@@ -26,7 +27,8 @@ constexpr Type of_matrix(Takes takes, Gives gives, bool is_square, Side first, S
   if (is_square) lesser = result.unify(a[-2], a[-1], Misfit::not_square);
   result.append(a, 0, a.rank - 2);
   for (const Side side : {first, second}) {
-    if (side != Side::none) result.push(side == Side::lesser ? lesser : a[side == Side::rows ? -2 : -1]);
+    if (side != Side::none)
+      result.push(side == Side::lesser ? lesser : a[side == Side::rows ? -2 : -1]);
   }
   return result;
 }
@@ -51,13 +53,15 @@ constexpr Type solve(bool is_square, bool is_left, const Type& a, const Type& b)
 }  // namespace detail::rules
 
 // `result`, with the batch of `a` and two more axes, or fewer.
-#define TANGRAM_OF_MATRIX(result, takes, gives, is_square, first, second)                          \
-  detail::typed<detail::rules::of_matrix, detail::rules::Takes::takes, detail::rules::Gives::gives, \
-                is_square, detail::rules::Side::first, detail::rules::Side::second>(result, site, a)
-#define TANGRAM_MATRIX_FUNCTION(name, takes, is_square, first, second)                             \
-  template <ShapedTensor A>                                                                        \
-  auto name(const A& a, Site site = Site::current()) {                                             \
-    return TANGRAM_OF_MATRIX(name(detail::operand(a, site)), takes, same, is_square, first, second); \
+#define TANGRAM_OF_MATRIX(result, takes, gives, is_square, first, second)           \
+  detail::typed<detail::rules::of_matrix, detail::rules::Takes::takes,              \
+                detail::rules::Gives::gives, is_square, detail::rules::Side::first, \
+                detail::rules::Side::second>(result, site, a)
+#define TANGRAM_MATRIX_FUNCTION(name, takes, is_square, first, second)                      \
+  template <ShapedTensor A>                                                                 \
+  auto name(const A& a, Site site = Site::current()) {                                      \
+    return TANGRAM_OF_MATRIX(name(detail::operand(a, site)), takes, same, is_square, first, \
+                             second);                                                       \
   }
 
 // Each has the function, the elements that it takes, whether the matrix is square, and the result's
@@ -90,7 +94,8 @@ auto embed_diag(const X& x, Site site = Site::current()) {
 
 template <ShapedTensor A>
 auto pinv(const A& a, RankOptions options = {}, Site site = Site::current()) {
-  return TANGRAM_OF_MATRIX(pinv(detail::operand(a, site), options), factorable, same, false, columns, rows);
+  return TANGRAM_OF_MATRIX(pinv(detail::operand(a, site), options), factorable, same, false,
+                           columns, rows);
 }
 
 template <ShapedTensor A>
@@ -141,13 +146,15 @@ auto solve(const A& a, const B& b, Site site = Site::current()) {
 template <TriangularOptions kOptions = TriangularOptions{}, ShapedTensor A, ShapedTensor B>
 auto triangular_solve(const A& a, const B& b, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::solve, true, kOptions.left>(triangular_solve(operand(a, site), operand(b, site), kOptions), site, a, b);
+  return typed<rules::solve, true, kOptions.left>(
+      triangular_solve(operand(a, site), operand(b, site), kOptions), site, a, b);
 }
 
 template <ShapedTensor A, ShapedTensor B>
 auto lstsq(const A& a, const B& b, RankOptions options = {}, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::solve, false, true>(lstsq(operand(a, site), operand(b, site), options), site, a, b);
+  return typed<rules::solve, false, true>(lstsq(operand(a, site), operand(b, site), options), site,
+                                          a, b);
 }
 
 }  // namespace tangram

@@ -3,13 +3,11 @@
 #ifndef TANGRAM_SHAPED_MISFIT_H_
 #define TANGRAM_SHAPED_MISFIT_H_
 
-#include <cstdint>
-
 #include "tangram/shaped_dim.h"
 
 namespace tangram::detail {
 
-enum class Misfit : std::uint8_t {
+enum class Misfit {
   none,
   earlier,  // It has been reported.
   // Types
@@ -76,9 +74,14 @@ enum class Misfit : std::uint8_t {
   targets,
 };
 
-// The compiler prints the two extents, or counts, that are at odds.
+// `kMisfit`, but only once a template is instantiated with the types.
+template <Misfit kMisfit, typename...>
+inline constexpr Misfit misfit_for = kMisfit;
+
+// The compiler prints the two extents, or counts, that are at odds. To deduce `auto` it comes here
+// at once, while it still knows the line that led here.
 template <Misfit kMisfit, Dim kOne = dynamic, Dim kOther = dynamic>
-struct ShapeError {
+auto report() {
   using enum Misfit;
 
   static_assert(kMisfit != extent, "an extent is a number from 0 up, a name, or tangram::dynamic");
@@ -93,18 +96,22 @@ struct ShapeError {
   static_assert(kMisfit != unchecked_extent,
                 "this tensor is not known to have the extent that is wanted; if it does, write "
                 "Shaped<...>(x), which checks");
-  static_assert(kMisfit != not_numbers, "to make a tensor of this shape, its extents have to be numbers");
-  static_assert(kMisfit != no_shaped_form,
-                "this call would not check the shape: give axes and sizes as template arguments, as "
-                "in sum<1>(x) or concatenate<0>(a, b), and mix no Tensor with a shaped tensor; or "
-                "pass x.tensor() to go without the check");
+  static_assert(kMisfit != not_numbers,
+                "to make a tensor of this shape, its extents have to be numbers");
+  static_assert(
+      kMisfit != no_shaped_form,
+      "this call would not check the shape: give axes and sizes as template arguments, as "
+      "in sum<1>(x) or concatenate<0>(a, b), and mix no Tensor with a shaped tensor; or "
+      "pass x.tensor() to go without the check");
   static_assert(kMisfit != not_one_element, "this needs a tensor of one element");
 
-  static_assert(kMisfit != bools, "this operation needs numbers, not bools; tangram::convert<T>(x) gives them");
+  static_assert(kMisfit != bools,
+                "this operation needs numbers, not bools; tangram::convert<T>(x) gives them");
   static_assert(kMisfit != complex, "this operation needs real elements, not complex ones");
   static_assert(kMisfit != not_integers, "this operation needs integers here");
-  static_assert(kMisfit != not_floats,
-                "this operation needs floating-point elements; tangram::convert<float>(x) gives them");
+  static_assert(
+      kMisfit != not_floats,
+      "this operation needs floating-point elements; tangram::convert<float>(x) gives them");
   static_assert(kMisfit != halves, "linear algebra needs elements of float or double precision");
   static_assert(kMisfit != condition, "the condition of a select has to have bool elements");
 
@@ -118,13 +125,15 @@ struct ShapeError {
   static_assert(kMisfit != too_few_axes,
                 "an operand has too few axes: a vector needs one, and a matrix two");
   static_assert(kMisfit != contraction,
-                "the product cannot contract two axes of different extents: the left operand's "
-                "columns have to be as many as the right one's rows");
+                "the product cannot contract two axes of different extents: in matmul, the left "
+                "operand needs as many columns as the right one has rows");
   static_assert(kMisfit != cross, "a cross product needs last axes of extent 3");
   static_assert(kMisfit != equation_text,
                 "einsum cannot read its equation: a term has letters, and at most one `...`");
-  static_assert(kMisfit != equation_terms, "einsum needs one operand for each term of its equation");
-  static_assert(kMisfit != equation_rank, "a term of einsum needs one letter for each axis of its operand");
+  static_assert(kMisfit != equation_terms,
+                "einsum needs one operand for each term of its equation");
+  static_assert(kMisfit != equation_rank,
+                "a term of einsum needs one letter for each axis of its operand");
   static_assert(kMisfit != equation_extent, "a letter of einsum stands for two different extents");
   static_assert(kMisfit != equation_result,
                 "the result of einsum takes each of its letters once, from an operand, and has "
@@ -150,24 +159,28 @@ struct ShapeError {
                 "conv needs an input with the kernel's channels times the groups, and groups that "
                 "divide the kernel's outputs");
   static_assert(kMisfit != bias, "conv needs a bias with one element for each output channel");
-  static_assert(kMisfit != window_options,
-                "a window takes one positive size, stride and dilation, or one for each axis; "
-                "`same` goes with no padding or input dilation; a pool's padding is less than its window");
+  static_assert(
+      kMisfit != window_options,
+      "a window takes one positive size, stride and dilation, or one for each axis; "
+      "`same` goes with no padding or input dilation; a pool's padding is less than its window");
   static_assert(kMisfit != window, "the window is longer than the axis, padding included");
 
   static_assert(kMisfit != not_square, "this operation needs a square matrix");
-  static_assert(kMisfit != right_side, "the right side of a solve needs as many rows as the matrix has");
+  static_assert(kMisfit != right_side,
+                "the right side of a solve needs as many rows as the matrix has");
 
-  static_assert(kMisfit != mapped_extents,
-                "the axes that vmap or scan goes along have different extents; an argument that all "
-                "share is tangram::unmapped, or captured");
+  static_assert(
+      kMisfit != mapped_extents,
+      "the axes that vmap or scan goes along have different extents; an argument that all "
+      "share is tangram::unmapped, or captured");
   static_assert(kMisfit != mapped_struct,
                 "vmap and scan cannot take an axis from the shaped members of a struct: pass a "
                 "std::tuple, or a tangram::Stacked by its first axis");
   static_assert(kMisfit != mapped_rows,
                 "the function of a vmap or a scan does not take its arguments without the axis "
                 "that is gone along");
-  static_assert(kMisfit != mapped_count, "vmap needs one axis, or one for each argument, and maps at least one");
+  static_assert(kMisfit != mapped_count,
+                "vmap needs one axis, or one for each argument, and maps at least one");
   static_assert(kMisfit != vmap_options,
                 "with shaped tensors, vmap takes its axes as template arguments: "
                 "vmap<tangram::unmapped, 0>(f)");
@@ -176,11 +189,12 @@ struct ShapeError {
                 "these blocks have no shaped type: a Jacobian needs one shaped tensor as the "
                 "argument or as the result, and a Hessian as the argument");
 
-  static_assert(kMisfit != layer_inputs, "the last axis needs one element for each input of the layer");
+  static_assert(kMisfit != layer_inputs,
+                "the last axis needs one element for each input of the layer");
   static_assert(kMisfit != targets,
                 "a loss needs targets of the predictions' shape; integer labels leave out the axis "
                 "of the classes");
-};
+}
 
 }  // namespace tangram::detail
 

@@ -1,17 +1,13 @@
 // The operators of shaped tensors.
 
 #ifndef TANGRAM_SHAPED_OPERATORS_H_
-#define TANGRAM_SHAPED_OPERATORS_H_
-
-#include "tangram/ops.h"
-#include "tangram/shaped_inference.h"
-
-// Each has the operator, the elements that it takes, and those that it gives.
-#define TANGRAM_SHAPED_OPERATORS(X)                                                               \
-  X(+, numbers, same) X(-, numbers, same) X(*, numbers, same) X(/, numbers, same)                 \
-  X(%, real_numbers, same) X(&, bits, same) X(|, bits, same) X(^, bits, same)                     \
-  X(<<, integers, same) X(>>, integers, same) X(<, any, bools) X(<=, any, bools) X(>, any, bools) \
+// clang-format off
+#define TANGRAM_SHAPED_OPERATORS(X)                                                                \
+  X(+, numbers, same) X(-, numbers, same) X(*, numbers, same) X(/, numbers, same)                  \
+  X(%, real_numbers, same) X(&, bits, same) X(|, bits, same) X(^, bits, same)                      \
+  X(<<, integers, same) X(>>, integers, same) X(<, any, bools) X(<=, any, bools) X(>, any, bools)  \
   X(>=, any, bools)
+// clang-format on
 
 namespace tangram {
 namespace detail::operators {
@@ -27,22 +23,22 @@ struct Here {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TANGRAM_OPERATOR(op, takes, gives)                                               \
-  template <ShapedOperand B>                                                             \
-  friend auto operator op(Here<const Self> a, const B& b) {                              \
-    return typed<rules::elementwise, rules::Takes::takes, rules::Gives::gives>(          \
-        operand(a.value, a.site) op operand(b, a.site), a.site, a.value, b);             \
-  }                                                                                      \
-  template <Number A>                                                                    \
-  friend auto operator op(const A& a, Here<const Self> b) {                              \
-    return typed<rules::elementwise, rules::Takes::takes, rules::Gives::gives>(          \
-        operand(a, b.site) op operand(b.value, b.site), b.site, a, b.value);             \
+#define TANGRAM_OPERATOR(op, takes, gives)                                      \
+  template <ShapedOperand B>                                                    \
+  friend auto operator op(Here<const Self> a, const B& b) {                     \
+    return typed<rules::elementwise, rules::Takes::takes, rules::Gives::gives>( \
+        operand(a.value, a.site) op operand(b, a.site), a.site, a.value, b);    \
+  }                                                                             \
+  template <Number A>                                                           \
+  friend auto operator op(const A& a, Here<const Self> b) {                     \
+    return typed<rules::elementwise, rules::Takes::takes, rules::Gives::gives>( \
+        operand(a, b.site) op operand(b.value, b.site), b.site, a, b.value);    \
   }
-#define TANGRAM_ASSIGNMENT(op)                                                           \
-  template <ShapedOperand B>                                                             \
-  friend Self& operator op##=(Here<Self> a, const B& b) {                                \
+#define TANGRAM_ASSIGNMENT(op)                                                             \
+  template <ShapedOperand B>                                                               \
+  friend Self& operator op## = (Here<Self> a, const B& b) {                                \
     return a.value = typed<rules::elementwise, rules::Takes::numbers, rules::Gives::same>( \
-               operand(a.value, a.site) op operand(b, a.site), a.site, a.value, b);      \
+               operand(a.value, a.site) op operand(b, a.site), a.site, a.value, b);        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -84,7 +80,8 @@ auto operator!=(const A& a, const B& b) {
 template <ShapedTensor X>
 auto operator-(const X& x) {
   using namespace detail;
-  return typed<rules::elementwise, rules::Takes::numbers, rules::Gives::same>(-operand(x, {}), {}, x);
+  return typed<rules::elementwise, rules::Takes::numbers, rules::Gives::same>(-operand(x, {}), {},
+                                                                              x);
 }
 
 template <ShapedTensor X>

@@ -11,7 +11,8 @@ namespace detail::rules {
 // What the axes broadcast to, without the last `a_axes` of `a` and `b_axes` of `b`.
 constexpr Type batch_of(Takes takes, const Type& a, int a_axes, const Type& b, int b_axes) {
   Type result = elements(takes, Gives::same, promoted(a.dtype, b.dtype));
-  if (a.rank < a_axes || b.rank < b_axes) return result.refuse(Misfit::too_few_axes, a.rank, b.rank);
+  if (a.rank < a_axes || b.rank < b_axes)
+    return result.refuse(Misfit::too_few_axes, a.rank, b.rank);
   return result.broadcast(a, 0, a.rank - a_axes).broadcast(b, 0, b.rank - b_axes);
 }
 
@@ -54,11 +55,11 @@ constexpr Type cross(const Type& a, const Type& b) {
 
 }  // namespace detail::rules
 
-#define TANGRAM_PRODUCT(name)                                                    \
-  template <ShapedTensor A, ShapedTensor B>                                      \
-  auto name(const A& a, const B& b, Site site = Site::current()) {               \
-    return detail::typed<detail::rules::name>(                                   \
-        name(detail::operand(a, site), detail::operand(b, site)), site, a, b);   \
+#define TANGRAM_PRODUCT(name)                                                  \
+  template <ShapedTensor A, ShapedTensor B>                                    \
+  auto name(const A& a, const B& b, Site site = Site::current()) {             \
+    return detail::typed<detail::rules::name>(                                 \
+        name(detail::operand(a, site), detail::operand(b, site)), site, a, b); \
   }
 TANGRAM_PRODUCT(matmul)
 TANGRAM_PRODUCT(dot)

@@ -1,4 +1,5 @@
-// Reductions of shaped tensors, and other functions along their axes: sum<0, 2>(x) is sum(x, {0, 2}).
+// Reductions of shaped tensors, and other functions along their axes: sum<0, 2>(x) is sum(x, {0,
+// 2}).
 
 #ifndef TANGRAM_SHAPED_REDUCTIONS_H_
 #define TANGRAM_SHAPED_REDUCTIONS_H_
@@ -60,7 +61,8 @@ constexpr Type along(Takes takes, Gives gives, const Numbers& axes, const Type& 
   auto name(const X& x, Site site = Site::current()) {                                             \
     using namespace detail;                                                                        \
     return typed<rules::reduction, rules::Takes::takes, rules::Gives::gives,                       \
-                 rules::Numbers{kAxes...}, false>(name(operand(x, site), axes_or_all<kAxes...>()), site, x); \
+                 rules::Numbers{kAxes...}, false>(name(operand(x, site), axes_or_all<kAxes...>()), \
+                                                  site, x);                                        \
   }                                                                                                \
   template <std::int64_t... kAxes, ShapedTensor X>                                                 \
   auto name(const X& x, KeepDims, Site site = Site::current()) {                                   \
@@ -69,12 +71,12 @@ constexpr Type along(Takes takes, Gives gives, const Numbers& axes, const Type& 
                  rules::Numbers{kAxes...}, true>(                                                  \
         name(operand(x, site), axes_or_all<kAxes...>(), {.keep_dims = true}), site, x);            \
   }
-#define TANGRAM_CUMULATIVE(name, takes, gives)                                                     \
-  template <std::int64_t kAxis = -1, ShapedTensor X>                                               \
-  auto name(const X& x, CumulativeOptions options = {}, Site site = Site::current()) {             \
-    using namespace detail;                                                                        \
-    return typed<rules::along, rules::Takes::takes, rules::Gives::gives, kAxis>(                   \
-        name(operand(x, site), kAxis, options), site, x);                                          \
+#define TANGRAM_CUMULATIVE(name, takes, gives)                                         \
+  template <std::int64_t kAxis = -1, ShapedTensor X>                                   \
+  auto name(const X& x, CumulativeOptions options = {}, Site site = Site::current()) { \
+    using namespace detail;                                                            \
+    return typed<rules::along, rules::Takes::takes, rules::Gives::gives, kAxis>(       \
+        name(operand(x, site), kAxis, options), site, x);                              \
   }
 TANGRAM_SHAPED_REDUCTIONS(TANGRAM_REDUCTION)
 TANGRAM_SHAPED_CUMULATIVE(TANGRAM_CUMULATIVE)
@@ -84,27 +86,31 @@ TANGRAM_SHAPED_CUMULATIVE(TANGRAM_CUMULATIVE)
 template <std::int64_t kAxis = -1, std::int64_t... kMore, ShapedTensor X>
 auto softmax(const X& x, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::along, rules::Takes::inexact, rules::Gives::same, rules::Numbers{kAxis, kMore...}>(
-      softmax(operand(x, site), {kAxis, kMore...}), site, x);
+  return typed<rules::along, rules::Takes::inexact, rules::Gives::same,
+               rules::Numbers{kAxis, kMore...}>(softmax(operand(x, site), {kAxis, kMore...}), site,
+                                                x);
 }
 
 template <std::int64_t kAxis = -1, std::int64_t... kMore, ShapedTensor X>
 auto log_softmax(const X& x, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::along, rules::Takes::inexact, rules::Gives::same, rules::Numbers{kAxis, kMore...}>(
-      log_softmax(operand(x, site), {kAxis, kMore...}), site, x);
+  return typed<rules::along, rules::Takes::inexact, rules::Gives::same,
+               rules::Numbers{kAxis, kMore...}>(log_softmax(operand(x, site), {kAxis, kMore...}),
+                                                site, x);
 }
 
 template <SortOptions kOptions = SortOptions{}, ShapedTensor X>
 auto sort(const X& x, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::along, rules::Takes::any, rules::Gives::same, kOptions.axis>(sort(operand(x, site), kOptions), site, x);
+  return typed<rules::along, rules::Takes::any, rules::Gives::same, kOptions.axis>(
+      sort(operand(x, site), kOptions), site, x);
 }
 
 template <SortOptions kOptions = SortOptions{}, ShapedTensor X>
 auto argsort(const X& x, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::along, rules::Takes::any, rules::Gives::positions, kOptions.axis>(argsort(operand(x, site), kOptions), site, x);
+  return typed<rules::along, rules::Takes::any, rules::Gives::positions, kOptions.axis>(
+      argsort(operand(x, site), kOptions), site, x);
 }
 
 template <std::int64_t... kAxes, ShapedTensor X>
@@ -117,7 +123,8 @@ auto reverse(const X& x, Site site = Site::current()) {
 template <std::int64_t kAxis = -1, ShapedTensor X>
 auto roll(const X& x, std::int64_t shift, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::along, rules::Takes::any, rules::Gives::same, kAxis>(roll(operand(x, site), shift, kAxis), site, x);
+  return typed<rules::along, rules::Takes::any, rules::Gives::same, kAxis>(
+      roll(operand(x, site), shift, kAxis), site, x);
 }
 
 }  // namespace tangram

@@ -187,7 +187,8 @@ constexpr Misfit misfit_of(Takes takes, DType dtype) {
   if (takes == factorable && is_half(dtype)) return Misfit::halves;
   if ((takes == reals || takes == real_numbers || takes == floats) && is_complex(dtype))
     return Misfit::complex;
-  if (takes != any && takes != reals && takes != bits && dtype == DType::boolean) return Misfit::bools;
+  if (takes != any && takes != reals && takes != bits && dtype == DType::boolean)
+    return Misfit::bools;
   return Misfit::none;
 }
 
@@ -228,7 +229,8 @@ constexpr Type conversion(bool is_certain, const Type& to, const Type& from) {
     if (wanted.is_number() && given.is_number() && wanted != given)
       result.refuse(Misfit::other_extent, given, wanted);
     const bool names_number = first == axis && wanted.is_name() && given.is_number();
-    if (is_certain && !to[axis].is_dynamic() && !names_number && (wanted != given || given.is_dynamic()))
+    if (is_certain && !to[axis].is_dynamic() && !names_number &&
+        (wanted != given || given.is_dynamic()))
       result.refuse(Misfit::unchecked_extent, given, wanted);
   }
   return result;

@@ -37,7 +37,7 @@ constexpr Type single(const Type& x) {
 template <Element T, Dim... kDims>
 class Shaped : detail::operators::Operators<Shaped<T, kDims...>> {
   static constexpr const detail::rules::Type& kType = detail::type_of<Shaped>;
-  static_assert(sizeof(detail::ShapeError<kType.misfit, kType.one>) > 0);
+  static_assert(std::is_void_v<decltype(detail::report<kType.misfit, kType.one>())>);
 
  public:
   using value_type = T;
@@ -64,15 +64,17 @@ class Shaped : detail::operators::Operators<Shaped<T, kDims...>> {
   template <typename U, Dim... kOthers>
   explicit Shaped(const Shaped<U, kOthers...>& other, Site site = Site::current())
       : Shaped(other.tensor(), site) {
-    constexpr const auto& kFit = detail::StaticRule<detail::rules::conversion, false>::kResult<Shaped, Shaped<U, kOthers...>>;
-    detail::ShapeError<kFit.misfit, kFit.one, kFit.other>();
+    constexpr const auto& kFit = detail::StaticRule<detail::rules::conversion,
+                                                    false>::kResult<Shaped, Shaped<U, kOthers...>>;
+    detail::report<kFit.misfit, kFit.one, kFit.other>();
   }
 
   // To a type that every such value has: any extent to `dynamic`, and a number to a name.
   template <typename U, Dim... kOthers>
   operator Shaped<U, kOthers...>() const {
-    constexpr const auto& kFit = detail::StaticRule<detail::rules::conversion, true>::kResult<Shaped<U, kOthers...>, Shaped>;
-    detail::ShapeError<kFit.misfit, kFit.one, kFit.other>();
+    constexpr const auto& kFit =
+        detail::StaticRule<detail::rules::conversion, true>::kResult<Shaped<U, kOthers...>, Shaped>;
+    detail::report<kFit.misfit, kFit.one, kFit.other>();
     return Shaped<U, kOthers...>(tensor_, Site());
   }
 
@@ -84,8 +86,8 @@ class Shaped : detail::operators::Operators<Shaped<T, kDims...>> {
   template <typename To>
     requires std::same_as<std::remove_const_t<To>, Operand>
   operator To() const {
-    constexpr bool kPasses = detail::may_be_scalar<Shaped> && sizeof(To) > 0;
-    detail::ShapeError<kPasses ? detail::Misfit::none : detail::Misfit::no_shaped_form>();
+    if constexpr (!detail::may_be_scalar<Shaped>)
+      detail::report<detail::misfit_for<detail::Misfit::no_shaped_form, To>>();
     return {tensor_, Site()};
   }
 
@@ -98,7 +100,7 @@ class Shaped : detail::operators::Operators<Shaped<T, kDims...>> {
   template <Element U = T>
   U item(Site site = Site::current()) const {
     constexpr const auto& kFit = detail::StaticRule<detail::rules::single>::kResult<Shaped>;
-    detail::ShapeError<kFit.misfit, kFit.one>();
+    detail::report<kFit.misfit, kFit.one>();
     return tensor_.item<U>(site);
   }
   explicit operator bool() const
@@ -117,11 +119,14 @@ class Shaped : detail::operators::Operators<Shaped<T, kDims...>> {
 
   // A row, or the rows at shaped indices.
   auto operator[](const detail::AtSite<std::int64_t>& index) const {
-    return detail::typed<detail::rules::take, 0>(tensor_[Subscripts(index.value, index.site)], index.site, *this, index.value);
+    return detail::typed<detail::rules::take, 0>(tensor_[Subscripts(index.value, index.site)],
+                                                 index.site, *this, index.value);
   }
+  void operator[](std::floating_point auto) const = delete;
   template <ShapedTensor Indices>
   auto operator[](const Indices& indices) const {
-    return detail::typed<detail::rules::take, 0>(take({tensor_, Site()}, indices.tensor()), {}, *this, indices);
+    return detail::typed<detail::rules::take, 0>(take({tensor_, Site()}, indices.tensor()), {},
+                                                 *this, indices);
   }
 
   // For the library.

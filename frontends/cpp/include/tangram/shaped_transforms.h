@@ -110,13 +110,14 @@ struct Rows {
   static auto vmap(const F& f, Site site, const Args&... args) {
     constexpr rules::Type kBatch = batch<Args...>();
     if constexpr (!kBatch.is_valid()) {
-      ShapeError<kBatch.misfit, kBatch.one, kBatch.other>();
+      report<kBatch.misfit, kBatch.one, kBatch.other>();
       return Misfitted();
     } else if constexpr (!std::invocable<const F&, RowOf<kAxes, Args>&...>) {
-      ShapeError<sizeof(F) == 0 ? Misfit::none : Misfit::mapped_rows>();
+      report<misfit_for<Misfit::mapped_rows, F>>();
       return Misfitted();
     } else {
-      const VmapOptions options{.in_axes = {(kAxes.is_mapped ? std::optional<std::int64_t>(kAxes.axis) : unmapped)...}};
+      const VmapOptions options{
+          .in_axes = {(kAxes.is_mapped ? std::optional<std::int64_t>(kAxes.axis) : unmapped)...}};
       const Batch mapped({flatten(args).tensors...}, options, site);
       const auto rows = unflatten(std::make_tuple(row_of<kAxes>(args)...), mapped.examples());
       const auto [closure, model] = trace(f, rows, {"the vmap", site});
@@ -135,7 +136,7 @@ struct Mapping<kHasOptions, F, Args...> {
 
   static auto call(const F& f, const VmapOptions&, Site site, const Args&... args) {
     if constexpr (kHasOptions) {
-      ShapeError<kHasOptions ? Misfit::vmap_options : Misfit::none>();
+      report<misfit_for<Misfit::vmap_options, F>>();
       return Misfitted();
     } else {
       return Rows<axis_for<0, Args>...>::vmap(f, site, args...);
@@ -148,11 +149,15 @@ struct Mapping<kHasOptions, F, Args...> {
 // The extensions from an argument's tensor to its block, and from a result's.
 template <typename Result>
 struct BlockOf {
-  static constexpr rules::Type extend(const rules::Type& x) { return rules::block(type_of<Result>, x); }
+  static constexpr rules::Type extend(const rules::Type& x) {
+    return rules::block(type_of<Result>, x);
+  }
 };
 template <typename Argument>
 struct BlockIn {
-  static constexpr rules::Type extend(const rules::Type& y) { return rules::block(y, type_of<Argument>); }
+  static constexpr rules::Type extend(const rules::Type& y) {
+    return rules::block(y, type_of<Argument>);
+  }
 };
 
 template <Blocks kBlocks, typename X, typename Result>
@@ -169,7 +174,7 @@ struct Arrangement<kBlocks, X, Result> {
     } else if constexpr (ShapedTensor<Result> && !kIsHessian) {
       return unflatten(extended<BlockOf<Result>>(x), blocks, first);
     } else {
-      ShapeError<sizeof(X) == 0 ? Misfit::none : Misfit::blocks>();
+      report<misfit_for<Misfit::blocks, X>>();
       return Misfitted();
     }
   }
@@ -213,14 +218,14 @@ auto scan(F f, const Carry& init, const Xs& xs, const ScanOptions& options = {},
   using namespace detail;
   constexpr rules::Type kSteps = Rows<0>::batch<Xs>();
   if constexpr (!kSteps.is_valid()) {
-    ShapeError<kSteps.misfit, kSteps.one, kSteps.other>();
+    report<kSteps.misfit, kSteps.one, kSteps.other>();
     return std::pair(init, Misfitted());
   } else {
     using Row = RowOf<0, Xs>;
     require_loop_body<F, Carry, Row>();
     using Next = std::remove_cvref_t<std::tuple_element_t<0, ResultOf<F, const Carry, const Row>>>;
     if constexpr (changes_shape<Carry, Next>()) {
-      ShapeError<sizeof(F) == 0 ? Misfit::none : Misfit::carry>();
+      report<misfit_for<Misfit::carry, F>>();
       return std::pair(init, Misfitted());
     } else {
       const Row row = row_of<0>(xs);
@@ -242,7 +247,9 @@ template <typename F, typename Carry, typename Xs>
   requires detail::HoldsShaped<Xs>
 Carry fold(F f, const Carry& init, const Xs& xs, const ScanOptions& options = {},
            Site site = Site::current()) {
-  const auto step = [&](const Carry& carry, const auto& x) { return std::pair(f(carry, x), std::tuple()); };
+  const auto step = [&](const Carry& carry, const auto& x) {
+    return std::pair(f(carry, x), std::tuple());
+  };
   return scan(step, init, xs, options, site).first;
 }
 

@@ -32,7 +32,8 @@ namespace rules {
 
 // Gives `result` the number of places of a window of `taps` along `extent`, which is axis `i` of
 // the `count` that it moves on.
-constexpr void push_places(Type& result, const Dim& extent, const Dim& taps, const ShapedConvOptions& options, int i, int count, bool pools) {
+constexpr void push_places(Type& result, const Dim& extent, const Dim& taps,
+                           const ShapedConvOptions& options, int i, int count, bool pools) {
   const auto own = [&](const Numbers& given, std::int64_t usual) {
     if (given.count > 1 && given.count != count) result.refuse(Misfit::window_options);
     return given.count == 0 ? usual : given.values[given.count == 1 ? 0 : i];
@@ -67,7 +68,8 @@ constexpr Type conv(const ShapedConvOptions& options, Types operands) {
   Type result = elements(Takes::numbers, Gives::same, promoted(operands));
   const Type& x = operands[0];
   const Type& kernel = operands[1];
-  if (x.rank < 3 || kernel.rank != x.rank) return result.refuse(Misfit::conv_rank, x.rank, kernel.rank);
+  if (x.rank < 3 || kernel.rank != x.rank)
+    return result.refuse(Misfit::conv_rank, x.rank, kernel.rank);
   const bool last = options.channels_last;
   const Dim& in_group = kernel[last ? -2 : 1];
   Dim outputs = kernel[last ? -1 : 0];
@@ -83,17 +85,20 @@ constexpr Type conv(const ShapedConvOptions& options, Types operands) {
   result.push(x[0]);
   if (!last) result.push(outputs);
   for (int i = 0; i < x.rank - 2; ++i)
-    push_places(result, x[last ? i + 1 : i + 2], kernel[last ? i : i + 2], options, i, x.rank - 2, /*pools=*/false);
+    push_places(result, x[last ? i + 1 : i + 2], kernel[last ? i : i + 2], options, i, x.rank - 2,
+                /*pools=*/false);
   return last ? result.push(outputs) : result;
 }
 
-constexpr Type pool(Takes takes, const Numbers& window, const ShapedWindowOptions& options, const Type& x) {
+constexpr Type pool(Takes takes, const Numbers& window, const ShapedWindowOptions& options,
+                    const Type& x) {
   Type result = elements(takes, Gives::same, x.dtype);
   const int end = x.rank - (options.channels_last ? 1 : 0);
   const int first = end - window.count;
   if (first < 0) return result.refuse(Misfit::no_axis, window.count, x.rank);
   result.append(x, 0, first);
-  const ShapedConvOptions movement{options.stride, options.padding, options.padding_after, options.same, options.dilation};
+  const ShapedConvOptions movement{options.stride, options.padding, options.padding_after,
+                                   options.same, options.dilation};
   for (int i = 0; i < window.count; ++i) {
     if (window.values[i] < 1) return result.refuse(Misfit::window_options);
     push_places(result, x[first + i], window.values[i], movement, i, window.count, /*pools=*/true);
@@ -111,25 +116,34 @@ WindowOptions unshaped(const ShapedWindowOptions& options);
 template <ShapedConvOptions kOptions = ShapedConvOptions{}, ShapedTensor X, ShapedTensor Kernel>
 auto conv(const X& x, const Kernel& kernel, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::conv, kOptions>(conv(operand(x, site), operand(kernel, site), unshaped(kOptions, std::nullopt)), site, x, kernel);
+  return typed<rules::conv, kOptions>(
+      conv(operand(x, site), operand(kernel, site), unshaped(kOptions, std::nullopt)), site, x,
+      kernel);
 }
 
-template <ShapedConvOptions kOptions = ShapedConvOptions{}, ShapedTensor X, ShapedTensor Kernel, ShapedTensor Bias>
+template <ShapedConvOptions kOptions = ShapedConvOptions{}, ShapedTensor X, ShapedTensor Kernel,
+          ShapedTensor Bias>
 auto conv(const X& x, const Kernel& kernel, const Bias& bias, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::conv, kOptions>(conv(operand(x, site), operand(kernel, site), unshaped(kOptions, bias.tensor())), site, x, kernel, bias);
+  return typed<rules::conv, kOptions>(
+      conv(operand(x, site), operand(kernel, site), unshaped(kOptions, bias.tensor())), site, x,
+      kernel, bias);
 }
 
-template <detail::rules::Numbers kWindow, ShapedWindowOptions kOptions = ShapedWindowOptions{}, ShapedTensor X>
+template <detail::rules::Numbers kWindow, ShapedWindowOptions kOptions = ShapedWindowOptions{},
+          ShapedTensor X>
 auto max_pool(const X& x, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::pool, rules::Takes::any, kWindow, kOptions>(max_pool(operand(x, site), kWindow.list(), unshaped(kOptions)), site, x);
+  return typed<rules::pool, rules::Takes::any, kWindow, kOptions>(
+      max_pool(operand(x, site), kWindow.list(), unshaped(kOptions)), site, x);
 }
 
-template <detail::rules::Numbers kWindow, ShapedWindowOptions kOptions = ShapedWindowOptions{}, ShapedTensor X>
+template <detail::rules::Numbers kWindow, ShapedWindowOptions kOptions = ShapedWindowOptions{},
+          ShapedTensor X>
 auto avg_pool(const X& x, Site site = Site::current()) {
   using namespace detail;
-  return typed<rules::pool, rules::Takes::inexact, kWindow, kOptions>(avg_pool(operand(x, site), kWindow.list(), unshaped(kOptions)), site, x);
+  return typed<rules::pool, rules::Takes::inexact, kWindow, kOptions>(
+      avg_pool(operand(x, site), kWindow.list(), unshaped(kOptions)), site, x);
 }
 
 }  // namespace tangram

@@ -48,9 +48,9 @@ std::vector<std::int64_t> tensor_positions(const Args&... args) {
 template <std::size_t... kWrt, typename F, typename... Args>
 auto value_and_gradient(F& f, Site site, const Args&... args) {
   using Result = ResultOf<F, Args...>;
-  static_assert(
-      may_be_scalar<Result> || has_auxiliary<Result>,
-      "a gradient needs a function that returns one scalar tensor, or a std::pair that starts with one");
+  static_assert(may_be_scalar<Result> || has_auxiliary<Result>,
+                "a gradient needs a function that returns one scalar tensor, or a std::pair that "
+                "starts with one");
   static_assert(((kWrt < sizeof...(Args)) && ...), "the function has no argument at that position");
   const std::tuple<Args...> arguments(args...);
   (require_tensors(flatten(std::get<kWrt>(arguments)), site), ...);

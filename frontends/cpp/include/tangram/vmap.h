@@ -64,7 +64,9 @@ template <bool kHasOptions, typename F>
 auto mapping_function(F f, VmapOptions options, Site site) {
   return [f = std::move(f), options = std::move(options), site]<typename... Args>
     requires Mapping<kHasOptions, F, Args...>::kIsInvocable
-  (const Args&... args) { return Mapping<kHasOptions, F, Args...>::call(f, options, site, args...); };
+  (const Args&... args) {
+    return Mapping<kHasOptions, F, Args...>::call(f, options, site, args...);
+  };
 }
 
 // A Site that `{}` does not convert to.
