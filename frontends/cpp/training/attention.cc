@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "frontends/cpp/training/checker.h"
@@ -55,7 +57,12 @@ Tensor scores_of(const Tensor& queries, const Tensor& keys, double scale) {
 }
 
 // […, heads, positions] -> […, positions, heads, 1], for bools that broadcast.
-Tensor by_position(const Tensor& x) { return expand_dims(einsum("...hp->...ph", x), -1); }
+Tensor by_position(const Tensor& x) {
+  std::vector<int64_t> order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[order.size() - 2], order.back());
+  return expand_dims(transpose(x, order), -1);
+}
 
 }  // namespace
 
@@ -78,8 +85,9 @@ Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values,
   const std::optional<int64_t> query_count = static_extent(queries, kPositions, site);
   const std::optional<int64_t> key_count = static_extent(keys, kPositions, site);
   Tensor sees = options.causal ? causal_mask(queries, keys, site) : tensor(true);
+  // Every query sees a key, and every key is seen. A sum has a cheaper gradient than a select.
   if (!options.mask && query_count && key_count && *query_count <= *key_count)
-    return mixed(select(sees, scores, -kInfinity), values);
+    return mixed(scores + select(sees, 0.0, -kInfinity), values);
 
   if (options.mask) {
     require.bools("mask", *options.mask);

@@ -29,7 +29,8 @@ std::optional<int64_t> static_extent(const Tensor& x, int64_t axis, Site site) {
 void Checker::refuse(std::string_view cause) const { fail(fmt::format("{} {}", who, cause), site); }
 
 void Checker::at_least(int64_t least, std::string_view what, int64_t count) const {
-  if (count < least) refuse(fmt::format("needs `{}` to be at least {}, not {}", what, least, count));
+  if (count < least)
+    refuse(fmt::format("needs `{}` to be at least {}, not {}", what, least, count));
 }
 
 void Checker::positive(std::string_view what, double number) const {

@@ -52,8 +52,8 @@ Tensor Dense::operator()(const Tensor& x, Site site) const {
   const Checker require{"Dense", site};
   require.rank("weight", weight, 2);
   require.extent("x", x, -1, weight.extent(1, site));
-  Tensor product = dot_general({x, site}, weight,
-                               {.lhs_contracting = {x.rank() - 1}, .rhs_contracting = {1}});
+  Tensor product =
+      dot_general({x, site}, weight, {.lhs_contracting = {x.rank() - 1}, .rhs_contracting = {1}});
   if (bias.size(site) == 0) return product;
   require.shape("bias", bias, {weight.extent(0, site)});
   return Operand(product, site) + bias;

@@ -5,6 +5,7 @@
 #include "frontends/cpp/training/checker.h"
 #include "frontends/cpp/training/widened.h"
 #include "tangram/debug.h"
+#include "tangram/indexing.h"
 #include "tangram/layers.h"
 
 namespace tangram {
@@ -49,12 +50,14 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
   require.same_shape("targets", targets, "logits", logits, 1);
   const int64_t classes = logits.extent(-1, site);
   const Tensor labels = convert(targets, DType::i64);
-  const Tensor is_ignored = options.ignored_label ? labels == *options.ignored_label : tensor(false);
+  const Tensor is_ignored =
+      options.ignored_label ? labels == *options.ignored_label : tensor(false);
   check({is_ignored | ((labels >= 0) & (labels < classes)), site},
         fmt::format("cross_entropy was given a label outside [0, {})", classes));
-  // Unlike a gather, this has a gradient that fuses with the softmax's.
-  const Tensor is_label = convert(expand_dims(labels, -1), DType::i32) == arange(classes, DType::i32);
-  Tensor loss = smoothed(sum(select(is_label, costs, 0), -1), costs, options.label_smoothing);
+  // A select would make the whole network's gradient carry a mask of the examples that it keeps.
+  const Tensor of_label =
+      take_along_axis(costs, expand_dims(labels, -1), -1, {.out_of_range = OutOfRange::clamp});
+  Tensor loss = smoothed(squeeze(of_label, -1), costs, options.label_smoothing);
   return options.ignored_label ? select(is_ignored, 0, loss) : loss;
 }
 

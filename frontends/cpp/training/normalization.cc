@@ -114,7 +114,8 @@ Tensor RmsNorm::operator()(const Tensor& x, Site site) const {
 BatchNorm BatchNorm::init(int64_t channels, const BatchNormOptions& options, Site site) {
   const Checker require{"BatchNorm", site};
   require.fraction("momentum", options.momentum, /*may_be_one=*/true);
-  const Tensor weight = initial_weight(require, "channels", channels, options.epsilon, options.dtype);
+  const Tensor weight =
+      initial_weight(require, "channels", channels, options.epsilon, options.dtype);
   return {weight, zeros_like(weight), options.axis, options.momentum, options.epsilon};
 }
 
@@ -136,9 +137,9 @@ std::pair<Tensor, BatchStatistics> BatchNorm::train(const Tensor& x, const Batch
   };
   // The running variance estimates the population's, so it is the unbiased one.
   const Tensor count = convert(batch.count(), variances.dtype());
-  return {batch.normalized({means, variances}),
-          {blended(running.mean, means),
-           blended(running.variance, variances * (count / (count - 1)))}};
+  return {
+      batch.normalized({means, variances}),
+      {blended(running.mean, means), blended(running.variance, variances * (count / (count - 1)))}};
 }
 
 Tensor BatchNorm::operator()(const Tensor& x, const BatchStatistics& running, Site site) const {

@@ -133,7 +133,8 @@ Tensors descended(const Options& options, Optimizer::Decay decay, const Training
     for (const Tensors& moment : next.moments) moments.push_back(moment[i]);
     const Tensor direction =
         direction_of(options, with_decay(slopes[k], Optimizer::Decay::in_gradient), moments, count);
-    const Tensor move = in_precision_of(wide, rate) * with_decay(direction, Optimizer::Decay::decoupled);
+    const Tensor move =
+        in_precision_of(wide, rate) * with_decay(direction, Optimizer::Decay::decoupled);
     parameter = convert(wide - move, parameter.dtype());
     for (size_t m = 0; m < moments.size(); ++m) next.moments[m][i] = moments[m];
   }
@@ -163,8 +164,9 @@ Tensors Optimizer::updated(const Training<Outline>& training, const Outline& gra
                            Site site) const {
   const Checker require{"the optimizer", site};
   if (training.moments.size() != moment_count()) {
-    require.refuse(fmt::format("keeps {} moments, but was given {}\nhelp: start with its own `init`",
-                               moment_count(), training.moments.size()));
+    require.refuse(
+        fmt::format("keeps {} moments, but was given {}\nhelp: start with its own `init`",
+                    moment_count(), training.moments.size()));
   }
   require.rank("step", training.step, 0);
   check_like_parameters(require, gradient, training.parameters);
@@ -181,7 +183,8 @@ Optimizer sgd(const SgdOptions& options, Site site) {
   const Checker require{"sgd", site};
   check_shared_options(require, options);
   require.fraction("momentum", options.momentum, /*may_be_one=*/false);
-  if (options.nesterov && options.momentum == 0) require.refuse("needs a `momentum` for `nesterov`");
+  if (options.nesterov && options.momentum == 0)
+    require.refuse("needs a `momentum` for `nesterov`");
   return {options, Optimizer::Decay::in_gradient};
 }
 

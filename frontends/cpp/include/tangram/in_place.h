@@ -17,7 +17,8 @@ namespace detail {
 
 // The tensors of `next`, once it is known to be like `state`.
 Tensors as_next_state(const Outline& state, const Outline& next, Site site);
-// `call`, with each result in the memory of an earlier call's, if no tensor refers to that any more.
+// `call`, with each result in the memory of an earlier call's, if no tensor refers to that any
+// more.
 Tensors call_reusing_memory(const Executable& executable, const Tensors& arguments, Site site);
 
 }  // namespace detail

@@ -106,7 +106,8 @@ class Optimizer {
   template <typename Parameters>
   [[nodiscard]] Training<Parameters> init(const Parameters& parameters,
                                           Site site = Site::current()) const {
-    const Parameters zero = detail::unflatten(parameters, zero_moment(tensors_of(parameters), site));
+    const Parameters zero =
+        detail::unflatten(parameters, zero_moment(tensors_of(parameters), site));
     return {parameters, std::vector<Parameters>(moment_count(), zero), zeros({}, DType::i64, site)};
   }
 
