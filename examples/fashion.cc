@@ -5,11 +5,12 @@
 // FOLDER has the data set's four files, such as train-images-idx3-ubyte.gz. By default it is the
 // one that Debian's package dataset-fashion-mnist installs.
 
+#include <tangram/layers.h>
+#include <tangram/optimizers.h>
 #include <tangram/tangram.h>
 #include <zlib.h>
 
 #include <chrono>
-#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -29,13 +30,9 @@ constexpr int kBatch = 100;
 constexpr int kEpochs = 3;
 constexpr double kRequiredAccuracy = 0.88;
 
-struct Layer {
-  tg::Tensor w, b;
-};
-TANGRAM_FIELDS(Layer, w, b);
-
 struct Network {
-  Layer conv1, conv2, dense;
+  tg::Conv conv1, conv2;
+  tg::Dense dense;
 };
 TANGRAM_FIELDS(Network, conv1, conv2, dense);
 
@@ -45,23 +42,15 @@ struct Clothes {
 };
 TANGRAM_FIELDS(Clothes, pixels, labels);
 
-struct Adam {
-  Network net, mean, square;
-};
-TANGRAM_FIELDS(Adam, net, mean, square);
-
 tg::Tensor scores(const Network& net, const tg::Tensor& pixels) {
   tg::Tensor x = tg::expand_dims(tg::convert(pixels, tg::DType::f32) / 255, -1);
-  for (const Layer& layer : {net.conv1, net.conv2}) {
-    x = tg::conv(x, layer.w, {.bias = layer.b, .same = true, .channels_last = true});
-    x = tg::relu(tg::max_pool(x, {2, 2}, {.channels_last = true}));
-  }
-  return tg::matmul(tg::flatten(x, 1), net.dense.w) + net.dense.b;
+  for (const tg::Conv& layer : {net.conv1, net.conv2})
+    x = tg::relu(tg::max_pool(layer(x), {2, 2}, {.channels_last = true}));
+  return net.dense(tg::flatten(x, 1));
 }
 
-tg::Tensor cross_entropy(const Network& net, const Clothes& batch) {
-  const tg::Tensor logits = tg::log_softmax(scores(net, batch.pixels));
-  return -tg::mean(tg::take_along_axis(logits, tg::expand_dims(batch.labels, -1), -1));
+tg::Tensor loss_of(const Network& net, const Clothes& batch) {
+  return tg::mean(tg::cross_entropy(scores(net, batch.pixels), batch.labels));
 }
 
 tg::Tensor count_right(const Network& net, const Clothes& batch) {
@@ -72,24 +61,6 @@ tg::Tensor count_right(const Network& net, const Clothes& batch) {
 Clothes batch_of(const Clothes& all, const tg::Tensor& order, const tg::Tensor& number) {
   const tg::Tensor chosen = tg::dynamic_slice(order, {number * kBatch}, {kBatch});
   return {all.pixels[chosen], all.labels[chosen]};
-}
-
-std::pair<Adam, tg::Tensor> descend(const Adam& state, const Clothes& batch,
-                                    const tg::Tensor& rate) {
-  const auto [loss, slope] = tg::value_and_grad(cross_entropy)(state.net, batch);
-  const Network mean =
-      tg::map_fields([](auto m, auto g) { return 0.9 * m + 0.1 * g; }, state.mean, slope);
-  const Network square =
-      tg::map_fields([](auto s, auto g) { return 0.99 * s + 0.01 * g * g; }, state.square, slope);
-  const auto moved = [&](auto w, auto m, auto s) { return w - rate * m / (tg::sqrt(s) + 1e-8); };
-  return {{tg::map_fields(moved, state.net, mean, square), mean, square}, loss};
-}
-
-// The last axis of `shape` is the outputs'.
-Layer random_layer(const tg::Tensor& key, const tg::Shape& shape) {
-  const tg::Tensor w = tg::random::normal(key, shape, tg::DType::f32);
-  return {w * std::sqrt(static_cast<double>(shape.back()) / w.size()),
-          tg::zeros({shape.back()}, tg::DType::f32)};
 }
 
 // An IDX file of bytes, gzipped or not, whose items have the given shape.
@@ -131,35 +102,36 @@ double train(const std::string& folder) {
   std::printf("%ld images to train on, %ld to test\n", training.labels.size(), test.labels.size());
 
   const std::vector<tg::Tensor> keys = tg::random::split(tg::random::key(1), 4);
-  const Network start = {
-      .conv1 = random_layer(keys[0], {3, 3, 1, 16}),
-      .conv2 = random_layer(keys[1], {3, 3, 16, 32}),
-      .dense = random_layer(keys[2], {kSide * kSide / 16 * 32L, kClasses}),
-  };
-  const Network zeros = tg::map_fields(tg::zeros_like, start);
-  Adam state = {start, zeros, zeros};
+  const tg::ConvLayerOptions same_size = {.same = true, .channels_last = true};
+  const int batches = static_cast<int>(training.labels.size() / kBatch);
+  const tg::Optimizer optimizer = tg::adam({
+      .rate = tg::linear_schedule({.peak = 0.005, .steps = int64_t{kEpochs} * batches}),
+      .beta2 = 0.99,
+  });
+  tg::Training<Network> state = optimizer.init(Network{
+      .conv1 = tg::Conv::init(keys[0], 1, 16, {3, 3}, same_size),
+      .conv2 = tg::Conv::init(keys[1], 16, 32, {3, 3}, same_size),
+      .dense = tg::Dense::init(keys[2], kSide * kSide / 16 * 32L, kClasses),
+  });
 
-  const auto step =
-      tg::jit([&](const Adam& now, tg::Tensor order, tg::Tensor number, tg::Tensor rate) {
-        return descend(now, batch_of(training, order, number), rate);
-      });
+  const auto step = tg::jit_in_place([&](tg::Training<Network>& now, const tg::Tensor& order) {
+    const Clothes batch = batch_of(training, order, now.step % batches);
+    const auto [loss, slope] = tg::value_and_grad(loss_of)(now.parameters, batch);
+    now = optimizer.update(now, slope);
+    return loss;
+  });
   const auto right_in_batch = tg::jit([&](const Network& net, tg::Tensor number) {
     return count_right(net, batch_of(test, tg::arange(test.labels.size()), number));
   });
 
   const auto began = std::chrono::steady_clock::now();
-  const int batches = static_cast<int>(training.labels.size() / kBatch);
   double accuracy = 0;
   for (int epoch = 0; epoch < kEpochs; ++epoch) {
     const tg::Tensor order =
         tg::random::permutation(tg::random::fold_in(keys[3], epoch), training.labels.size());
     double recent_loss = 0;
     for (int i = 0; i < batches; ++i) {
-      const float rate =
-          0.005f * (1 - static_cast<float>(epoch * batches + i) / (kEpochs * batches));
-      const auto [next, loss] = step(state, order, tg::tensor(i), tg::tensor(rate));
-      state = next;
-      recent_loss += loss.item() / 100;
+      recent_loss += step(state, order).item() / 100;
       if ((i + 1) % 100 != 0) continue;
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
       std::printf("epoch %d   batch %3d of %d   loss %.4f   %5.1f s\n", epoch + 1, i + 1, batches,
@@ -169,7 +141,8 @@ double train(const std::string& folder) {
 
     const int test_batches = static_cast<int>(test.labels.size() / kBatch);
     double right = 0;
-    for (int i = 0; i < test_batches; ++i) right += right_in_batch(state.net, tg::tensor(i)).item();
+    for (int i = 0; i < test_batches; ++i)
+      right += right_in_batch(state.parameters, tg::tensor(i)).item();
     accuracy = right / (test_batches * kBatch);
     std::printf("epoch %d   test accuracy %.1f%%\n", epoch + 1, 100 * accuracy);
   }

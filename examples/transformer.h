@@ -7,7 +7,6 @@
 #include <tangram/optimizers.h>
 #include <tangram/tangram.h>
 
-#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -88,7 +87,8 @@ inline tg::Tensor loss(const Model& model, const tg::Tensor& passages) {
 
 inline tg::Optimizer optimizer_for(int64_t steps) {
   return tg::adamw({
-      .rate = tg::cosine_schedule({.peak = 3e-3, .steps = steps, .warmup = steps / 20, .end = 3e-4}),
+      .rate =
+          tg::cosine_schedule({.peak = 3e-3, .steps = steps, .warmup = steps / 20, .end = 3e-4}),
       .beta2 = 0.99,
       .weight_decay = 0.1,
       .decays = tg::is_weight_matrix,
