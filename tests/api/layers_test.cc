@@ -227,6 +227,21 @@ TEST(Attend, MatchesLoops) {
   }
 }
 
+TEST(Attend, IsCausalOverLongSequencesToo) {
+  const Tensor q = uniform({131, 1, 2}, -2, 2, 1);
+  const Tensor k = uniform({140, 1, 2}, -2, 2, 2);
+  const Tensor v = uniform({140, 1, 2}, 1, 2, 3);
+  const auto causal = [](const std::vector<Tensor>& x) {
+    return tg::attend(x[0], x[1], x[2], {.causal = true});
+  };
+  EXPECT_TRUE(
+      close(compiled(causal)(std::vector{q, k, v}),
+            attention_by_loops(q, k, v, [](int query, int at) { return at <= query + 9; })));
+  expect_finite_differences_agree(
+      [&](const std::vector<Tensor>& x) { return tg::sum(tg::square(causal(x))); },
+      std::vector{q, k, v});
+}
+
 TEST(Attend, IgnoresPaddingEvenIfItIsNaN) {
   // The second sequence is all padding, and the first has one position of it.
   const Tensor is_real = tg::tensor({{true, true, false}, {false, false, false}});
@@ -255,6 +270,14 @@ TEST(Attend, DropsWeights) {
   });
   EXPECT_TRUE(tg::all((weights == 0) | (weights == 0.25)));
   EXPECT_NEAR(tg::sum(weights == 0).item(), 32, 12);
+
+  // With values of 1, a result is 1 on average, and exactly that only by chance.
+  const Tensor ones = tg::ones({128, 16, 1});
+  const Tensor kept = compiled([&] {
+    return tg::attend(ones, ones, ones, {.causal = true, .dropout = 0.3, .dropout_key = key()});
+  })();
+  EXPECT_NEAR(tg::mean(kept).item(), 1, 0.015);
+  EXPECT_GT(tg::sum(tg::abs(kept - 1) > 1e-9).item(), 1900);
 }
 
 TEST(Attention, ProjectsIntoHeadsAndBack) {

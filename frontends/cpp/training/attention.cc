@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -51,9 +52,48 @@ Tensor causal_mask(const Tensor& queries, const Tensor& keys, Site site) {
   return expand_dims(distances_from_end(queries, site), 1) <= distances_from_end(keys, site);
 }
 
-Tensor scores_of(const Tensor& queries, const Tensor& keys, double scale) {
-  const DType wide = accumulator_of(promote_types(queries.dtype(), keys.dtype()));
-  return einsum("...qhd,...khd->...hqk", convert(queries, wide), convert(keys, wide)) * scale;
+// Attention's operands, once they have been checked.
+struct Operands {
+  Tensor queries, keys, values;
+  double scale;
+  Dropout dropout;
+  std::optional<Tensor> dropout_key;
+  Site site;
+
+  Tensor scores() const {
+    const DType wide = accumulator_of(promote_types(queries.dtype(), keys.dtype()));
+    return einsum("...qhd,...khd->...hqk", convert(queries, wide), convert(keys, wide)) * scale;
+  }
+
+  Tensor mixed_by(const Tensor& masked_scores) const {
+    const Tensor weights = dropout(softmax(masked_scores), dropout_key, site);
+    return convert(einsum("...hqk,...khd->...qhd", weights, values),
+                   promote_types(promote_types(queries.dtype(), keys.dtype()), values.dtype()));
+  }
+};
+
+// For at least as many keys as queries. Each band of queries leaves out the keys after its last,
+// which saves up to 3/8 of the work. More bands gain little, and take longer to compile.
+Tensor attend_causally(const Operands& all) {
+  constexpr int64_t kNarrowestBand = 32;
+  constexpr int64_t kMostBands = 4;
+  const int64_t count = all.queries.extent(kPositions);
+  const int64_t earlier_keys = all.keys.extent(kPositions) - count;
+  const int64_t bands = std::clamp<int64_t>(count / kNarrowestBand, 1, kMostBands);
+  std::vector<Tensor> parts;
+  for (int64_t i = 0; i < bands; ++i) {
+    const int64_t stop = count * (i + 1) / bands;
+    const Slice seen = {.axis = kPositions, .stop = earlier_keys + stop};
+    Operands band = all;
+    band.queries = slice(all.queries, {kPositions, count * i / bands, stop});
+    band.keys = slice(all.keys, seen);
+    band.values = slice(all.values, seen);
+    if (all.dropout_key) band.dropout_key = random::fold_in({*all.dropout_key, all.site}, i);
+    // A sum has a cheaper gradient than a select of the scores.
+    const Tensor bias = select(causal_mask(band.queries, band.keys, all.site), 0.0, -kInfinity);
+    parts.push_back(band.mixed_by(band.scores() + bias));
+  }
+  return concatenate(parts, kPositions);
 }
 
 // […, heads, positions] -> […, positions, heads, 1], for bools that broadcast.
@@ -64,6 +104,20 @@ Tensor by_position(const Tensor& x) {
   return expand_dims(transpose(x, order), -1);
 }
 
+// A query that sees nothing gets even weights, and then zeros. What no query sees is cleared, since
+// padding may hold anything, and a weight of 0 would not hide a NaN.
+Tensor attend_where(Tensor sees, Operands operands) {
+  while (sees.rank() < 3) sees = expand_dims(sees, 0);
+  const Tensor sees_any = any(sees, -1);
+  const Tensor is_seen = by_position(any(sees, -2));
+  operands.queries = select(by_position(sees_any), operands.queries, 0);
+  operands.keys = select(is_seen, operands.keys, 0);
+  operands.values = select(is_seen, operands.values, 0);
+  const Tensor hidden = select(expand_dims(sees_any, -1), -kInfinity, 0.0);
+  return select(by_position(sees_any), operands.mixed_by(select(sees, operands.scores(), hidden)),
+                0);
+}
+
 }  // namespace
 
 Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values,
@@ -71,39 +125,22 @@ Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values,
   const Checker require{"attention", site};
   check_operands(require, queries, keys, values);
   require.fraction("dropout", options.dropout, /*may_be_one=*/false);
-  const double scale = options.scale.value_or(1 / std::sqrt(queries.extent(-1, site)));
+  const double scale = options.scale ? *options.scale : 1 / std::sqrt(queries.extent(-1, site));
   require.not_negative("scale", scale);
-
-  const auto mixed = [&](const Tensor& scores, const Tensor& rows) {
-    const Tensor weights = Dropout{options.dropout}(softmax(scores), options.dropout_key, site);
-    return convert(einsum("...hqk,...khd->...qhd", weights, rows),
-                   promote_types(promote_types(queries.dtype(), keys.dtype()), values.dtype()));
-  };
-  const Tensor scores = scores_of(queries, keys, scale);
-  if (!options.mask && !options.causal) return mixed(scores, values);
-
-  const std::optional<int64_t> query_count = static_extent(queries, kPositions, site);
-  const std::optional<int64_t> key_count = static_extent(keys, kPositions, site);
-  Tensor sees = options.causal ? causal_mask(queries, keys, site) : tensor(true);
-  // Every query sees a key, and every key is seen. A sum has a cheaper gradient than a select.
-  if (!options.mask && query_count && key_count && *query_count <= *key_count)
-    return mixed(scores + select(sees, 0.0, -kInfinity), values);
+  const Operands operands = {queries, keys, values, scale, {options.dropout}, options.dropout_key,
+                             site};
 
   if (options.mask) {
-    require.bools("mask", *options.mask);
-    require.broadcasts_to("mask", *options.mask, "the scores […, heads, queries, keys]", scores);
-    sees = sees & *options.mask;
+    const Tensor& mask = *options.mask;
+    require.bools("mask", mask);
+    require.broadcasts_to("mask", mask, "the scores […, heads, queries, keys]", operands.scores());
+    return attend_where(options.causal ? mask & causal_mask(queries, keys, site) : mask, operands);
   }
-  while (sees.rank() < 3) sees = expand_dims(sees, 0);
-  // A query that sees nothing gets even weights, and then zeros. What no query sees is cleared,
-  // since padding may hold anything, and a weight of 0 would not hide a NaN.
-  const Tensor sees_any = any(sees, -1);
-  const Tensor is_seen = by_position(any(sees, -2));
-  const Tensor hidden = select(expand_dims(sees_any, -1), -kInfinity, 0.0);
-  const Tensor clean_scores =
-      scores_of(select(by_position(sees_any), queries, 0), select(is_seen, keys, 0), scale);
-  return select(by_position(sees_any),
-                mixed(select(sees, clean_scores, hidden), select(is_seen, values, 0)), 0);
+  if (!options.causal) return operands.mixed_by(operands.scores());
+  const std::optional<int64_t> query_count = static_extent(queries, kPositions, site);
+  const std::optional<int64_t> key_count = static_extent(keys, kPositions, site);
+  if (query_count && key_count && *query_count <= *key_count) return attend_causally(operands);
+  return attend_where(causal_mask(queries, keys, site), operands);
 }
 
 Attention Attention::init(const Tensor& key, int64_t width, int64_t heads,
