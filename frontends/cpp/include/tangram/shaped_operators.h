@@ -1,6 +1,12 @@
 // The operators of shaped tensors.
 
 #ifndef TANGRAM_SHAPED_OPERATORS_H_
+#define TANGRAM_SHAPED_OPERATORS_H_
+
+#include "tangram/ops.h"
+#include "tangram/shaped_inference.h"
+
+// Each has the operator, the elements that it takes, and those that it gives.
 // clang-format off
 #define TANGRAM_SHAPED_OPERATORS(X)                                                                \
   X(+, numbers, same) X(-, numbers, same) X(*, numbers, same) X(/, numbers, same)                  \
