@@ -114,6 +114,7 @@ Tensor tensor_of(const tg::Operand& operand) { return std::get<Tensor>(operand.v
 
 std::vector<Tensor> tensors_of(Operands operands) {
   std::vector<Tensor> tensors;
+  tensors.reserve(operands.size());
   for (const tg::Operand& operand : operands) tensors.push_back(tensor_of(operand));
   return tensors;
 }
@@ -139,7 +140,7 @@ class ShapedRules : public testing::Test {
   int axis_of(const Type& x) {
     return one_in(10) || x.rank == 0 ? between(-5, 5) : between(-x.rank, x.rank - 1);
   }
-  Numbers numbers(int count, const std::function<int()>& draw) {
+  static Numbers numbers(int count, const std::function<int()>& draw) {
     Numbers result;
     while (result.count < count) result.values[result.count++] = draw();
     return result;
@@ -211,8 +212,8 @@ class ShapedRules : public testing::Test {
   }
 
  private:
-  std::mt19937_64 random_{
-      20};  // NOLINT(bugprone-random-generator-seed): the same cases every time.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same cases every time.
+  std::mt19937_64 random_{20};
 };
 
 Case elementwise(std::string name, Takes takes, Gives gives, Tensor (*op)(Operands)) {

@@ -87,7 +87,7 @@ constexpr bool finds_shaped() {
   if constexpr (OneOf<T, Within...>) {
     return false;
   } else if constexpr (IsContainer<T>) {
-    return in_any(static_cast<typename Container<T>::Items*>(nullptr));
+    return in_any(static_cast<Container<T>::Items*>(nullptr));
   } else if constexpr (requires(T& value) { tangram_tie_fields(value); }) {
     return in_any(static_cast<decltype(tangram_tie_fields(std::declval<T&>()))*>(nullptr));
   } else {

@@ -67,7 +67,7 @@ constexpr void unify_mapped(rules::Type& batch) {
   } else if constexpr (IsContainer<T>) {
     [&]<typename... Items>(std::tuple<Items...>*) {
       (unify_mapped<kAxis, std::remove_cvref_t<Items>>(batch), ...);
-    }(static_cast<typename Container<T>::Items*>(nullptr));
+    }(static_cast<Container<T>::Items*>(nullptr));
   } else if constexpr (FirstAxis<T>::kIsStacked && kAxis.axis == 0) {
     batch.dims[0] = batch.unify(batch[0], FirstAxis<T>::kExtent, Misfit::mapped_extents);
   } else {
