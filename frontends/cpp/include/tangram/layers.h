@@ -5,6 +5,7 @@
 #define TANGRAM_LAYERS_H_
 
 #include <cstdint>
+#include <numbers>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -30,7 +31,7 @@ struct Initializer {
                     Site site = Site::current()) const;
 };
 inline constexpr Initializer lecun_normal = {};
-inline constexpr Initializer he_normal = {.gain = 1.4142135623730951};
+inline constexpr Initializer he_normal = {.gain = std::numbers::sqrt2};
 inline constexpr Initializer glorot_uniform = {.fan = Initializer::Fan::average, .uniform = true};
 constexpr Initializer normal_initializer(double deviation) {
   return {.gain = deviation, .fan = Initializer::Fan::none};
