@@ -1,6 +1,5 @@
 #include "compiler/composites/special.h"
 
-#include <array>
 #include <limits>
 #include <numbers>
 
@@ -13,12 +12,38 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 Value is_whole(Value x) { return equal(floor(x), x); }
 Value is_even(Value x) { return is_whole(x * 0.5); }
 
-// For s > 1 and q > 0: some terms, and the Euler-Maclaurin formula (DLMF 25.11.43) for the rest.
+// The power series (DLMF 10.25.2), and the asymptotic one (10.40.1) where that is within rounding.
+Value modified_bessel(int64_t order, bool is_scaled, Value x) {
+  constexpr double kFar = 20;
+  const auto nu = static_cast<double>(order);
+  const Value wide = convert(x, DType::f64);
+  const Value is_far = greater(abs(wide), kFar);
+
+  const Value small = select(is_far, 0, wide);
+  Value near = full_like(wide, 1);
+  for (int k = 36; k >= 1; --k) near = 1 + near * (small * small) * (0.25 / (k * (k + nu)));
+  if (order == 1) near = near * small * 0.5;
+  if (is_scaled) near = near * exp(-abs(small));
+
+  const Value large = select(is_far, select(less(wide, 0), -wide, wide), kFar);
+  const Value inverse = 1 / large;
+  Value far = full_like(wide, 1);
+  for (int k = 26; k >= 1; --k)
+    far = 1 + far * inverse * (((2. * k - 1) * (2. * k - 1) - 4 * nu) / (8. * k));
+  far = far * (std::numbers::inv_sqrtpi / std::numbers::sqrt2) * apply(OpKind::Rsqrt, {large});
+  if (!is_scaled) {
+    // exp(x) overflows before the result does.
+    const Value root = exp(0.5 * large);
+    far = select(equal(large, kInfinity), large, far * root * root);
+  }
+  return convert(select(is_far, order == 0 ? far : select(less(wide, 0), -far, far), near), x.dtype());
+}
+
+}  // namespace
+
+// Some terms, and the Euler-Maclaurin formula (DLMF 25.11.43) for the rest.
 Value zeta_of_positive(Value s, Value q) {
   constexpr int kTerms = 12;
-  constexpr std::array kBernoulli = {1. / 6,       -1. / 30,      1. / 42, -1. / 30,
-                                     5. / 66,      -691. / 2730,  7. / 6,  -3617. / 510,
-                                     43867. / 798, -174611. / 330};
   const Value start = q + kTerms;
   Value series = zeros_like(q);
   for (int j = std::ssize(kBernoulli); j >= 1; --j) {
@@ -31,8 +56,6 @@ Value zeta_of_positive(Value s, Value q) {
   for (int k = kTerms - 1; k >= 0; --k) total = total + pow(q + k, -s);
   return total;
 }
-
-}  // namespace
 
 // In f64, by Dekker's exact product and Knuth's exact sum.
 Value fused_multiply_add(Value a, Value b, Value c) {
@@ -80,24 +103,10 @@ Value polygamma_of_orders(Value orders, Value x) {
   return convert(select(is_whole(n) & greater(n, -1), y, kNaN), x.dtype());
 }
 
-// The power series (DLMF 10.25.2), and the asymptotic one (10.40.1) where that is within rounding.
+Value bessel_i(int64_t order, Value x) { return modified_bessel(order, /*is_scaled=*/false, x); }
+
 Value scaled_bessel_i(int64_t order, Value x) {
-  constexpr double kFar = 20;
-  const auto nu = static_cast<double>(order);
-  const Value wide = convert(x, DType::f64);
-  const Value is_far = greater(abs(wide), kFar);
-
-  const Value small = select(is_far, 0, wide);
-  Value near = full_like(wide, 1);
-  for (int k = 36; k >= 1; --k) near = 1 + near * (small * small) * (0.25 / (k * (k + nu)));
-  near = (order == 0 ? near : near * small * 0.5) * exp(-abs(small));
-
-  const Value inverse = 1 / select(is_far, abs(wide), kFar);
-  Value far = full_like(wide, 1);
-  for (int k = 26; k >= 1; --k)
-    far = 1 + far * inverse * (((2. * k - 1) * (2. * k - 1) - 4 * nu) / (8. * k));
-  far = far * sqrt(inverse * (0.5 * std::numbers::inv_pi));
-  return convert(select(is_far, order == 0 ? far : far * sign(wide), near), x.dtype());
+  return modified_bessel(order, /*is_scaled=*/true, x);
 }
 
 }  // namespace tangram::ir
