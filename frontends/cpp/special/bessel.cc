@@ -109,9 +109,21 @@ Tensor bessel_k(int order, Scaled scaled, const Tensor& x) {
                                : select(x <= 1, near, far * exp(-x));
 }
 
-Tensor bessel_i(int order, Scaled scaled, const Tensor& x) {
+Tensor composed_i(int order, Scaled scaled, const Tensor& x) {
   return detail::apply("bessel_i", x, [=](ir::Value v) {
     return (scaled == Scaled::yes ? ir::scaled_bessel_i : ir::bessel_i)(order, v);
+  });
+}
+
+Tensor bessel_i(int order, Scaled scaled, const Tensor& at) {
+  const auto value = [=](const Tensor& x) { return composed_i(order, scaled, x); };
+  if (scaled == Scaled::yes) return value(at);
+  // The derivative of the formula would overflow before the slope does.
+  return with_slope(at, value, [=](const Tensor& x, const Tensor& y) {
+    const Tensor other = composed_i(1 - order, scaled, x);
+    if (order == 0) return other;
+    const Tensor near = jvp(value, x, ones_like(x)).second;
+    return select(x * x < 1, near, other - select(is_finite(y), y / x, 0));
   });
 }
 

@@ -45,6 +45,9 @@ Tensor with_slope(const Tensor& x, const std::function<Tensor(const Tensor&)>& v
 // `y`, but NaN outside the domain, where its derivatives are NaN too.
 inline Tensor within(const Tensor& domain, const Tensor& y) { return y * select(domain, 1., kNaN); }
 
+// A new last axis, for the nodes of a quadrature.
+inline Tensor per_node(const Tensor& x) { return expand_dims(x, -1); }
+
 // |x|, without a kink for the second derivative to search around.
 inline Tensor magnitude(const Tensor& x) { return select(x < 0, -x, x); }
 

@@ -60,6 +60,11 @@ Tensor log_beta(const Tensors& v) {
 
 }  // namespace
 
+Tensor sin_pi(const Tensor& t) {
+  const Tensor whole = round(t);
+  return select(whole % 2 == 0, 1., -1.) * sin(std::numbers::pi * (t - whole));
+}
+
 Tensor exp_excess(const Tensor& u) {
   return select(is_small(u), u * relative_exp_excess(u), exp(u) - (1 + u));
 }

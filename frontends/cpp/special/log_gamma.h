@@ -13,6 +13,8 @@ namespace tangram::special {
 
 inline const double kLogRootTwoPi = 0.5 * std::log(2 * std::numbers::pi);
 
+// sin(π·t), which is exactly 0 at whole numbers.
+Tensor sin_pi(const Tensor& t);
 // eᵘ − 1 − u.
 Tensor exp_excess(const Tensor& u);
 

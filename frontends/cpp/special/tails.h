@@ -44,9 +44,6 @@ struct EndSeries {
   Tensor by_b;
 };
 
-// A new last axis, for the nodes of a quadrature.
-inline Tensor per_node(const Tensor& x) { return expand_dims(x, -1); }
-
 // The distribution on a half line whose density is exp(−rate·s − curve(s)). The curve is convex,
 // and is ½·curvature·s² near 0. The half line is the one with the sign of `rate`.
 class HalfLine {

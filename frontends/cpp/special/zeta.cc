@@ -1,5 +1,3 @@
-#include <numbers>
-
 #include "compiler/composites/special.h"
 #include "frontends/cpp/special/log_gamma.h"
 #include "frontends/cpp/special/elementwise.h"
@@ -14,12 +12,6 @@ Tensor continued_zeta(const Tensor& s) {
   return detail::apply("zeta", s, [](ir::Value v) {
     return ir::zeta_of_positive(v, full_like(v, 1));
   });
-}
-
-// sin(π·t), which is exactly 0 at whole numbers.
-Tensor sin_pi(const Tensor& t) {
-  const Tensor whole = round(t);
-  return select(whole % 2 == 0, 1., -1.) * sin(std::numbers::pi * (t - whole));
 }
 
 Tensor riemann_zeta(const Tensors& v) {

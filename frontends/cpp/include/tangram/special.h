@@ -79,6 +79,13 @@ Tensor i1e(const Operand& x);
 Tensor k0e(const Operand& x);
 Tensor k1e(const Operand& x);
 
+// ---- Modified Bessel functions of any real order, and the same scaled
+
+Tensor iv(const Operand& order, const Operand& x);
+Tensor ive(const Operand& order, const Operand& x);
+Tensor kv(const Operand& order, const Operand& x);
+Tensor kve(const Operand& order, const Operand& x);
+
 }  // namespace tangram::special
 
 #endif  // TANGRAM_SPECIAL_H_
