@@ -23,6 +23,12 @@ Tensor slope(F f, const Tensor& x) {
   return tg::jvp([&](const Tensor& at) { return f(at); }, x, tg::ones_like(x)).second;
 }
 
+// Most of these formulas take longer to compile than to evaluate at a few points.
+template <typename F>
+auto evaluated(F f) {
+  return tg::jit(f, {.target = tg::Target::reference});
+}
+
 #define UNARY(f) [](const Tensor& x) { return sp::f(x); }
 
 TEST(Edges, Logarithms) {
@@ -88,8 +94,8 @@ TEST(Edges, Beta) {
 // I(a, 1, x) = xᵃ, Q(1, x) = exp(−x), and a peak that is narrower than an f64 resolves is a step.
 TEST(Edges, ExtremeParameters) {
   const Tensor a = of({1e-300, 1e-100, 1e100, 1e300});
-  for (const double x : {1e-300, 0.3, 0.9})
-    EXPECT_TRUE(close(sp::log_betainc(a, 1, x), a * std::log(x)));
+  const Tensor x = tg::tensor({1e-300, 0.3, 0.9}, {3, 1});
+  EXPECT_TRUE(close(sp::log_betainc(a, 1, x), a * log(x)));
   EXPECT_TRUE(close(sp::log_gammaincc(1, a), -a));
   EXPECT_TRUE(close(sp::gammainc(1e300, of({0.999e300, 1e300, 1.001e300})), of({0, 0.5, 1})));
   EXPECT_TRUE(close(sp::betainc(a, a, 0.5), tg::full({4}, 0.5)));
@@ -158,7 +164,8 @@ std::vector<Case> cases() {
 class Transforms : public testing::TestWithParam<Case> {};
 
 TEST_P(Transforms, SecondDerivativesMatchDifferencesOfTheFirst) {
-  const auto& [name, f, x] = GetParam();
+  const table::Function& f = GetParam().f;
+  const Tensors& x = GetParam().points;
   const auto slopes = [&](const Tensors& at) { return stack(table::value_and_slopes(f, at)); };
   constexpr double kStep = 1e-6;
   Tensors direction;
@@ -167,9 +174,10 @@ TEST_P(Transforms, SecondDerivativesMatchDifferencesOfTheFirst) {
     direction.push_back(uniform(own.shape(), 0.5, 1, direction.size()));
     around.push_back(tg::stack({own + kStep * direction.back(), own - kStep * direction.back()}));
   }
-  const Tensor beside = slopes(around);
+  const Tensor beside = evaluated(slopes)(around);
   const Tensor expected = (beside[{tg::Range{}, 0}] - beside[{tg::Range{}, 1}]) / (2 * kStep);
-  const Tensor forward = tg::jvp(slopes, x, direction).second;
+  const Tensor forward =
+      evaluated([&](const Tensors& at) { return tg::jvp(slopes, at, direction).second; })(x);
   const Tensor size = max(abs(expected), 0) + max(abs(beside), {0, 1});
   EXPECT_LT(max(abs(forward - expected) / size).item(), 1e-8) << forward << expected;
 
@@ -177,16 +185,17 @@ TEST_P(Transforms, SecondDerivativesMatchDifferencesOfTheFirst) {
   const auto along = [&](const Tensors& at) {
     return sum(slopes(at)[tg::Range{1}] * stack(direction));
   };
-  EXPECT_LT(max(abs(stack(tg::grad(along)(x)) - forward[tg::Range{1}]) / size).item(), 1e-12);
+  EXPECT_LT(max(abs(stack(evaluated(tg::grad(along))(x)) - forward[tg::Range{1}]) / size).item(), 1e-12);
 }
 
 TEST_P(Transforms, VmapAndF32GiveTheSame) {
-  const auto& [name, f, x] = GetParam();
-  const Tensor expected = f(x);
-  EXPECT_TRUE(close(tg::vmap(f)(x), expected, 1e-14));
+  const table::Function& f = GetParam().f;
+  const Tensors& x = GetParam().points;
+  const Tensor expected = evaluated(f)(x);
+  EXPECT_TRUE(close(evaluated(tg::vmap(f))(x), expected, 1e-14));
   Tensors narrow;
   for (const Tensor& own : x) narrow.push_back(convert(own, tg::DType::f32));
-  EXPECT_TRUE(close(f(narrow), convert(expected, tg::DType::f32), 3e-7));
+  EXPECT_TRUE(close(evaluated(f)(narrow), convert(expected, tg::DType::f32), 3e-7));
 }
 
 INSTANTIATE_TEST_SUITE_P(Special, Transforms, testing::ValuesIn(cases()),
