@@ -36,7 +36,8 @@ Value modified_bessel(int64_t order, bool is_scaled, Value x) {
     const Value root = exp(0.5 * large);
     far = select(equal(large, kInfinity), large, far * root * root);
   }
-  return convert(select(is_far, order == 0 ? far : select(less(wide, 0), -far, far), near), x.dtype());
+  return convert(select(is_far, order == 0 ? far : select(less(wide, 0), -far, far), near),
+                 x.dtype());
 }
 
 }  // namespace

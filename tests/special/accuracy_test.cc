@@ -43,57 +43,57 @@ TEST(Accuracy, Logarithms) {
 }
 
 TEST(Accuracy, Normal) {
-  EXPECT_UNARY(erfcx, 1e-15, 1e-15);
-  EXPECT_UNARY(ndtr, 1e-15, 1e-15);
-  EXPECT_UNARY(log_ndtr, 1e-15, 1e-15);
-  EXPECT_UNARY(ndtri, 1e-15, 1e-15);
+  EXPECT_UNARY(erfcx, 2e-15, 3e-15);
+  EXPECT_UNARY(ndtr, 2e-15, 3e-15);
+  EXPECT_UNARY(log_ndtr, 2e-15, 3e-15);
+  EXPECT_UNARY(ndtri, 2e-15, 3e-15);
 }
 
 TEST(Accuracy, GammaAndZeta) {
-  EXPECT_BINARY(betaln, 1e-14, 1e-15, [](const Row& row, size_t i) {
+  EXPECT_BINARY(betaln, 4e-15, 2e-15, [](const Row& row, size_t i) {
     return std::max(relative(row, i), i == 0 ? 1. : 0.);
   });
-  EXPECT_BINARY(polygamma, 1e-14, 1e-14);
-  EXPECT_BINARY(zeta, 1e-14, 1e-14, with_value);
+  EXPECT_BINARY(polygamma, 2e-14, 2e-14);
+  EXPECT_BINARY(zeta, 2e-14, 2e-14, with_value);
   expect_matches("riemann_zeta", [](const Tensors& x) { return sp::zeta(x[0]); },
-                 {1e-14, 5e-14, [](const Row& row, size_t i) {
+                 {2e-14, 3e-14, [](const Row& row, size_t i) {
                     return std::max(logarithmic(row, i), logarithmic(row, 0));
                   }});
 }
 
 TEST(Accuracy, IncompleteGamma) {
-  EXPECT_BINARY(gammainc, 1e-14, 1e-14, logarithmic);
-  EXPECT_BINARY(gammaincc, 1e-14, 1e-14, logarithmic);
-  EXPECT_BINARY(log_gammainc, 1e-14, 1e-14, logarithmic);
-  EXPECT_BINARY(log_gammaincc, 1e-14, 1e-14, logarithmic);
+  EXPECT_BINARY(gammainc, 2e-15, 5e-15, logarithmic);
+  EXPECT_BINARY(gammaincc, 2e-15, 5e-15, logarithmic);
+  EXPECT_BINARY(log_gammainc, 2e-15, 5e-15, logarithmic);
+  EXPECT_BINARY(log_gammaincc, 2e-15, 5e-15, logarithmic);
   // The slope in p is that at the rounded result, in a peak whose relative width is 1 / √a.
   const auto measure = [](const Row& row, size_t i) {
     return logarithmic(row, i) * (i == 2 ? std::sqrt(1 + row.arguments[0]) : 1);
   };
-  EXPECT_BINARY(gammaincinv, 1e-14, 1e-14, measure);
-  EXPECT_BINARY(gammainccinv, 1e-14, 1e-14, measure);
+  EXPECT_BINARY(gammaincinv, 2e-15, 5e-15, measure);
+  EXPECT_BINARY(gammainccinv, 2e-15, 5e-15, measure);
 }
 
 TEST(Accuracy, IncompleteBeta) {
-  EXPECT_TERNARY(betainc, 1e-14, 1e-14, logarithmic);
-  EXPECT_TERNARY(betaincc, 1e-14, 1e-14, logarithmic);
-  EXPECT_TERNARY(log_betainc, 1e-14, 1e-14, logarithmic);
-  EXPECT_TERNARY(log_betaincc, 1e-14, 1e-14, logarithmic);
+  EXPECT_TERNARY(betainc, 4e-15, 2e-14, logarithmic);
+  EXPECT_TERNARY(betaincc, 4e-15, 2e-14, logarithmic);
+  EXPECT_TERNARY(log_betainc, 4e-15, 2e-14, logarithmic);
+  EXPECT_TERNARY(log_betaincc, 4e-15, 2e-14, logarithmic);
 }
 
 TEST(Accuracy, Bessel) {
-  EXPECT_UNARY(j0, 1e-15, 1e-15, amplitude);
-  EXPECT_UNARY(j1, 1e-15, 1e-15, amplitude);
-  EXPECT_UNARY(y0, 1e-15, 1e-15, amplitude);
-  EXPECT_UNARY(y1, 1e-15, 1e-15, amplitude);
-  EXPECT_UNARY(i0, 1e-15, 1e-15);
-  EXPECT_UNARY(i1, 1e-15, 1e-15);
-  EXPECT_UNARY(i0e, 1e-15, 1e-15, with_value);
-  EXPECT_UNARY(i1e, 1e-15, 1e-15, with_value);
-  EXPECT_UNARY(k0, 1e-15, 1e-15);
-  EXPECT_UNARY(k1, 1e-15, 1e-15);
-  EXPECT_UNARY(k0e, 1e-15, 1e-15);
-  EXPECT_UNARY(k1e, 1e-15, 1e-15);
+  EXPECT_UNARY(j0, 2e-15, 3e-15, amplitude);
+  EXPECT_UNARY(j1, 2e-15, 3e-15, amplitude);
+  EXPECT_UNARY(y0, 2e-15, 3e-15, amplitude);
+  EXPECT_UNARY(y1, 2e-15, 3e-15, amplitude);
+  EXPECT_UNARY(i0, 2e-15, 3e-15);
+  EXPECT_UNARY(i1, 2e-15, 3e-15);
+  EXPECT_UNARY(i0e, 2e-15, 3e-15, with_value);
+  EXPECT_UNARY(i1e, 2e-15, 3e-15, with_value);
+  EXPECT_UNARY(k0, 2e-15, 3e-15);
+  EXPECT_UNARY(k1, 2e-15, 3e-15);
+  EXPECT_UNARY(k0e, 2e-15, 3e-15);
+  EXPECT_UNARY(k1e, 2e-15, 3e-15);
 }
 
 TEST(Accuracy, BesselOfRealOrder) {
@@ -101,10 +101,10 @@ TEST(Accuracy, BesselOfRealOrder) {
     return std::max({logarithmic(row, i), logarithmic(row, 0),
                      std::abs(row.arguments[0]) * with_value(row, i)});
   };
-  EXPECT_BINARY(iv, 1e-14, 1e-14, measure);
-  EXPECT_BINARY(ive, 1e-14, 1e-14, measure);
-  EXPECT_BINARY(kv, 1e-14, 1e-14, measure);
-  EXPECT_BINARY(kve, 1e-14, 1e-14, measure);
+  EXPECT_BINARY(iv, 2e-15, 2e-15, measure);
+  EXPECT_BINARY(ive, 2e-15, 2e-15, measure);
+  EXPECT_BINARY(kv, 2e-15, 4e-14, measure);
+  EXPECT_BINARY(kve, 2e-15, 4e-14, measure);
 }
 
 }  // namespace

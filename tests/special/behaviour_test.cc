@@ -128,9 +128,18 @@ struct Case {
   Tensors points;  // Some are where the method changes.
 };
 
-#define ONE(f, ...) {#f, [](const Tensors& v) { return sp::f(v[0]); }, {__VA_ARGS__}}
-#define TWO(f, ...) {#f, [](const Tensors& v) { return sp::f(v[0], v[1]); }, {__VA_ARGS__}}
-#define THREE(f, ...) {#f, [](const Tensors& v) { return sp::f(v[0], v[1], v[2]); }, {__VA_ARGS__}}
+#define ONE(f, ...)                                                   \
+  {                                                                   \
+    #f, [](const Tensors& v) { return sp::f(v[0]); }, { __VA_ARGS__ } \
+  }
+#define TWO(f, ...)                                                         \
+  {                                                                         \
+    #f, [](const Tensors& v) { return sp::f(v[0], v[1]); }, { __VA_ARGS__ } \
+  }
+#define THREE(f, ...)                                                             \
+  {                                                                               \
+    #f, [](const Tensors& v) { return sp::f(v[0], v[1], v[2]); }, { __VA_ARGS__ } \
+  }
 
 std::vector<Case> cases() {
   const Tensor line = of({-6, -1, 0, 0.5, 1, 21});
@@ -185,7 +194,8 @@ TEST_P(Transforms, SecondDerivativesMatchDifferencesOfTheFirst) {
   const auto along = [&](const Tensors& at) {
     return sum(slopes(at)[tg::Range{1}] * stack(direction));
   };
-  EXPECT_LT(max(abs(stack(evaluated(tg::grad(along))(x)) - forward[tg::Range{1}]) / size).item(), 1e-12);
+  EXPECT_LT(max(abs(stack(evaluated(tg::grad(along))(x)) - forward[tg::Range{1}]) / size).item(),
+            1e-12);
 }
 
 TEST_P(Transforms, VmapAndF32GiveTheSame) {

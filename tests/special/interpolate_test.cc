@@ -58,9 +58,9 @@ TEST(Interp, DerivativesInPointsKnotsAndValues) {
 TEST(Interp, TakesRowsTypesAndSymbolicExtents) {
   const Tensor rows = tg::tensor<float>({{0, 10}, {2, 30}});
   EXPECT_GIVES(tg::interp(0.5, tg::arange(2), rows), tg::tensor<float>({1, 20}));
-  const auto any_length = tg::trace_once(
-      [](const Tensor& x) { return tg::interp(x, of({0, 1, 2}), of({0, 2, 0})); },
-      tg::placeholder({"n"}));
+  const auto any_length =
+      tg::trace_once([](const Tensor& x) { return tg::interp(x, of({0, 1, 2}), of({0, 2, 0})); },
+                     tg::placeholder({"n"}));
   EXPECT_TRUE(close(any_length(of({0.25, 1.5})), of({0.5, 1})));
 }
 
@@ -94,8 +94,8 @@ TEST(CubicSpline, ReproducesPolynomials) {
   EXPECT_TRUE(close(tg::cubic_spline(three, 1 + three * three)(x), 1 + x * x));
   const Tensor start = cubic_slope(two[0]);
   const Tensor end = cubic_slope(two[1]);
-  EXPECT_TRUE(close(
-      tg::cubic_spline(two, cubic(two), {.start_slope = start, .end_slope = end})(x), cubic(x)));
+  EXPECT_TRUE(close(tg::cubic_spline(two, cubic(two), {.start_slope = start, .end_slope = end})(x),
+                    cubic(x)));
   EXPECT_TRUE(close(tg::cubic_spline(three, cubic(three), {.end_slope = end})(x), cubic(x)));
 }
 

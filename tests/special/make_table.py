@@ -240,6 +240,14 @@ BETA = [
     each(SHAPES, SHAPES, decades(1e-300, 0.5)),
     each(SHAPES, SHAPES, near_one),
 ]
+# Where the series cancels most, and where the quadrature's integrand is widest.
+GAMMA_CORNERS = [[a, x] for a in (1e-10, 1.002, 1.5) for x in (1, 1.001)]
+BETA_CORNERS = [
+    *([a, b, 0.5] for a in (1e-10, 0.999, 2.002) for b in (2, 2.001)),
+    [1.002, 1000.5, 0.001],
+    [1.34, 4.01, 0.25],
+    [1e-10, 1e12, 0.999e-12],
+]
 POSITIVE = [between(0.001, 3), between(3, 40), decades(1e-300, 1), decades(1e-3, 1e3), decades(1, 1e15)]
 REAL = [*POSITIVE, between(-30, -0.001)]
 LINE = [between(-3, 3), between(-40, 40), decades(1e-20, 1e3), decades(1e-20, 1e3, -1)]
@@ -285,8 +293,11 @@ FUNCTIONS = [
     ),
     Function("zeta", hurwitz, [each(lambda rng: [1 + log_uniform(rng, 1e-3, 40)], decades(1e-3, 1e4))]),
     *(
-        Function(f"{prefix}{name}inc{suffix}", cumulative(tail, wants_lower, bool(prefix)), samplers)
-        for name, tail, samplers in [("gamma", gamma_tail, GAMMA), ("beta", beta_tail, BETA)]
+        Function(f"{prefix}{name}inc{suffix}", cumulative(tail, wants_lower, bool(prefix)), *points)
+        for name, tail, points in [
+            ("gamma", gamma_tail, (GAMMA, GAMMA_CORNERS)),
+            ("beta", beta_tail, (BETA, BETA_CORNERS)),
+        ]
         for prefix in ("", "log_")
         for suffix, wants_lower in SIDES
     ),
@@ -295,6 +306,7 @@ FUNCTIONS = [
             f"gammainc{suffix}inv",
             gamma_quantile(wants_lower),
             [each(a, p) for a in (decades(0.05, 30), decades(1, 1e12), decades(1e-3, 1)) for p in PROBABILITIES],
+            [[0.75, 1e-300]],
         )
         for suffix, wants_lower in SIDES
     ),

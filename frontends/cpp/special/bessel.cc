@@ -5,7 +5,6 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
-#include <string_view>
 
 #include "compiler/composites/special.h"
 #include "frontends/cpp/special/elementwise.h"
@@ -30,7 +29,7 @@ std::complex<Wide> asymptotic_factor(int order, std::complex<Wide> w) {
   return total * (kStep * std::numbers::inv_sqrtpi_v<Wide>);
 }
 
-// In u = 1 / √x. What they tend to at u = 0 is left out.
+// K's factor less 1, P − 1 and Q, in u = 1 / √x.
 struct Fits {
   explicit Fits(int order)
       : k([=](Wide u) { return asymptotic_factor(order, u * u).real() - 1; }, 26),
@@ -45,8 +44,7 @@ const Fits& fits_for(int order) {
   return (*fits)[order];
 }
 
-// J(x) for the sign −1, or I(x) for +1; and log(x / 2) times that, plus the power series that Y and
-// K have beside it (DLMF 10.8.1, 10.31.1).
+// For the sign −1, J and π·Y / 2 (DLMF 10.8.1). For +1, I and either −K₀ or K₁ (10.31.1).
 struct PowerSeries {
   PowerSeries(int order, double sign, const Tensor& x) {
     Coefficients plain;
@@ -59,12 +57,12 @@ struct PowerSeries {
       term *= sign / (4. * k * (k + order));
       digammas += 1. / k + 1. / (k + order);
     }
-    const Tensor positive = x + 0.;  // Of the two zeros.
     const Tensor even = polynomial(plain, x * x);
     const Tensor logarithmic = (log(x) - std::numbers::ln2) * even + polynomial(weighted, x * x);
     first_kind = order == 0 ? even : 0.5 * x * even;
     second_kind =
-        order == 0 ? logarithmic : select(x == 0, 0, 0.5 * x * logarithmic) + sign / positive;
+        order == 0 ? logarithmic
+                   : select(x == 0, 0, 0.5 * x * logarithmic) + sign / (x + 0.);  // −0 + 0 is +0.
   }
 
   Tensor first_kind;

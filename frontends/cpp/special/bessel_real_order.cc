@@ -84,7 +84,8 @@ Tensor bessel_k(const Tensor& order, const Tensor& at, double rate) {
         log_scaled_k(select(is_inside, magnitude(v), 0), select(is_inside, x, 1));
     const Tensor y = exp(logarithm + (rate - 1) * x);
     const Tensor edge = within(is_finite(v) & (x >= 0), select(x == 0, kInfinity, 0.));
-    return Tensors{select(is_inside, y, edge), select(v < 0, -1., 1.) * select(is_inside, y * by_v, edge),
+    return Tensors{select(is_inside, y, edge),
+                   select(v < 0, -1., 1.) * select(is_inside, y * by_v, edge),
                    select(is_inside, y * (by_x + (rate - 1)), -edge)};
   };
   return with_slopes(

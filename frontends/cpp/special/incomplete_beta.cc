@@ -30,8 +30,8 @@ struct Point {
         of_a(a, total * x, -distance, log(total) + log(x)),
         of_b(b, total * (1 - x), distance, log(total) + log1p(-x)),
         spread(sqrt(a) * (sqrt(b) / sqrt(total))),
-        log_height(-(of_a.deviance + of_b.deviance) -
-                   (kLogRootTwoPi + stirling_error(a) + stirling_error(b) - stirling_error(total))) {
+        log_height(-(of_a.deviance + of_b.deviance) - (kLogRootTwoPi + stirling_error(a) +
+                                                       stirling_error(b) - stirling_error(total))) {
   }
 
   Tensor a, b, x;
@@ -56,8 +56,8 @@ Tail near_zero(const Point& point) {
   const Tensor logarithm = select(a < 1, log_scaled_rising(x, b, a) - lgamma1p(a),
                                   log_height + log(spread / a) - b * log1p(-x));
   // ψ(a + b) + log(x), whose terms cancel if b is large.
-  const Tensor growth = select(x * total > 1e-300, log(x * total) - digamma_deficit(total),
-                               log(x) + digamma(total));
+  const Tensor growth =
+      select(x * total > 1e-300, log(x * total) - digamma_deficit(total), log(x) + digamma(total));
   return {.is_lower = tensor(true),
           .log_value = logarithm + log1p(series.value),
           .slopes = {growth - digamma(a + 1) + series.by_a / factor,

@@ -9,6 +9,8 @@
 namespace tangram::special {
 namespace {
 
+Tensor log_factorial(const Tensor& a) { return select(a < 1, lgamma1p(a), lgamma(a + 1)); }
+
 Tensor log_density_near_zero(const Tensor& a, const Tensor& x) {
   return xlogy(a - 1, x) - x - lgamma(a);
 }
@@ -16,9 +18,8 @@ Tensor log_density_near_zero(const Tensor& a, const Tensor& x) {
 // For x ≤ 1: DLMF 8.7.3.
 Tail near_zero(const Tensor& a, const Tensor& x) {
   const EndSeries series(a, zeros_like(x), x, 19);
-  const Tensor log_factorial = select(a < 1, lgamma1p(a), lgamma(a + 1));
   return {.is_lower = tensor(true),
-          .log_value = a * log(x) - log_factorial + log1p(series.value),
+          .log_value = a * log(x) - log_factorial(a) + log1p(series.value),
           .slopes = {log(x) - digamma(a + 1) + series.by_a / (1 + series.value)},
           .log_density = log_density_near_zero(a, x),
           .hazard = a * exp(-x) / (x * (1 + series.value))};
@@ -60,6 +61,11 @@ Tail gamma_tail(const Tensors& arguments) {
   return choose(is_inside, inside, empty);
 }
 
+// P(a, x) ≤ xᵃ / Γ(a + 1), and for tiny x they are equal.
+Tensor log_least_quantile(const Tensor& a, const Tensor& p, Side side) {
+  return ((side == Side::lower ? log(p) : log1p(-p)) + log_factorial(a)) / a;
+}
+
 // The x that has the probability p on one side. The logarithm of either tail is concave in log(x),
 // so Newton's method converges from any start.
 Tensor gamma_quantile(const Tensor& a, const Tensor& p, Side side) {
@@ -67,16 +73,14 @@ Tensor gamma_quantile(const Tensor& a, const Tensor& p, Side side) {
   const Tensor nearer = minimum(p, 1 - p);
   const Tensor target = log(nearer);
 
-  // P(a, x) ≤ xᵃ / Γ(a + 1), and for tiny x they are equal.
-  const Tensor log_lower = side == Side::lower ? log(p) : log1p(-p);
-  const Tensor least = exp((log_lower + select(a < 1, lgamma1p(a), lgamma(a + 1))) / a);
+  const Tensor least = exp(log_least_quantile(a, p, side));
   // Wilson and Hilferty: the cube root is nearly normal.
   const Tensor normal = select(is_lower, 1., -1.) * ndtri(nearer);
   const Tensor root = normal / (3 * sqrt(a)) - 1 / (9 * a);
   const Tensor guess = select(a >= 1, a + a * root * (3 + root * (3 + root)),
                               select(is_lower, 0, -target - lgamma(a)));
-  const Tensor start = select(is_finite(least) & ~((guess > least) & ((a >= 1) | (guess > 1))),
-                              least, guess);
+  const Tensor start =
+      select(is_finite(least) & ~((guess > least) & ((a >= 1) | (guess > 1))), least, guess);
 
   const Tensor is_valid = (a > 0) & (p >= 0) & (p <= 1);
   // x, where it still moves, and the number of steps so far.
@@ -101,7 +105,9 @@ Tensor differentiable_quantile(const Tensors& arguments, Side side) {
   return with_slopes(arguments, value, [&](const Tensors& v, const Tensor& x) {
     const Tail tail = gamma_tail({v[0], x});
     const Tensor by_a = tail.slopes[0] / tail.hazard;
-    const Tensor by_p = exp(-tail.log_density);
+    // x may underflow where this slope does not.
+    const Tensor tiny = (v[0] - 1) * log_least_quantile(v[0], v[1], side) - lgamma(v[0]);
+    const Tensor by_p = exp(-select((x < 1e-300) & (v[0] < 1), tiny, tail.log_density));
     return Tensors{select(tail.is_lower, -by_a, by_a), side == Side::lower ? by_p : -by_p};
   });
 }

@@ -20,15 +20,13 @@ Tensor sigmoid(const Tensor& at) {
 }  // namespace
 
 Tensor xlogy(const Operand& x, const Operand& y) {
-  return elementwise<Precision::own>("xlogy", {x, y}, [](const Tensors& v) {
-    return times_logarithm(v[0], log(v[1]), v[1]);
-  });
+  return elementwise<Precision::own>(
+      "xlogy", {x, y}, [](const Tensors& v) { return times_logarithm(v[0], log(v[1]), v[1]); });
 }
 
 Tensor xlog1py(const Operand& x, const Operand& y) {
-  return elementwise<Precision::own>("xlog1py", {x, y}, [](const Tensors& v) {
-    return times_logarithm(v[0], log1p(v[1]), v[1]);
-  });
+  return elementwise<Precision::own>(
+      "xlog1py", {x, y}, [](const Tensors& v) { return times_logarithm(v[0], log1p(v[1]), v[1]); });
 }
 
 Tensor log1mexp(const Operand& x) {
@@ -58,8 +56,8 @@ Tensor logit(const Operand& p) {
   return elementwise<Precision::own>("logit", {p}, [](const Tensors& v) {
     const auto value = [](const Tensor& p) {
       const Tensor nearer = minimum(p, 1 - p);
-      const Tensor size = select(nearer < 0.25, log1p(-nearer) - log(nearer),
-                                 log1p((1 - 2 * nearer) / nearer));
+      const Tensor size =
+          select(nearer < 0.25, log1p(-nearer) - log(nearer), log1p((1 - 2 * nearer) / nearer));
       return select(p < 0.5, -size, size);
     };
     const auto slope = [](const Tensor& p, const Tensor&) {

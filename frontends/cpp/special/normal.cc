@@ -24,8 +24,8 @@ Wide exact_mills_excess(Wide z) {
 
 Tensor mills_excess(const Tensor& z) {
   constexpr double kMiddle = 3;
-  static const auto* const fit = new ChebyshevFit(
-      [](Wide u) { return exact_mills_excess(kMiddle / u - kMiddle) / u; }, 27);
+  static const auto* const fit =
+      new ChebyshevFit([](Wide u) { return exact_mills_excess(kMiddle / u - kMiddle) / u; }, 27);
   const Tensor u = kMiddle / (z + kMiddle);
   return u * (*fit)(u);
 }
@@ -39,9 +39,8 @@ Tensor exp_of_square(double factor, const Tensor& x) {
 
 Tensor density(const Tensor& at) {
   const auto value = [](const Tensor& x) { return kPeak * exp_of_square(-0.5, x); };
-  return with_slope(at, value, [](const Tensor& x, const Tensor& y) {
-    return select(is_finite(x), -x, 0) * y;
-  });
+  return with_slope(
+      at, value, [](const Tensor& x, const Tensor& y) { return select(is_finite(x), -x, 0) * y; });
 }
 
 // The density at x over the probability beyond it, for x ≥ 0.

@@ -35,7 +35,8 @@ Tensors probability_slopes(const Tail& tail, const Tensor& wants_lower, Scale sc
 // The one, with the other as its rule.
 Tensor cumulative(Distribution distribution, Side side, Scale scale, const Tensors& arguments);
 
-// a·∫₀¹ uᵃ⁻¹·(1 − p·u)^(b − 1) du − 1, where q = b·p ≤ 1. With p = 0, the power is exp(−q·u).
+// a·∫₀¹ uᵃ⁻¹·(1 − p·u)^(b − 1) du − 1 and its slopes, where q = b·p ≤ 1. With p = 0, the power is
+// exp(−q·u).
 struct EndSeries {
   EndSeries(const Tensor& a, const Tensor& p, const Tensor& q, int terms);
 

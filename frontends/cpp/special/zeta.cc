@@ -1,6 +1,6 @@
 #include "compiler/composites/special.h"
-#include "frontends/cpp/special/log_gamma.h"
 #include "frontends/cpp/special/elementwise.h"
+#include "frontends/cpp/special/log_gamma.h"
 #include "tangram/special.h"
 
 namespace tangram::special {
@@ -9,9 +9,8 @@ namespace {
 using ir::Values;
 
 Tensor continued_zeta(const Tensor& s) {
-  return detail::apply("zeta", s, [](ir::Value v) {
-    return ir::zeta_of_positive(v, full_like(v, 1));
-  });
+  return detail::apply("zeta", s,
+                       [](ir::Value v) { return ir::zeta_of_positive(v, full_like(v, 1)); });
 }
 
 Tensor riemann_zeta(const Tensors& v) {
