@@ -1,0 +1,35 @@
+#ifndef FRONTENDS_CPP_DISTRIBUTIONS_ODDS_H_
+#define FRONTENDS_CPP_DISTRIBUTIONS_ODDS_H_
+
+#include "tangram/ops.h"
+#include "tangram/special.h"
+
+namespace tangram::detail::probability {
+
+// A number from 0 up with its logarithm, which is still right where the number underflows.
+struct Amount {
+  static Amount of(const Tensor& value) { return {value, tangram::log(value)}; }
+  static Amount of_log(const Tensor& log) { return {exp(log), log}; }
+
+  Tensor value, log;
+};
+
+// A probability and its complement: 1 − p would lose a small q.
+struct Odds {
+  static Odds of_probability(const Tensor& p) { return {Amount::of(p), {1 - p, log1p(-p)}}; }
+  static Odds of_logit(const Tensor& logit) {
+    return {{special::expit(logit), special::log_expit(logit)},
+            {special::expit(-logit), special::log_expit(-logit)}};
+  }
+
+  Amount p, q;
+};
+
+inline Amount either(const Tensor& condition, const Amount& on_true, const Amount& on_false) {
+  return {select(condition, on_true.value, on_false.value),
+          select(condition, on_true.log, on_false.log)};
+}
+
+}  // namespace tangram::detail::probability
+
+#endif  // FRONTENDS_CPP_DISTRIBUTIONS_ODDS_H_
