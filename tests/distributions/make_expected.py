@@ -370,7 +370,7 @@ FAMILIES = [
         lambda _, low, high: -mp.log(high - low),
         closed(lambda x, low, high: mp.log((x - low) / (high - low))),
         [changed(each(between(0.001, 0.999), SCALE), lambda u, width: [2 + u * width, 2, 2 + width])],
-        [[1e-200, 0, 3], [-1e-200, -3, 0]],
+        [[1e-100, 0, 3], [-1e-100, -3, 0]],
     ),
     Family(
         "Bernoulli",
