@@ -55,10 +55,10 @@ void expect_density(const std::string& name) {
 template <typename Distribution>
 void expect_all(const std::string& name) {
   expect_density<Distribution>(name);
-  expect_matches(name + ".log_cdf",
-                 [](const Tensors& v) { return from<Distribution>(v).log_cdf(v[0]); });
-  expect_matches(name + ".log_ccdf",
-                 [](const Tensors& v) { return from<Distribution>(v).log_ccdf(v[0]); });
+  expect_matches(name + ".log_tail", [](const Tensors& v) {
+    const auto distribution = from<Distribution>({v.begin() + 1, v.end()});
+    return tg::select(v[0] == 1, distribution.log_cdf(v[1]), distribution.log_ccdf(v[1]));
+  });
 }
 
 #define TEST_ALL(Name) \

@@ -21,10 +21,10 @@ Tensor expect_bijection(const Constraint& constraint, int64_t count, Coordinates
     const auto map = [&](const Tensor& x) { return coordinates(constraint.constrain(x).value); };
     return tg::slogdet(tg::jacobian(map)(one)).log_abs;
   };
-  const auto [result, volumes, back] = compiled([&](const Tensor& free) {
+  const auto [result, volumes, back] = tg::jit([&](const Tensor& free) {
     const Constrained result = constraint.constrain(free);
     return std::tuple(result, tg::vmap(log_volume)(free), constraint.unconstrain(result.value));
-  })(free);
+  }, {tg::Target::reference})(free);
   EXPECT_TRUE(close(tg::sum(tg::reshape(result.log_jacobian, {5, -1}), 1), volumes, 1e-11));
   EXPECT_TRUE(close_in_norm(back, free));
   return result.value;

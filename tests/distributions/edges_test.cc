@@ -26,40 +26,51 @@ struct Outside {
   std::vector<double> beyond = {kInf};
 };
 
-// The three functions, in rows, and the gradient in the parameters of the sum of their finite values.
+// The three functions, in rows.
 template <typename Distribution>
-auto all_three(const Distribution& distribution, const Tensor& x) {
-  const auto total = [](const Distribution& own, const Tensor& x) {
-    const Tensor rows = tg::stack({own.log_prob(x), own.log_cdf(x), own.log_ccdf(x)});
-    return std::pair(tg::sum(tg::select(rows == -kInf, 0, rows)), rows);
-  };
-  const auto [gradient, rows] = tg::jit(tg::grad(total), {tg::Target::reference})(distribution, x);
-  return std::pair(rows, tg::sum_fields(gradient).item());
+Tensor all_three(const Distribution& distribution, const Tensor& x) {
+  return tg::stack({distribution.log_prob(x), distribution.log_cdf(x), distribution.log_ccdf(x)});
 }
 
+int64_t batch_size(const auto& distribution) { return tg::tensors_of(distribution).back().extent(0); }
+
+// `invalid` is a batch, and `valid` is not.
 template <typename Distribution>
 void expect_edges(const Distribution& valid, const Outside& outside, double inside,
                   const Distribution& invalid) {
   SCOPED_TRACE(typeid(Distribution).name());
-  for (const bool is_before : {true, false}) {
-    const Tensor x = of(is_before ? outside.before : outside.beyond);
-    const Tensor expected = is_before ? of({-kInf, -kInf, 0}) : of({-kInf, 0, -kInf});
-    const auto [rows, slope] = all_three(valid, x);
-    EXPECT_TRUE(close(rows, tg::broadcast_to(tg::expand_dims(expected, 1), rows.shape())));
-    EXPECT_EQ(slope, 0);
-  }
-  EXPECT_TRUE(close(all_three(valid, tg::tensor(kNaN)).first, tg::full({3}, kNaN)));
+  const Distribution batch = tg::map_fields(
+      [&](const Tensor& good, const Tensor& bad) {
+        const Tensor first = tg::expand_dims(good, 0);
+        return bad.rank() == 0 ? tg::concatenate({first, bad * tg::ones({batch_size(invalid)})})
+                               : tg::concatenate({first, bad});
+      },
+      valid, invalid);
+  const Tensor before = of(outside.before);
+  const Tensor beyond = of(outside.beyond);
+  const Tensor x = tg::expand_dims(tg::concatenate({before, beyond, of({kNaN, inside})}), 1);
+  // The gradient is of the results at the valid parameters outside the support, and at the others.
+  const Tensor is_valid = tg::iota({batch_size(batch)}) == 0;
+  const Tensor counts = ~tg::is_nan(x) & (~is_valid | (x != inside));
+  const auto [slopes, rows] = tg::jit(tg::grad([&](const Distribution& own) {
+    const Tensor rows = all_three(own, x);
+    return std::pair(tg::sum(tg::select(counts, rows, 0)), rows);
+  }), {tg::Target::reference})(batch);
 
-  const auto [rows, slope] = all_three(invalid, tg::tensor({{inside}, {-kInf}, {kInf}}));
-  EXPECT_TRUE(close(rows, tg::full(rows.shape(), kNaN)));
-  EXPECT_TRUE(std::isnan(slope));
+  const Tensor expected = tg::concatenate({tg::tile(of({-kInf, -kInf, 0}), {before.size(), 1}),
+                                           tg::tile(of({-kInf, 0, -kInf}), {beyond.size(), 1}),
+                                           tg::full({1, 3}, kNaN)});
+  EXPECT_TRUE(close(tg::transpose(rows[{tg::Range{}, tg::Range{0, -1}, 0}]), expected));
+  EXPECT_TRUE(tg::all(is_valid | tg::is_nan(rows))) << rows;
+  const auto slope_at = [&](int64_t i) {
+    return tg::sum_fields(tg::map_fields([&](const Tensor& all) { return all[i]; }, slopes)).item();
+  };
+  EXPECT_EQ(slope_at(0), 0);
+  for (int64_t i = 1; i < is_valid.size(); ++i) EXPECT_TRUE(std::isnan(slope_at(i))) << i;
 }
 
 // Each of two parameters takes each bad value in turn.
-const Tensor& bad_first() {
-  static const Tensor values = of({0, -1.5, kInf, kNaN, 2, 2, 2, 2});
-  return values;
-}
+Tensor bad_first() { return of({0, -1.5, kInf, kNaN, 2, 2, 2, 2}); }
 Tensor bad_second() { return tg::roll(bad_first(), 4); }
 Tensor not_positive() { return of({0, -1.5, kInf, kNaN}); }
 Tensor bad_locs() { return of({kInf, -kInf, kInf, kNaN, 2, 2, 2, 2}); }
@@ -130,7 +141,7 @@ TEST(Edges, ACertainCountHasMassOne) {
   const Tensor k = of({0, 1, 4});
   const Tensor at_first = of({0, -kInf, -kInf});
   const auto expect_certainly_zero = [&](const auto& distribution) {
-    EXPECT_TRUE(close(all_three(distribution, k).first,
+    EXPECT_TRUE(close(tg::jit([&] { return all_three(distribution, k); }, {tg::Target::reference})(),
                       tg::stack({at_first, tg::zeros({3}), tg::full({3}, -kInf)})));
   };
   expect_certainly_zero(Bernoulli(0));
@@ -273,7 +284,7 @@ TEST(Structures, ReportMisuseAtTheCallersLine) {
   expect_error([&] { Normal(two, three).log_prob(0); }, "distribution.scale");
   expect_error([&] { Normal(two, 1).log_cdf(three); }, "broadcast");
   expect_error([&] { Normal(std::complex(0., 1.), 1); }, "real numbers");
-  expect_error([&] { Normal(Tensor(), 1); }, "tensor");
+  expect_error([&] { Normal(Tensor(), 1); }, "is empty");
   expect_error([&] { Normal(0, 1).sample(42); }, "needs a key");
   expect_error([&] { Normal(0, 1).sample(key, {-1}); }, "negative extent");
   expect_error([&] { Categorical(0.5).log_prob(0); }, "a vector is needed");

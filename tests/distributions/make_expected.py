@@ -8,7 +8,7 @@ import functools
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mpmath as mp
 from make_table import beta_tail, between, cumulative, decades, each, gamma_tail, log1mexp, log_beta, log_ndtr
@@ -23,7 +23,7 @@ def elementary(f: Formula) -> Expected:
     """With so many digits that neither cancellation nor a tiny slope matters."""
 
     def expected(*x: Real) -> Sequence[Real]:
-        with mp.workdps(450):
+        with mp.workdps(720):
             return with_differences(f)(*x)
 
     return expected
@@ -240,7 +240,8 @@ SHARE = between(0.001, 0.45)
 class Family:
     name: str
     # A letter for each argument, which tells what a change of it is relative to: r for itself; s for itself plus the
-    # last argument, a scale; l for itself plus 1, as for a logarithm; and k for a count, which is exact.
+    # last argument, a scale; l for itself plus 1, as for a logarithm; and k for a count, which is exact. A c is
+    # like r, but its slope vanishes in a limit: the slope in its logarithm may be as far off as the value.
     kinds: str
     log_prob: Formula
     log_tail: Callable[[bool], Expected] | None
@@ -252,7 +253,7 @@ FAMILIES = [
     Family("Normal", "ssr", normal, symmetric(log_ndtr), standardized(1e100), [[2, 2, 3]]),
     Family(
         "StudentT",
-        "srsr",
+        "scsr",
         student,
         student_tail,
         standardized(1e200, *SHAPES),
@@ -303,6 +304,7 @@ FAMILIES = [
         lambda x, s: mp.ln2 + student(x, mp.mpf(1), 0, s),
         closed(lambda x, s: mp.log(2 * mp.atan(x / s) / mp.pi)),
         SCALED,
+        [[1e200, 3]],
     ),
     Family(
         "LogNormal",
@@ -420,7 +422,7 @@ FAMILIES = [
     ),
     Family(
         "NegativeBinomial",
-        "krr",
+        "krc",
         lambda k, mean, r: negative_binomial(k, mp.log(mean), r),
         lambda is_lower: beta(lambda k, mean, r: [whole(k) + 1, r, mp.log(mean / r)], not is_lower),
         NEGATIVE,
@@ -428,7 +430,7 @@ FAMILIES = [
     ),
     Family(
         "NegativeBinomialLog",
-        "klr",
+        "klc",
         negative_binomial,
         lambda is_lower: beta(lambda k, log_mean, r: [whole(k) + 1, r, log_mean - mp.log(r)], not is_lower),
         [changed(sampler, lambda k, mean, r: [k, math.log(mean), r]) for sampler in NEGATIVE],
@@ -488,23 +490,38 @@ def scales(expected: Expected, kinds: str) -> Expected:
         for i, kind in enumerate(kinds):
             if kind == "k":
                 continue
-            size = abs(x[i]) + {"r": 0, "s": x[-1], "l": 1}[kind]
+            size = abs(x[i]) + {"r": 0, "c": 0, "s": x[-1], "l": 1}[kind]
             moved = expected(*x[:i], x[i] - step * size, *x[i + 1 :])
             sizes = [own + abs(new - old) / step for own, new, old in zip(sizes, moved, results, strict=True)]
+        if "c" in kinds:
+            sizes[kinds.index("c") + 1] += sizes[0] / x[kinds.index("c")]
         return [float(mp.nstr(min(size, 1e300), 1)) for size in sizes]
 
     return of
 
 
+def with_scales(function: Function, kinds: str) -> list[Function]:
+    return [function, replace(function, name=f"{function.name}.scales", expected=scales(function.expected, kinds))]
+
+
+def either_tail(family: Family, log_tail: Callable[[bool], Expected]) -> Function:
+    """The first argument is 1 for the lower tail, and 0 for the upper."""
+
+    def expected(is_lower: Real, *x: Real) -> list[Real]:
+        value, *slopes = log_tail(is_lower == 1)(*x)
+        return [value, 0, *slopes]
+
+    samplers = [each(lambda rng: [rng.randrange(2)], sampler) for sampler in family.samplers]
+    fixed = [[is_lower, *point] for point in family.fixed for is_lower in (0, 1)]
+    return Function(f"{family.name}.log_tail", expected, samplers, fixed)
+
+
 def functions() -> Iterator[Function]:
     for family in FAMILIES:
-        methods = {"log_prob": elementary(family.log_prob)}
+        density = Function(f"{family.name}.log_prob", elementary(family.log_prob), family.samplers, family.fixed)
+        yield from with_scales(density, family.kinds)
         if family.log_tail:
-            methods |= {"log_cdf": family.log_tail(True), "log_ccdf": family.log_tail(False)}
-        for method, expected in methods.items():
-            name = f"{family.name}.{method}"
-            yield Function(name, expected, family.samplers, family.fixed)
-            yield Function(f"{name}.scales", scales(expected, family.kinds), family.samplers, family.fixed)
+            yield from with_scales(either_tail(family, family.log_tail), "k" + family.kinds)
 
 
 if __name__ == "__main__":

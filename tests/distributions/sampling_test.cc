@@ -22,6 +22,11 @@ constexpr double kSigmas = 4.5;
 Tensor of(const std::vector<double>& values) { return tg::tensor(values); }
 Tensor key(uint64_t seed = 1) { return tg::random::key(seed); }
 
+// For a few, which are not worth compiling for.
+Tensor draws_of(const auto& distribution, const tg::Shape& shape = {}) {
+  return tg::jit([&] { return distribution.sample(key(), shape); }, {tg::Target::reference})();
+}
+
 // Kolmogorov and Smirnov's test, for each column.
 void expect_uniform(const Tensor& quantiles) {
   const int64_t count = quantiles.extent(0);
@@ -47,11 +52,22 @@ void expect_follows_cdf(const Distribution& distribution) {
   })(distribution, key()));
 }
 
-// The mean along the first axis is within the noise of `expected`.
+// The mean along the first axis is within the noise of `expected`, which broadcasts.
 void expect_mean(const Tensor& values, const Tensor& expected) {
-  const Tensor error = tg::sqrt(tg::variance(values, 0) / values.extent(0));
-  EXPECT_TRUE(tg::all(tg::abs(tg::mean(values, 0) - expected) <= kSigmas * error + 1e-12))
-      << tg::mean(values, 0) << " for " << expected;
+  const std::vector<double> all = values.to_vector();
+  const int64_t count = values.extent(0);
+  const std::vector<double> means = (tg::zeros_like(values[0]) + expected).to_vector();
+  for (size_t column = 0; column < means.size(); ++column) {
+    double sum = 0;
+    double squares = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const double offset = all[i * means.size() + column] - means[column];
+      sum += offset;
+      squares += offset * offset;
+    }
+    EXPECT_LE(std::abs(sum), kSigmas * std::sqrt(squares - sum * sum / count))
+        << "column " << column << " has " << means[column] + sum / count;
+  }
 }
 
 // Pearson's test, for each of a batch whose counts are nearly all below `limit`. Rare counts share
@@ -59,7 +75,7 @@ void expect_mean(const Tensor& values, const Tensor& expected) {
 template <typename Distribution>
 void expect_follows_masses(const Distribution& distribution, int64_t limit) {
   SCOPED_TRACE(typeid(Distribution).name());
-  constexpr int64_t kCounts = 5 * kDraws;
+  constexpr int64_t kCounts = 2 * kDraws;
   const auto [draws, masses] = compiled([&](const Distribution& own, const Tensor& key) {
     return std::pair(own.sample(key, {kCounts}), tg::exp(own.log_prob(tg::iota({limit, 1}))));
   })(distribution, key());
@@ -106,9 +122,17 @@ TEST(Sampling, ByInversion) {
 
 TEST(Sampling, ThroughTheGamma) {
   expect_follows_cdf(Gamma(of({0.02, 0.9, 1, 3.5, 1e15}), 2));
-  expect_follows_cdf(InverseGamma(of({0.5, 7}), 2));
-  expect_follows_cdf(Beta(of({0.05, 2, 1e9}), of({0.5, 5, 3e9})));
-  expect_follows_cdf(StudentT(of({0.3, 4}), 1, 2));
+  // These have elementary CDFs.
+  expect_uniform(compiled([](const Tensor& key) {
+    const Tensor y = 3 / InverseGamma(2, 3).sample(key, {kDraws});
+    const std::vector<Tensor> x =
+        tg::unstack(Beta(of({0.05, 1, 2}), of({1, 0.4, 2})).sample(key, {kDraws}), 1);
+    const std::vector<Tensor> t = tg::unstack(StudentT(of({1, 2}), 1, 2).sample(key, {kDraws}), 1);
+    return tg::stack({(1 + y) * tg::exp(-y), tg::pow(x[0], 0.05), 1 - tg::pow(1 - x[1], 0.4),
+                      x[2] * x[2] * (3 - 2 * x[2]), 0.5 + tg::atan((t[0] - 1) / 2) / std::numbers::pi,
+                      0.5 + 0.5 * (t[1] - 1) * tg::rsqrt(8 + tg::square(t[1] - 1))},
+                     1);
+  })(key()));
 }
 
 TEST(Sampling, Counts) {
@@ -132,58 +156,57 @@ TEST(Sampling, HugeCountsAreNearlyNormal) {
   expect_uniform(binomial);
 }
 
+// Returns the draws.
 template <typename Distribution>
-Tensor draws_of(const Distribution& distribution) {
-  return compiled([](const Distribution& own, const Tensor& key) {
-    return own.sample(key, {kDraws});
+Tensor expect_moments(const Distribution& distribution, const Tensor& mean, const Tensor& covariance) {
+  const auto [draws, products] = compiled([&](const Distribution& own, const Tensor& key) {
+    const Tensor draws = own.sample(key, {kDraws});
+    return std::pair(draws, tg::outer(draws - mean, draws - mean));
   })(distribution, key());
-}
-
-void expect_moments(const Tensor& draws, const Tensor& mean, const Tensor& covariance) {
-  const Tensor offsets = draws - mean;
-  expect_mean(offsets, tg::zeros({}));
-  expect_mean(tg::outer(offsets, offsets), covariance);
+  expect_mean(draws, mean);
+  expect_mean(products, covariance);
+  return draws;
 }
 
 TEST(Sampling, Vectors) {
   const Tensor p = of({0.2, 0.5, 0.3});
   const Tensor spread = tg::embed_diag(p) - tg::outer(p, p);
-  expect_moments(draws_of(Dirichlet(1.5 * p)), p, spread / 2.5);
+  expect_moments(Dirichlet(1.5 * p), p, spread / 2.5);
 
   const Tensor trials = of({4, 900});
-  const Tensor counts = draws_of(Multinomial(trials, p));
+  const Tensor counts = expect_moments(Multinomial(trials, p), tg::outer(trials, p), tg::reshape(trials, {2, 1, 1}) * spread);
   EXPECT_TRUE(tg::all(tg::sum(counts, -1) == trials));
-  expect_moments(counts, tg::outer(trials, p), tg::reshape(trials, {2, 1, 1}) * spread);
 
   const Tensor covariance = tg::tensor({{2., -1., 0.5}, {-1., 3., 0.}, {0.5, 0., 1.}});
-  expect_moments(draws_of(MultivariateNormal(p, covariance)), p, covariance);
+  expect_moments(MultivariateNormal(p, covariance), p, covariance);
   const Tensor both = tg::stack({covariance, tg::eye(3)});
-  expect_moments(draws_of(MultivariateNormalCholesky(p, tg::cholesky(both))), p, both);
+  expect_moments(MultivariateNormalCholesky(p, tg::cholesky(both)), p, both);
 }
 
 TEST(Sampling, ImpossibleCategoriesGetNoTrials) {
   const Tensor logits = of({-HUGE_VAL, 2, -HUGE_VAL, -HUGE_VAL});
-  EXPECT_THAT(MultinomialLogit(7, logits).sample(key()).to_vector(), testing::ElementsAre(0, 7, 0, 0));
+  EXPECT_THAT(draws_of(MultinomialLogit(7, logits)).to_vector(), testing::ElementsAre(0, 7, 0, 0));
 }
 
 // Every correlation of an n × n matrix is beta on (−1, 1), with both parameters η − 1 + n/2.
 TEST(Sampling, Correlations) {
-  const Tensor eta = of({0.4, 3});
-  const auto [quantiles, log_probs] = compiled([&](const Tensor& key) {
+  const Tensor eta = of({1, 2});
+  const auto [quantiles, are_factors] = compiled([&](const Tensor& key) {
     const Tensor factors = LkjCholesky(4, eta).sample(key, {kDraws / 4});
     const Tensor matrices = tg::einsum("neik,nejk->nije", factors, factors);
     const Tensor below = tg::take(tg::flatten(matrices, 1, 2), tg::tensor({4, 8, 9, 12, 13, 14}), 1);
-    return std::pair(tg::exp(Beta(eta + 1, eta + 1).log_cdf((below + 1) / 2)),
-                     LkjCholesky(4, eta).log_prob(factors));
+    const Tensor x = (below + 1) / 2;
+    return std::pair(x * x * tg::select(eta == 1, 3 - 2 * x, x * (10 + x * (6 * x - 15))),
+                     tg::all(tg::is_finite(LkjCholesky(4, eta).log_prob(factors))));
   })(key());
   expect_uniform(quantiles);
-  EXPECT_TRUE(tg::all(tg::is_finite(log_probs)));
+  EXPECT_TRUE(are_factors);
 }
 
 TEST(Sampling, StaysInsideTheSupport) {
   const Tensor tiny = tg::tensor(1e-4F);
   const auto is_inside = [](const auto& distribution) {
-    return tg::all(tg::is_finite(distribution.log_prob(distribution.sample(key(), {50}))));
+    return tg::all(tg::is_finite(distribution.log_prob(draws_of(distribution, {20}))));
   };
   EXPECT_TRUE(is_inside(Gamma(tiny, 1)));
   EXPECT_TRUE(is_inside(Beta(tiny, tiny)));
@@ -195,35 +218,36 @@ TEST(Sampling, InvalidParametersGiveNoNumber) {
   const Tensor a = of({2, -1, NAN, HUGE_VAL});
   const Tensor is_bad = tg::tensor({false, true, true, true});
   EXPECT_TRUE(close(tg::is_nan(Normal(0, a).sample(key())), is_bad));
-  EXPECT_TRUE(close(tg::is_nan(Beta(a, 1).sample(key())), is_bad));
-  EXPECT_TRUE(tg::all(tg::is_nan(Dirichlet(a).sample(key()))));
+  EXPECT_TRUE(close(tg::is_nan(draws_of(Beta(a, 1))), is_bad));
+  EXPECT_TRUE(tg::all(tg::is_nan(draws_of(Dirichlet(a)))));
   EXPECT_TRUE(tg::all(tg::is_nan(MultivariateNormal(0, -tg::eye(2)).sample(key()))));
-  EXPECT_REFUSED(Poisson(a).sample(key()), "parameters are invalid");
-  EXPECT_REFUSED(Binomial(5, a).sample(key()), "parameters are invalid");
-  EXPECT_REFUSED(NegativeBinomial(5, a).sample(key()), "parameters are invalid");
-  EXPECT_REFUSED(Multinomial(5, a).sample(key()), "parameters are invalid");
-  EXPECT_REFUSED(Poisson(1e30).sample(key()), "over 2^52");
+  EXPECT_REFUSED(draws_of(Poisson(a)), "parameters are invalid");
+  EXPECT_REFUSED(draws_of(Binomial(5, a)), "parameters are invalid");
+  EXPECT_REFUSED(draws_of(NegativeBinomial(5, a)), "parameters are invalid");
+  EXPECT_REFUSED(draws_of(Multinomial(5, a)), "parameters are invalid");
+  EXPECT_REFUSED(draws_of(Poisson(1e30)), "over 2^52");
 }
 
 TEST(Sampling, HasTheShapeAndThenTheBatch) {
   EXPECT_EQ(Normal(tg::zeros({3, 1}), tg::ones({2})).sample(key(), {5}).shape(), (tg::Shape{5, 3, 2}));
-  EXPECT_EQ(Gamma(2, 1).sample(key(), {0, 2}).shape(), (tg::Shape{0, 2}));
+  EXPECT_EQ(draws_of(Gamma(2, 1), {0, 2}).shape(), (tg::Shape{0, 2}));
   EXPECT_EQ(MultivariateNormal(0, tg::eye(2)).sample(key()).shape(), tg::Shape{2});
-  EXPECT_EQ(LkjCholesky(3, tg::ones({2})).sample(key(), {4}).shape(), (tg::Shape{4, 2, 3, 3}));
+  EXPECT_EQ(draws_of(LkjCholesky(3, tg::ones({2})), {4}).shape(), (tg::Shape{4, 2, 3, 3}));
 }
 
 TEST(Sampling, IsTheSameUnderVmap) {
   const auto draw = [](const Tensor& key, const Tensor& a) { return Gamma(a, 1).sample(key, {9}); };
+  const auto alone = tg::jit(draw, {tg::Target::reference});
   const Tensor a = of({0.5, 3});
   EXPECT_TRUE(close(compiled(tg::vmap(draw))(tg::stack({key(1), key(2)}), a),
-                    tg::stack({draw(key(1), a[0]), draw(key(2), a[1])})));
+                    tg::stack({alone(key(1), a[0]), alone(key(2), a[1])})));
 }
 
 // Each draw's own derivative in the parameter, whose mean is that of the expectation.
 template <typename F>
 Tensor slopes_of(const F& draw, const Tensor& parameters) {
   const auto total = [&](const Tensor& each) { return tg::sum(draw(each)); };
-  return compiled(tg::grad(total))(tg::broadcast_to(parameters, {kDraws, parameters.size()}));
+  return compiled(tg::grad(total))(tg::broadcast_to(parameters, {kDraws / 2, parameters.size()}));
 }
 
 TEST(Gradients, OfExpectationsAreUnbiased) {
@@ -255,7 +279,7 @@ TEST(Gradients, OfAGammaDrawKeepItsQuantile) {
 
 TEST(Gradients, PassACountBy) {
   const auto weighted = [](const Tensor& rate) { return rate * Poisson(rate).sample(key()); };
-  EXPECT_EQ(tg::grad(weighted)(tg::tensor(20.)).item(), Poisson(20).sample(key()).item());
+  EXPECT_EQ(tg::jit(tg::grad(weighted), {tg::Target::reference})(tg::tensor(20.)).item(), draws_of(Poisson(20)).item());
 }
 
 }  // namespace

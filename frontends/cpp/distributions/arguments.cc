@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <string>
+#include <tuple>
 #include <variant>
 
 namespace tangram::detail {
@@ -18,6 +19,13 @@ Tensor real_parameter(const Operand& given) {
 Tensor vector_parameter(const Operand& given) {
   const Tensor vector = real_parameter(given);
   if (vector.rank() == 0) fail("a vector is needed here, or a batch of them", given.site);
+  return vector;
+}
+
+Tensor category_parameter(const Operand& given) {
+  const Tensor vector = vector_parameter(given);
+  if (vector.extent(-1, given.site) == 0)
+    fail("the last axis has to have at least one element", given.site);
   return vector;
 }
 
@@ -42,8 +50,9 @@ DType common_type(const std::vector<Tensor>& tensors, Site site) {
 
 void require_broadcast(const std::vector<Tensor>& tensors, Site site) {
   try {
-    Tensor all = tensors[0];
-    for (size_t i = 1; i < tensors.size(); ++i) all = Operand(all, site) + tensors[i];
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      for (size_t j = 0; j < i; ++j) std::ignore = Operand(tensors[j], site) == tensors[i];
+    }
   } catch (const Error& error) {
     throw Error(std::string(error.what()) +
                     "\nnote: the parameters have to broadcast with one another, and with the value",

@@ -166,12 +166,10 @@ Constrained Simplex::constrain(const Operand& free) {
 }
 
 Tensor Simplex::unconstrain(const Operand& value) {
-  const Tensor x = vector_parameter(value);
-  const int64_t count = x.extent(-1, value.site);
-  if (count == 0) detail::fail("a simplex has at least one element", value.site);
+  const Tensor x = detail::category_parameter(value);
   const Tensor pieces = widened(x);
   const Tensor logits = log(all_but_last(pieces)) - log(all_but_last(sums_after(pieces)));
-  return convert(or_nan(logits + log_pieces_left(count - 1), expand_dims(is_simplex(x), -1)),
+  return convert(or_nan(logits + log_pieces_left(x.extent(-1) - 1), expand_dims(is_simplex(x), -1)),
                  x.dtype());
 }
 

@@ -37,11 +37,11 @@ auto both_tails(const auto& log_cdf) {
   return [=](const Tensor& z, Tail tail) { return log_cdf(tail == Tail::lower ? z : -z); };
 }
 
-// The law of |Z|, for a symmetric Z.
-Law folded(Law z, const auto& log_tail) {
+// The law of |Z|, for a symmetric Z, without its tails.
+Law folded(Law z) {
   z.support = from_zero();
   z.log_prob = [log_prob = z.log_prob](const Tensor& x) { return log_prob(x) + ln2; };
-  z.log_tail = log_tail;
+  z.log_tail = {};
   z.draw = [draw = z.draw](const Tensor& key, const Shape& shape) { return abs(draw(key, shape)); };
   return z;
 }
@@ -69,10 +69,7 @@ Law standard_cauchy() {
   return {
       .is_valid = tensor(true),
       .log_prob = [](const Tensor& z) { return -std::log(pi) - log1p_square(z); },
-      .log_tail =
-          [](const Tensor& z, Tail tail) {
-            return log_tail_of(inv_pi * atan2(1, -z), inv_pi * atan2(1, z), tail);
-          },
+      .log_tail = {},  // A slope in the scale would underflow on its way through z.
       .draw = [](const Tensor& key,
                  const Shape& shape) { return tan(pi * (draw_uniform(key, shape) - 0.5)); },
   };
@@ -123,7 +120,11 @@ Law law_of(const StudentT& given) {
 }
 
 Law law_of(const Cauchy& given) {
-  return shifted_and_scaled(standard_cauchy(), given.loc, given.scale);
+  Law law = shifted_and_scaled(standard_cauchy(), given.loc, given.scale);
+  law.log_tail = [d = widened(given)](const Tensor& x, Tail tail) {
+    return log_tail_of(inv_pi * atan2(d.scale, d.loc - x), inv_pi * atan2(d.scale, x - d.loc), tail);
+  };
+  return law;
 }
 
 Law law_of(const Laplace& given) {
@@ -165,19 +166,21 @@ Law law_of(const Gumbel& given) {
 }
 
 Law law_of(const HalfNormal& given) {
-  const auto log_tail = [](const Tensor& z, Tail tail) {
+  Law standard = folded(standard_normal());
+  standard.log_tail = [](const Tensor& z, Tail tail) {
     const Tensor w = z * std::sqrt(0.5);
     if (tail == Tail::lower) return log_tail_of(erf(w), erfc(w), tail);
     return select(z < 1, log1p(-erf(w)), ln2 + special::log_ndtr(-z));
   };
-  return shifted_and_scaled(folded(standard_normal(), log_tail), 0, given.scale);
+  return shifted_and_scaled(standard, 0, given.scale);
 }
 
 Law law_of(const HalfCauchy& given) {
-  const auto log_tail = [](const Tensor& z, Tail tail) {
-    return log_tail_of(2 * inv_pi * atan(z), 2 * inv_pi * atan2(1, z), tail);
+  Law law = shifted_and_scaled(folded(standard_cauchy()), 0, given.scale);
+  law.log_tail = [scale = widened(given.scale)](const Tensor& x, Tail tail) {
+    return log_tail_of(2 * inv_pi * atan2(x, scale), 2 * inv_pi * atan2(scale, x), tail);
   };
-  return shifted_and_scaled(folded(standard_cauchy(), log_tail), 0, given.scale);
+  return law;
 }
 
 Law law_of(const LogNormal& given) {

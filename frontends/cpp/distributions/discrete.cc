@@ -6,7 +6,6 @@
 #include "frontends/cpp/distributions/masses.h"
 #include "frontends/cpp/distributions/sets.h"
 #include "tangram/indexing.h"
-#include "tangram/nn.h"
 #include "tangram/random.h"
 
 namespace tangram::detail::probability {
@@ -136,8 +135,7 @@ Law law_of(const PoissonLog& given) {
 Law law_of(const NegativeBinomial& given) {
   const Tensor mean = widened(given.mean);
   const Tensor r = widened(given.concentration);
-  const Odds odds{{mean / (mean + r), -log1p(r / mean)}, {r / (mean + r), -log1p(mean / r)}};
-  return negative_binomial(r, odds, is_nonnegative(mean));
+  return negative_binomial(r, Odds::of_ratio(mean, r), is_nonnegative(mean));
 }
 
 Law law_of(const NegativeBinomialLog& given) {
@@ -169,7 +167,7 @@ Law law_of(const CategoricalLogit& given) {
   return {
       .is_valid = are_logits(logits),
       .support = from_zero_to(logits.extent(-1) - 1),
-      .log_prob = [=](const Tensor& k) { return at_category(log_softmax(logits), k); },
+      .log_prob = [=](const Tensor& k) { return at_category(log_shares(logits), k); },
       .log_tail =
           [=](const Tensor& k, Tail tail) {
             const auto [lower, upper] = split_at(

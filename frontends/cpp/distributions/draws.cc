@@ -25,8 +25,8 @@ struct Proposal {
 };
 TANGRAM_FIELDS(Proposal, value, is_accepted);
 
-// Each element's first accepted proposal. `propose` takes two keys.
-Tensor first_accepted(const Tensor& key, const Shape& shape,
+// The first accepted proposal of each element that `is_needed`. `propose` takes two keys.
+Tensor first_accepted(const Tensor& key, const Shape& shape, const Tensor& is_needed,
                       const std::function<Proposal(const Tensor&, const Tensor&)>& propose) {
   using State = std::pair<Tensor, Proposal>;
   const auto retry = [&](const State& state) {
@@ -36,7 +36,7 @@ Tensor first_accepted(const Tensor& key, const Shape& shape,
     return State(round + 1, {select(kept.is_accepted, kept.value, next.value),
                              kept.is_accepted | next.is_accepted});
   };
-  const State start(tensor<int64_t>(0), {zeros(shape), zeros(shape, DType::boolean)});
+  const State start(tensor<int64_t>(0), {zeros(shape), broadcast_to(~is_needed, shape)});
   return while_loop([](const State& state) { return ~all(state.second.is_accepted); }, retry, start)
       .second.value;
 }
@@ -44,7 +44,7 @@ Tensor first_accepted(const Tensor& key, const Shape& shape,
 // Marsaglia and Tsang's method, for a ≥ 1: d·(1 + t)³, for a normal t of variance 1/9d.
 Tensor draw_gamma(const Tensor& key, const Shape& shape, const Tensor& a) {
   const Tensor d = a - 1.0 / 3;
-  return first_accepted(key, shape, [&](const Tensor& first, const Tensor& second) {
+  return first_accepted(key, shape, tensor(true), [&](const Tensor& first, const Tensor& second) {
     const Tensor z = random::normal(first, shape);
     const Tensor t = z * rsqrt(9 * d);
     const Tensor growth = d * t * (3 + t * (3 + t));
@@ -94,11 +94,11 @@ struct Hat {
   Tensor a, b, centre, log_height;
 };
 
-Tensor draw_under(const Hat& hat, const Tensor& key, const Shape& shape, const Operand& most,
+Tensor draw_under(const Hat& hat, const Tensor& key, const Shape& shape, const Tensor& is_needed, const Operand& most,
                   const std::function<Tensor(const Tensor&)>& log_mass) {
-  // The published constants are rounded, and this keeps the hat above the masses.
+  // With the published constants alone, a Poisson mass pokes through the hat by up to 0.6%.
   constexpr double kMargin = 0.02;
-  return first_accepted(key, shape, [&](const Tensor& first, const Tensor& second) {
+  return first_accepted(key, shape, is_needed, [&](const Tensor& first, const Tensor& second) {
     const Tensor u = draw_uniform(first, shape) - 0.5;
     const Tensor s = 0.5 - abs(u);
     const Tensor k = floor((2 * hat.a / s + hat.b) * u + hat.centre);
@@ -161,10 +161,10 @@ Tensor draw_poisson(const Tensor& key, const Shape& shape, const Tensor& rate) {
   const Tensor few =
       count_up(keys[0], shape, exp(-low), [&](const Tensor& k) { return low / (k + 1); });
 
-  const Amount high = Amount::of(stop_gradient(select(is_many, rate, kMostCounted)));
+  const Amount high = Amount::of(stop_gradient(rate));
   const Tensor b = 0.931 + 2.53 * sqrt(high.value);
   const Hat hat{0.02483 * b - 0.059, b, high.value + 0.43, log(1.1239 + 1.1328 / (b - 3.4))};
-  const Tensor many = draw_under(hat, keys[1], shape, kInfinity,
+  const Tensor many = draw_under(hat, keys[1], shape, is_many, kInfinity,
                                  [&](const Tensor& k) { return log_poisson_mass(k, high); });
   return select(is_few, few, select(is_many, many, kNaN));
 }
@@ -183,14 +183,13 @@ Tensor draw_binomial(const Tensor& key, const Shape& shape, const Tensor& trials
   const Tensor few = count_up(keys[0], shape, exp(n * log1p(-low)),
                               [&](const Tensor& k) { return (n - k) / (k + 1) * low / (1 - low); });
 
-  const Tensor count = select(is_many, n, kMostCounted);
-  const Odds odds = Odds::of_probability(select(is_many, rare, 0.5));
-  const auto log_mass = [&](const Tensor& k) { return log_binomial_mass(k, count, odds); };
-  const Tensor deviation = sqrt(count * odds.p.value * odds.q.value);
+  const Odds odds = Odds::of_probability(rare);
+  const auto log_mass = [&](const Tensor& k) { return log_binomial_mass(k, n, odds); };
+  const Tensor deviation = sqrt(n * rare * (1 - rare));
   const Tensor b = 1.15 + 2.53 * deviation;
-  const Hat hat{0.0248 * b + 0.01 * odds.p.value - 0.0873, b, count * odds.p.value + 0.5,
-                log((2.83 + 5.1 / b) * deviation) + log_mass(floor((count + 1) * odds.p.value))};
-  const Tensor rarer = select(is_many, draw_under(hat, keys[1], shape, count, log_mass), few);
+  const Hat hat{0.0248 * b + 0.01 * rare - 0.0873, b, n * rare + 0.5,
+                log((2.83 + 5.1 / b) * deviation) + log_mass(floor((n + 1) * rare))};
+  const Tensor rarer = select(is_many, draw_under(hat, keys[1], shape, is_many, n, log_mass), few);
   return select(is_valid, select(is_mirrored, n - rarer, rarer), kNaN);
 }
 

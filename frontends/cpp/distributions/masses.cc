@@ -46,6 +46,13 @@ SaddlePoint binomial_saddle(const Tensor& successes, const Tensor& failures, con
           first.value + second.value - log_peak(successes + failures)};
 }
 
+Tensor log_shares(const Tensor& logits) {
+  const ReduceOptions kept{.keep_dims = true};
+  const Tensor is_top = iota({logits.extent(-1)}) == argmax(logits, -1, kept);
+  const Tensor shifted = select(is_top, 0, logits - sum(select(is_top, logits, 0), -1, kept));
+  return shifted - log1p(sum(select(is_top, 0, exp(shifted)), -1, kept));
+}
+
 Tensor log_poisson_mass(const Tensor& k, const Amount& rate) {
   return poisson_saddle(k, rate.value).improve(log_power(rate.log, k) - rate.value - lgamma(k + 1));
 }

@@ -31,6 +31,8 @@ SaddlePoint deviance(const Tensor& k, const Tensor& excess);
 SaddlePoint poisson_saddle(const Tensor& k, const Tensor& rate);
 SaddlePoint binomial_saddle(const Tensor& successes, const Tensor& failures, const Odds& odds);
 
+// `log_softmax`, with a small relative error for the largest logit too.
+Tensor log_shares(const Tensor& logits);
 Tensor log_poisson_mass(const Tensor& k, const Amount& rate);
 Tensor log_binomial_mass(const Tensor& k, const Tensor& trials, const Odds& odds);
 Tensor log_gamma_density(const Tensor& x, const Tensor& concentration, const Tensor& rate);

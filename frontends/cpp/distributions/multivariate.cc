@@ -91,7 +91,7 @@ MultinomialLaw law_of(const Multinomial& given, Site site) {
 }
 
 MultinomialLaw law_of(const MultinomialLogit& given, Site site) {
-  return {given.trials, Amount::of_log(log_softmax(widened(given.logits))),
+  return {given.trials, Amount::of_log(log_shares(widened(given.logits))),
           are_logits(given.logits), site};
 }
 
@@ -151,14 +151,8 @@ NormalLaw law_of(const MultivariateNormalCholesky& given, Site site) {
   return {given.loc, widened(given.factor), is_cholesky_factor(given.factor), site};
 }
 
-Tensor is_valid(const Dirichlet& given, Site site) {
-  if (given.concentration.extent(-1, site) == 0)
-    detail::fail("a Dirichlet distribution needs at least one category", site);
-  return all(is_positive(given.concentration), -1);
-}
-
 // The rows of an LKJ factor are independent. That numbered i, from 0, is the direction of i normal
-// variates and the root of a chi-square one, which has twice this many degrees of freedom.
+// variates and the root of a chi-square one, whose degrees of freedom are twice these.
 Tensor row_concentrations(const LkjCholesky& given) {
   const Tensor rows_below = given.dimension - 1 - iota({given.dimension}, 0, DType::f64);
   return expand_dims(widened(given.concentration), -1) + 0.5 * rows_below;
@@ -199,7 +193,7 @@ Tensor MultivariateNormalCholesky::sample(const Operand& key, const Shape& shape
 }
 
 Tensor Dirichlet::log_prob(const Operand& x) const {
-  const Tensor batch = is_valid(*this, x.site);
+  const Tensor batch = all(is_positive(concentration), -1);
   const Tensor given = vector_value(x, concentration.extent(-1), batch);
   const Tensor shares = widened(given);
   const Tensor a = widened(concentration);
@@ -214,7 +208,7 @@ Tensor Dirichlet::log_prob(const Operand& x) const {
 }
 
 Tensor Dirichlet::sample(const Operand& key, const Shape& shape) const {
-  const Tensor batch = is_valid(*this, key.site);
+  const Tensor batch = all(is_positive(concentration), -1);
   const Shape whole = followed_by(shape_of_draws(key, shape, batch), {concentration.extent(-1)});
   const Tensor shares = softmax(draw_log_gamma(tensor_in(key), whole, widened(concentration)));
   return above(convert(shares, concentration.dtype()), 0);

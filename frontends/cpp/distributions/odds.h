@@ -14,6 +14,11 @@ struct Amount {
   Tensor value, log;
 };
 
+inline Amount either(const Tensor& condition, const Amount& on_true, const Amount& on_false) {
+  return {select(condition, on_true.value, on_false.value),
+          select(condition, on_true.log, on_false.log)};
+}
+
 // A probability and its complement: 1 − p would lose a small q.
 struct Odds {
   static Odds of_probability(const Tensor& p) { return {Amount::of(p), {1 - p, log1p(-p)}}; }
@@ -21,14 +26,16 @@ struct Odds {
     return {{special::expit(logit), special::log_expit(logit)},
             {special::expit(-logit), special::log_expit(-logit)}};
   }
+  // Of `a` to `b`.
+  static Odds of_ratio(const Tensor& a, const Tensor& b) {
+    const Tensor is_rare = a < b;
+    const Tensor share = select(is_rare, a, b) / (a + b);
+    const Odds rare = of_probability(share);
+    return {either(is_rare, rare.p, rare.q), either(is_rare, rare.q, rare.p)};
+  }
 
   Amount p, q;
 };
-
-inline Amount either(const Tensor& condition, const Amount& on_true, const Amount& on_false) {
-  return {select(condition, on_true.value, on_false.value),
-          select(condition, on_true.log, on_false.log)};
-}
 
 }  // namespace tangram::detail::probability
 

@@ -13,8 +13,9 @@ namespace detail {
 
 // A tensor of floats. A C++ number or a tensor of integers gives a weak one.
 Tensor real_parameter(const Operand& given);
-// The same, with at least one axis, or with square matrices in the last two.
+// The same, with vectors in the last axis; ones that are not empty; or square matrices in two.
 Tensor vector_parameter(const Operand& given);
+Tensor category_parameter(const Operand& given);
 Tensor matrix_parameter(const Operand& given);
 
 }  // namespace detail

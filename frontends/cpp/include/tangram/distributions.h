@@ -195,13 +195,13 @@ TANGRAM_FIELDS(NegativeBinomialLog, log_mean, concentration);
 
 // An index, from 0, along the last axis.
 struct Categorical : Univariate<Categorical> {
-  explicit Categorical(const Operand& probs) : probs(detail::vector_parameter(probs)) {}
+  explicit Categorical(const Operand& probs) : probs(detail::category_parameter(probs)) {}
   Tensor probs;
 };
 TANGRAM_FIELDS(Categorical, probs);
 
 struct CategoricalLogit : Univariate<CategoricalLogit> {
-  explicit CategoricalLogit(const Operand& logits) : logits(detail::vector_parameter(logits)) {}
+  explicit CategoricalLogit(const Operand& logits) : logits(detail::category_parameter(logits)) {}
   Tensor logits;
 };
 TANGRAM_FIELDS(CategoricalLogit, logits);
@@ -209,7 +209,7 @@ TANGRAM_FIELDS(CategoricalLogit, logits);
 // ---- Of vectors and matrices, which are the last axes of a value and of a draw
 
 struct Multinomial {
-  Multinomial(const Operand& trials, const Operand& probs) : trials(detail::real_parameter(trials)), probs(detail::vector_parameter(probs)) {}
+  Multinomial(const Operand& trials, const Operand& probs) : trials(detail::real_parameter(trials)), probs(detail::category_parameter(probs)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
@@ -218,7 +218,7 @@ struct Multinomial {
 TANGRAM_FIELDS(Multinomial, trials, probs);
 
 struct MultinomialLogit {
-  MultinomialLogit(const Operand& trials, const Operand& logits) : trials(detail::real_parameter(trials)), logits(detail::vector_parameter(logits)) {}
+  MultinomialLogit(const Operand& trials, const Operand& logits) : trials(detail::real_parameter(trials)), logits(detail::category_parameter(logits)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
@@ -227,7 +227,7 @@ struct MultinomialLogit {
 TANGRAM_FIELDS(MultinomialLogit, trials, logits);
 
 struct Dirichlet {
-  explicit Dirichlet(const Operand& concentration) : concentration(detail::vector_parameter(concentration)) {}
+  explicit Dirichlet(const Operand& concentration) : concentration(detail::category_parameter(concentration)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
