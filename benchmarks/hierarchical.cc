@@ -76,7 +76,8 @@ void schools(benchmark::State& state) {
   time_gradient(state, eight_schools::kParameters, eight_schools::log_density);
 }
 
-// A regression with an intercept and a slope for each county, of the size of Minnesota's radon data.
+// A regression with an intercept and a slope for each county, of the size of Minnesota's radon
+// data.
 void radon(benchmark::State& state) {
   constexpr int64_t kHouses = 919;
   constexpr int64_t kCounties = 85;

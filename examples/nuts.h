@@ -81,7 +81,8 @@ inline Tensor has_turned(const Tensor& first, const Tensor& last, const Tensor& 
   return (tg::sum(first * sum, -1) <= 0) | (tg::sum(last * sum, -1) <= 0);
 }
 
-// What a run of leapfrog steps has gathered. A point's weight is exp(−energy), relative to the start.
+// What a run of leapfrog steps has gathered. A point's weight is exp(−energy), relative to the
+// start.
 struct Stretch {
   Point choice;
   Tensor log_weight, momenta, steps, acceptances, has_turned, has_diverged;
@@ -90,8 +91,13 @@ TANGRAM_FIELDS(Stretch, choice, log_weight, momenta, steps, acceptances, has_tur
 
 inline Stretch empty_stretch(const Point& choice) {
   const Tensor no = tg::tensor(false);
-  return {choice,        tg::tensor(-kInfinity), tg::zeros_like(choice.position), tg::tensor<std::int64_t>(0),
-          tg::zeros({}), no,                     no};
+  return {choice,
+          tg::tensor(-kInfinity),
+          tg::zeros_like(choice.position),
+          tg::tensor<std::int64_t>(0),
+          tg::zeros({}),
+          no,
+          no};
 }
 
 inline Tensor goes_on(const Stretch& stretch) {
@@ -130,7 +136,9 @@ class Transition {
     first.stretch.momenta = start.momentum;
     const Tensor energy = start.energy();
     return tg::while_loop(
-               [&](const Trajectory& now) { return goes_on(now.stretch) & (now.depth < max_depth_); },
+               [&](const Trajectory& now) {
+                 return goes_on(now.stretch) & (now.depth < max_depth_);
+               },
                [&](const Trajectory& now) {
                  return doubled(now, energy, tg::random::fold_in(keys[1], now.depth));
                },
@@ -236,7 +244,8 @@ struct Window {
   bool sets_scales;
 };
 
-// The first finds the posterior's bulk, and the last tunes the step. Those between double in length.
+// The first finds the posterior's bulk, and the last tunes the step. Those between double in
+// length.
 inline std::vector<Window> windows_of(std::int64_t warmup) {
   const std::int64_t edge = std::min<std::int64_t>(75, warmup / 5);
   if (edge < 10) return {{warmup, false}};
@@ -283,11 +292,12 @@ inline Draws sample(const LogDensity& log_density, const Tensor& starts, const T
                  stretch.has_diverged};
   };
   const auto advance_all = tg::jit(tg::vmap(advance, {.in_axes = {0, tg::unmapped}}));
-  const auto end_window = tg::jit(
-      tg::vmap([](const Tuning& tuning, const Tensor& sets_scales) {
+  const auto end_window = tg::jit(tg::vmap(
+      [](const Tuning& tuning, const Tensor& sets_scales) {
         return Tuning::starting_from(tuning.mean_log_step,
                                      tg::select(sets_scales, tuning.deviations(), tuning.scales));
-      }, {.in_axes = {0, tg::unmapped}}));
+      },
+      {.in_axes = {0, tg::unmapped}}));
 
   Chain chains = tg::jit(tg::vmap(begin))(starts, tg::iota({starts.extent(0)}));
   std::int64_t done = 0;

@@ -77,8 +77,12 @@ TEST(Nuts, MatchesConjugatePosteriors) {
   const Tensor variance = (prior_scale + 0.5 * (tg::dot(y, y) - count * mean * mean)) / (shape - 1);
   const Tensor shares = (counts + 1) / tg::sum(counts + 1);
   const Tensor values = tg::jit([](const Tensor& free) {
-    const auto part = [&](std::int64_t start, std::int64_t stop) { return tg::slice(free, {2, start, stop}); };
-    return tg::concatenate({part(0, 1), tg::exp(part(1, 2)), tg::constraints::Simplex::constrain(part(2, 4)).value}, 2);
+    const auto part = [&](std::int64_t start, std::int64_t stop) {
+      return tg::slice(free, {2, start, stop});
+    };
+    return tg::concatenate(
+        {part(0, 1), tg::exp(part(1, 2)), tg::constraints::Simplex::constrain(part(2, 4)).value},
+        2);
   })(free);
   expect_moments(values, tg::concatenate({tg::stack({mean, variance}), shares}),
                  tg::concatenate({tg::stack({variance / count, variance * variance / (shape - 2)}),
@@ -95,7 +99,8 @@ std::pair<Tensor, Tensor> integrate_eight_schools() {
     const Tensor total = noise + spread * spread;
     const Tensor variance = 1 / (1 / prior + tg::sum(1 / total));
     const Tensor mean = variance * tg::sum(y / total);
-    const Tensor weight = spread / (prior + spread * spread) * tg::sqrt(variance / tg::prod(total)) *
+    const Tensor weight = spread / (prior + spread * spread) *
+                          tg::sqrt(variance / tg::prod(total)) *
                           tg::exp(0.5 * (mean * mean / variance - tg::sum(y * y / total)));
     const Tensor pull = noise / total;
     const Tensor means = tg::concatenate({y + pull * (mean - y), tg::stack({mean, spread})});
@@ -115,12 +120,11 @@ TEST(Nuts, MatchesTheEightSchools) {
   expect_moments(values, means, squares - means * means);
 
   // The reference posterior of posteriordb (github.com/stan-dev/posteriordb), with its Monte Carlo
-  // errors: the means for eight_schools_noncentered, and the mean squares for eight_schools_centered,
-  // which is the same model.
+  // errors: the means for eight_schools_noncentered, and the mean squares for
+  // eight_schools_centered, which is the same model.
   expect_agreement(
-      values,
-      {tg::tensor({6.151, 4.940, 3.906, 4.796, 3.614, 4.051, 6.317, 4.884, 4.411, 3.602}),
-       tg::tensor({0.056, 0.046, 0.054, 0.047, 0.046, 0.049, 0.050, 0.054, 0.033, 0.032})});
+      values, {tg::tensor({6.151, 4.940, 3.906, 4.796, 3.614, 4.051, 6.317, 4.884, 4.411, 3.602}),
+               tg::tensor({0.056, 0.046, 0.054, 0.047, 0.046, 0.049, 0.050, 0.054, 0.033, 0.032})});
   expect_agreement(
       tg::square(values),
       {tg::tensor({69.36, 45.98, 43.14, 45.76, 34.36, 39.41, 64.93, 52.13, 30.40, 23.20}),

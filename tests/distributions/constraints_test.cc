@@ -21,10 +21,12 @@ Tensor expect_bijection(const Constraint& constraint, int64_t count, Coordinates
     const auto map = [&](const Tensor& x) { return coordinates(constraint.constrain(x).value); };
     return tg::slogdet(tg::jacobian(map)(one)).log_abs;
   };
-  const auto [result, volumes, back] = tg::jit([&](const Tensor& free) {
-    const Constrained result = constraint.constrain(free);
-    return std::tuple(result, tg::vmap(log_volume)(free), constraint.unconstrain(result.value));
-  }, {tg::Target::reference})(free);
+  const auto [result, volumes, back] = tg::jit(
+      [&](const Tensor& free) {
+        const Constrained result = constraint.constrain(free);
+        return std::tuple(result, tg::vmap(log_volume)(free), constraint.unconstrain(result.value));
+      },
+      {tg::Target::reference})(free);
   EXPECT_TRUE(close(tg::sum(tg::reshape(result.log_jacobian, {5, -1}), 1), volumes, 1e-11));
   EXPECT_TRUE(close_in_norm(back, free));
   return result.value;
@@ -102,7 +104,8 @@ TEST(Constraints, FarOut) {
   // The value has rounded to 1, but what is left beside it has not.
   const Tensor far = tg::tensor({60., -70., 80.});
   EXPECT_TRUE(close(Simplex::unconstrain(Simplex::constrain(far).value), far));
-  EXPECT_TRUE(close(CholeskyCorrelation::unconstrain(CholeskyCorrelation::constrain(far).value), far));
+  EXPECT_TRUE(
+      close(CholeskyCorrelation::unconstrain(CholeskyCorrelation::constrain(far).value), far));
 }
 
 TEST(Constraints, AreSmoothAtZero) {
@@ -119,8 +122,8 @@ TEST(Constraints, AreSmoothAtZero) {
 
 TEST(Constraints, GiveNaNOutsideTheirSets) {
   EXPECT_TRUE(is_all_nan(Positive::unconstrain(-1)));
-  EXPECT_TRUE(is_all_nan(tg::grad([](const Tensor& x) { return Positive::unconstrain(x); })(
-      tg::tensor(-1.))));
+  EXPECT_TRUE(is_all_nan(
+      tg::grad([](const Tensor& x) { return Positive::unconstrain(x); })(tg::tensor(-1.))));
   EXPECT_TRUE(is_all_nan(UpperBound(2).unconstrain(3)));
   EXPECT_TRUE(is_all_nan(Interval(0, 1).unconstrain(tg::tensor({-0.1, 1.1}))));
   EXPECT_TRUE(is_all_nan(Interval(1, tg::tensor({0., 1., HUGE_VAL})).constrain(0).value));

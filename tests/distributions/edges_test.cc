@@ -32,7 +32,9 @@ Tensor all_three(const Distribution& distribution, const Tensor& x) {
   return tg::stack({distribution.log_prob(x), distribution.log_cdf(x), distribution.log_ccdf(x)});
 }
 
-int64_t batch_size(const auto& distribution) { return tg::tensors_of(distribution).back().extent(0); }
+int64_t batch_size(const auto& distribution) {
+  return tg::tensors_of(distribution).back().extent(0);
+}
 
 // `invalid` is a batch, and `valid` is not.
 template <typename Distribution>
@@ -52,10 +54,12 @@ void expect_edges(const Distribution& valid, const Outside& outside, double insi
   // The gradient is of the results at the valid parameters outside the support, and at the others.
   const Tensor is_valid = tg::iota({batch_size(batch)}) == 0;
   const Tensor counts = ~tg::is_nan(x) & (~is_valid | (x != inside));
-  const auto [slopes, rows] = tg::jit(tg::grad([&](const Distribution& own) {
-    const Tensor rows = all_three(own, x);
-    return std::pair(tg::sum(tg::select(counts, rows, 0)), rows);
-  }), {tg::Target::reference})(batch);
+  const auto [slopes, rows] =
+      tg::jit(tg::grad([&](const Distribution& own) {
+                const Tensor rows = all_three(own, x);
+                return std::pair(tg::sum(tg::select(counts, rows, 0)), rows);
+              }),
+              {tg::Target::reference})(batch);
 
   const Tensor expected = tg::concatenate({tg::tile(of({-kInf, -kInf, 0}), {before.size(), 1}),
                                            tg::tile(of({-kInf, 0, -kInf}), {beyond.size(), 1}),
@@ -97,8 +101,7 @@ TEST(Edges, OnAHalfLineOrAnInterval) {
   expect_edges(Weibull(3, 2), negative, 0.5, Weibull(bad_first(), bad_second()));
   expect_edges(Pareto(3, 2), {.before = {-1, 0, 2.9}}, 5, Pareto(bad_first(), bad_second()));
   expect_edges(Beta(3, 2), {negative.before, {1.1, kInf}}, 0.5, Beta(bad_first(), bad_second()));
-  expect_edges(Uniform(0, 1), {negative.before, {1.1, kInf}}, 0.5,
-               Uniform(0, not_positive()));
+  expect_edges(Uniform(0, 1), {negative.before, {1.1, kInf}}, 0.5, Uniform(0, not_positive()));
 }
 
 TEST(Edges, OnTheWholeNumbers) {
@@ -141,8 +144,9 @@ TEST(Edges, ACertainCountHasMassOne) {
   const Tensor k = of({0, 1, 4});
   const Tensor at_first = of({0, -kInf, -kInf});
   const auto expect_certainly_zero = [&](const auto& distribution) {
-    EXPECT_TRUE(close(tg::jit([&] { return all_three(distribution, k); }, {tg::Target::reference})(),
-                      tg::stack({at_first, tg::zeros({3}), tg::full({3}, -kInf)})));
+    EXPECT_TRUE(
+        close(tg::jit([&] { return all_three(distribution, k); }, {tg::Target::reference})(),
+              tg::stack({at_first, tg::zeros({3}), tg::full({3}, -kInf)})));
   };
   expect_certainly_zero(Bernoulli(0));
   expect_certainly_zero(BernoulliLogit(-kInf));
@@ -237,12 +241,15 @@ TEST(Structures, HaveSecondDerivativesWhereFormulasChange) {
   const auto curvature = [](const auto& f, double at) {
     return tg::jit(tg::hessian(f), {tg::Target::reference})(tg::tensor(at)).item();
   };
-  EXPECT_NEAR(curvature([](const Tensor& x) { return Logistic(0, 1).log_prob(x); }, 0), -0.5, 1e-15);
+  EXPECT_NEAR(curvature([](const Tensor& x) { return Logistic(0, 1).log_prob(x); }, 0), -0.5,
+              1e-15);
   EXPECT_NEAR(curvature([](const Tensor& x) { return Cauchy(0, 1).log_prob(x); }, 0), -2, 1e-15);
-  EXPECT_NEAR(curvature([](const Tensor& x) { return BernoulliLogit(x).log_prob(1); }, 0), -0.25, 1e-15);
+  EXPECT_NEAR(curvature([](const Tensor& x) { return BernoulliLogit(x).log_prob(1); }, 0), -0.25,
+              1e-15);
   EXPECT_NEAR(curvature([](const Tensor& x) { return Poisson(x).log_prob(50); }, 50), -0.02, 1e-15);
   // −(f / F)², where the density f is 1 / √8.
-  EXPECT_NEAR(curvature([](const Tensor& x) { return StudentT(2, 0, 1).log_cdf(x); }, 0), -0.5, 1e-14);
+  EXPECT_NEAR(curvature([](const Tensor& x) { return StudentT(2, 0, 1).log_cdf(x); }, 0), -0.5,
+              1e-14);
 }
 
 TEST(Structures, DiscardMissingData) {

@@ -128,10 +128,11 @@ TEST(Sampling, ThroughTheGamma) {
     const std::vector<Tensor> x =
         tg::unstack(Beta(of({0.05, 1, 2}), of({1, 0.4, 2})).sample(key, {kDraws}), 1);
     const std::vector<Tensor> t = tg::unstack(StudentT(of({1, 2}), 1, 2).sample(key, {kDraws}), 1);
-    return tg::stack({(1 + y) * tg::exp(-y), tg::pow(x[0], 0.05), 1 - tg::pow(1 - x[1], 0.4),
-                      x[2] * x[2] * (3 - 2 * x[2]), 0.5 + tg::atan((t[0] - 1) / 2) / std::numbers::pi,
-                      0.5 + 0.5 * (t[1] - 1) * tg::rsqrt(8 + tg::square(t[1] - 1))},
-                     1);
+    return tg::stack(
+        {(1 + y) * tg::exp(-y), tg::pow(x[0], 0.05), 1 - tg::pow(1 - x[1], 0.4),
+         x[2] * x[2] * (3 - 2 * x[2]), 0.5 + tg::atan((t[0] - 1) / 2) / std::numbers::pi,
+         0.5 + 0.5 * (t[1] - 1) * tg::rsqrt(8 + tg::square(t[1] - 1))},
+        1);
   })(key()));
 }
 
@@ -139,7 +140,9 @@ TEST(Sampling, Counts) {
   expect_follows_masses(Bernoulli(of({0, 0.3, 1})), 2);
   expect_follows_masses(BernoulliLogit(of({-1, 3})), 2);
   expect_follows_masses(Poisson(of({0, 0.1, 9.9, 10, 14, 300})), 400);
-  expect_follows_masses(Binomial(of({0, 5, 5, 19, 20, 40, 500, 1e12}), of({0.5, 1, 0.1, 0.5, 0.5, 0.7, 0.3, 2e-11})), 250);
+  expect_follows_masses(
+      Binomial(of({0, 5, 5, 19, 20, 40, 500, 1e12}), of({0.5, 1, 0.1, 0.5, 0.5, 0.7, 0.3, 2e-11})),
+      250);
   expect_follows_masses(NegativeBinomial(of({0, 3, 30}), of({1, 0.4, 8})), 200);
   expect_follows_masses(Categorical(tg::tensor({{0.2, 0., 0.8}, {0.5, 0.4, 0.1}})), 3);
   expect_follows_masses(CategoricalLogit(tg::tensor({{900., 901., -HUGE_VAL}})), 3);
@@ -158,7 +161,8 @@ TEST(Sampling, HugeCountsAreNearlyNormal) {
 
 // Returns the draws.
 template <typename Distribution>
-Tensor expect_moments(const Distribution& distribution, const Tensor& mean, const Tensor& covariance) {
+Tensor expect_moments(const Distribution& distribution, const Tensor& mean,
+                      const Tensor& covariance) {
   const auto [draws, products] = compiled([&](const Distribution& own, const Tensor& key) {
     const Tensor draws = own.sample(key, {kDraws});
     return std::pair(draws, tg::outer(draws - mean, draws - mean));
@@ -174,7 +178,8 @@ TEST(Sampling, Vectors) {
   expect_moments(Dirichlet(1.5 * p), p, spread / 2.5);
 
   const Tensor trials = of({4, 900});
-  const Tensor counts = expect_moments(Multinomial(trials, p), tg::outer(trials, p), tg::reshape(trials, {2, 1, 1}) * spread);
+  const Tensor counts = expect_moments(Multinomial(trials, p), tg::outer(trials, p),
+                                       tg::reshape(trials, {2, 1, 1}) * spread);
   EXPECT_TRUE(tg::all(tg::sum(counts, -1) == trials));
 
   const Tensor covariance = tg::tensor({{2., -1., 0.5}, {-1., 3., 0.}, {0.5, 0., 1.}});
@@ -194,7 +199,8 @@ TEST(Sampling, Correlations) {
   const auto [quantiles, are_factors] = compiled([&](const Tensor& key) {
     const Tensor factors = LkjCholesky(4, eta).sample(key, {kDraws / 4});
     const Tensor matrices = tg::einsum("neik,nejk->nije", factors, factors);
-    const Tensor below = tg::take(tg::flatten(matrices, 1, 2), tg::tensor({4, 8, 9, 12, 13, 14}), 1);
+    const Tensor below =
+        tg::take(tg::flatten(matrices, 1, 2), tg::tensor({4, 8, 9, 12, 13, 14}), 1);
     const Tensor x = (below + 1) / 2;
     return std::pair(x * x * tg::select(eta == 1, 3 - 2 * x, x * (10 + x * (6 * x - 15))),
                      tg::all(tg::is_finite(LkjCholesky(4, eta).log_prob(factors))));
@@ -229,7 +235,8 @@ TEST(Sampling, InvalidParametersGiveNoNumber) {
 }
 
 TEST(Sampling, HasTheShapeAndThenTheBatch) {
-  EXPECT_EQ(Normal(tg::zeros({3, 1}), tg::ones({2})).sample(key(), {5}).shape(), (tg::Shape{5, 3, 2}));
+  EXPECT_EQ(Normal(tg::zeros({3, 1}), tg::ones({2})).sample(key(), {5}).shape(),
+            (tg::Shape{5, 3, 2}));
   EXPECT_EQ(draws_of(Gamma(2, 1), {0, 2}).shape(), (tg::Shape{0, 2}));
   EXPECT_EQ(MultivariateNormal(0, tg::eye(2)).sample(key()).shape(), tg::Shape{2});
   EXPECT_EQ(draws_of(LkjCholesky(3, tg::ones({2})), {4}).shape(), (tg::Shape{4, 2, 3, 3}));
@@ -257,9 +264,13 @@ TEST(Gradients, OfExpectationsAreUnbiased) {
   const auto beta = [](const Tensor& a) { return Beta(a, 2).sample(key()); };
   expect_mean(slopes_of(beta, a), 2 / tg::square(a + 2));
 
-  const auto first_share = [](const Tensor& a) { return Dirichlet(a).sample(key())[{tg::ellipsis, 0}]; };
+  const auto first_share = [](const Tensor& a) {
+    return Dirichlet(a).sample(key())[{tg::ellipsis, 0}];
+  };
   expect_mean(slopes_of(first_share, of({0.5, 1.5, 2})), of({3.5, -0.5, -0.5}) / 16);
-  const auto student = [](const Tensor& df) { return tg::square(StudentT(df, 0, 1).sample(key())); };
+  const auto student = [](const Tensor& df) {
+    return tg::square(StudentT(df, 0, 1).sample(key()));
+  };
   expect_mean(slopes_of(student, of({12})), tg::tensor(-0.02));
   const auto weibull = [](const Tensor& k) { return tg::log(Weibull(k, 2).sample(key())); };
   expect_mean(slopes_of(weibull, of({2})), tg::tensor(std::numbers::egamma / 4));
@@ -270,16 +281,17 @@ TEST(Gradients, OfAGammaDrawKeepItsQuantile) {
     const Gamma gamma(a, 2);
     return tg::sum(gamma.log_cdf(gamma.sample(key(), {20})));
   };
-  const auto [slope, curvature] = tg::jit(
-      [&](const Tensor& a) { return tg::jvp(tg::grad(quantile), a, tg::ones({})); },
-      {tg::Target::reference})(tg::tensor(2.5));
+  const auto [slope, curvature] =
+      tg::jit([&](const Tensor& a) { return tg::jvp(tg::grad(quantile), a, tg::ones({})); },
+              {tg::Target::reference})(tg::tensor(2.5));
   EXPECT_NEAR(slope.item(), 0, 1e-11);
   EXPECT_NEAR(curvature.item(), 0, 1e-9);
 }
 
 TEST(Gradients, PassACountBy) {
   const auto weighted = [](const Tensor& rate) { return rate * Poisson(rate).sample(key()); };
-  EXPECT_EQ(tg::jit(tg::grad(weighted), {tg::Target::reference})(tg::tensor(20.)).item(), draws_of(Poisson(20)).item());
+  EXPECT_EQ(tg::jit(tg::grad(weighted), {tg::Target::reference})(tg::tensor(20.)).item(),
+            draws_of(Poisson(20)).item());
 }
 
 }  // namespace

@@ -146,8 +146,8 @@ Constrained Interval::constrain(const Operand& free) const {
   const Tensor odds = exp(log_odds);
   const Tensor distance = width * odds / (1 + odds);
   const Tensor value = select(is_high, bounds.high - distance, bounds.low + distance);
-  return rounded(or_nan(value, is_valid),
-                 or_nan(log(width) + log_odds - 2 * log1p(odds), is_valid), dtype);
+  return rounded(or_nan(value, is_valid), or_nan(log(width) + log_odds - 2 * log1p(odds), is_valid),
+                 dtype);
 }
 
 Tensor Interval::unconstrain(const Operand& value) const {

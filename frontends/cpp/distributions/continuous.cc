@@ -28,7 +28,8 @@ Law shifted_and_scaled(const Law& z, const Operand& given_loc, const Tensor& giv
       .support = z.support,  // It is the real line, or else `loc` and its end are 0.
       .log_prob = [=](const Tensor& x) { return z.log_prob(standard(x)) - log(scale); },
       .log_tail = [=](const Tensor& x, Tail tail) { return z.log_tail(standard(x), tail); },
-      .draw = [=](const Tensor& key, const Shape& shape) { return loc + scale * z.draw(key, shape); },
+      .draw = [=](const Tensor& key,
+                  const Shape& shape) { return loc + scale * z.draw(key, shape); },
   };
 }
 
@@ -86,7 +87,8 @@ Tensor log_student_cdf(const Tensor& z, const Tensor& df) {
   const Tensor first = square(ratio) * (df + 1);
   const Tensor is_central = first < 1e-5;
   const Tensor second = square(ratio) * (df + 3);
-  const Tensor central = log1p(2 * exp(log_student_peak(df)) * z * (1 - first / 6 * (1 - 0.15 * second)));
+  const Tensor central =
+      log1p(2 * exp(log_student_peak(df)) * z * (1 - first / 6 * (1 - 0.15 * second)));
 
   const Odds odds{{1 / (1 + square(ratio)), -log1p_square(ratio)},
                   {square(ratio) / (1 + square(ratio)), -log1p_square(1 / ratio)}};
@@ -122,7 +124,8 @@ Law law_of(const StudentT& given) {
 Law law_of(const Cauchy& given) {
   Law law = shifted_and_scaled(standard_cauchy(), given.loc, given.scale);
   law.log_tail = [d = widened(given)](const Tensor& x, Tail tail) {
-    return log_tail_of(inv_pi * atan2(d.scale, d.loc - x), inv_pi * atan2(d.scale, x - d.loc), tail);
+    return log_tail_of(inv_pi * atan2(d.scale, d.loc - x), inv_pi * atan2(d.scale, x - d.loc),
+                       tail);
   };
   return law;
 }
@@ -214,8 +217,10 @@ Law law_of(const Gamma& given) {
       .is_valid = is_positive(a) & is_positive(rate),
       .support = from_zero(),
       .log_prob = [=](const Tensor& x) { return log_gamma_density(x, a, rate); },
-      .log_tail = [=](const Tensor& x,
-                      Tail tail) { return log_gamma_tail(a, {rate * x, log(rate) + log(x)}, tail); },
+      .log_tail =
+          [=](const Tensor& x, Tail tail) {
+            return log_gamma_tail(a, {rate * x, log(rate) + log(x)}, tail);
+          },
       .draw = [=](const Tensor& key,
                   const Shape& shape) { return exp(draw_log_gamma(key, shape, a)) / rate; },
   };
@@ -304,8 +309,10 @@ Law law_of(const Uniform& given) {
       .is_valid = is_positive(width),
       .support = {.low = low, .high = high},
       .log_prob = [=](const Tensor&) { return -log(width); },
-      .log_tail = [=](const Tensor& x,
-                      Tail tail) { return log_tail_of((x - low) / width, (high - x) / width, tail); },
+      .log_tail =
+          [=](const Tensor& x, Tail tail) {
+            return log_tail_of((x - low) / width, (high - x) / width, tail);
+          },
       .draw = [=](const Tensor& key,
                   const Shape& shape) { return low + width * draw_uniform(key, shape); },
   };

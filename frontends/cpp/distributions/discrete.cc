@@ -64,8 +64,8 @@ Law negative_binomial(const Tensor& r, const Odds& odds, const Tensor& is_mean_v
       .log_prob =
           [=](const Tensor& k) {
             const Tensor log_ways = select(k == 0, 0, -special::betaln(r, k) - log(k));
-            return binomial_saddle(k, r, odds).improve(
-                log_ways + log_power(odds.p.log, k) + r * odds.q.log, -log1p(k / r));
+            return binomial_saddle(k, r, odds)
+                .improve(log_ways + log_power(odds.p.log, k) + r * odds.q.log, -log1p(k / r));
           },
       .log_tail = [=](const Tensor& k,
                       Tail tail) { return log_beta_tail(k + 1, r, odds, opposite(tail)); },

@@ -94,8 +94,8 @@ struct Hat {
   Tensor a, b, centre, log_height;
 };
 
-Tensor draw_under(const Hat& hat, const Tensor& key, const Shape& shape, const Tensor& is_needed, const Operand& most,
-                  const std::function<Tensor(const Tensor&)>& log_mass) {
+Tensor draw_under(const Hat& hat, const Tensor& key, const Shape& shape, const Tensor& is_needed,
+                  const Operand& most, const std::function<Tensor(const Tensor&)>& log_mass) {
   // With the published constants alone, a Poisson mass pokes through the hat by up to 0.6%.
   constexpr double kMargin = 0.02;
   return first_accepted(key, shape, is_needed, [&](const Tensor& first, const Tensor& second) {
@@ -123,7 +123,8 @@ Shape shape_of_draws(const Operand& key, const Shape& shape, const Tensor& batch
 
 Tensor as_counts(const Tensor& draws, const Tensor& is_valid, Site site) {
   check({is_valid, site}, "cannot sample a distribution whose parameters are invalid");
-  check({~is_valid | ~is_nan(draws), site}, "cannot sample counts whose mean or limit is over 2^52");
+  check({~is_valid | ~is_nan(draws), site},
+        "cannot sample counts whose mean or limit is over 2^52");
   return convert(draws, DType::i64);
 }
 

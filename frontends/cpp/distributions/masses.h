@@ -1,6 +1,7 @@
-// Log-densities that have gamma functions in them. Near the mode for a large n, the textbook formula
-// is a small difference of terms like n·log(n). There the value comes from the saddle-point form,
-// which is Stirling's series with those terms cancelled by hand. The derivatives need no such care.
+// Log-densities that have gamma functions in them. Near the mode for a large n, the textbook
+// formula is a small difference of terms like n·log(n). There the value comes from the saddle-point
+// form, which is Stirling's series with those terms cancelled by hand. The derivatives need no such
+// care.
 
 #ifndef FRONTENDS_CPP_DISTRIBUTIONS_MASSES_H_
 #define FRONTENDS_CPP_DISTRIBUTIONS_MASSES_H_

@@ -91,8 +91,8 @@ MultinomialLaw law_of(const Multinomial& given, Site site) {
 }
 
 MultinomialLaw law_of(const MultinomialLogit& given, Site site) {
-  return {given.trials, Amount::of_log(log_shares(widened(given.logits))),
-          are_logits(given.logits), site};
+  return {given.trials, Amount::of_log(log_shares(widened(given.logits))), are_logits(given.logits),
+          site};
 }
 
 class NormalLaw {
@@ -123,9 +123,10 @@ class NormalLaw {
 
   Tensor sample(const Operand& key, const Shape& shape,
                 const std::vector<Tensor>& parameters) const {
-    const Tensor z = random::normal(key, followed_by(shape_of_draws(key, shape, is_valid_), {size_}));
-    const Tensor spread = on_rows(
-        z, [&](const Tensor& rows) { return einsum("...nj,...ij->...ni", rows, factor_); });
+    const Tensor z =
+        random::normal(key, followed_by(shape_of_draws(key, shape, is_valid_), {size_}));
+    const Tensor spread =
+        on_rows(z, [&](const Tensor& rows) { return einsum("...nj,...ij->...ni", rows, factor_); });
     return convert(or_nan(loc_ + spread, expand_dims(is_valid_, -1)),
                    common_type(parameters, key.site));
   }
@@ -244,7 +245,8 @@ Tensor LkjCholesky::sample(const Operand& key, const Shape& shape) const {
   const std::vector<Tensor> keys = random::split(key);
   const Tensor log_gammas = draw_log_gamma(keys[0], rows, row_concentrations(*this));
   // The first row is the same for any variate, even one that underflows.
-  const Tensor roots = select(iota({dimension}) == 0, 1, std::numbers::sqrt2 * exp(0.5 * log_gammas));
+  const Tensor roots =
+      select(iota({dimension}) == 0, 1, std::numbers::sqrt2 * exp(0.5 * log_gammas));
   const Tensor spread =
       tril(random::normal(keys[1], followed_by(rows, {dimension})), -1) + embed_diag(roots);
   const Tensor unit = spread / sqrt(sum(square(spread), -1, {.keep_dims = true}));

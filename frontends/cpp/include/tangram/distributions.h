@@ -34,38 +34,46 @@ class Univariate {
 // ---- On the real line
 
 struct Normal : Univariate<Normal> {
-  Normal(const Operand& loc, const Operand& scale) : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
+  Normal(const Operand& loc, const Operand& scale)
+      : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
   Tensor loc, scale;
 };
 TANGRAM_FIELDS(Normal, loc, scale);
 
 struct StudentT : Univariate<StudentT> {
-  StudentT(const Operand& df, const Operand& loc, const Operand& scale) : df(detail::real_parameter(df)), loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
+  StudentT(const Operand& df, const Operand& loc, const Operand& scale)
+      : df(detail::real_parameter(df)),
+        loc(detail::real_parameter(loc)),
+        scale(detail::real_parameter(scale)) {}
   Tensor df, loc, scale;
 };
 TANGRAM_FIELDS(StudentT, df, loc, scale);
 
 struct Cauchy : Univariate<Cauchy> {
-  Cauchy(const Operand& loc, const Operand& scale) : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
+  Cauchy(const Operand& loc, const Operand& scale)
+      : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
   Tensor loc, scale;
 };
 TANGRAM_FIELDS(Cauchy, loc, scale);
 
 struct Laplace : Univariate<Laplace> {
-  Laplace(const Operand& loc, const Operand& scale) : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
+  Laplace(const Operand& loc, const Operand& scale)
+      : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
   Tensor loc, scale;
 };
 TANGRAM_FIELDS(Laplace, loc, scale);
 
 struct Logistic : Univariate<Logistic> {
-  Logistic(const Operand& loc, const Operand& scale) : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
+  Logistic(const Operand& loc, const Operand& scale)
+      : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
   Tensor loc, scale;
 };
 TANGRAM_FIELDS(Logistic, loc, scale);
 
 // Of maxima: the long tail is the upper one.
 struct Gumbel : Univariate<Gumbel> {
-  Gumbel(const Operand& loc, const Operand& scale) : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
+  Gumbel(const Operand& loc, const Operand& scale)
+      : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
   Tensor loc, scale;
 };
 TANGRAM_FIELDS(Gumbel, loc, scale);
@@ -86,7 +94,8 @@ TANGRAM_FIELDS(HalfCauchy, scale);
 
 // The parameters are those of the logarithm.
 struct LogNormal : Univariate<LogNormal> {
-  LogNormal(const Operand& loc, const Operand& scale) : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
+  LogNormal(const Operand& loc, const Operand& scale)
+      : loc(detail::real_parameter(loc)), scale(detail::real_parameter(scale)) {}
   Tensor loc, scale;
 };
 TANGRAM_FIELDS(LogNormal, loc, scale);
@@ -98,13 +107,16 @@ struct Exponential : Univariate<Exponential> {
 TANGRAM_FIELDS(Exponential, rate);
 
 struct Gamma : Univariate<Gamma> {
-  Gamma(const Operand& concentration, const Operand& rate) : concentration(detail::real_parameter(concentration)), rate(detail::real_parameter(rate)) {}
+  Gamma(const Operand& concentration, const Operand& rate)
+      : concentration(detail::real_parameter(concentration)), rate(detail::real_parameter(rate)) {}
   Tensor concentration, rate;
 };
 TANGRAM_FIELDS(Gamma, concentration, rate);
 
 struct InverseGamma : Univariate<InverseGamma> {
-  InverseGamma(const Operand& concentration, const Operand& scale) : concentration(detail::real_parameter(concentration)), scale(detail::real_parameter(scale)) {}
+  InverseGamma(const Operand& concentration, const Operand& scale)
+      : concentration(detail::real_parameter(concentration)),
+        scale(detail::real_parameter(scale)) {}
   Tensor concentration, scale;
 };
 TANGRAM_FIELDS(InverseGamma, concentration, scale);
@@ -116,14 +128,17 @@ struct ChiSquare : Univariate<ChiSquare> {
 TANGRAM_FIELDS(ChiSquare, df);
 
 struct Weibull : Univariate<Weibull> {
-  Weibull(const Operand& concentration, const Operand& scale) : concentration(detail::real_parameter(concentration)), scale(detail::real_parameter(scale)) {}
+  Weibull(const Operand& concentration, const Operand& scale)
+      : concentration(detail::real_parameter(concentration)),
+        scale(detail::real_parameter(scale)) {}
   Tensor concentration, scale;
 };
 TANGRAM_FIELDS(Weibull, concentration, scale);
 
 // From `scale` up.
 struct Pareto : Univariate<Pareto> {
-  Pareto(const Operand& scale, const Operand& alpha) : scale(detail::real_parameter(scale)), alpha(detail::real_parameter(alpha)) {}
+  Pareto(const Operand& scale, const Operand& alpha)
+      : scale(detail::real_parameter(scale)), alpha(detail::real_parameter(alpha)) {}
   Tensor scale, alpha;
 };
 TANGRAM_FIELDS(Pareto, scale, alpha);
@@ -131,13 +146,15 @@ TANGRAM_FIELDS(Pareto, scale, alpha);
 // ---- On an interval
 
 struct Beta : Univariate<Beta> {
-  Beta(const Operand& alpha, const Operand& beta) : alpha(detail::real_parameter(alpha)), beta(detail::real_parameter(beta)) {}
+  Beta(const Operand& alpha, const Operand& beta)
+      : alpha(detail::real_parameter(alpha)), beta(detail::real_parameter(beta)) {}
   Tensor alpha, beta;
 };
 TANGRAM_FIELDS(Beta, alpha, beta);
 
 struct Uniform : Univariate<Uniform> {
-  Uniform(const Operand& low, const Operand& high) : low(detail::real_parameter(low)), high(detail::real_parameter(high)) {}
+  Uniform(const Operand& low, const Operand& high)
+      : low(detail::real_parameter(low)), high(detail::real_parameter(high)) {}
   Tensor low, high;
 };
 TANGRAM_FIELDS(Uniform, low, high);
@@ -157,13 +174,15 @@ struct BernoulliLogit : Univariate<BernoulliLogit> {
 TANGRAM_FIELDS(BernoulliLogit, logit);
 
 struct Binomial : Univariate<Binomial> {
-  Binomial(const Operand& trials, const Operand& prob) : trials(detail::real_parameter(trials)), prob(detail::real_parameter(prob)) {}
+  Binomial(const Operand& trials, const Operand& prob)
+      : trials(detail::real_parameter(trials)), prob(detail::real_parameter(prob)) {}
   Tensor trials, prob;
 };
 TANGRAM_FIELDS(Binomial, trials, prob);
 
 struct BinomialLogit : Univariate<BinomialLogit> {
-  BinomialLogit(const Operand& trials, const Operand& logit) : trials(detail::real_parameter(trials)), logit(detail::real_parameter(logit)) {}
+  BinomialLogit(const Operand& trials, const Operand& logit)
+      : trials(detail::real_parameter(trials)), logit(detail::real_parameter(logit)) {}
   Tensor trials, logit;
 };
 TANGRAM_FIELDS(BinomialLogit, trials, logit);
@@ -182,13 +201,16 @@ TANGRAM_FIELDS(PoissonLog, log_rate);
 
 // Stan's neg_binomial_2: the variance is mean + mean² / concentration.
 struct NegativeBinomial : Univariate<NegativeBinomial> {
-  NegativeBinomial(const Operand& mean, const Operand& concentration) : mean(detail::real_parameter(mean)), concentration(detail::real_parameter(concentration)) {}
+  NegativeBinomial(const Operand& mean, const Operand& concentration)
+      : mean(detail::real_parameter(mean)), concentration(detail::real_parameter(concentration)) {}
   Tensor mean, concentration;
 };
 TANGRAM_FIELDS(NegativeBinomial, mean, concentration);
 
 struct NegativeBinomialLog : Univariate<NegativeBinomialLog> {
-  NegativeBinomialLog(const Operand& log_mean, const Operand& concentration) : log_mean(detail::real_parameter(log_mean)), concentration(detail::real_parameter(concentration)) {}
+  NegativeBinomialLog(const Operand& log_mean, const Operand& concentration)
+      : log_mean(detail::real_parameter(log_mean)),
+        concentration(detail::real_parameter(concentration)) {}
   Tensor log_mean, concentration;
 };
 TANGRAM_FIELDS(NegativeBinomialLog, log_mean, concentration);
@@ -209,7 +231,8 @@ TANGRAM_FIELDS(CategoricalLogit, logits);
 // ---- Of vectors and matrices, which are the last axes of a value and of a draw
 
 struct Multinomial {
-  Multinomial(const Operand& trials, const Operand& probs) : trials(detail::real_parameter(trials)), probs(detail::category_parameter(probs)) {}
+  Multinomial(const Operand& trials, const Operand& probs)
+      : trials(detail::real_parameter(trials)), probs(detail::category_parameter(probs)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
@@ -218,7 +241,8 @@ struct Multinomial {
 TANGRAM_FIELDS(Multinomial, trials, probs);
 
 struct MultinomialLogit {
-  MultinomialLogit(const Operand& trials, const Operand& logits) : trials(detail::real_parameter(trials)), logits(detail::category_parameter(logits)) {}
+  MultinomialLogit(const Operand& trials, const Operand& logits)
+      : trials(detail::real_parameter(trials)), logits(detail::category_parameter(logits)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
@@ -227,7 +251,8 @@ struct MultinomialLogit {
 TANGRAM_FIELDS(MultinomialLogit, trials, logits);
 
 struct Dirichlet {
-  explicit Dirichlet(const Operand& concentration) : concentration(detail::category_parameter(concentration)) {}
+  explicit Dirichlet(const Operand& concentration)
+      : concentration(detail::category_parameter(concentration)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
@@ -236,7 +261,8 @@ struct Dirichlet {
 TANGRAM_FIELDS(Dirichlet, concentration);
 
 struct MultivariateNormal {
-  MultivariateNormal(const Operand& loc, const Operand& covariance) : loc(detail::real_parameter(loc)), covariance(detail::matrix_parameter(covariance)) {}
+  MultivariateNormal(const Operand& loc, const Operand& covariance)
+      : loc(detail::real_parameter(loc)), covariance(detail::matrix_parameter(covariance)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
@@ -246,7 +272,8 @@ TANGRAM_FIELDS(MultivariateNormal, loc, covariance);
 
 // The covariance is factor·factorᵀ, and `factor` is lower triangular.
 struct MultivariateNormalCholesky {
-  MultivariateNormalCholesky(const Operand& loc, const Operand& factor) : loc(detail::real_parameter(loc)), factor(detail::matrix_parameter(factor)) {}
+  MultivariateNormalCholesky(const Operand& loc, const Operand& factor)
+      : loc(detail::real_parameter(loc)), factor(detail::matrix_parameter(factor)) {}
   Tensor log_prob(const Operand& x) const;
   Tensor sample(const Operand& key, const Shape& shape = {}) const;
 
