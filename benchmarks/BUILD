@@ -1,25 +1,31 @@
 exports_files(["python/op_db.py"])
 
+# What each needs beside Tangram.
+PROGRAMS = {
+    "calls": ["@benchmark"],
+    "ceres": [
+        "//examples:models",
+        "@benchmark",
+        "@ceres",
+    ],
+    "compile_time": ["@benchmark"],
+    "hierarchical": [
+        "//examples:models",
+        "@benchmark",
+    ],
+    "ipopt_graphs": ["@ipopt"],
+    "loops": ["@benchmark"],
+    "mesh": ["@benchmark"],
+    "nist": [],
+    "ode": ["@benchmark"],
+    "transformer": ["//examples:models"],
+}
+
 [
     cc_binary(
         name = name,
         srcs = [name + ".cc"],
-        deps = [
-            "//:tangram",
-            "@benchmark",
-        ],
+        deps = ["//:tangram"] + deps,
     )
-    for name in [
-        "calls",
-        "compile_time",
-        "loops",
-        "mesh",
-        "ode",
-    ]
+    for name, deps in PROGRAMS.items()
 ]
-
-cc_binary(
-    name = "nist",
-    srcs = ["nist.cc"],
-    deps = ["//:tangram"],
-)

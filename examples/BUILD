@@ -61,10 +61,49 @@ cc_test(
     ],
 )
 
+cc_library(
+    name = "models",
+    hdrs = [
+        "bundle_adjustment.h",
+        "eight_schools.h",
+        "nuts.h",
+        "transformer.h",
+    ],
+    visibility = ["//benchmarks:__pkg__"],
+    deps = ["//:tangram"],
+)
+
+cc_test(
+    name = "nuts_test",
+    srcs = ["nuts_test.cc"],
+    deps = [
+        ":models",
+        "@gtest",
+    ],
+)
+
+cc_binary(
+    name = "transformer",
+    srcs = ["transformer.cc"],
+    deps = [":models"],
+)
+
+# Its text is its own source.
+sh_test(
+    name = "transformer_test",
+    srcs = [":transformer"],
+    args = ["$(rootpath transformer.cc) --steps 150 --context 32 --width 32 --blocks 2 --sample 40 --require-gain 10"],
+    data = ["transformer.cc"],
+)
+
 # Each fails unless it finds its answer.
 SELF_CHECKING = {
     "arm": [],
-    "bundle_adjustment": ["@ceres"],
+    "bundle_adjustment": [
+        ":models",
+        "@ceres",
+    ],
+    "eight_schools": [":models"],
     "gaussian_process": [],
     "ising": [],
     "ode_fit": [],

@@ -16,6 +16,7 @@ installed_tree(
     visibility = [
         "//docs:__pkg__",
         "//tests/packaging:__pkg__",
+        "//tests/shaped:__pkg__",
     ],
 )
 
