@@ -5,8 +5,8 @@
 
 namespace tangram::ir {
 
-// Calls `finish` on `value` and on the `inputs` that it needs, each after its own, and only while it
-// `is_pending`. Chains may be as long as the graph, so it does not recurse.
+// Calls `finish` on `value` and on the `inputs` that it needs, each after its own, and only while
+// it `is_pending`. Chains may be as long as the graph, so it does not recurse.
 template <typename Inputs, typename IsPending, typename Finish>
 void inputs_first(Value value, Inputs inputs, IsPending is_pending, Finish finish) {
   for (Values stack = {value}; !stack.empty();) {

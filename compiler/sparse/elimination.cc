@@ -27,7 +27,8 @@ std::optional<Attempt> greedily(Graph graph, Score score, int64_t most_products)
   Attempt attempt;
   const auto chain = [&](Partial first, Partial second, const Partial* beside) {
     attempt.instructions += takes_instruction(first, second, beside);
-    return beside ? std::max({first, second, *beside, Partial::kConstant}) : std::max(first, second);
+    return beside ? std::max({first, second, *beside, Partial::kConstant})
+                  : std::max(first, second);
   };
   absl::btree_set<std::pair<int64_t, int64_t>> queue;
   Ints scores(graph.size());

@@ -41,7 +41,8 @@ bool has_open_rows(const Pieces& pieces) {
                              [](const Piece& piece) { return static_cast<bool>(piece.rows.base); });
 }
 
-// Whether its rule only scales, adds or moves pieces, so that it does not mind what their columns are.
+// Whether its rule only scales, adds or moves pieces, so that it does not mind what their columns
+// are.
 bool takes_named_sums(Op op) {
   switch (op.kind()) {
     case Add:

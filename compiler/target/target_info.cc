@@ -54,18 +54,19 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
                   .compact_row_bytes = 256},
       .layouts = {.repeats_worth_packing = 16, .many_updates = 8192, .blocks_long_rows = true},
       .materialization = {.cheap_cost = 4, .most_cost = 192, .most_selected_parts = 4},
-      .fusion = {.min_rows = std::max<int64_t>(8, 2 * threads),
-                 .nest_cost = 768,
-                 .long_loop = 16 << 10,
-                 // A processor overlaps only the iterations of a body that fits its registers.
-                 .long_nest_cost = 64,
-                 .long_transcendental_cost = vector_bytes == 64 ? 64 : 40,
-                 .most_reductions = 16,
-                 .light_share = 64,
-                 .load_cost = vector_bytes / 4,
-                 .store_loads = 2,  // It reads its cache line first.
-                 .joins_overwritten = true,
-                 .long_code = {.least_cost = 1536, .part_cost = 1536, .latency = 5, .lookahead = 32}},
+      .fusion =
+          {.min_rows = std::max<int64_t>(8, 2 * threads),
+           .nest_cost = 768,
+           .long_loop = 16 << 10,
+           // A processor overlaps only the iterations of a body that fits its registers.
+           .long_nest_cost = 64,
+           .long_transcendental_cost = vector_bytes == 64 ? 64 : 40,
+           .most_reductions = 16,
+           .light_share = 64,
+           .load_cost = vector_bytes / 4,
+           .store_loads = 2,  // It reads its cache line first.
+           .joins_overwritten = true,
+           .long_code = {.least_cost = 1536, .part_cost = 1536, .latency = 5, .lookahead = 32}},
       .reuse = {.alternates_carries = true, .overwrites_dead_inputs = true},
   };
 }

@@ -4,7 +4,8 @@
 
 namespace tangram::detail {
 
-ir::Graph with_captured_inside(const Closure& closure, Site site, absl::FunctionRef<bool(const Tensor&)> is_chosen) {
+ir::Graph with_captured_inside(const Closure& closure, Site site,
+                               absl::FunctionRef<bool(const Tensor&)> is_chosen) {
   const ir::Function function = closure.program->function;
   ir::Graph graph;
   ir::Builder builder(graph.add_function("main", function.location()));

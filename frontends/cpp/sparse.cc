@@ -44,7 +44,9 @@ SparseMatrix sparse_derivative(const Closure& closure, const Tensors& arguments,
                                const std::vector<int64_t>& wrt, bool is_hessian,
                                const SparseOptions& options, Site site) {
   require_inexact(closure.program->function.results(), site);
-  const auto is_constant = [&](const Tensor& tensor) { return may_shape_pattern(tensor.state(site)); };
+  const auto is_constant = [&](const Tensor& tensor) {
+    return may_shape_pattern(tensor.state(site));
+  };
   Closure own{program_of(with_captured_inside(closure, site, is_constant)), closure.captured};
   std::erase_if(own.captured, is_constant);
   constexpr std::array kFormats = {sparse::Format::kTriplets, sparse::Format::kCompressedRows,
@@ -69,7 +71,8 @@ SparseMatrix sparse_derivative(const Closure& closure, const Tensors& arguments,
 
 SparseMatrix to_triplets(const SparseMatrix& matrix, Site site) {
   if (matrix.values.rank(site) > 1)
-    return vmap([&](const SparseMatrix& each) { return to_triplets(each, site); }, {}, site)(matrix);
+    return vmap([&](const SparseMatrix& each) { return to_triplets(each, site); }, {},
+                site)(matrix);
   SparseMatrix triplets = matrix;
   triplets.format = SparseFormat::triplets;
   if (matrix.format == SparseFormat::triplets) return triplets;

@@ -61,7 +61,6 @@ inline std::vector<ir::Parameter> explicit_arguments(const Closure& closure) {
 // Fails for a result that has no derivative.
 void require_inexact(const std::vector<ir::Parameter>& results, Site site);
 
-
 Tensor tensor_of(Array array, bool is_literal = false, bool is_weak = false);
 // `memory` has the span of the strides (see passes/layouts.h).
 Tensor tensor_of(const Array& memory, const Shape& shape, const Ints& strides,

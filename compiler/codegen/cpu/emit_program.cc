@@ -243,7 +243,8 @@ class BodyEmitter {
     Regs pointers;
     const Routine& routine = plan_.routines[call.routine];
     for (int64_t slot = 0; slot < routine.pointers; ++slot) {
-      if (!routine.derived.contains(slot)) pointers.push_back(resolve(body, call.pointers[slot], at));
+      if (!routine.derived.contains(slot))
+        pointers.push_back(resolve(body, call.pointers[slot], at));
     }
     if (!routine.passed.empty()) {
       pointers.push_back(

@@ -458,7 +458,8 @@ absl::Status emit_routine(const Routine& routine, std::string_view name, bool is
       .is_exported = is_exported};
   define_function(name, signature, [&](Regs pointers, const Regs& tile) {
     for (const auto& [slot, own] : routine.derived)
-      pointers.insert(pointers.begin() + slot, advance_bytes(pointers[own.base], integer(own.bytes)));
+      pointers.insert(pointers.begin() + slot,
+                      advance_bytes(pointers[own.base], integer(own.bytes)));
     if (routine.blocking) return emit_matmul(routine, pointers, tile);
     status = RoutineEmitter(routine, pointers, tile, target).emit();
   });

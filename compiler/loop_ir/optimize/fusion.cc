@@ -145,7 +145,8 @@ class OpenGroup {
     // It has to run no later than the first of its readers.
     int64_t position = std::ssize(nests_) - 1;
     while (position > 0 && !nests_[position].reads.contains(buffer_written_by(nest))) --position;
-    while (position < std::ssize(nests_) && !can_merge(nest, long_code, nests_[position])) ++position;
+    while (position < std::ssize(nests_) && !can_merge(nest, long_code, nests_[position]))
+      ++position;
     if (position == std::ssize(nests_)) {
       if (std::ranges::none_of(nests_,
                                [&](const Merged& merged) { return shares_data(nest, merged); }) &&
@@ -235,8 +236,7 @@ class OpenGroup {
     return std::holds_alternative<Independent>(nest.form) && !other.is_matmul() &&
            other.order() != Dependent::Order::kOneByOne && nest.extents == other.extents &&
            !overwritten_.contains(buffer_written_by(nest)) &&
-           merged.reductions + reductions_in(nest) <= tuning_.most_reductions &&
-           pays() &&
+           merged.reductions + reductions_in(nest) <= tuning_.most_reductions && pays() &&
            std::ranges::all_of(merged.reads_of(buffer_written_by(nest)),
                                [&](const Access* read) { return can_forward(nest, *read); });
   }
@@ -276,7 +276,11 @@ struct Cluster {
 class Clustering {
  public:
   Clustering(const Block& block, const FusionTuning& tuning)
-      : block_(block), tuning_(tuning), frontier_(block, tuning), long_code_(find_long_code(block, tuning)), refusals_(block.buffers.size()) {}
+      : block_(block),
+        tuning_(tuning),
+        frontier_(block, tuning),
+        long_code_(find_long_code(block, tuning)),
+        refusals_(block.buffers.size()) {}
 
   // From the last to the first.
   std::vector<Cluster> run() {
@@ -285,7 +289,8 @@ class Clustering {
       Cluster& cluster = clusters.emplace_back(last);
       const Ints producers = frontier_.place(last[0]);
       if (const Nest* nest = nest_at(last[0]))
-        grow(cluster.group.emplace(block_, tuning_, *nest, long_code_[last[0]]), producers, cluster.statements);
+        grow(cluster.group.emplace(block_, tuning_, *nest, long_code_[last[0]]), producers,
+             cluster.statements);
     }
     return clusters;
   }
@@ -313,7 +318,8 @@ class Clustering {
 
   bool try_add(OpenGroup& group, const Nest& nest, int64_t long_code) {
     const bool is_read = group.reads(buffer_written_by(nest));
-    const Refusal refusal = is_better_left(nest, group) ? kBetterElsewhere : group.try_add(nest, long_code);
+    const Refusal refusal =
+        is_better_left(nest, group) ? kBetterElsewhere : group.try_add(nest, long_code);
     if (is_read) refusals_[buffer_written_by(nest)] = refusal;
     return refusal.empty();
   }

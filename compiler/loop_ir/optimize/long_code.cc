@@ -13,7 +13,8 @@ namespace {
 
 const Nest* as_scalar_code(const Statement& statement) {
   const auto* const nest = std::get_if<Nest>(&statement);
-  const bool is_plain = nest && !nest->overwrites && std::holds_alternative<Independent>(nest->form) &&
+  const bool is_plain = nest && !nest->overwrites &&
+                        std::holds_alternative<Independent>(nest->form) &&
                         std::ranges::all_of(nest->outputs, &Output::is_plain);
   return is_plain && nest->loops() <= 1 ? nest : nullptr;
 }
@@ -109,7 +110,10 @@ int64_t end_of_part(const Nest& nest, const Ints& order, const Ints& live, int64
 class Cutter {
  public:
   Cutter(const Nest& whole, const std::vector<bool>& is_remade, Block& block)
-      : whole_(whole), is_remade_(is_remade), block_(block), outputs_(whole.nodes.size()),
+      : whole_(whole),
+        is_remade_(is_remade),
+        block_(block),
+        outputs_(whole.nodes.size()),
         homes_(whole.nodes.size()) {
     for (const Output& output : whole.outputs) outputs_[output.node].push_back(output.access);
   }
@@ -155,12 +159,14 @@ class Cutter {
     if (!home.stored) {
       const Ints loops = ir::all_axes(whole_.loops());
       home.stored = {std::ssize(block_.buffers), {}};
-      for (int64_t loop : loops) home.stored->indices.push_back(Index::counter(loop, whole_.loops()));
-      block_.buffers.push_back({.dtype = dtype,
-                                .shape = whole_.extents,
-                                .order = loops,
-                                .reason = "passes between the parts of long code",
-                                .location = block_.buffers[whole_.outputs[0].access.buffer].location});
+      for (int64_t loop : loops)
+        home.stored->indices.push_back(Index::counter(loop, whole_.loops()));
+      block_.buffers.push_back(
+          {.dtype = dtype,
+           .shape = whole_.extents,
+           .order = loops,
+           .reason = "passes between the parts of long code",
+           .location = block_.buffers[whole_.outputs[0].access.buffer].location});
       parts_[home.part].outputs.push_back({home.node, *home.stored});
     }
     return append(id, {.kind = Node::Kind::kLoad, .dtype = dtype, .access = *home.stored});
@@ -200,9 +206,9 @@ Ints find_long_code(const Block& block, const FusionTuning& tuning) {
   return ir::map(ir::all_axes(std::ssize(nests)), [&](int64_t i) -> int64_t {
     const Work& work = works[classes[i]];
     // A long loop is otherwise cut very short, so that its iterations overlap in the processor.
-    const bool is_long = work.cost >= tuning.long_code.least_cost &&
-                         (nests[i]->iterations() < tuning.long_loop ||
-                          work.overlaps_by_itself(tuning.long_code));
+    const bool is_long =
+        work.cost >= tuning.long_code.least_cost &&
+        (nests[i]->iterations() < tuning.long_loop || work.overlaps_by_itself(tuning.long_code));
     return is_long ? int64_t{classes[i]} : kNoLongCode;
   });
 }

@@ -1,6 +1,6 @@
-// Long scalar code, such as a robot's dynamics or their derivative, is thousands of small nests over
-// one loop or none. Its speed depends on how few of its values leave the registers, so fusion makes
-// one nest of it, which is then put in a good order and cut up again.
+// Long scalar code, such as a robot's dynamics or their derivative, is thousands of small nests
+// over one loop or none. Its speed depends on how few of its values leave the registers, so fusion
+// makes one nest of it, which is then put in a good order and cut up again.
 
 #ifndef COMPILER_LOOP_IR_OPTIMIZE_LONG_CODE_H_
 #define COMPILER_LOOP_IR_OPTIMIZE_LONG_CODE_H_

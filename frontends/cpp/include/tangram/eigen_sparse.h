@@ -25,8 +25,8 @@ EigenSparseView<T, kOrder> to_eigen(const SparseMatrix& matrix, Site site = Site
                  site);
   }
   if (matrix.values.rank(site) != 1) {
-    detail::fail("this view needs one matrix, not a batch\nhelp: index its rows, columns and values",
-                 site);
+    detail::fail(
+        "this view needs one matrix, not a batch\nhelp: index its rows, columns and values", site);
   }
   const Tensor& starts = kByRows ? matrix.rows : matrix.columns;
   const Tensor& indices = kByRows ? matrix.columns : matrix.rows;
