@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numbers>
 
@@ -126,6 +127,107 @@ TEST(Ode, FollowsDerivativesThatCancelAndGivesUpWithNan) {
   const auto [value, slope] = both(one, one, tensor(1e6));
   EXPECT_EQ(value.item(), 1);
   EXPECT_TRUE(is_all_nan(slope)) << slope;
+}
+
+// The value, the gradient in both modes, and the Hessian.
+void expect_derivatives_of(const std::function<Tensor(X)>& solved,
+                           const std::function<Tensor(X)>& exact, X x) {
+  const auto all = [](const auto& f) {
+    return [f](X at) {
+      return tg::concatenate({tg::reshape(f(at), {1}), tg::grad(f)(at), tg::jacfwd(f)(at),
+                              tg::flatten(tg::hessian(f)(at))});
+    };
+  };
+  EXPECT_TRUE(close_in_norm(compiled(all(solved))(x), all(exact)(x), 1e-5));
+}
+
+TEST_P(EachMethod, FollowsAJumpThatMovesInTime) {
+  // y′ = −k·y until s, and then t. The start and the end move too.
+  const auto solved = [](X x) {
+    const auto rate = [&](X t, X y) { return tg::select(t < x[1], -x[0] * y, t); };
+    return tg::solve_ode(rate, tensor(2.0), x[tg::Range{2}], {.method = GetParam()}).end_state;
+  };
+  const auto exact = [](X x) {
+    return 2 * tg::exp(-x[0] * (x[1] - x[2])) + 0.5 * (x[3] * x[3] - x[1] * x[1]);
+  };
+  expect_derivatives_of(solved, exact, tensor({0.8, 0.7, 0.1, 1.5}));
+}
+
+TEST(Ode, FollowsAJumpInTheState) {
+  // y grows at the rate k up to a level, and from there by a constant.
+  const auto solved = [](X x) {
+    const auto rate = [&](X, X y) { return tg::select(y >= x[1], 0.3, x[0] * y); };
+    return tg::solve_ode(rate, x[2], tensor({0.0, 2.0})).end_state;
+  };
+  const auto exact = [](X x) { return x[1] + 0.3 * (2 - tg::log(x[1] / x[2]) / x[0]); };
+  expect_derivatives_of(solved, exact, tensor({1.2, 3.0, 0.5}));
+}
+
+TEST(Ode, DifferentiatesHeldInputs) {
+  using Hold = std::function<Tensor(X, X)>;
+  const Tensor knots = tg::linspace(0, 1, 5);
+  const Tensor starts = knots[tg::Range{0, -1}];
+  const Tensor ends = knots[tg::Range{1}];
+  const Hold by_index = [](X u, X t) {
+    return tg::gather(u, tg::convert(tg::floor(4 * t), DType::i64), {tg::OutOfRange::clamp});
+  };
+  const Hold by_mask = [&](X u, X t) {
+    return tg::sum(tg::select((t >= starts) & (t < ends), u, 0));
+  };
+  const Hold in_a_loop = [&](X u, X t) {
+    const auto later = [&](X held, const std::pair<Tensor, Tensor>& row) {
+      return tg::select(t >= row.first, row.second, held);
+    };
+    return tg::fold(later, u[0], std::pair(starts, u));
+  };
+  const auto exact = [&](X u) {
+    return tg::square(1 + tg::sum(u * (tg::exp(ends - 1) - tg::exp(starts - 1))));
+  };
+  for (const Hold& hold : {by_index, by_mask, in_a_loop}) {
+    const auto both = compiled(tg::value_and_grad([&](X u, X times) {
+      const auto rate = [&](X t, X y) { return hold(u, t) - y; };
+      return tg::square(1 + tg::solve_ode(rate, tensor(0.0), times).end_state);
+    }));
+    for (const Tensor& u : {tensor({1.0, -2.0, 0.5, 3.0}), tg::zeros({4}), tg::ones({4})}) {
+      for (const Tensor& times : {knots, tg::square(knots)})
+        EXPECT_TRUE(close_in_norm(both(u, times).second, tg::grad(exact)(u), 1e-4)) << u << times;
+    }
+  }
+}
+
+TEST(Ode, FollowsAPeriodThatMoves) {
+  // The input is on for 0.3 of each period, and the solve ends while the third is on.
+  const auto solved = [](X period) {
+    const auto rate = [&](X t, X) {
+      return tg::select(tg::remainder(t, period[0]) < 0.3, 1.0, 0.0);
+    };
+    return tg::solve_ode(rate, tensor(0.0), tensor({0.0, 2.1}), {.longest_step = 0.1}).end_state;
+  };
+  expect_derivatives_of(solved, [](X period) { return 2.7 - 2 * period[0]; }, tensor({1.0}));
+}
+
+TEST(Ode, HasNanForItsDerivativesAtAJumpThatItCannotFollow) {
+  const auto expect_nan = [](const auto& rate_for, X initial, double value) {
+    const auto [actual, slope] = compiled(tg::value_and_grad([&](X p) {
+      const auto rate = [&](X t, X y) { return rate_for(p, t, y); };
+      return tg::sum(tg::solve_ode(rate, initial, tensor({0.0, 1.0})).end_state);
+    }))(tensor({0.5, 0.5}));
+    EXPECT_NEAR(actual.item(), value, 1e-5);
+    EXPECT_TRUE(is_all_nan(slope)) << slope;
+  };
+  // Two jumps meet.
+  expect_nan([](X p, X t, X) { return tg::select(t < p, 1.0, 0.0); }, tg::zeros({2}), 1);
+  // The comparison is hidden in a loop.
+  expect_nan(
+      [](X p, X t, X) {
+        return tg::fold([&](X sum, X end) { return sum + tg::select(t < end, 1.0, 0.0); },
+                        tensor(0.0), p);
+      },
+      tensor(0.0), 1);
+}
+
+TEST(Ode, RefusesTimesThatItsStateCannotTellApart) {
+  EXPECT_REFUSED(tg::solve_ode(decay, tensor(1.0f), tensor({1e9, 1e9 + 1})), "too close together");
 }
 
 TEST(Ode, RestsOnAJump) {

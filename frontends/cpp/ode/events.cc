@@ -5,19 +5,6 @@
 #include "tangram/indexing.h"
 
 namespace tangram::ode {
-namespace {
-
-// Hermite's cubic.
-Tensor state_between(const Point& from, const Point& to, const Tensor& part) {
-  const Tensor size = to.time - from.time;
-  const Tensor change = to.state - from.state;
-  const Tensor bulge =
-      (1 - part) * (size * from.slope - change) - part * (size * to.slope - change);
-  return from.state + part * (change + (1 - part) * bulge);
-}
-
-}  // namespace
-
 Tensor margins(Crossing crossing, const Tensor& before, const Tensor& values) {
   Tensor is_watched = before != 0;
   if (crossing == Crossing::rising) is_watched = before < 0;

@@ -108,6 +108,14 @@ Method method_of(const Problem& problem) {
   return {dormand_prince_step, 5};
 }
 
+Tensor state_between(const Point& from, const Point& to, const Tensor& part) {
+  const Tensor size = to.time - from.time;
+  const Tensor change = to.state - from.state;
+  const Tensor bulge =
+      (1 - part) * (size * from.slope - change) - part * (size * to.slope - change);
+  return from.state + part * (change + (1 - part) * bulge);
+}
+
 Tensor state_after(const Problem& problem, const Tensor& time, const Tensor& state,
                    const Tensor& size) {
   const Point from{time, state, problem.rate(time, state)};

@@ -26,6 +26,9 @@ struct Method {
 
 Method method_of(const Problem& problem);
 
+// Hermite's cubic, after that part of a step.
+Tensor state_between(const Point& from, const Point& to, const Tensor& part);
+
 // The state one step later, with all its derivatives.
 Tensor state_after(const Problem& problem, const Tensor& time, const Tensor& state,
                    const Tensor& size);

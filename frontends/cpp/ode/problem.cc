@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "frontends/cpp/ode/probe.h"
+#include "frontends/cpp/ode/switches.h"
 #include "frontends/cpp/state.h"
 #include "tangram/debug.h"
 #include "tangram/indexing.h"
@@ -50,6 +51,13 @@ Tensor checked_times(const Tensor& times, DType dtype, Site site) {
   // A NaN passes, and fails the solve: it may be the end of a failed one, in one batch element.
   check({~(any(later > earlier) & any(later < earlier)), site},
         "an ODE's times have to be sorted, in ascending or descending order");
+  if (dtype == DType::f32 && times.dtype(site) != dtype) {
+    const Tensor exact = convert(times, DType::f64);
+    const Tensor span = abs(exact[-1] - exact[0]);
+    check({~((span > 0) & any(abs(converted - exact) > 0.01 * span)), site},
+          "an ODE's times are too close together for its state's type, f32: count them from the "
+          "first, or use an f64 state");
+  }
   return converted;
 }
 
@@ -95,16 +103,16 @@ Tensor checked_event(const Tensor& values, DType dtype, Site site) {
   return reshape(convert(values, dtype), {-1});
 }
 
-template <typename F>
-Field trace_field(const F& f, const Tensor& state, detail::Purpose purpose) {
+}  // namespace
+
+Field trace_field(const std::function<Tensor(const Tensor&, const Tensor&)>& f, const Tensor& state,
+                  detail::Purpose purpose) {
   const ir::Type& type = state.state(purpose.site).type;
   const Tensor::State model{.type = type, .shape = {}};
   const std::tuple examples(detail::example_like(model, {}),
                             detail::example_like(model, type.shape));
   return {detail::trace(f, examples, purpose).closure, purpose.site};
 }
-
-}  // namespace
 
 Tensor Field::operator()(const Tensor& time, const Tensor& state) const {
   return call(closure, {time, state}, site)[0];
@@ -134,6 +142,7 @@ Problem pose(const detail::Ode& ode, const Tensor& times, const OdeOptions& opti
   Problem problem{
       .rate = traced_rate,
       .nearby_rate = with_moved_parameters(traced_rate),
+      .switches = switches_of(traced_rate, initial),
       .event = std::nullopt,
       .initial = initial,
       .times = sorted,

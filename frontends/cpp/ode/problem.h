@@ -3,6 +3,7 @@
 #ifndef FRONTENDS_CPP_ODE_PROBLEM_H_
 #define FRONTENDS_CPP_ODE_PROBLEM_H_
 
+#include <functional>
 #include <optional>
 
 #include "frontends/cpp/solvers/iteration.h"
@@ -25,9 +26,14 @@ struct Field {
   Field frozen() const;
 };
 
+// For states like `state`.
+Field trace_field(const std::function<Tensor(const Tensor&, const Tensor&)>& f, const Tensor& state,
+                  detail::Purpose purpose);
+
 struct Problem {
   Field rate;
-  Field nearby_rate;  // See probe.h.
+  Field nearby_rate;              // See probe.h.
+  std::optional<Field> switches;  // See switches.h.
   std::optional<Field> event;
   Tensor initial;
   Tensor times;

@@ -57,7 +57,7 @@ OdeSolution<Tensors> solution_of(const Problem& problem, const Tensors& models) 
   rows = concatenate({expand_dims(problem.initial, 0), rows});
 
   const Tensor has_failed = status > code_of(OdeStatus::event);
-  const Tensor lacks_derivatives = has_failed | ~last.follows_probe();
+  const Tensor lacks_derivatives = has_failed | ~last.follows_probe() | last.has_lost_jump;
   const Tensor spoiled = poison(problem, lacks_derivatives);
   const auto unless_failed = [&](const Tensor& x) {
     return with_tangent(select(has_failed, solvers::kNaN, x),

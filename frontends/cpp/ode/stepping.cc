@@ -1,6 +1,7 @@
 #include "frontends/cpp/ode/stepping.h"
 
 #include "frontends/cpp/ode/events.h"
+#include "frontends/cpp/ode/jumps.h"
 #include "tangram/control.h"
 #include "tangram/indexing.h"
 
@@ -86,10 +87,15 @@ int64_t most_spare_steps(const Problem& problem) { return problem.options.max_st
 // The trial's end if `moves`, and else `from`. The derivative comes from taking the step again in
 // a branch, so that it never meets a rejected step's overflow. A plain solve drops that branch.
 Point moved(const Problem& problem, const Point& from, const Trial& trial, const Tensor& target,
-            const Tensor& moves, const Tensor& lands) {
+            const Tensor& moves, const Tensor& lands, const std::optional<Jump>& jump) {
   const Tensor size = with_tangent(trial.size, select(lands, target - from.time, 0));
   // Reverse mode then keeps one state for each step, and not all of its stages.
-  const auto step = checkpoint([&] { return state_after(problem, from.time, from.state, size); });
+  const auto step = checkpoint([&] {
+    const Tensor state = jump && problem.switches
+                             ? across_jump(problem, *problem.switches, *jump, from)
+                             : from.state;
+    return state_after(problem, from.time, state, size);
+  });
   const Tensor again = cond(moves, step, [&] { return from.state; });
   return {with_tangent(select(moves, trial.end.time, stop_gradient(from.time)),
                        select(moves & lands, target, from.time)),
@@ -126,11 +132,18 @@ Progress attempt(const Problem& problem, const Progress& now, const Tensor& targ
   // A step that was cut short to land is no reason to shorten the next.
   const Tensor next =
       maximum(abs(trial.size) * growth_after(problem, trial, error), select(arrives, length, 0));
-  return {.point = moved(problem, now.point, trial, target, is_accepted & ~stops, lands),
+  const Tensor moves = is_accepted & ~stops;
+  std::optional<Jump> jump;
+  if (problem.switches) {
+    const Tensor weights = weights_for(problem, maximum(abs(from.state), abs(trial.end.state)));
+    jump = find_jump(problem, *problem.switches, from, trial.end, length * weights, moves);
+  }
+  return {.point = moved(problem, now.point, trial, target, moves, lands, jump),
           .length = select(stops, abs(trial.size), next),
           .probe = {select(is_accepted, trial.probe.end.state, now.probe.state),
                     select(is_accepted, trial.probe.end.slope, now.probe.slope)},
           .spare_steps = now.spare_steps - convert(is_held_back_by_probe(trial), DType::i64),
+          .has_lost_jump = jump ? now.has_lost_jump | jump->is_intractable : now.has_lost_jump,
           .status = status,
           .accepted = now.accepted + convert(is_accepted, DType::i64),
           .rejected = now.rejected + convert(~is_accepted, DType::i64)};
@@ -146,6 +159,7 @@ Progress start(const Problem& problem) {
           .length = first_length(problem, {time, state, slope}),
           .probe = first_probe(problem, time, state),
           .spare_steps = zeros({}, DType::i64),
+          .has_lost_jump = tensor(false),
           .status = full({}, code_of(OdeStatus::finished), DType::i32),
           .accepted = zeros({}, DType::i64),
           .rejected = zeros({}, DType::i64)};

@@ -15,12 +15,14 @@ struct Progress {
   Probe probe;
   // How many more steps may be as short as only the probe asks. Past that it is ignored for good.
   Tensor spare_steps;
+  Tensor has_lost_jump;  // It has met one that is intractable: see jumps.h.
   Tensor status;
   Tensor accepted, rejected;
 
   Tensor follows_probe() const { return spare_steps >= 0; }
 };
-TANGRAM_FIELDS(Progress, point, length, probe, spare_steps, status, accepted, rejected);
+TANGRAM_FIELDS(Progress, point, length, probe, spare_steps, has_lost_jump, status, accepted,
+               rejected);
 
 inline int code_of(OdeStatus status) { return static_cast<int>(status); }
 
