@@ -9,7 +9,7 @@ filegroup(
         "*.c",
         "*.mlir",
         "*.py",
-    ]),
+    ]) + ["bundle_adjustment.cc"],
     visibility = [
         "//docs:__pkg__",
         "//tests/python:__pkg__",

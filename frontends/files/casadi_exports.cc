@@ -50,14 +50,26 @@ Values call(ir::Function function, const Values& arguments) {
 absl::StatusOr<std::vector<Ints>> dense_patterns(const Parameters& parameters) {
   std::vector<Ints> patterns;
   for (const ir::Type& type : types_of(values_of(parameters))) {
-    if (!type.is_static() || type.rank() > 2 || is_complex(type.dtype))
-      return error("CasADi has only real matrices of fixed sizes, and so no {}\nhelp: reshape it",
-                   type);
+    if (!type.is_static() || type.rank() > 2 || is_complex(type.dtype)) {
+      return error("CasADi has only real matrices of fixed sizes, and so no {}\nhelp: {}", type,
+                   is_complex(type.dtype) ? "pass its real and imaginary parts"
+                   : type.is_static()     ? "reshape it"
+                                          : "pad it to a static size");
+    }
     Ints sizes = type.sizes();
     sizes.resize(2, 1);
     patterns.push_back({sizes[0], sizes[1], 1});
   }
   return patterns;
+}
+
+// CasADi passes an integer as a double.
+Value from_doubles(Value x, DType dtype) {
+  const Value own = convert(x, dtype);
+  if (is_inexact(dtype)) return own;
+  return require(
+      own, logical_not(any_of(not_equal(convert(own, DType::f64), x))),
+      fmt::format("an argument has a number that its type, {}, does not hold", name_of(dtype)));
 }
 
 absl::StatusOr<Function> on_vectors(ir::Function function, aot::Abi abi) {
@@ -68,8 +80,8 @@ absl::StatusOr<Function> on_vectors(ir::Function function, aot::Abi abi) {
   return define(form, function, function.arguments(), function.results(), [&](Values x) {
     const ir::Types types = types_of(values_of(function.arguments()));
     for (size_t i = 0; i < x.size(); ++i)
-      x[i] = convert(flipped(reshape(x[i], {types[i].shape.rbegin(), types[i].shape.rend()})),
-                     types[i].dtype);
+      x[i] = from_doubles(flipped(reshape(x[i], {types[i].shape.rbegin(), types[i].shape.rend()})),
+                          types[i].dtype);
     return map(call(function, x),
                [&](Value y) { return sparse::flattened(flipped(convert(y, DType::f64))); });
   });
@@ -157,16 +169,16 @@ absl::Status add(Function f, const std::string& name, int order, CasadiExports& 
     if (const auto& blocks = derivatives.emplace_back(jacobian(f)); blocks.ok())
       f.form.jacobian = blocks->form.outputs;
     derivatives.push_back(directional(f, /*is_reverse=*/false));
-    // A Hessian is the Jacobian of an adjoint.
-    if (order > 1) derivatives.push_back(directional(f, /*is_reverse=*/true));
+    derivatives.push_back(directional(f, /*is_reverse=*/true));
   }
   all.exports.push_back({name, f.graph.entry(), f.form});
   all.graphs.push_back(std::move(f.graph));
   for (absl::StatusOr<Function>& derivative : derivatives) {
     if (!derivative.ok() && is_absent(derivative.status())) continue;
     TG_RETURN_IF_ERROR(derivative.status());
-    const bool is_adjoint = derivative->form.prefix.starts_with("adj");
-    TG_RETURN_IF_ERROR(add(*std::move(derivative), name, is_adjoint ? order - 1 : 0, all));
+    // CasADi's root finders and integrators take a Hessian through either mode.
+    const bool is_directional = !derivative->form.prefix.starts_with("jac");
+    TG_RETURN_IF_ERROR(add(*std::move(derivative), name, is_directional ? order - 1 : 0, all));
   }
   return absl::OkStatus();
 }

@@ -45,10 +45,10 @@ TEST(Ipopt, SolvesProblem71) {
 
 TEST(Ipopt, GivesNoSolutionWithoutConverging) {
   const Ipopt::SmartPtr<Problem> problem = problem_71();
-  EXPECT_REFUSED(problem->solution(), "has not converged");
+  EXPECT_REFUSED(problem->solution(), "call OptimizeTNLP first");
   ASSERT_EQ(solve(problem, 10), Ipopt::Solve_Succeeded);
   ASSERT_EQ(solve(problem, 2), Ipopt::Maximum_Iterations_Exceeded);
-  EXPECT_REFUSED(problem->solution(), "has not converged");
+  EXPECT_REFUSED(problem->solution(), "has not converged: it ran out of iterations");
   EXPECT_EQ(problem->last_iterate().x.size(), 4);
 }
 
@@ -69,8 +69,29 @@ TEST(Ipopt, TakesAStructureAndNewBounds) {
   EXPECT_NEAR(problem->solution().objective, 0.25, 1e-6);
 }
 
-TEST(Ipopt, RefusesBoundsOfAnotherShape) {
-  EXPECT_REFUSED((problem_71()->set_bounds({.lower = tg::ones({3})}), 0), "broadcast");
+TEST(Ipopt, NamesTheBoundThatIsWrong) {
+  const Ipopt::SmartPtr<Problem> problem = problem_71();
+  EXPECT_REFUSED((problem->set_bounds({.lower = tg::ones({3})}), 0), "in `.lower`");
+  EXPECT_REFUSED((problem->set_bounds({.upper = tensor(NAN)}), 0), "at most `.upper`");
+  EXPECT_REFUSED((problem->set_bounds({.constraints_lower = tensor(1.0)}), 0), "0 by default");
+  EXPECT_REFUSED((problem->set_start(tensor(NAN)), 0), "has to be finite");
+  EXPECT_EQ(solve(problem, 10), Ipopt::Solve_Succeeded);
+}
+
+TEST(Ipopt, KeepsTheErrorOfAnEvaluation) {
+  const auto objective = [](X x) {
+    tg::check(x > 0, "x has to be positive");
+    return x - tg::log(x);
+  };
+  const Ipopt::SmartPtr<Problem> problem =
+      new Problem(objective, [](X) { return tg::zeros({0}); }, tensor(-1.0));
+  EXPECT_NE(solve(problem, 100), Ipopt::Solve_Succeeded);
+  EXPECT_REFUSED(problem->solution(), "x has to be positive");
+
+  // The first full step from here fails the check, and a shorter one does not.
+  problem->set_start(tensor(5.0));
+  ASSERT_EQ(solve(problem, 100), Ipopt::Solve_Succeeded);
+  EXPECT_NEAR(problem->solution().x.item(), 1, 1e-6);
 }
 
 }  // namespace

@@ -75,6 +75,13 @@ def derivatives(f):
     return casadi.Function("derivatives", [a, x], results)(A, X)
 
 
+def curvature_through_a_root(f):
+    z, p = casadi.MX.sym("z", 2), casadi.MX.sym("p")
+    equations = casadi.Function("equations", [z, p], [f(A, casadi.vertcat(z, p))[0] - casadi.DM([2, 1])])
+    root = casadi.rootfinder("root", "newton", equations)(X[:2], p)
+    return casadi.Function("curvature", [p], [casadi.hessian(casadi.sumsqr(root), p)[0]])(X[2])
+
+
 def optimum(f):
     x = casadi.MX.sym("x", 3)
     y, cost = f(A, x)
@@ -90,6 +97,7 @@ with tempfile.TemporaryDirectory() as scratch:
         assert actual.sparsity() == expected.sparsity(), (actual, expected)
         np.testing.assert_allclose(actual.full(), expected.full(), rtol=1e-13)
     np.testing.assert_allclose(optimum(ours).full(), optimum(own_function()).full(), rtol=1e-9)
+    np.testing.assert_allclose(curvature_through_a_root(ours), curvature_through_a_root(own_function()), rtol=1e-9)
 
     # acados has 32-bit integers. A null input is zeros, and a null output is not wanted.
     compile_library(folder, "narrow", "acados").check_returncode()
@@ -116,6 +124,11 @@ with tempfile.TemporaryDirectory() as scratch:
     np.testing.assert_array_equal(memory, [1, np.nan, np.nan, 1])
     assert call_as_acados(checked, "checked_f", [np.zeros(2)], [None, memory[1:3]]) == 0
     np.testing.assert_array_equal(memory, [1, 0, 0, 1])
+
+    whole = "func.func @main(%i: tensor<i32>) -> tensor<i32> { return %i : tensor<i32> }"
+    compile_library(folder, "whole", "acados", whole).check_returncode()
+    library = ctypes.CDLL(str(folder / "libwhole.so"))
+    assert [call_as_acados(library, "whole_f", [np.array([i])], [cost]) for i in (3.0, 2.5)] == [0, 1]
 
     cube = "func.func @main(%x: tensor<2x2x2xf64>) -> tensor<2x2x2xf64> { return %x : tensor<2x2x2xf64> }"
     assert "only real matrices" in compile_library(folder, "cube", "casadi", cube).stderr

@@ -14,7 +14,7 @@ namespace {
 
 using enum SolveStatus;
 
-constexpr int64_t kMostDenseUnknowns = 256;
+constexpr int64_t kMostDenseUnknowns = 1024;
 
 // Rounding seldom leaves a singular matrix a pivot of zero, but it moves the answer by much of its
 // size. Of the two measures, one is blind to the scales of the rows, and one to the columns'.

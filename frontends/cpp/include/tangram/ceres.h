@@ -53,9 +53,13 @@ class CeresResiduals : public ceres::EvaluationCallback {
         [&](const Block<kSizes>&... x, const Tensor& i) {
           return with_jacobians(x..., map_fields([&](const Tensor& all) { return all[i]; }, data));
         },
-        options);
+        options, site);
     const auto for_all = [&](const auto& f) {
-      return jit([&](const Block<kSizes>&... x) { return vmap(f)(x..., data); }, options)
+      return jit(
+                 [&](const Block<kSizes>&... x) {
+                   return vmap(f, detail::CallSite(site))(x..., data);
+                 },
+                 options, site)
           .compile(zeros({count_, kSizes})...);
     };
     one_ = one.compile(zeros({kSizes})..., tensor(std::int64_t{0}));

@@ -67,7 +67,7 @@ struct KrylovOptions {
 };
 
 enum class LinearMethod : std::uint8_t {
-  automatic,  // Dense for up to 256 unknowns. Past that, CG for a minimum and GMRES for a root.
+  automatic,  // Dense for up to 1,024 unknowns. Then CG for a minimum and GMRES for a root.
   dense,
   conjugate_gradient,
   gmres,
