@@ -2,6 +2,7 @@
 
 #include "compiler/composites/ordering.h"
 #include "compiler/composites/origins.h"
+#include "compiler/ir/shape_rules.h"
 #include "compiler/support/status.h"
 
 namespace tangram::ir {
@@ -105,6 +106,47 @@ bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape) {
 
 Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps) {
   return gather(x, {indices}, {{axis}, walks_in_step(x.rank(), {axis}), clamps}, indices.shape());
+}
+
+absl::StatusOr<Extent> count_of_steps(const Extent& length, int64_t step) {
+  TG_ASSIGN_OR_RETURN(const Extent last, or_too_large(length.minus(1)));
+  TG_ASSIGN_OR_RETURN(const Extent steps, or_too_large(last.floor_divided_by(step)));
+  return or_too_large(steps.plus(1));
+}
+
+Value part_of(Value x, int64_t axis, const Extent& start, const Extent& count, int64_t step) {
+  Shape shape = x.shape();
+  const Extent extent = std::exchange(shape[axis], count);
+  if (count == 0) return full({x.dtype(), shape}, 0);
+  if (extent.is_static() && start.is_static() && count.is_static()) {
+    Ints starts(x.rank(), 0);
+    Ints limits(x.rank(), kToEnd);
+    Ints steps(x.rank(), 1);
+    starts[axis] = start.size();
+    limits[axis] = start.size() + (count.size() - 1) * step + 1;
+    steps[axis] = step;
+    return slice(x, starts, limits, steps);
+  }
+  // A crop fuses best, and so does its transpose.
+  if (const std::optional<Extent> change = count.minus(extent);
+      step == 1 && start.is_static() && change && change->is_static()) {
+    return pad_axis(x, Array::scalar(x.dtype(), 0), axis, -start.size(),
+                    change->size() + start.size());
+  }
+  Indexing indexing{.walks = walks_in_step(x.rank()), .clamps = false, .unique = true};
+  indexing.walks[axis].step = step;
+  if (start == 0) return gather(x, {}, indexing, shape);
+  indexing.indexed = {axis};
+  return gather(x, {broadcast_in_dim(extent_value(start, DType::i64), shape, {})}, indexing, shape);
+}
+
+Value with_room(Value x, int64_t axis, int64_t least) {
+  if (least <= 0) return x;
+  const Value size = extent_value(x.shape()[axis], DType::i64);
+  return require(
+      x, greater(size, integer_like(size, least - 1)),
+      fmt::format("axis {} is too short: {} elements are needed, and its size is", axis, least),
+      size);
 }
 
 absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape,

@@ -24,6 +24,14 @@ bool keeps_apart(const Indexing& indexing, int64_t axis, const Ints& shape);
 // result[…, i, …] = x[…, indices[…, i, …], …]. The other axes of the two are equal.
 Value take_along_axis(Value x, Value indices, int64_t axis, bool clamps = true);
 
+// How many elements of a run of `length` are at a multiple of `step`.
+absl::StatusOr<Extent> count_of_steps(const Extent& length, int64_t step);
+// `count` elements along an axis, `step` apart. The axis has to hold them: one that is not static
+// is not checked.
+Value part_of(Value x, int64_t axis, const Extent& start, const Extent& count, int64_t step = 1);
+// `x`. A call that needs it fails unless the axis has at least `least` elements.
+Value with_room(Value x, int64_t axis, int64_t least);
+
 // The starts are scalars, one for each axis. A slice that does not fit is moved, or else dropped.
 absl::StatusOr<Value> dynamic_slice(Value x, const Values& starts, const Shape& shape,
                                     bool clamps = true);

@@ -20,13 +20,34 @@ struct Sliding {
   Shape padded;
   Shape shape;  // Of windows_of().
   Indexing indexing;
+  Values starts;  // A scalar for each axis that is indexed.
 
+  Values indices() const {
+    return map(starts, [&](Value start) { return broadcast_in_dim(start, shape, {}); });
+  }
   Value windows(Value x, Value fill) const {
-    return gather(pad(x, fill, low, high, interior), {}, indexing, shape);
+    return gather(pad(x, fill, low, high, interior), indices(), indexing, shape);
   }
   Ints element_axes() const { return axes_between(std::ssize(padded), std::ssize(shape)); }
+  int64_t window_size() const {
+    return product(Type{.shape = pick(shape, element_axes())}.sizes());
+  }
   Shape places() const { return pick(shape, all_axes(std::ssize(padded))); }
 };
+
+absl::StatusOr<Extent> count_of_places(const Extent& room, const WindowAxis& along) {
+  if (room.is_static())
+    return along.span() > room.size() ? 0 : (room.size() - along.span()) / along.stride + 1;
+  TG_ASSIGN_OR_RETURN(const Extent starts, or_too_large(room.plus(1 - along.span())));
+  return count_of_steps(starts, along.stride);
+}
+
+Value centred_start(const Extent& extent, const WindowAxis& along) {
+  const Value last = extent_value(extent, DType::i64) - 1;
+  const Value past_last_start = apply(Rem, {maximum(last, 0), integer_like(last, along.stride)});
+  const Value padding = maximum(integer_like(last, along.span() - 1) - past_last_start, 0);
+  return integer_like(last, along.low) - padding / 2;
+}
 
 absl::StatusOr<Sliding> slide(Value x, const Window& window) {
   const Type type = x.type();
@@ -50,13 +71,11 @@ absl::StatusOr<Sliding> slide(Value x, const Window& window) {
     const WindowAxis& along = window[axis];
     sliding.indexing.walks.push_back({axis, axis, along.stride});
     if (along == WindowAxis()) continue;
-    if (!padded.shape[axis].is_static()) {
-      return error("cannot move a window along the extent {}, which is not static",
-                   padded.shape[axis]);
+    TG_ASSIGN_OR_RETURN(sliding.shape[axis], count_of_places(padded.shape[axis], along));
+    if (along.is_centred) {
+      sliding.indexing.indexed.push_back(axis);
+      sliding.starts.push_back(centred_start(type.shape[axis], along));
     }
-    const int64_t room = padded.shape[axis].size();
-    const int64_t span = along.span();
-    sliding.shape[axis] = span > room ? 0 : (room - span) / along.stride + 1;
     if (along.size == 1) continue;
     sliding.indexing.walks.push_back({axis, std::ssize(sliding.shape), along.dilation});
     sliding.shape.emplace_back(along.size);
@@ -73,14 +92,13 @@ Value is_first_extremum(OpKind extremum, Value x, Value windows, const Sliding& 
       x.shape() == sliding.padded && sliding.low == Ints(x.rank(), 0)
           ? Value()
           : sliding.windows(full(x.type().with(DType::boolean), 1), full({DType::boolean, {}}, 0));
-  const DType dtype =
-      product(pick(windows.type().sizes(), axes)) < INT32_MAX ? DType::i32 : DType::i64;
+  const DType dtype = sliding.window_size() < INT32_MAX ? DType::i32 : DType::i64;
   if (nans == NanChoice::kRestart && is_float(x.dtype())) {
     const Value numbers = flat_positions(windows.type().with(dtype), axes);
     const auto last_of = [&](Value marked) {
       return unreduce(reduce(ReduceMax, select(marked, numbers, -1), axes), sliding.shape, axes);
     };
-    const double count = static_cast<double>(product(pick(windows.type().sizes(), axes)));
+    const auto count = static_cast<double>(sliding.window_size());
     const Value last = is_eligible ? last_of(is_eligible) : full_like(numbers, count - 1);
     const Value is_late = greater(numbers, last_of(is_nan(windows))) | equal(numbers, last);
     is_eligible = is_eligible ? is_eligible & is_late : is_late;
@@ -97,23 +115,23 @@ absl::Status check_channels(const Type& x, const Type& kernel, const Convolution
     return error("needs an input and a kernel of {} axes each, not {} and {}", rank, x.rank(),
                  kernel.rank());
   }
-  if (!kernel.is_static() || !x.shape[1].is_static())
-    return error("needs static channels and a static kernel");
+  if (!Type{.shape = all_after(kernel.shape, 2)}.is_static())
+    return error("needs a kernel whose window is static, not {}", kernel);
   const int64_t groups = convolution.groups;
-  const int64_t channels = x.shape[1].size();
-  if (groups < 1 || channels % groups != 0 || kernel.shape[0].size() % groups != 0) {
-    return error("cannot split {} input and {} output channels into {} groups", channels,
+  const std::optional<Extent> channels = x.shape[1].divided_by(groups);
+  if (!channels || !kernel.shape[0].divided_by(groups)) {
+    return error("cannot split {} input and {} output channels into {} groups", x.shape[1],
                  kernel.shape[0], groups);
   }
-  if (kernel.shape[1] == channels / groups) return absl::OkStatus();
-  return error("has a kernel for {} channels, but the input has {}{}", kernel.shape[1],
-               channels / groups, groups == 1 ? "" : " in each group");
+  if (kernel.shape[1] == *channels) return absl::OkStatus();
+  return error("has a kernel for {} channels, but the input has {}{}", kernel.shape[1], *channels,
+               groups == 1 ? "" : " in each group");
 }
 
 // `x` with `axis` as two, of which the first is the group.
 Value split_groups(Value x, int64_t axis, int64_t groups) {
   Shape shape = x.shape();
-  shape[axis] = shape[axis].size() / groups;
+  shape[axis] = *shape[axis].divided_by(groups);
   shape.insert(shape.begin() + axis, groups);
   return reshape(x, shape);
 }
@@ -167,9 +185,9 @@ absl::StatusOr<Value> select_and_scatter(OpKind extremum, Value x, Value source,
   const Value is_chosen = is_first_extremum(extremum, x, windows, sliding, nans);
   const Value updates =
       select(is_chosen, unreduce(source, sliding.shape, sliding.element_axes()), 0);
-  const Value padded =
-      scatter(source.dtype() == DType::boolean ? ScatterMax : ScatterAdd,
-              full({source.dtype(), sliding.padded}, 0), updates, {}, sliding.indexing);
+  const Value padded = scatter(source.dtype() == DType::boolean ? ScatterMax : ScatterAdd,
+                               full({source.dtype(), sliding.padded}, 0), updates,
+                               sliding.indices(), sliding.indexing);
 
   const auto negated = [](Ints amounts) {
     for (int64_t& amount : amounts) amount = -amount;

@@ -19,6 +19,9 @@ struct WindowAxis {
   int64_t low = 0;       // Padding. A negative amount crops.
   int64_t high = 0;
   int64_t input_dilation = 1;  // The distance at which the input's elements are spread.
+  // The padding is that for a stride of 1. The first window then starts so far into it that what
+  // the windows use of it is even on both sides, which depends on the axis's size.
+  bool is_centred = false;
 
   absl::Status validate() const;
   // From the window's first element through its last.

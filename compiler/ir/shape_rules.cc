@@ -52,13 +52,6 @@ absl::Status check_one_per_axis(const OpSpec& spec, const Type& type) {
   return absl::OkStatus();
 }
 
-absl::Status needs_static(int64_t axis, const Type& type) {
-  return error(
-      "cannot change axis {} of {}, whose extent is not static\nhelp: pad_to_match a static tensor "
-      "first, or gather by indices",
-      axis, type);
-}
-
 absl::Status check_range(const OpSpec& spec, Key<int64_t> key, int64_t least, int64_t most) {
   const int64_t value = spec.get(key);
   if (value >= least && value <= most) return absl::OkStatus();
@@ -168,15 +161,13 @@ absl::Status check_walks(const Indexing& indexing, int64_t axis, const Type& inp
   std::vector<Indexing::Walk> walks = indexing.walks;
   std::erase_if(walks, [&](const Indexing::Walk& walk) { return walk.axis != axis; });
   if (walks.empty() && is_indexed) return absl::OkStatus();
-  if (walks.size() == 1 && walks[0].step == 1 && walker.shape[walks[0].follows] == extent) {
-    return absl::OkStatus();
-  }
-  if (!extent.is_static()) return needs_static(axis, input);
+  // Other extents are checked once they have sizes.
+  if (!extent.is_static()) return absl::OkStatus();
 
   double span = 1;  // Not an integer, which could overflow.
   for (const Indexing::Walk& walk : walks) {
     const Extent& length = walker.shape[walk.follows];
-    if (!length.is_static()) return needs_static(walk.follows, walker);
+    if (!length.is_static()) return absl::OkStatus();
     span += static_cast<double>(walk.step) * static_cast<double>(std::abs(length.size() - 1));
   }
   // An empty tensor's walks may leave the axis, so long as Indexing::reach() can add them up.
@@ -275,7 +266,8 @@ absl::StatusOr<Type> slice(const OpSpec& spec, const Type& input) {
     const int64_t stride = spec.get(attr::stride)[axis];
     int64_t limit = spec.get(attr::limit)[axis];
     if (start == 0 && limit == kToEnd && stride == 1) continue;
-    if (!input.shape[axis].is_static()) return needs_static(axis, input);
+    if (!input.shape[axis].is_static())
+      return error("cannot cut axis {} of {}, whose extent is not static; gather it", axis, input);
     const int64_t size = input.shape[axis].size();
     if (limit == kToEnd) limit = size;
     if (stride < 1 || stride > kMaxElements) {
@@ -298,17 +290,21 @@ absl::StatusOr<Type> pad(const OpSpec& spec, const Type& input, const Type& fill
     const int64_t high = spec.get(attr::high)[axis];
     const int64_t interior = spec.get(attr::interior)[axis];
     if (low == 0 && high == 0 && interior == 0) continue;
-    if (!input.shape[axis].is_static()) return needs_static(axis, input);
     if (interior < 0) return error("cannot have negative interior padding, {}", interior);
-    const int64_t size = input.shape[axis].size();
-    const int64_t gaps = std::max<int64_t>(size - 1, 0);
+    const Extent& extent = input.shape[axis];
+    const int64_t gaps = std::max<int64_t>(extent.bound().value_or(0) - 1, 0);
     if (std::min(low, high) < -kMaxElements || std::max(low, high) > kMaxElements ||
         interior > kMaxElements / std::max<int64_t>(gaps, 1)) {
       return error("was given more than 2^44 elements of padding on axis {}", axis);
     }
-    const int64_t padded = low + size + gaps * interior + high;
-    if (padded < 0) return error("crops more than there is of axis {} of {}", axis, input);
-    result.shape[axis] = padded;
+    if (extent.is_static()) {
+      result.shape[axis] = low + extent.size() + gaps * interior + high;
+    } else {
+      TG_ASSIGN_OR_RETURN(const Extent spread, or_too_large(extent.times(interior + 1)));
+      TG_ASSIGN_OR_RETURN(result.shape[axis], or_too_large(spread.plus(low + high - interior)));
+    }
+    if (result.shape[axis].bound().value_or(0) < 0)
+      return error("crops more than there is of axis {} of {}", axis, input);
   }
   return result;
 }
@@ -320,15 +316,20 @@ absl::StatusOr<Type> concatenate(const OpSpec& spec, Operands inputs) {
   TG_RETURN_IF_ERROR(check_axes({axis}, result));
   const Ints others = other_axes(result.rank(), Ints{axis});
   int64_t total = 0;
+  Extent named = 0;
   for (const Type& input : inputs) {
     if (input.rank() != result.rank() || pick(input.shape, others) != pick(result.shape, others)) {
       return error("cannot join {} and {} along axis {}: their other axes differ", result, input,
                    axis);
     }
-    if (!input.shape[axis].is_static()) return needs_static(axis, input);
-    total = std::min(total + input.shape[axis].size(), 2 * kMaxElements);
+    if (input.shape[axis].is_static()) {
+      total = std::min(total + input.shape[axis].size(), 2 * kMaxElements);
+    } else {
+      TG_ASSIGN_OR_RETURN(named, or_too_large(named.plus(input.shape[axis])));
+    }
   }
-  result.shape[axis] = total;
+  TG_ASSIGN_OR_RETURN(result.shape[axis],
+                      named == 0 ? Extent(total) : or_too_large(named.plus(total)));
   return result;
 }
 
@@ -410,6 +411,11 @@ absl::Status check_result(const Type& type) {
 }
 
 }  // namespace
+
+absl::StatusOr<Extent> or_too_large(const std::optional<Extent>& extent) {
+  if (extent) return *extent;
+  return error("would make an extent of more than 2^44 elements, or with too long a formula");
+}
 
 absl::StatusOr<Type> infer_type(const OpSpec& spec, Operands operands) {
   TG_RETURN_IF_ERROR(check_result(spec.result));

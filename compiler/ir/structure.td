@@ -47,14 +47,14 @@ def Tg_SliceOp : Tg_OtherOp<"slice", Tg_Any, Tg_Cost<1>, Tg_Linear, Tg_Zeros, Tg
   let assemblyFormat = Tg_Format<"$input `from` $start `to` $limit `by` $stride">.text;
 }
 
-def Tg_PadOp : Tg_OtherOp<"pad", Tg_Any, Tg_Cost<1>, Tg_Linear, Tg_Zeros, Tg_Pure,
+def Tg_PadOp : Tg_OtherOp<"pad", Tg_Any, Tg_Cost<1>, Tg_Linear, Tg_Sizes, Tg_Pure,
     "Puts a scalar before, after and between the elements; a negative amount crops"> {
   let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$fill, DenseI64ArrayAttr:$low,
                        DenseI64ArrayAttr:$high, DenseI64ArrayAttr:$interior);
   let assemblyFormat = Tg_Format<"$input `,` $fill `low` $low `high` $high `interior` $interior">.text;
 }
 
-def Tg_ConcatenateOp : Tg_OtherOp<"concatenate", Tg_Any, Tg_Cost<1>, Tg_Linear, Tg_Zeros, Tg_Pure,
+def Tg_ConcatenateOp : Tg_OtherOp<"concatenate", Tg_Any, Tg_Cost<1>, Tg_Linear, Tg_Sizes, Tg_Pure,
     "Joins tensors along an axis"> {
   let arguments = (ins Variadic<AnyRankedTensor>:$inputs, I64Attr:$axis);
   let assemblyFormat = Tg_Format<"$inputs `along` $axis">.text;

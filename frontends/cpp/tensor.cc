@@ -150,8 +150,8 @@ absl::StatusOr<int64_t> resolve_axis(int64_t axis, int64_t rank) {
 absl::StatusOr<int64_t> static_size(const ir::Type& type, int64_t axis) {
   if (type.shape[axis].is_static()) return type.shape[axis].size();
   return error(
-      "needs a static extent on axis {} of {}\nhelp: pad_to_match a static tensor first, or gather "
-      "by indices",
+      "needs a static extent on axis {} of {}\nhelp: pad_to_match a static tensor, or reshape to "
+      "the size that it has",
       axis, type);
 }
 

@@ -12,6 +12,7 @@
 
 #include "compiler/composites/bits.h"
 #include "compiler/composites/fourier.h"
+#include "compiler/composites/indexing.h"
 #include "compiler/composites/ordering.h"
 #include "compiler/composites/special.h"
 #include "compiler/ir/op_builders.h"
@@ -234,7 +235,19 @@ Built import_slice(const SourceOp& op) {
   TG_ASSIGN_OR_RETURN(const Ints start, op.get<Ints>({"start_indices"}));
   TG_ASSIGN_OR_RETURN(const Ints limit, op.get<Ints>({"limit_indices"}));
   TG_ASSIGN_OR_RETURN(const Ints stride, op.get<Ints>({"strides"}));
-  return slice(op.operands[0], start, limit, stride);
+  Value x = op.operands[0];
+  const size_t rank = x.rank();
+  if (x.type().is_static() || start.size() != rank || limit.size() != rank || stride.size() != rank)
+    return slice(x, start, limit, stride);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (start[axis] < 0 || limit[axis] < start[axis] || stride[axis] < 1)
+      return error("cannot take {}:{}:{} from axis {}", start[axis], limit[axis], stride[axis],
+                   axis);
+    TG_ASSIGN_OR_RETURN(const ir::Extent count,
+                        ir::count_of_steps(limit[axis] - start[axis], stride[axis]));
+    x = part_of(with_room(x, axis, limit[axis]), axis, start[axis], count, stride[axis]);
+  }
+  return x;
 }
 
 Built import_pad(const SourceOp& op) {

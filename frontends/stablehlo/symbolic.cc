@@ -18,92 +18,56 @@ using ir::Values;
 using enum ir::OpKind;
 using Built = absl::StatusOr<Value>;
 
-// From a product of names to its factor. An integer that only the run knows has a name too, so that
-// it can cancel.
-using Polynomial = std::map<std::vector<std::string>, double>;
-
-Polynomial plus(Polynomial a, const Polynomial& b, double factor) {
-  for (const auto& [names, own] : b) a[names] += factor * own;
-  std::erase_if(a, [](const auto& term) { return term.second == 0; });
-  return a;
-}
-
-Polynomial times(const Polynomial& a, const Polynomial& b) {
-  Polynomial total;
-  for (const auto& [first, x] : a) {
-    for (const auto& [second, y] : b) {
-      std::vector<std::string> names = ir::concat(first, second);
-      std::ranges::sort(names);
-      total[names] += x * y;
-    }
-  }
-  return total;
-}
-
+// The formulas of integers that are computed from extents. One that only the run knows is a count,
+// so that it can cancel.
 class Evaluator {
  public:
-  Polynomial element(Value x, int64_t position) {
-    constexpr size_t kMostTerms = 16;
+  Extent element(Value x, int64_t position) {
+    constexpr size_t kLongestSpelling = 500;
     const std::pair key(x.opaque(), position);
     if (known_.contains(key)) return known_.at(key);
-    std::optional<Polynomial> value = ++steps_ < kMostSteps ? follow(x, position) : std::nullopt;
-    if (!value || value->size() > kMostTerms ||
-        std::ranges::any_of(*value, [](auto& term) { return term.first.size() > kMostTerms; }))
-      value = {{{fmt::format("?{}", known_.size())}, 1}};
-    return known_[key] = *value;
+    std::optional<Extent> value = ++steps_ < kMostSteps ? follow(x, position) : std::nullopt;
+    if (!value || format_as(*value).size() > kLongestSpelling)
+      value = Extent::count(std::ssize(known_));
+    return known_.insert_or_assign(key, *value).first->second;
   }
 
  private:
   static constexpr int kMostSteps = 1000;
 
-  std::optional<Polynomial> follow(Value x, int64_t position) {
+  std::optional<Extent> follow(Value x, int64_t position) {
     const ir::Op op = x.producer();
     if (!op || !is_integer(x.dtype()) || !x.type().is_static() || x.rank() > 1) return std::nullopt;
     const auto operand = [&](int64_t which) { return element(op.operand(which), position); };
     switch (op.kind()) {
       case Constant: {
         const Array all = op.elements();
-        return plus({}, {{{}, all.real(all.size() == 1 ? 0 : position)}}, 1);
+        return all.integer(all.size() == 1 ? 0 : position);
       }
       case Convert:
       case Reshape: return operand(0);
       case BroadcastInDim:
         return element(op.input(), op.input().type().element_count() == 1 ? 0 : position);
-      case Add: return plus(operand(0), operand(1), 1);
-      case Sub: return plus(operand(0), operand(1), -1);
-      case Mul: return times(operand(0), operand(1));
+      case Add: return operand(0).plus(operand(1));
+      case Sub: return operand(0).minus(operand(1));
+      case Mul: return operand(0).times(operand(1));
       case Concatenate:
         for (const Value part : op.operands()) {
           if (position < part.type().element_count()) return element(part, position);
           position -= part.type().element_count();
         }
         return std::nullopt;
-      case ReduceSum: {  // As extent_value() spells it.
+      case ReduceSum:  // As extent_value() spells it.
         if (op.input().rank() != 1 || x.rank() != 0 || !is_splat(op.input(), 1))
           return std::nullopt;
-        const std::vector<Extent::Term> terms = op.input().shape()[0].all_terms();
-        if (terms.size() != 1) return std::nullopt;
-        return Polynomial{{terms[0].names, terms[0].factor}};
-      }
+        return op.input().shape()[0];
       default: return std::nullopt;
     }
   }
 
-  std::map<std::pair<void*, int64_t>, Polynomial> known_;
+  std::map<std::pair<void*, int64_t>, Extent> known_;
   int steps_ = 0;
 };
-
-std::optional<Extent> extent_of(const Polynomial& size) {
-  if (size.empty()) return 0;
-  const auto& [names, factor] = *size.begin();
-  if (size.size() > 1 || factor < 0 || factor > ir::kMaxElements) return std::nullopt;
-  std::optional<Extent> extent = static_cast<int64_t>(factor);
-  for (const std::string& name : names) {
-    const absl::StatusOr<Extent> own = Extent::symbolic(name);
-    extent = extent && own.ok() ? extent->times(*own) : std::nullopt;
-  }
-  return extent;
-}
 
 absl::StatusOr<ir::Type> result_shaped(const SourceOp& op, Value sizes) {
   TG_ASSIGN_OR_RETURN(const ir::Shape shape, extents_in(sizes));
@@ -144,10 +108,10 @@ Built import_slice(const SourceOp& op) {
   ir::Indexing indexing{.unique = true};
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const int64_t step = steps[axis].size();
-    if (!steps[axis].is_static() || step < 1 || (step > 1 && !shape[axis].is_static()))
-      return error("cannot take strides along a symbolic extent");
+    if (!steps[axis].is_static() || step < 1 || step > ir::kMaxElements)
+      return error("needs a static stride from 1 to 2^44");
     if (shape[axis] != x.shape()[axis]) indexing.indexed.push_back(axis);
-    if (step > 1) shape[axis] = (shape[axis].size() + step - 1) / step;
+    TG_ASSIGN_OR_RETURN(shape[axis], ir::count_of_steps(shape[axis], step));
     if (shape[axis] != 1 || x.shape()[axis].is_static())
       indexing.walks.push_back({axis, axis, step});
   }
@@ -167,12 +131,12 @@ absl::StatusOr<ir::Shape> extents_in(Value sizes, Value subtracted) {
   Evaluator evaluator;
   ir::Shape shape;
   for (int64_t i = 0; i < type.element_count(); ++i) {
-    const Polynomial less = subtracted ? evaluator.element(subtracted, i) : Polynomial();
-    const std::optional<Extent> extent = extent_of(plus(evaluator.element(sizes, i), less, -1));
-    if (!extent) {
+    const std::optional<Extent> extent =
+        evaluator.element(sizes, i).minus(subtracted ? evaluator.element(subtracted, i) : 0);
+    if (!extent || extent->is_bounded() || extent->bound().value_or(0) < 0) {
       return error(
-          "gives axis {} an extent that is no product of a number and symbolic extents, as "
-          "2*batch is; export that axis with a static size",
+          "gives axis {} an extent that is no polynomial in the symbolic extents, as 2*batch and "
+          "n - 1 are; export that axis with a static size",
           i);
     }
     shape.push_back(*extent);

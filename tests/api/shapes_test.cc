@@ -375,8 +375,8 @@ TEST(SymbolicErrors, NameTheCause) {
   EXPECT_REFUSED(tg::placeholder({"2n"}), "`2n` cannot name an extent");
   EXPECT_REFUSED(x + 1, "the placeholder f64[n] has no values");
   EXPECT_REFUSED(tg::jit([](X y) { return y; }).compile(x), "f64[n]");
-  EXPECT_REFUSED(tg::trace_once([](X y) { return y[tg::Range{1}]; }, x),
-                 "cannot take a part of axis 0");
+  EXPECT_REFUSED(tg::trace_once([](X y) { return tg::unstack(y); }, x),
+                 "needs a static extent on axis 0");
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ TRACED = [
     for name, deps in {
         "arena_test": ["//compiler/loop_ir"],
         "bytecode_test": ["//compiler/ir"],
+        "extent_test": ["//compiler/ir"],
         "loop_verifier_test": ["//compiler/loop_ir"],
         "op_properties_test": ["//compiler/ad"],
         "random_control_test": RANDOM,

@@ -142,8 +142,22 @@ def test_constraints_on_extents(tmp_path):
     assert_close(tangram.load(tmp_path / "f")(np.ones(3)), np.sin(np.ones(3)))
     with pytest.raises(tangram.Error, match="n - 3"):
         tangram.load(tmp_path / "f")(np.ones(2))
-    with pytest.raises(tangram.Error, match="no product of a number and symbolic extents"):
-        tangram.from_jax(lambda x: x[1:], jax.ShapeDtypeStruct((n,), float))
+    with pytest.raises(tangram.Error, match="no polynomial in the symbolic extents"):
+        tangram.from_jax(lambda x: x[: n // 2], jax.ShapeDtypeStruct((n,), float))
+
+
+def test_sums_of_extents():
+    (n,) = export.symbolic_shape("n", constraints=["n >= 3"])
+
+    def joined(x):
+        return jnp.concatenate([x[1:] * x[:-1], x[:2], x[-2:], jnp.pad(x, (1, 2))]) ** 2
+
+    graph = tangram.from_jax(joined, jax.ShapeDtypeStruct((n,), float))
+    slope = tangram.from_jax(lambda x: joined(x).sum(), jax.ShapeDtypeStruct((n,), float)).diff("grad")
+    for size in (3, 6):
+        x = np.linspace(1, 2, size)
+        assert_close(graph(x), joined(x))
+        assert_close(slope(x), jax.grad(lambda x: joined(x).sum())(x))
 
 
 def test_a_damaged_export_is_refused_or_read(tmp_path):

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/ad/rules.h"
+#include "compiler/composites/indexing.h"
 
 namespace tangram::ad {
 namespace {
@@ -81,7 +82,15 @@ Cotangent unpad(const OpSpec& spec, const Type& input, const Cotangent& dy) {
     cropped_low[axis] = placed.first;
     cropped_high[axis] = size - placed.first - placed.count;
   }
-  const Cotangent kept = dy.moved([&](Value y) { return slice(y, start, limit, stride); });
+  const Cotangent kept = dy.moved([&](Value y) {
+    for (int64_t axis = 0; axis < input.rank(); ++axis) {
+      if (input.shape[axis].is_static()) continue;
+      y = pad_axis(y, Array::scalar(y.dtype(), 0), axis, -spec.get(ir::attr::low)[axis],
+                   -spec.get(ir::attr::high)[axis]);
+      y = part_of(y, axis, 0, input.shape[axis], spec.get(ir::attr::interior)[axis] + 1);
+    }
+    return slice(y, start, limit, stride);
+  });
   return pad_with_zeros(kept, cropped_low, cropped_high, none);
 }
 
@@ -97,12 +106,11 @@ void transpose_pad(const LinearOp& op, const Cotangent& dy) {
 
 void transpose_concatenate(const LinearOp& op, const Cotangent& dy) {
   const int64_t axis = op.spec.get(ir::attr::axis);
-  int64_t start = 0;
+  ir::Extent start = 0;
   for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
-    const int64_t limit = start + op.operands[i].type.shape[axis].size();
-    op.send(i,
-            [&] { return dy.moved([&](Value y) { return slice_axis(y, axis, start, limit); }); });
-    start = limit;
+    const ir::Extent& count = op.operands[i].type.shape[axis];
+    op.send(i, [&] { return dy.moved([&](Value y) { return part_of(y, axis, start, count); }); });
+    start = *start.plus(count);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/ir/callee.h"
+#include "compiler/ir/shape_rules.h"
 #include "compiler/passes/rewrite.h"
 
 namespace tangram::passes {
@@ -24,7 +25,15 @@ class Substitution {
       for (const std::string& name : extent.names()) TG_RETURN_IF_ERROR(resolve(name));
       const auto mapped_value =
           extent.substituted([&](const std::string& name) { return values_.at(name); });
-      if (!mapped_value) return error("{} would have more than 2^44 elements", source);
+      if (!mapped_value) {
+        const bool divides = format_as(extent).find('/') != std::string::npos;
+        return error("{} would have {}more than 2^44 elements, where {}", source,
+                     divides ? "an extent that is no whole number, or " : "", describe(extent));
+      }
+      if (mapped_value->bound().value_or(0) < 0) {
+        return error("an axis is too short: the extent {} would be negative, where {}", extent,
+                     describe(extent));
+      }
       extent = *mapped_value;
     }
     TG_RETURN_IF_ERROR(validate(type));
@@ -32,6 +41,14 @@ class Substitution {
   }
 
  private:
+  // The values of its names.
+  std::string describe(const Extent& extent) const {
+    std::vector<std::string> values;
+    for (const std::string& name : extent.names())
+      values.push_back(fmt::format("{} is {}", name, values_.at(name)));
+    return fmt::format("{}", fmt::join(values, " and "));
+  }
+
   absl::Status resolve(const std::string& name) {
     if (values_.contains(name)) return absl::OkStatus();
     if (!Extent::is_count(name))
@@ -122,15 +139,17 @@ absl::StatusOr<ir::Graph> Binding::apply(ir::Function function,
   const auto bind_op = [&](ir::Op op, const ir::Values& operands) -> absl::StatusOr<Value> {
     if (op.kind() == ir::OpKind::Constant) return Value();
     ir::OpSpec spec = op.spec();
-
-    TG_ASSIGN_OR_RETURN(spec.result, substitution.of(spec.result));
+    TG_ASSIGN_OR_RETURN(spec.result, at(op.location().place(), substitution.of(spec.result)));
     // An extent such as min(#1, batch) is static where the batch is empty.
     if (ir::is_resize(op.kind())) {
       const int64_t axis = spec.get(ir::attr::axis);
       if (!spec.result.shape[axis].is_bounded() && !operands[0].shape()[axis].is_bounded())
         return pad_to(operands[0], axis, spec.result.shape[axis]);
     }
-    return ir::Builder::current().create(spec, operands);
+    const Value result = ir::Builder::current().create(spec, operands);
+    if (const auto failure = ir::Builder::current().take_failure()) return failure->status();
+    if (op.kind() != ir::OpKind::Pad || result.type() == spec.result) return result;
+    return at(op.location().place(), error("{}", ir::kCannotSpreadEmptyAxis));
   };
   const auto bind_call = [&](ir::Op op, const ir::Values& operands) -> absl::StatusOr<ir::Values> {
     ir::OpSpec call = op.spec();

@@ -1,10 +1,12 @@
 #include "compiler/passes/shapes/bounded_extents.h"
 
 #include <cstring>
-#include <map>
 
+#include "compiler/composites/indexing.h"
 #include "compiler/ir/callee.h"
+#include "compiler/ir/shape_rules.h"
 #include "compiler/passes/rewrite.h"
+#include "compiler/passes/shapes/bounded_sizes.h"
 
 namespace tangram::passes {
 namespace {
@@ -31,70 +33,6 @@ std::vector<std::optional<Extent>> runs_in(const Shape& shape) {
   return map(runs, ir::count_of);
 }
 
-// The sizes of bounded extents, as i64 scalars.
-class Sizes {
- public:
-  // The size that `extent` has from now on, which is `size` unless it had one.
-  Value define(const Extent& extent, Value size) {
-    return defined_.try_emplace(extent, size).first->second;
-  }
-  bool is_defined_as(const Extent& extent, Value size) const {
-    return defined_.contains(extent) && defined_.at(extent) == size;
-  }
-
-  // Null if it does not follow from those that are defined.
-  Value of(const Extent& extent) const {
-    if (!extent.is_bounded()) return extent_value(extent, DType::i64);
-    if (defined_.contains(extent)) return defined_.at(extent);
-    Value size = from_counts(extent);
-    for (const auto& [other, given] : defined_) {
-      const auto tangles = [&](const Extent::Term& term) {
-        return term.names.size() > 1 && std::ranges::any_of(term.names, [&](const auto& name) {
-                 return Extent::is_count(name) && extent.names().contains(name);
-               });
-      };
-      if (!size || std::ranges::none_of(other.all_terms(), tangles)) continue;
-      const Value implied = from_counts(other);
-      size = implied ? require(size, equal(implied, given),
-                               "cannot work out a bounded extent from a product of several")
-                     : Value();
-    }
-    return size;
-  }
-
- private:
-  // The least that agrees with every extent in which the count stands alone. It gives those, and so
-  // all that are made of them, their true sizes.
-  Value count_called(const std::string& name) const {
-    Value count;
-    for (const auto& [extent, size] : defined_) {
-      for (const auto& [names, factor] : extent.all_terms()) {
-        if (names != std::vector{name}) continue;
-        const auto divisor = static_cast<double>(factor);
-        const Value own = factor == 1 ? size : (size + (divisor - 1)) / divisor;
-        count = count ? maximum(count, own) : own;
-      }
-    }
-    return count;
-  }
-
-  Value from_counts(const Extent& extent) const {
-    Value size;
-    for (const auto& [names, factor] : extent.all_terms()) {
-      Value term = ir::extent_value(factor, DType::i64);
-      for (const std::string& name : names) {
-        const Value own = Extent::is_count(name) ? count_called(name) : of(*Extent::symbolic(name));
-        if (!own) return {};
-        term = term * own;
-      }
-      size = size ? minimum(size, term) : term;
-    }
-    return size;
-  }
-
-  std::map<Extent, Value> defined_;
-};
-
 // Every op's results are masked, so what it made of the zeros (1/0, say) goes no further. Nor does
 // it in a derivative, since what a select discards contributes nothing.
 class Padder final : public ir::PaddedExtents {
@@ -116,10 +54,25 @@ class Padder final : public ir::PaddedExtents {
   Value enter(Value x) {
     for (int64_t axis : bounded_axes(x.shape())) {
       const Extent extent = x.shape()[axis];
-      sizes_.define(extent, extent_value(extent, DType::i64));
+      for (const Extent& own : concat(Shape{extent}, counted_parts(extent)))
+        sizes_.define(own, extent_value(own, DType::i64));
       x = pad_to(x, axis, extent.capacity());
     }
     return x;
+  }
+
+  // `x` under a bounded extent again. If that is a formula, its parts get their sizes too, since
+  // the caller may need those for another formula of them.
+  Value leave(Value x, int64_t axis, const Extent& extent) {
+    BoundedSizes outside;
+    for (const Extent& part : counted_parts(extent)) {
+      const Value size = sizes_.of(part);
+      if (!size) break;
+      const Value ones = ir::full({DType::i64, {part.capacity()}}, 1);
+      outside.define(part, sum(dynamic_truncate(ones, 0, size, part), {0}));
+    }
+    const Value from_parts = outside.of(extent);
+    return dynamic_truncate(x, axis, from_parts ? from_parts : size_of(extent), extent);
   }
 
   void define(const Extent& extent, Value size) override { sizes_.define(extent, size); }
@@ -169,6 +122,8 @@ class Padder final : public ir::PaddedExtents {
     if (ir::is_resize(kind)) return Values{lower_resize(op, operands[0], operands[1])};
     if (kind == Gather || ir::is_scatter(kind)) return Values{lower_indexing(op, operands)};
     if (kind == Reshape) return Values{lower_reshape(op, operands[0])};
+    if (kind == Pad) return Values{lower_pad(op, operands[0], operands[1])};
+    if (kind == Concatenate) return Values{lower_concatenate(op, operands)};
     if (kind == Reverse) return Values{lower_reverse(op, operands[0])};
     return error(ErrorKind::unsupported, "{} does not take a bounded extent", op.name());
   }
@@ -210,6 +165,34 @@ class Padder final : public ir::PaddedExtents {
     return pad_to(x, axis, to.capacity());
   }
 
+  Value lower_pad(Op op, Value x, Value fill) {
+    const Shape from = op.input().shape();
+    const Shape to = op.result().shape();
+    x = select(is_inside(from), x, spread(fill, x.shape()));
+    for (int64_t axis : bounded_axes(from)) {
+      if (op.get(ir::attr::interior)[axis] > 0)
+        x = require(x, greater(size_of(from[axis]), 0), std::string(ir::kCannotSpreadEmptyAxis));
+    }
+    x = pad(x, fill, op.get(ir::attr::low), op.get(ir::attr::high), op.get(ir::attr::interior));
+    for (int64_t axis : bounded_axes(to)) x = pad_to(x, axis, to[axis].capacity());
+    return x;
+  }
+
+  // Each part overwrites the padding of the one before.
+  Value lower_concatenate(Op op, const Values& parts) {
+    const int64_t axis = op.get(ir::attr::axis);
+    const Extent total = op.result().shape()[axis];
+    if (!total.is_bounded()) return concatenate(parts, axis);
+    const ir::Indexing indexing{{axis}, ir::walks_in_step(parts[0].rank()), false, true};
+    Value joined = pad_to(parts[0], axis, total.capacity());
+    Value start = size_of(op.input().shape()[axis]);
+    for (int64_t i = 1; i < std::ssize(parts); ++i) {
+      joined = scatter(ScatterSet, joined, parts[i], {spread(start, parts[i].shape())}, indexing);
+      start = start + size_of(op.operand(i).shape()[axis]);
+    }
+    return joined;
+  }
+
   Value lower_reverse(Op op, Value x) {
     for (int64_t axis : op.get(ir::attr::axes)) {
       const Extent extent = op.input().shape()[axis];
@@ -227,7 +210,8 @@ class Padder final : public ir::PaddedExtents {
     const Shape to = op.result().shape();
 
     const ir::Type positions = op.result().type().with(DType::i64).capacity();
-    if (runs_in(from) == runs_in(to)) return reshape(x, positions.shape);
+    if (runs_in(from) == runs_in(to) && runs_in(x.shape()) == runs_in(positions.shape))
+      return reshape(x, positions.shape);
 
     Value rest = ir::full(positions, 0);
     for (int64_t axis = 0; axis < std::ssize(to); ++axis) {
@@ -243,7 +227,35 @@ class Padder final : public ir::PaddedExtents {
     return gather(x, indices, {.indexed = ir::all_axes(x.rank())}, positions.shape);
   }
 
-  // Indices are clamped to the true sizes, and those of the padding are put out of range.
+  // The start that the op has on an axis, or -1 if that is out of range for the true sizes. The
+  // walks that depend on a count are added to it, since at their capacity they might leave the
+  // axis.
+  Value true_index(Value start, int64_t axis, const Extent& extent, const ir::Type& walker,
+                   ir::Indexing& indexing) {
+    const auto is_on_axis = [&](const ir::Indexing::Walk& walk) { return walk.axis == axis; };
+    const auto is_counted = [&](const ir::Indexing::Walk& walk) {
+      const Extent& length = walker.shape[walk.follows];
+      return is_on_axis(walk) && length.is_bounded() && length != extent;
+    };
+    Value last = size_of(extent) - 1;
+    Value walked = zeros_like(start);
+    for (const ir::Indexing::Walk& walk : indexing.walks) {
+      const auto step = static_cast<double>(walk.step);
+      if (is_on_axis(walk)) last = last - (size_of(walker.shape[walk.follows]) - 1) * step;
+      if (is_counted(walk)) walked = walked + iota(start.type(), walk.follows) * step;
+    }
+    const bool has_walks = std::ranges::any_of(indexing.walks, is_on_axis);
+    if (has_walks && indexing.clamps) {
+      last = require(last, greater(last, -1), "a slice is longer than its axis, whose size is",
+                     size_of(extent));
+    }
+    std::erase_if(indexing.walks, is_counted);
+    last = spread(last, start.shape());
+    if (indexing.clamps) start = minimum(maximum(start, 0), last);
+    return has_walks ? select(less(start, 0) | greater(start, last), -1, start + walked) : start;
+  }
+
+  // The indices of the padding are put out of range.
   Value lower_indexing(Op op, const Values& operands) {
     const bool is_gather = op.kind() == Gather;
     const Shape input = op.input().shape();
@@ -251,13 +263,9 @@ class Padder final : public ir::PaddedExtents {
     auto indexing = ir::Indexing::of(op.spec());
     Values indices = all_after(operands, is_gather ? 1 : 2);
     for (size_t i = 0; i < indices.size(); ++i) {
-      Value index = convert(indices[i], DType::i64);
-      Value last = size_of(input[indexing.indexed[i]]) - 1;
-      for (const auto& [axis, follows, step] : indexing.walks) {
-        if (axis == indexing.indexed[i])
-          last = last - (size_of(walker.shape[follows]) - 1) * static_cast<double>(step);
-      }
-      if (indexing.clamps) index = minimum(maximum(index, 0), spread(last, index.shape()));
+      const int64_t axis = indexing.indexed[i];
+      const Value index =
+          true_index(convert(indices[i], DType::i64), axis, input[axis], walker, indexing);
       indices[i] = masked(index, walker.shape, Array::scalar(DType::i64, -1));
     }
     indexing.clamps = false;
@@ -295,15 +303,14 @@ class Padder final : public ir::PaddedExtents {
                 step);
   }
 
-  Sizes sizes_;
+  BoundedSizes sizes_;
   absl::Status status_;
 };
 
-// `leave` makes the function's results from the padded ones, and their bounded axes' sizes.
+// `leave` makes the function's results from the padded ones.
 absl::StatusOr<ir::Graph> lowered(
     ir::Function function,
-    absl::FunctionRef<std::vector<ir::Parameter>(std::vector<ir::Parameter>, const Values&)>
-        leave) {
+    absl::FunctionRef<std::vector<ir::Parameter>(std::vector<ir::Parameter>, Padder&)> leave) {
   ir::Graph graph = ir::Graph::beside(function);
   ir::Builder builder(graph.add_function(function.name(), function.location()));
   const ir::Builder::Scope scope(builder);
@@ -311,12 +318,7 @@ absl::StatusOr<ir::Graph> lowered(
   const Values arguments =
       map(builder.add_arguments(function.arguments()), [&](Value x) { return padder.enter(x); });
   TG_ASSIGN_OR_RETURN(const Values padded, padder.run(function, arguments));
-  Values sizes;
-  for (const ir::Parameter& result : function.results()) {
-    const Shape shape = result.value.shape();
-    for (int64_t axis : bounded_axes(shape)) sizes.push_back(padder.size_of(shape[axis]));
-  }
-  TG_RETURN_IF_ERROR(builder.finish(leave(with_values(function.results(), padded), sizes)));
+  TG_RETURN_IF_ERROR(builder.finish(leave(with_values(function.results(), padded), padder)));
   graph.entry().erase_unused_ops();
   return graph;
 }
@@ -344,24 +346,23 @@ bool has_bounded_extents(ir::Function function) {
 
 absl::StatusOr<ir::Graph> pad_to_bounds(ir::Function function) {
   const ir::Types types = types_of(values_of(function.results()));
-  return lowered(function, [&](std::vector<ir::Parameter> results, const Values& sizes) {
-    auto next = sizes.begin();
+  return lowered(function, [&](std::vector<ir::Parameter> results, Padder& padder) {
     for (size_t i = 0; i < results.size(); ++i) {
       for (int64_t axis : bounded_axes(types[i].shape))
-        results[i].value = dynamic_truncate(results[i].value, axis, *next++, types[i].shape[axis]);
+        results[i].value = padder.leave(results[i].value, axis, types[i].shape[axis]);
     }
     return results;
   });
 }
 
 absl::StatusOr<ir::Graph> with_padded_results(ir::Function function) {
-  return lowered(function, [&](std::vector<ir::Parameter> results, const Values& sizes) {
-    auto size = sizes.begin();
+  return lowered(function, [&](std::vector<ir::Parameter> results, Padder& padder) {
     int64_t position = 0;
     for (const ir::Parameter& result : function.results()) {
       const std::string name = result.name.empty() ? std::to_string(position) : result.name;
-      for (int64_t axis : bounded_axes(result.value.shape()))
-        results.push_back({*size++, fmt::format("{}_extent{}", name, axis)});
+      const Shape shape = result.value.shape();
+      for (int64_t axis : bounded_axes(shape))
+        results.push_back({padder.size_of(shape[axis]), fmt::format("{}_extent{}", name, axis)});
       ++position;
     }
     return results;

@@ -8,6 +8,7 @@
 #include "compiler/composites/ordering.h"
 #include "compiler/ir/checks.h"
 #include "frontends/cpp/ops/apply.h"
+#include "frontends/cpp/ops/runs.h"
 
 namespace tangram {
 namespace {
@@ -16,34 +17,12 @@ using detail::Built;
 using detail::Call;
 using detail::common_shape;
 using detail::resolve_axis;
+using detail::Run;
 using detail::stretch;
 using detail::with;
 using ir::concat;
 using ir::Value;
 using ir::Values;
-
-// A Range on an axis, as the ascending run of its elements.
-struct Run {
-  int64_t start;
-  int64_t count;
-  int64_t step;
-
-  static absl::StatusOr<Run> of(const Range& range, int64_t size) {
-    if (range.step == 0) return error("cannot take a range with a step of 0");
-    const bool ascends = range.step > 0;
-    const int64_t step = std::abs(std::clamp(range.step, -size - 1, size + 1));
-    const int64_t lowest = ascends ? 0 : -1;
-    const auto resolve = [&](std::optional<int64_t> index, bool at_low_end) {
-      if (!index) return at_low_end ? lowest : lowest + size;
-      return std::clamp(*index < 0 ? *index + size : *index, lowest, lowest + size);
-    };
-    const int64_t first = resolve(range.start, ascends);
-    const int64_t distance = (resolve(range.stop, !ascends) - first) * (ascends ? 1 : -1);
-    if (distance <= 0) return Run{0, 0, 1};
-    const int64_t count = (distance + step - 1) / step;
-    return Run{ascends ? first : first - (count - 1) * step, count, step};
-  }
-};
 
 Built from_the_start(Value indices, const ir::Extent& extent) {
   if (indices.dtype() == DType::boolean) {
@@ -188,22 +167,28 @@ class Selection {
   }
 
   Value read(Value x, OutOfRange mode) const {
+    x = reverse(x, flipped_);
     if (!tensors_.empty()) {
       const auto [indexing, indices] = places(mode != OutOfRange::drop, false);
-      Value elements = gather(x, indices, indexing, shape_);
+      Value elements = gather(with_room_for_runs(x), indices, indexing, shape_);
       for (const auto& [axis, given] : given_) {
         if (mode != OutOfRange::error) break;
         elements = checked_each(elements, spread(given), bounds_on(name_, axis, x.shape()[axis]));
       }
       return reverse(elements, reversed_);
     }
-    Ints start;
-    Ints limit;
-    Ints step;
-    for (const Run& run : runs_) {
-      start.push_back(run.start);
-      limit.push_back(run.count == 0 ? 0 : run.start + (run.count - 1) * run.step + 1);
-      step.push_back(run.step);
+    Ints start(x.rank(), 0);
+    Ints limit(x.rank(), ir::kToEnd);
+    Ints step(x.rank(), 1);
+    for (int64_t axis = 0; axis < x.rank(); ++axis) {
+      const Run& run = runs_[axis];
+      if (!x.shape()[axis].is_static()) {
+        x = run.taken_from(x, axis);
+        continue;
+      }
+      start[axis] = run.start.size();
+      limit[axis] = run.count == 0 ? 0 : start[axis] + (run.count.size() - 1) * run.step + 1;
+      step[axis] = run.step;
     }
     return reverse(reshape(slice(x, start, limit, step), shape_), reversed_);
   }
@@ -216,9 +201,11 @@ class Selection {
     }
     const auto [indexing, indices] =
         places(options.out_of_range == OutOfRange::clamp, options.unique || tensors_.empty());
+    x = reverse(x, flipped_);
     TG_ASSIGN_OR_RETURN(
         Value result, scatter_by(detail::combiner_for(options.combine), x,
                                  reverse(stretch(updates, shape_), reversed_), indices, indexing));
+    result = with_room_for_runs(reverse(result, flipped_));
     for (const auto& [axis, given] : given_) {
       if (options.out_of_range != OutOfRange::error || is_empty(shape_)) break;
       // The result has no element that could carry the check.
@@ -235,6 +222,11 @@ class Selection {
     return broadcast_in_dim(indices, shape_, ir::axes_between(limit - indices.rank(), limit));
   }
 
+  Value with_room_for_runs(Value x) const {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) x = with_room(x, axis, runs_[axis].least_size);
+    return x;
+  }
+
   void add_index_axes() {
     first_index_axis_ = std::ssize(shape_);
     shape_ = concat(shape_, index_shape_);
@@ -243,17 +235,16 @@ class Selection {
   // It takes the first of `tensors` if it needs one.
   absl::Status add(const Item& item, const ir::Shape& input, std::span<const Value>& tensors) {
     const int64_t axis = std::ssize(runs_);
-    const bool is_fixed =
-        std::holds_alternative<Range>(item) || std::holds_alternative<int64_t>(item);
-    if (is_fixed && !input[axis].is_static()) return add_on_named_axis(item, input[axis]);
     if (std::holds_alternative<NewAxis>(item)) {
       shape_.emplace_back(1);
     } else if (const auto* range = std::get_if<Range>(&item)) {
-      TG_ASSIGN_OR_RETURN(runs_.emplace_back(), Run::of(*range, input[axis].size()));
-      if (range->step < 0) reversed_.push_back(std::ssize(shape_));
+      TG_ASSIGN_OR_RETURN(runs_.emplace_back(), Run::of(*range, input[axis]));
+      if (range->step < 0 && input[axis].is_static()) reversed_.push_back(std::ssize(shape_));
+      if (range->step < 0 && !input[axis].is_static()) flipped_.push_back(axis);
       walks_.push_back({axis, std::ssize(shape_), runs_.back().step});
       shape_.emplace_back(runs_.back().count);
     } else if (const auto* index = std::get_if<int64_t>(&item)) {
+      if (!input[axis].is_static()) return add_on_named_axis(*index, input[axis]);
       const absl::StatusOr<int64_t> position = resolve_axis(*index, input[axis].size());
       if (!position.ok())
         return error("finds no index {} on axis {}, of size {}", *index, axis, input[axis]);
@@ -268,31 +259,16 @@ class Selection {
     return absl::OkStatus();
   }
 
-  absl::Status add_on_named_axis(const Item& item, const ir::Extent& extent) {
+  absl::Status add_on_named_axis(int64_t index, const ir::Extent& extent) {
     const int64_t axis = std::ssize(runs_);
-    if (const auto* index = std::get_if<int64_t>(&item)) {
-      const Value given = integer_like(ir::full({DType::i64, {}}, 0), *index);
-      const Value size = extent_value(extent, DType::i64);
-      const Value position = *index < 0 ? given + size : given;
-      const Value is_inside = logical_not(less(position, 0)) & less(position, size);
-      tensors_.emplace_back(
-          axis,
-          require(position, is_inside,
-                  fmt::format("there is no index {} on axis {}, of size", *index, axis), size));
-      runs_.push_back({0, 1, 1});
-      return absl::OkStatus();
-    }
-    const auto& range = std::get<Range>(item);
-    if (range.start || range.stop || (range.step != 1 && range.step != -1)) {
-      return error(
-          "cannot take a part of axis {}, whose extent {} is not static\nhelp: "
-          "tangram::dynamic_truncate takes the first elements",
-          axis, extent);
-    }
-    if (range.step < 0) reversed_.push_back(std::ssize(shape_));
-    walks_.push_back({axis, std::ssize(shape_)});
-    shape_.push_back(extent);
-    runs_.push_back({0, ir::kToEnd, 1});
+    const Value given = integer_like(ir::full({DType::i64, {}}, 0), index);
+    const Value size = extent_value(extent, DType::i64);
+    const Value position = index < 0 ? given + size : given;
+    const Value is_inside = logical_not(less(position, 0)) & less(position, size);
+    tensors_.emplace_back(
+        axis, require(position, is_inside,
+                      fmt::format("there is no index {} on axis {}, of size", index, axis), size));
+    runs_.push_back({0, 1});
     return absl::OkStatus();
   }
 
@@ -306,14 +282,15 @@ class Selection {
     for (int64_t axis = 0; axis < std::ssize(runs_); ++axis) {
       if (runs_[axis].start == 0) continue;
       indexing.indexed.push_back(axis);
-      indices.push_back(ir::full({DType::i64, shape_}, static_cast<double>(runs_[axis].start)));
+      indices.push_back(broadcast_in_dim(extent_value(runs_[axis].start, DType::i64), shape_, {}));
     }
     return {indexing, indices};
   }
 
   std::string_view name_;
   ir::Shape shape_;
-  Ints reversed_;
+  Ints reversed_;          // Axes of the result.
+  Ints flipped_;           // Axes of the input, on which a run is counted from the end.
   std::vector<Run> runs_;  // For each axis of the input.
   std::vector<ir::Indexing::Walk> walks_;
   std::vector<std::pair<int64_t, Value>> tensors_;  // With their axes of the input.
@@ -340,12 +317,12 @@ Tensor read(std::string_view name, const Operand& x, const Subscripts& subscript
 absl::StatusOr<Values> sorted(Value x, int64_t axis, bool descending,
                               std::optional<int64_t> count) {
   TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, x.rank()));
-  if (count) {
-    TG_ASSIGN_OR_RETURN(const int64_t size, detail::static_size(x.type(), axis));
-    if (*count < 0 || *count > size)
-      return error("cannot take {} elements from an axis of size {}", *count, size);
-  }
-  const Value order = sorting_order(sort_keys(x, descending), axis, count.value_or(ir::kToEnd));
+  const ir::Extent extent = x.shape()[axis];
+  if (count && (*count < 0 || *count > extent.bound().value_or(ir::kMaxElements)))
+    return error("cannot take {} elements from an axis of size {}", *count, extent);
+  const bool selects = count && extent.is_static();
+  Value order = sorting_order(sort_keys(x, descending), axis, selects ? *count : ir::kToEnd);
+  if (count && !selects) order = Run{0, *count, 1, *count}.taken_from(order, axis);
   return Values{take_along_axis(x, order, axis), order};
 }
 

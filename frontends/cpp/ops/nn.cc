@@ -21,6 +21,7 @@ using detail::Call;
 using detail::stretch;
 using detail::with;
 using ir::concat;
+using ir::pick;
 using ir::Value;
 using ir::Values;
 using enum ir::OpKind;
@@ -41,7 +42,7 @@ absl::StatusOr<Ints> static_sizes(Value x, Ints axes) {
 }
 
 // A window of `sizes` on axes of `extents`.
-absl::StatusOr<ir::Window> window_for(const Ints& sizes, const Ints& extents,
+absl::StatusOr<ir::Window> window_for(const Ints& sizes, const ir::Shape& extents,
                                       const WindowOptions& options, const Ints& usual_strides,
                                       const Ints& spread) {
   const Ints ones(sizes.size(), 1);
@@ -59,15 +60,18 @@ absl::StatusOr<ir::Window> window_for(const Ints& sizes, const Ints& extents,
     ir::WindowAxis& along =
         window.emplace_back(sizes[i], strides[i], dilations[i], low[i], high[i], spread[i]);
     TG_RETURN_IF_ERROR(along.validate());
+    const bool is_static = extents[i].is_static();
+    const int64_t size = extents[i].size();
     if (options.same) {
-      const int64_t last_start = (extents[i] - 1) / along.stride * along.stride;
-      const int64_t total = std::max<int64_t>(last_start + along.span() - extents[i], 0);
+      const int64_t past_last_start = is_static ? (size - 1) % along.stride : 0;
+      const int64_t total = std::max<int64_t>(along.span() - 1 - past_last_start, 0);
       along.low = total / 2;
       along.high = total - along.low;
+      along.is_centred = !is_static && along.stride > 1 && along.low > 0;
     }
+    if (!extents[i].bound()) continue;
     // As a double, which cannot overflow.
-    const double room =
-        static_cast<double>(extents[i] - 1) * spread[i] + 1 + along.low + along.high;
+    const double room = static_cast<double>(size - 1) * spread[i] + 1 + along.low + along.high;
     if (along.span() <= room) continue;
     return error("cannot fit a window that spans {} elements into an axis of {}, padding included",
                  along.span(), room);
@@ -82,7 +86,7 @@ absl::StatusOr<ir::Window> window_on(Value x, const Ints& sizes, const WindowOpt
   const int64_t first = limit - std::ssize(sizes);
   if (first < 0)
     return error("has more axes in its window, {}, than its input has room for", sizes);
-  TG_ASSIGN_OR_RETURN(const Ints extents, static_sizes(x, ir::axes_between(first, limit)));
+  const ir::Shape extents = pick(x.shape(), ir::axes_between(first, limit));
   const Ints ones(sizes.size(), 1);
   TG_ASSIGN_OR_RETURN(const ir::Window window,
                       window_for(sizes, extents, options, pools ? sizes : ones, ones));
@@ -118,7 +122,7 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
   const WindowOptions movement{options.stride, options.padding, options.padding_after, options.same,
                                options.dilation};
   TG_ASSIGN_OR_RETURN(const Ints taps, static_sizes(kernel, space));
-  TG_ASSIGN_OR_RETURN(const Ints extents, static_sizes(x, space));
+  const ir::Shape extents = pick(x.shape(), space);
   TG_ASSIGN_OR_RETURN(const ir::Window window, window_for(taps, extents, movement, ones, spread));
   const Built y = convolve(x, kernel, {window, options.groups, options.channels_last});
   if (!y.ok())

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "compiler/composites/indexing.h"
+#include "compiler/ir/shape_rules.h"
 #include "frontends/cpp/ops/apply.h"
+#include "frontends/cpp/ops/runs.h"
 
 namespace tangram {
 namespace {
@@ -19,16 +21,18 @@ using detail::static_size;
 using detail::stretch;
 using detail::with;
 using ir::concat;
+using ir::or_too_large;
 using ir::pick;
 using ir::Value;
 using ir::Values;
 
-Values cut(Value x, int64_t axis, const Ints& sizes) {
+// `sizes` add up to the axis's extent.
+Values cut(Value x, int64_t axis, const ir::Shape& sizes) {
   Values parts;
-  int64_t start = 0;
-  for (int64_t size : sizes) {
-    parts.push_back(slice_axis(x, axis, start, start + size));
-    start += size;
+  ir::Extent start = 0;
+  for (const ir::Extent& size : sizes) {
+    parts.push_back(part_of(x, axis, start, size));
+    start = *start.plus(size);
   }
   return parts;
 }
@@ -48,24 +52,38 @@ absl::StatusOr<ir::Shape> regrouped(const ir::Shape& shape, const Shape& sizes) 
   }
   ir::Shape result = ir::shape_of(sizes);
   const auto open = std::ranges::find(result, -1);
-  if (open != result.end()) {
-    *open = 1;
-    if (const auto rest = validate(ir::Type{.shape = result}).ok()
-                              ? count.divided_by(product(ir::Type{.shape = result}.sizes()))
-                              : std::nullopt) {
+  if (open != result.end()) *open = 1;
+  const ir::Type given{.shape = result};
+  if (validate(given).ok()) {
+    if (open == result.end() && given.element_count() <= count.bound().value_or(ir::kMaxElements))
+      return result;
+    if (const auto rest = count.divided_by(given.element_count()); rest && open != result.end()) {
       *open = *rest;
       return result;
     }
   }
-  return error(
-      "cannot fit {} elements into the shape {}\nhelp: write -1 for the extent that is not static, "
-      "and sizes that divide its known factor",
-      count, sizes);
+  return error("cannot fit {} elements into the shape {}", count, sizes);
 }
 
 // `x`, with `shape` in place of its axes from `first` through `last`.
 Value with_axes(Value x, int64_t first, int64_t last, const ir::Shape& shape) {
   return reshape(x, concat(first_of(x.shape(), first), shape, all_after(x.shape(), last + 1)));
+}
+
+// The same for given sizes. If the axes' number of elements is not static and the sizes have no
+// -1, the call checks that number.
+Built with_sizes(Value x, int64_t first, int64_t last, const Shape& sizes) {
+  const ir::Shape own = pick(x.shape(), ir::axes_between(first, last + 1));
+  TG_ASSIGN_OR_RETURN(const ir::Shape shape, regrouped(own, sizes));
+  TG_ASSIGN_OR_RETURN(const ir::Extent before, joined(own));
+  TG_ASSIGN_OR_RETURN(const ir::Extent after, joined(shape));
+  if (before == after) return with_axes(x, first, last, shape);
+  const Value count = extent_value(before, DType::i64);
+  const Value flat = require(
+      with_axes(x, first, last, {before}), equal(count, extent_value(after, DType::i64)),
+      fmt::format("the shape {} cannot hold the elements of {}, whose number is", sizes, x.type()),
+      count);
+  return with_axes(part_of(flat, first, 0, after), first, first, shape);
 }
 
 // Each axis becomes counts[axis] copies of itself: whole ones, or of each element in turn.
@@ -120,8 +138,11 @@ struct DiagonalPlace {
                          ir::positions_in(ir::other_axes(rank, axes), ir::all_axes(rank))};
   }
 
-  int64_t length_in(const Ints& size) const {
-    return std::max<int64_t>(std::min(size[0] - starts[0], size[1] - starts[1]), 0);
+  absl::StatusOr<ir::Extent> length_in(const ir::Shape& sides) const {
+    TG_ASSIGN_OR_RETURN(const ir::Extent rows, or_too_large(sides[0].minus(starts[0])));
+    TG_ASSIGN_OR_RETURN(const ir::Extent columns, or_too_large(sides[1].minus(starts[1])));
+    const ir::Extent length = least(rows, columns);
+    return length.bound().value_or(0) < 0 ? 0 : length;
   }
 };
 
@@ -130,16 +151,20 @@ Built diagonal_of(Value x, const Diagonal& which) {
   const ir::Shape sides = pick(x.shape(), place.axes);
   ir::Extent length = sides[0];
   if (sides[0] != sides[1] || which.offset != 0) {
-    TG_ASSIGN_OR_RETURN(const int64_t rows, static_size(x.type(), place.axes[0]));
-    TG_ASSIGN_OR_RETURN(const int64_t columns, static_size(x.type(), place.axes[1]));
-    length = place.length_in({rows, columns});
-    for (int i = 0; i < 2; ++i) {
-      const int64_t start = length == 0 ? 0 : place.starts[i];
-      x = slice_axis(x, place.axes[i], start, start + length.size());
-    }
+    TG_ASSIGN_OR_RETURN(length, place.length_in(sides));
+    for (int i = 0; i < 2; ++i) x = part_of(x, place.axes[i], place.starts[i], length);
   }
   return diagonal(x, place.follows,
                   concat(pick(x.shape(), ir::other_axes(x.rank(), place.axes)), ir::Shape{length}));
+}
+
+Value rolled_by_indices(Value x, int64_t shift, int64_t axis) {
+  const Value size = maximum(extent_value(x.shape()[axis], DType::i64), 1);
+  const Value rest = ir::apply(ir::OpKind::Rem, {integer_like(size, shift), size});
+  const Value moved = select(less(rest, 0), rest + size, rest);
+  const Value sources = iota(x.type().with(DType::i64), axis) - stretch(moved, x.shape());
+  return at_positions(x, axis,
+                      select(less(sources, 0), sources + stretch(size, x.shape()), sources));
 }
 
 Call call_on_list(std::string_view name, std::vector<Operand> parts, Site site) {
@@ -184,10 +209,8 @@ Tensor stacked(const Call& call, int64_t axis) {
 }  // namespace
 
 Tensor reshape(const Operand& x, const Shape& shape) {
-  return apply("reshape", x, with(shape), [](Value v, const Shape& shape) -> Built {
-    TG_ASSIGN_OR_RETURN(const ir::Shape sizes, regrouped(v.shape(), shape));
-    return reshape(v, sizes);
-  });
+  return apply("reshape", x, with(shape),
+               [](Value v, const Shape& shape) { return with_sizes(v, 0, v.rank() - 1, shape); });
 }
 
 Tensor transpose(const Operand& x, const Axes& permutation) {
@@ -218,17 +241,11 @@ Tensor broadcast_in_dim(const Operand& x, const Shape& shape, const std::vector<
 Tensor slice(const Operand& x, const Slice& range) {
   return apply("slice", x, with(range), [](Value v, const Slice& range) -> Built {
     TG_ASSIGN_OR_RETURN(const int64_t axis, resolve_axis(range.axis, v.rank()));
-    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v.type(), axis));
-    const auto resolve = [&](int64_t index) {
-      return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
-    };
-    Ints start(v.rank(), 0);
-    Ints limit(v.rank(), ir::kToEnd);
-    Ints stride(v.rank(), 1);
-    start[axis] = resolve(range.start);
-    limit[axis] = std::max(start[axis], resolve(range.stop.value_or(size)));
-    stride[axis] = range.step;
-    return slice(v, start, limit, stride);
+    if (range.step < 1 || range.step > ir::kMaxElements)
+      return error("needs a stride from 1 to 2^44, not {}", range.step);
+    TG_ASSIGN_OR_RETURN(const detail::Run run,
+                        detail::Run::of({range.start, range.stop, range.step}, v.shape()[axis]));
+    return run.taken_from(v, axis);
   });
 }
 
@@ -271,7 +288,7 @@ std::vector<Tensor> unstack(const Operand& x, int64_t axis) {
         TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
         TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
         TG_RETURN_IF_ERROR(detail::require_few_parts(size));
-        Values parts = cut(v[0], axis, Ints(size, 1));
+        Values parts = cut(v[0], axis, ir::Shape(size, 1));
         for (Value& part : parts)
           part = reshape(part, pick(v[0].shape(), ir::other_axes(v[0].rank(), Ints{axis})));
         return parts;
@@ -281,11 +298,11 @@ std::vector<Tensor> unstack(const Operand& x, int64_t axis) {
 std::vector<Tensor> split(const Operand& x, int64_t parts, int64_t axis) {
   const auto build = [](const Values& v, int64_t parts, int64_t axis) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
-    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
-    if (parts < 1 || size % parts != 0)
-      return error("cannot cut an axis of size {} into {} equal parts", size, parts);
+    const ir::Extent size = v[0].shape()[axis];
+    const std::optional<ir::Extent> each = size.divided_by(parts);
+    if (!each) return error("cannot cut an axis of size {} into {} equal parts", size, parts);
     TG_RETURN_IF_ERROR(detail::require_few_parts(parts));
-    return cut(v[0], axis, Ints(parts, size / parts));
+    return cut(v[0], axis, ir::Shape(parts, *each));
   };
   return Call("split", {x}).all(with(parts, axis), build);
 }
@@ -294,16 +311,22 @@ std::vector<Tensor> split_sizes(const Operand& x, const Shape& sizes, int64_t ax
   const auto build = [](const Values& v, const Shape& sizes,
                         int64_t axis) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
-    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v[0].type(), axis));
-    Ints known = sizes;
+    const ir::Extent size = v[0].shape()[axis];
+    ir::Shape known = ir::shape_of(sizes);
     const auto open = std::ranges::find(known, -1);
     if (open != known.end()) *open = 0;
-    int64_t left = size;
-    for (int64_t part : known) left = part < 0 || part > left ? -1 : left - part;
-    if (open != known.end()) *open = left;
-    if (left < 0 || (left > 0 && open == known.end()))
+    const int64_t room = size.bound().value_or(ir::kMaxElements);
+    int64_t left = room;
+    for (const ir::Extent& part : known)
+      left = part.size() < 0 || part.size() > left ? -1 : left - part.size();
+    if (left < 0 || (left > 0 && open == known.end() && size.is_static()))
       return error("cannot cut an axis of size {} into parts of {}", size, sizes);
-    return cut(v[0], axis, known);
+    if (open == known.end()) {
+      TG_ASSIGN_OR_RETURN(const Value whole, with_sizes(v[0], axis, axis, {room - left}));
+      return cut(whole, axis, known);
+    }
+    TG_ASSIGN_OR_RETURN(*open, or_too_large(size.minus(room - left)));
+    return cut(size.is_static() ? v[0] : with_room(v[0], axis, room - left), axis, known);
   };
   return Call("split_sizes", {x}).all(with(sizes, axis), build);
 }
@@ -322,8 +345,7 @@ Tensor flatten(const Operand& x, int64_t first, int64_t last) {
 Tensor split_axis(const Operand& x, int64_t axis, const Shape& sizes) {
   const auto build = [](Value v, int64_t axis, const Shape& sizes) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
-    TG_ASSIGN_OR_RETURN(const ir::Shape parts, regrouped({v.shape()[axis]}, sizes));
-    return with_axes(v, axis, axis, parts);
+    return with_sizes(v, axis, axis, sizes);
   };
   return apply("split_axis", x, with(axis, sizes), build);
 }
@@ -363,7 +385,8 @@ Tensor reverse(const Operand& x, const Axes& axes) {
 Tensor roll(const Operand& x, int64_t shift, int64_t axis) {
   return apply("roll", x, with(shift, axis), [](Value v, int64_t shift, int64_t axis) -> Built {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v.rank()));
-    TG_ASSIGN_OR_RETURN(const int64_t size, static_size(v.type(), axis));
+    if (!v.shape()[axis].is_static()) return rolled_by_indices(v, shift, axis);
+    const int64_t size = v.shape()[axis].size();
     if (size == 0 || shift % size == 0) return v;
     const int64_t moved = (shift % size + size) % size;
     const Values parts = cut(v, axis, {size - moved, moved});
@@ -408,12 +431,15 @@ Tensor embed_diag(const Operand& x, const Diagonal& diagonal, const Shape& size)
     TG_ASSIGN_OR_RETURN(const DiagonalPlace place, DiagonalPlace::of(diagonal, v.rank() + 1));
     if (diagonal.offset == 0 && size.empty())
       return embed_diagonal(v, place.follows, pick(v.shape(), place.follows));
-    TG_ASSIGN_OR_RETURN(const int64_t length, static_size(v.type(), v.rank() - 1));
-    const Ints outline = size.empty() ? Ints(2, length + place.starts[0] + place.starts[1]) : size;
-    if (outline.size() != 2 || std::ranges::min(outline) < 0 ||
-        place.length_in(outline) != length) {
-      return error("cannot make {} elements the diagonal at offset {} of a matrix of size {}",
-                   length, diagonal.offset, outline);
+    Ints spare(2, place.starts[0] + place.starts[1]);  // Each side's size, less the diagonal's.
+    if (!size.empty()) {
+      TG_ASSIGN_OR_RETURN(const int64_t length, static_size(v.type(), v.rank() - 1));
+      if (size.size() != 2 || std::ranges::min(size) < 0 ||
+          place.length_in(ir::shape_of(size)).value_or(-1) != length) {
+        return error("cannot make {} elements the diagonal at offset {} of a matrix of size {}",
+                     length, diagonal.offset, size);
+      }
+      spare = {size[0] - length, size[1] - length};
     }
 
     const Ints none(v.rank() + 1, 0);
@@ -421,7 +447,7 @@ Tensor embed_diag(const Operand& x, const Diagonal& diagonal, const Shape& size)
     Ints high = none;
     for (int i = 0; i < 2; ++i) {
       low[place.axes[i]] = place.starts[i];
-      high[place.axes[i]] = outline[i] - length - place.starts[i];
+      high[place.axes[i]] = spare[i] - place.starts[i];
     }
     const Value square = embed_diagonal(v, place.follows, pick(v.shape(), place.follows));
     return pad(square, ir::full({v.dtype(), {}}, 0), low, high, none);

@@ -121,8 +121,8 @@ func.func @f(%x: tensor<?xf32, #tg.extents<"n">>, %y: tensor<?xf32, #tg.extents<
 // -----
 
 func.func @f(%x: tensor<?xf32, #tg.extents<"n">>) {
-  // expected-error @+1 {{tg.concatenate cannot change axis 0 of f32[n], whose extent is not static}}
-  %0 = tg.concatenate %x, %x along 0 : (tensor<?xf32, #tg.extents<"n">>, tensor<?xf32, #tg.extents<"n">>) -> tensor<?xf32, #tg.extents<"n">>
+  // expected-error @+1 {{tg.slice cannot cut axis 0 of f32[n], whose extent is not static}}
+  %0 = tg.slice %x from [0] to [2] by [1] : (tensor<?xf32, #tg.extents<"n">>) -> tensor<2xf32>
   return
 }
 

@@ -3,7 +3,7 @@
 // RUN: tangram dump "$TEST_TMPDIR/grad.mlirbc" | FileCheck %s
 // RUN: not tangram dump %s --stage fused 2>&1 | FileCheck %s --check-prefix=UNBOUND
 // RUN: tangram run "$TEST_TMPDIR/grad.mlirbc" '[[[0,0,0],[0,0,0]]]' | FileCheck %s --check-prefix=VALUES
-// RUN: for bad in '#1' 'min(#1' 'a+b' 4; do sed "s/min(#1, 8)/$bad/" %s | not tangram dump - 2>&1; done | FileCheck %s --check-prefix=SPELLING
+// RUN: for bad in '#1' 'min(#1' 'a%b' 4; do sed "s/min(#1, 8)/$bad/" %s | not tangram dump - 2>&1; done | FileCheck %s --check-prefix=SPELLING
 
 // CHECK: -> tensor<?x?x3xf32, #tg.extents<"batch", "min(#1, 8)">>
 // CHECK: tg.cos
@@ -13,7 +13,7 @@
 // VALUES-SAME{LITERAL}: [[[0, 1, 1], [0, 1, 1]]]
 // SPELLING: the extent #1 needs a bound
 // SPELLING: `min(#1` is no extent
-// SPELLING: `a+b` is no extent
+// SPELLING: `a%b` is no extent
 // SPELLING: has a `?` for the static extent 4
 
 #named = #tg.extents<"batch", "min(#1, 8)">
