@@ -42,7 +42,7 @@ Value columns_of(ir::OpKind kind, const Values& operands, Value result, DType dt
   Value smooth = operands[0];
   if (kind == Rem) {
     smooth = operands[0] / operands[1];
-    result = apply(Round, Values{(operands[0] - result) / operands[1]});
+    result = ir::apply(Round, {(operands[0] - result) / operands[1]});
   } else if (operands.size() == 2) {
     smooth = operands[0] - operands[1];
   }

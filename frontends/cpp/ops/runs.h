@@ -12,8 +12,8 @@ namespace tangram::detail {
 
 // A Range on an axis, as the ascending run of its elements.
 struct Run {
-  ir::Extent start;
-  ir::Extent count;
+  ir::Extent start = 0;
+  ir::Extent count = 0;
   int64_t step = 1;
   // A range is clamped to a static axis. Any other has to turn out at least this long, and one that
   // descends is a run on that axis reversed.

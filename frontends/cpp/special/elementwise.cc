@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "frontends/cpp/captures.h"
 #include "runtime/float_format.h"
 
 namespace tangram::special {
