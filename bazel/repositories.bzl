@@ -36,6 +36,8 @@ def _toolchain_repository_impl(ctx):
         ("LINT_ENV", ctx.getenv("TANGRAM_LINT_ENV")),
         ("TEST_ENV", ctx.getenv("TANGRAM_TEST_ENV")),
         ("PYTHON_ENV", ctx.getenv("TANGRAM_PYTHON_ENV")),
+        ("MPICH_ENV", ctx.getenv("TANGRAM_MPICH_ENV")),
+        ("OPENMPI_ENV", ctx.getenv("TANGRAM_OPENMPI_ENV")),
         ("ARCHIVES", _link_flags(ctx.path(_env(ctx)), _ARCHIVES)),
     ]]))
     ctx.file("BUILD", _TOOLCHAIN)

@@ -18,6 +18,7 @@ PROGRAMS = {
     "mesh": ["@benchmark"],
     "nist": [],
     "ode": ["@benchmark"],
+    "ranks": ["//examples:models"],
     "transformer": ["//examples:models"],
 }
 

@@ -1,4 +1,5 @@
 exports_files([
+    "data/digits.csv",
     "descend.c",
     "rosenbrock.mlir",
 ])
@@ -64,6 +65,7 @@ cc_test(
 cc_library(
     name = "models",
     hdrs = [
+        "across_ranks.h",
         "bundle_adjustment.h",
         "eight_schools.h",
         "nuts.h",
@@ -95,6 +97,20 @@ sh_test(
     args = ["$(rootpath transformer.cc) --steps 150 --context 32 --width 32 --blocks 2 --sample 40 --require-gain 10"],
     data = ["transformer.cc"],
 )
+
+# tests/distributed runs them.
+[
+    cc_binary(
+        name = name,
+        srcs = [name + ".cc"],
+        visibility = ["//tests/distributed:__pkg__"],
+        deps = [":models"],
+    )
+    for name in [
+        "data_parallel",
+        "wave_inversion",
+    ]
+]
 
 # Each fails unless it finds its answer.
 SELF_CHECKING = {

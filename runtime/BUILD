@@ -95,11 +95,16 @@ bitcode(
         "device",
         "fft",
         "session",
+    ]] + ["//runtime/mpi:%s.cc" % stem for stem in [
+        "collectives",
+        "library",
+        "world",
     ]],
     hdrs = glob(["*.h"]) + [
         ":public_headers",
         "//runtime/cpu:headers",
         "//runtime/cuda:headers",
+        "//runtime/mpi:headers",
     ],
 )
 
@@ -126,5 +131,6 @@ cc_library(
         ":standalone",
         "//runtime/cpu:lapack",
         "//runtime/cpu:processor",
+        "//runtime/mpi",
     ],
 )

@@ -17,6 +17,7 @@
 #include "runtime/cpu/processor.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/frames.h"
+#include "runtime/mpi/world.h"
 #include "runtime/stack.h"
 
 namespace tangram::runtime {
@@ -148,6 +149,17 @@ CallStatus tangram_call(const ExportedFunction* function, void* const* pointers,
 
 CallStatus tangram_call_gpu(const ExportedFunction* function, void* const* pointers, void*) {
   return with_enough_stack(*function, [&] { return call_gpu(function, pointers); });
+}
+
+// For what a function with collectives has returned.
+CallStatus tangram_end_job_on_failure(CallStatus status) {
+  if (status != CallStatus::kOk) mpi::tangram_end_job(last_error.data());
+  return status;
+}
+
+CallStatus tangram_set_communicator(mpi::Handle communicator) {
+  const char* const failure = mpi::tangram_use_communicator(communicator);
+  return failure ? fail(CallStatus::kBadArgument, "%s", failure) : CallStatus::kOk;
 }
 
 const char* tangram_last_error() { return last_error.data(); }

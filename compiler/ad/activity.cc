@@ -12,7 +12,7 @@ using ir::Op;
 using ir::Value;
 
 // Links each value to those whose tangents follow from its own.
-void link_tangents(ir::Function function, ir::Flow& flow) {
+void link_tangents(ir::Function function, absl::FunctionRef<bool(Op)> passes, ir::Flow& flow) {
   const ir::ValueSet idle = idle_shifts(function);
   const auto link = [&](Value from, Value to) {
     if (is_inexact(from.dtype()) && is_inexact(to.dtype()) && !idle.contains(from))
@@ -25,7 +25,7 @@ void link_tangents(ir::Function function, ir::Flow& flow) {
     const ir::Values operands = op.operands();
     if (!ir::is_control(op.kind())) {
       for (int64_t i = 0; i < std::ssize(operands); ++i) {
-        if (Rules::all().is_flat(op.kind(), i)) continue;
+        if (Rules::all().is_flat(op.kind(), i) || !passes(op)) continue;
         for (Value result : op.results()) link(operands[i], result);
       }
       continue;
@@ -36,7 +36,7 @@ void link_tangents(ir::Function function, ir::Flow& flow) {
       }
       continue;
     }
-    for (ir::Function region : op.regions()) link_tangents(region, flow);
+    for (ir::Function region : op.regions()) link_tangents(region, passes, flow);
     if (op.kind() != ir::OpKind::CustomJvp) {
       for (const auto& [from, to] : links_of_regions(op)) link(from, to);
       continue;
@@ -52,9 +52,14 @@ void link_tangents(ir::Function function, ir::Flow& flow) {
 
 }  // namespace
 
-ir::ValueSet active_values(ir::Function function, const Ints& wrt, const Ints& of) {
+ir::Flow tangent_flow(ir::Function function, absl::FunctionRef<bool(Op)> passes) {
   ir::Flow flow;
-  link_tangents(function, flow);
+  link_tangents(function, passes, flow);
+  return flow;
+}
+
+ir::ValueSet active_values(ir::Function function, const Ints& wrt, const Ints& of) {
+  const ir::Flow flow = tangent_flow(function, [](Op) { return true; });
   ir::ValueSet active = flow.downstream(ir::pick(values_of(function.arguments()), wrt));
   const ir::ValueSet needed = flow.upstream(ir::pick(values_of(function.results()), of));
   absl::erase_if(active, [&](Value value) { return !needed.contains(value); });

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "compiler/ad/across_ranks.h"
 #include "compiler/ad/custom.h"
 #include "compiler/ad/jacobian.h"
 #include "compiler/ad/limits/limits.h"
@@ -61,6 +62,7 @@ absl::StatusOr<ir::Graph> compose(ir::Function function, const Ints& wrt, Compos
   const Ints of = how.seed_with_one ? Ints{0} : inexact_positions(results);
   TG_ASSIGN_OR_RETURN(const Marked marked, Marked::create(function, wrt, of));
   TG_ASSIGN_OR_RETURN(Linearized parts, linearize(marked.function(), wrt, of));
+  if (how.seed_with_one) TG_RETURN_IF_ERROR(require_replicated_results(parts.linear, "a gradient"));
   if (how.reverse) {
     TG_ASSIGN_OR_RETURN(parts.linear, transpose(parts.linear, parts.graph, "transposed"));
   }

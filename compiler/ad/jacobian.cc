@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/ad/across_ranks.h"
 #include "compiler/ad/batching/batch.h"
 #include "compiler/ad/custom.h"
 #include "compiler/ad/limits/limits.h"
@@ -55,6 +56,9 @@ absl::StatusOr<Swept> sweep_basis(ir::Function function, const Values& arguments
                                   const Ints& of, bool reverse, bool is_first) {
   TG_ASSIGN_OR_RETURN(Linearized parts, linearize(function, wrt, of));
   if (!is_first) erase_effects(parts.primal);
+  // Every rank takes the same seeds.
+  TG_RETURN_IF_ERROR(reverse ? require_replicated_results(parts.linear, "a Jacobian by rows")
+                             : require_replicated_arguments(parts.linear, "a Jacobian by columns"));
   if (reverse) {
     TG_ASSIGN_OR_RETURN(parts.linear, transpose(parts.linear, parts.graph, "transposed"));
   }

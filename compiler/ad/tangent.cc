@@ -4,6 +4,7 @@
 
 #include "compiler/composites/marks.h"
 #include "compiler/ir/inputs_first.h"
+#include "compiler/ir/ranks.h"
 
 namespace tangram::ad {
 
@@ -43,7 +44,7 @@ bool LinearFunction::is_invariant(Value primal) {
   return sources_first(primal, invariant_, operands_of, [&](Value value) {
     const bool all_are =
         std::ranges::all_of(operands_of(value), [&](Value x) { return invariant_.at(x); });
-    invariant_[value] = value.producer() && all_are;
+    invariant_[value] = value.producer() && all_are && !runs_collectives(value.producer());
   });
 }
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/ad/across_ranks.h"
 #include "compiler/ad/callee_rules.h"
 #include "compiler/ad/linearity.h"
 #include "compiler/ad/rules.h"
 #include "compiler/ir/flow.h"
+#include "compiler/ir/ranks.h"
 #include "compiler/support/status.h"
 
 namespace tangram::ad {
@@ -101,6 +103,7 @@ ir::Values at_zero(const std::vector<LinearOp::Operand>& operands) {
 absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
                                        std::string_view name) {
   TG_RETURN_IF_ERROR(verify_linear(linear).status());
+  TG_ASSIGN_OR_RETURN(const RankBoundary replicated, RankBoundary::of(linear));
   ir::Function transposed = graph.add_function(name, linear.location());
   ir::Builder builder(transposed);
   const ir::Builder::Scope scope(builder);
@@ -108,7 +111,10 @@ absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
   Cotangents seeds;
   for (const Parameter& result : linear.results()) {
     const ir::Type type = result.value.type();
-    seeds.emplace_back(Cotangent(builder.add_argument(type, result.name, is_inexact(type.dtype))));
+    Value seed = builder.add_argument(type, result.name, is_inexact(type.dtype));
+    if (ir::contains(replicated.results, std::ssize(seeds)))
+      seed = per_rank(on_ranks(seed, ir::Spread::kReplicated));
+    seeds.emplace_back(Cotangent(seed));
   }
   const std::vector<Parameter> parameters = linear.arguments();
   std::vector<Accumulator> accumulators(parameters.size());
@@ -123,8 +129,11 @@ absl::StatusOr<ir::Function> transpose(ir::Function linear, ir::Graph& graph,
   TG_RETURN_IF_ERROR(pull_back(linear, arguments, seeds));
 
   std::vector<Parameter> results;
-  for (int64_t i : positions_where(parameters, &Parameter::linear))
-    results.push_back({accumulators[i].settled(arguments[i].type), parameters[i].name});
+  for (int64_t i : positions_where(parameters, &Parameter::linear)) {
+    const Value total = accumulators[i].settled(arguments[i].type);
+    results.push_back(
+        {ir::contains(replicated.arguments, i) ? all_sum(total) : total, parameters[i].name});
+  }
   TG_RETURN_IF_ERROR(builder.finish(results));
   transposed.erase_unused_ops();
   // A user's own transpose may do anything, such as clip.

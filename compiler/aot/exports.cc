@@ -58,6 +58,12 @@ class LibraryModule {
         module_.getOrInsertFunction("tangram_last_error", builder_.getPtrTy());
     start_export(interface.last_error(), last_error.getFunctionType());
     builder_.CreateRet(builder_.CreateCall(last_error));
+    if (interface.knows_ranks) {
+      llvm::FunctionCallee set = module_.getOrInsertFunction(
+          "tangram_set_communicator", builder_.getInt32Ty(), builder_.getInt64Ty());
+      llvm::Function* own = start_export(interface.use_communicator(), set.getFunctionType());
+      builder_.CreateRet(builder_.CreateCall(set, {own->getArg(0)}));
+    }
     llvm::GlobalVariable* needed = table({number(features)});
     needed->setLinkage(llvm::GlobalValue::ExternalLinkage);
     needed->setName("tangram_features");
@@ -127,9 +133,12 @@ class LibraryModule {
     llvm::Type* const pointer = builder_.getPtrTy();
     llvm::Type* const status = builder_.getInt32Ty();
     const auto call = [&](llvm::Value* pointers, llvm::Value* workspace) -> llvm::Value* {
-      return builder_.CreateCall(
+      llvm::Value* const outcome = builder_.CreateCall(
           module_.getOrInsertFunction(caller, status, pointer, pointer, pointer),
           {describe(function, code, failures), pointers, workspace});
+      if (!function.runs_collectives) return outcome;
+      return builder_.CreateCall(
+          module_.getOrInsertFunction("tangram_end_job_on_failure", status, status), {outcome});
     };
     if (function.casadi) {
       return define_for_casadi(function, *function.casadi, builder_,

@@ -9,6 +9,7 @@
 
 #include "compiler/aot/names.h"
 #include "compiler/ir/checks.h"
+#include "compiler/ir/ranks.h"
 #include "compiler/support/status.h"
 #include "runtime/standalone.h"
 
@@ -56,12 +57,18 @@ extern "C" {{
 
 /* Why this thread's last call that failed did so. */
 const char* {last_error}(void);
-{imports}{functions}
+{communicator}{imports}{functions}
 #ifdef __cplusplus
 }}
 #endif
 
 #endif
+)";
+
+constexpr std::string_view kCommunicator = R"(
+/* From now on the ranks are those of an MPI_Comm, cast to uintptr_t, and not of MPI_COMM_WORLD.
+ * One thread at a time may call a function that has collectives. Its failure ends all ranks. */
+int {}(uintptr_t communicator);
 )";
 
 constexpr std::string_view kCasadiFunction = R"(
@@ -165,6 +172,8 @@ absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Ex
     }
     interface.functions.push_back({symbol, parameters_of("in", function.arguments()),
                                    parameters_of("out", function.results()), casadi});
+    interface.functions.back().runs_collectives = runs_collectives(function);
+    interface.knows_ranks |= knows_ranks(function);
   }
   return interface;
 }
@@ -175,6 +184,9 @@ std::string print_header(const Interface& interface, std::string_view machine,
       kHeader, fmt::arg("mark", kHeaderMark), fmt::arg("guard", AsciiStrToUpper(interface.name)),
       fmt::arg("machine", machine), fmt::arg("link_flags", link_flags),
       fmt::arg("last_error", interface.last_error()),
+      fmt::arg("communicator", interface.knows_ranks
+                                   ? fmt::format(kCommunicator, interface.use_communicator())
+                                   : ""),
       fmt::arg("imports", declare_imports(interface.imports)),
       fmt::arg("functions",
                fmt::format("{}", fmt::join(ir::map(interface.functions, declare), ""))));

@@ -50,13 +50,16 @@ struct Interface {
     std::vector<Parameter> outputs;
     std::optional<CasadiForm> casadi = std::nullopt;
     int64_t workspace_bytes = 0;
+    bool runs_collectives = false;
   };
 
   std::string last_error() const { return name + "_last_error"; }
+  std::string use_communicator() const { return name + "_use_communicator"; }
 
   std::string name;
   std::vector<Function> functions;
   std::set<std::string> imports = {};  // The user's functions that it calls.
+  bool knows_ranks = false;
 };
 
 absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Export> exports);

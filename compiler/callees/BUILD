@@ -12,6 +12,7 @@ cc_library(
         "//runtime/cpu:fft",
         "//runtime/cpu:lapack",
         "//runtime/cpu:sort",
+        "//runtime/mpi",
     ],
     alwayslink = True,
 )

@@ -7,5 +7,6 @@ cc_library(
     deps = [
         "//compiler/aot",
         "//compiler/passes",
+        "//runtime/mpi",
     ],
 )

@@ -1,10 +1,12 @@
 #include "compiler/driver/entry.h"
 
+#include "compiler/ir/spreads.h"
 #include "compiler/passes/shapes/bounded_extents.h"
 
 namespace tangram::driver {
 
 absl::StatusOr<Entry> Entry::of(ir::Function function, const passes::Layouts& layouts) {
+  TG_RETURN_IF_ERROR(check_spreads(function, /*trusts_arguments=*/true));
   Entry entry(function);
   if (!layouts.is_row_major()) {
     TG_ASSIGN_OR_RETURN(entry.copy_, apply_layouts(entry.function_, layouts));

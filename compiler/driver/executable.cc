@@ -7,8 +7,10 @@
 #include "compiler/driver/code_cache.h"
 #include "compiler/driver/compile.h"
 #include "compiler/driver/instruments.h"
+#include "compiler/ir/ranks.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/reference/evaluator.h"
+#include "runtime/mpi/world.h"
 #include "runtime/stack.h"
 
 namespace tangram::driver {
@@ -49,6 +51,8 @@ Loaded load_on_gpu(const Entry& entry, const TargetInfo& target, const Options& 
 
 }  // namespace
 
+void end_job(const absl::Status& cause) { runtime::mpi::tangram_end_job(text_of(cause).c_str()); }
+
 absl::StatusOr<Executable> Executable::load(ir::Function function, const TargetInfo& target,
                                             const Options& options,
                                             const passes::Layouts& layouts) {
@@ -60,6 +64,13 @@ absl::StatusOr<Executable> Executable::load(ir::Function function, const TargetI
     executable.results_ = entry.results();
     executable.bounded_results_ = entry.bounded_results();
     executable.debugs_nans_ = options.debugs_nans;
+    executable.runs_collectives_ = runs_collectives(entry.function());
+    if (options.debugs_nans && executable.runs_collectives_) {
+      return error(ErrorKind::unsupported,
+                   "debug_nans would repeat a function's collectives on some ranks alone
+"
+                   "help: use it on the part between them");
+    }
     if (target.kind != TargetKind::kReference) {
       TG_ASSIGN_OR_RETURN(
           executable.code_,
@@ -73,10 +84,11 @@ absl::StatusOr<Executable> Executable::load(ir::Function function, const TargetI
 }
 
 absl::StatusOr<Arrays> Executable::run_padded(std::span<const Array> arguments) const {
-  TG_ASSIGN_OR_RETURN(Arrays results,
-                      code_ ? code_->run(arguments) : evaluate(graph_.value().entry(), arguments));
-  if (debugs_nans_)
-    TG_RETURN_IF_ERROR(reference::explain_nans(graph_.value().entry(), arguments, results));
+  absl::StatusOr<Arrays> results =
+      code_ ? code_->run(arguments) : evaluate(graph_.value().entry(), arguments);
+  if (!results.ok() && runs_collectives_) end_job(results.status());
+  if (results.ok() && debugs_nans_)
+    TG_RETURN_IF_ERROR(reference::explain_nans(graph_.value().entry(), arguments, *results));
   return results;
 }
 
@@ -96,9 +108,13 @@ absl::Status Executable::run_on_copies(const void* const* arguments, void* const
 }
 
 absl::StatusOr<Arrays> evaluate(ir::Function function, std::span<const Array> arguments) {
-  TG_ASSIGN_OR_RETURN(Arrays results, reference::evaluate(function, arguments));
+  absl::StatusOr<Arrays> results = reference::evaluate(function, arguments);
+  if (!results.ok()) {
+    if (runs_collectives(function)) end_job(results.status());
+    return results;
+  }
   // An argument may be the caller's memory, which can change or go away.
-  for (Array& result : results) {
+  for (Array& result : *results) {
     if (std::ranges::count(arguments, result.data(), &Array::data) > 0)
       result = Array::copy_of(result.dtype(), result.shape(), result.data());
   }

@@ -13,6 +13,9 @@
 
 namespace tangram::driver {
 
+// For the failure of a function with collectives. It returns only if there is no other rank.
+void end_job(const absl::Status& cause);
+
 // A function, ready to run in this process on any target. Several threads may call it at once.
 class Executable {
  public:
@@ -27,7 +30,10 @@ class Executable {
 
   // On memory of those types. No result overlaps an argument or another result.
   absl::Status run(const void* const* arguments, void* const* results) const {
-    return graph_ ? run_on_copies(arguments, results) : code_->run(arguments, results);
+    if (graph_) return run_on_copies(arguments, results);
+    absl::Status status = code_->run(arguments, results);
+    if (!status.ok() && runs_collectives_) end_job(status);
+    return status;
   }
   absl::StatusOr<std::vector<Array>> run_padded(std::span<const Array> arguments) const;
   // The function's own results.
@@ -42,6 +48,7 @@ class Executable {
   std::unique_ptr<codegen::Executable> code_;  // Null for the reference target.
   std::optional<ir::Graph> graph_;             // For that, and for finding where a NaN comes from.
   bool debugs_nans_ = false;
+  bool runs_collectives_ = false;
 };
 
 // By the reference evaluator. No result shares its memory with an argument.

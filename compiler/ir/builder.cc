@@ -9,6 +9,7 @@
 #include "compiler/ir/callee.h"
 #include "compiler/ir/constants.h"
 #include "compiler/ir/dialect.h"
+#include "compiler/ir/ranks.h"
 #include "compiler/ir/shape_rules.h"
 #include "compiler/support/status.h"
 
@@ -151,8 +152,12 @@ Op Builder::insert(mlir::OperationState& state, const std::vector<Function>& reg
   };
   if (!regions.empty() && (has_own_rule(OpKind::CustomJvp) || has_own_rule(OpKind::LinearMap)))
     bodies += std::to_string(existing_.size());
-  // Two equal prints write two lines.
-  if (has_own_rule(OpKind::Print)) bodies += std::to_string(existing_.size());
+  // Two equal prints write two lines, and two equal collectives may be unequal on another rank.
+  const auto callee =
+      llvm::dyn_cast_or_null<mlir::StringAttr>(state.attributes.get(attr::callee.name));
+  if (has_own_rule(OpKind::Print) || (callee && is_collective_name(callee.getValue())) ||
+      std::ranges::any_of(regions, [](Function region) { return runs_collectives(region); }))
+    bodies += std::to_string(existing_.size());
 
   mlir::Operation*& op = existing_[{std::move(words), std::move(bodies)}];
   if (!op) {

@@ -3,9 +3,11 @@
 #include <mlir/IR/Operation.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/ir/callee.h"
 #include "compiler/ir/control.h"
+#include "compiler/ir/ranks.h"
 
 namespace tangram::ir {
 
@@ -14,7 +16,7 @@ std::vector<Function> running_regions(Op op) {
 }
 
 bool has_effects(Op op) {
-  return is_effect(op.kind()) ||
+  return is_effect(op.kind()) || is_collective(op) ||
          std::ranges::any_of(running_regions(op), [](Function own) { return has_effects(own); });
 }
 
@@ -31,7 +33,7 @@ Values effect_inputs(Function function) {
   Values inputs;
   for (Op op : function.ops()) {
     if (!has_effects(op)) continue;
-    if (is_effect(op.kind())) inputs = concat(std::move(inputs), op.operands());
+    if (!is_control(op.kind())) inputs = concat(std::move(inputs), op.operands());
     if (op.kind() == OpKind::Switch) inputs.push_back(op.roles().inputs[0]);
     if (op.kind() == OpKind::While) inputs.push_back(yielded(op, 1)[0]);
     for (Function region : running_regions(op))
@@ -46,6 +48,11 @@ void erase_effects(Function function) {
     if (!is_effect(op.kind())) continue;
     op.mlir()->getResult(0).replaceAllUsesWith(op.mlir()->getOperand(0));
     op.mlir()->erase();
+  }
+  if (!runs_collectives(function)) return;
+  const std::vector<Op> ops = function.ops();
+  for (Op op : std::views::reverse(ops)) {
+    if (op.mlir()->use_empty() && op.kind() != OpKind::DynamicTruncate) op.mlir()->erase();
   }
 }
 

@@ -1,5 +1,5 @@
-// Ops that run whether or not anything uses their results: see is_effect() in op_spec.h. They run
-// in the order of their function, each time that it does.
+// Ops that run whether or not anything uses their results: those of is_effect() in op_spec.h, and the
+// collectives of ranks.h. They run in the order of their function, each time that it does.
 
 #ifndef COMPILER_IR_EFFECTS_H_
 #define COMPILER_IR_EFFECTS_H_
@@ -21,7 +21,8 @@ bool may_fail(Op op);
 // What the effects take, in the regions too, and what decides whether they run.
 Values effect_inputs(Function function);
 
-// For a function that repeats work whose effects have happened already.
+// For a function that repeats work whose effects have happened already. The collectives whose
+// results it uses stay.
 void erase_effects(Function function);
 
 }  // namespace tangram::ir

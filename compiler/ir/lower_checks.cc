@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/ir/callee.h"
 #include "compiler/ir/checks.h"
 #include "compiler/ir/control.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/integer_ranges.h"
 #include "compiler/ir/needs.h"
+#include "compiler/ir/ranks.h"
 #include "runtime/float_format.h"
 
 namespace tangram::ir {
@@ -39,7 +41,8 @@ bool in_any_region(Op op, absl::FunctionRef<bool(Op)> is_wanted) {
   });
 }
 
-bool is_check(Op op) { return op.kind() == CheckIndex || is_effect(op.kind()); }
+bool lacks_token(Op op) { return is_collective(op) && op.operands().size() == 1; }
+bool is_check(Op op) { return op.kind() == CheckIndex || is_effect(op.kind()) || lacks_token(op); }
 
 absl::StatusOr<Graph> rebuilt(Function function, Body body) {
   Graph graph = Graph::beside(function);
@@ -163,6 +166,13 @@ Value print_in_reals(Value token, std::string_view message, const Values& values
   return print(token, text, reals);
 }
 
+// A collective that follows whatever gave `token`, which is updated.
+Value in_turn(const OpSpec& call, Value x, Value& token) {
+  const Values results = Builder::current().create_call(call, {x, token}).value();
+  token = results[1];
+  return results[0];
+}
+
 // ---- A function
 
 class Lowering {
@@ -185,6 +195,11 @@ class Lowering {
     TG_ASSIGN_OR_RETURN(Values results, copy(function, arguments, &state));
     token = state.token;
     if (is_splat(state.flag, 0)) return results;
+    // The sweep runs loops again, so the other ranks have to take part in theirs.
+    if (std::ranges::any_of(function.ops(), [](Op op) { return in_any_region(op, is_collective); })) {
+      const Value count = in_turn(call_spec(kAllMax), convert(state.flag, DType::i32), token);
+      state.flag = greater(count, 0);
+    }
     const auto look_closer = [&](int64_t is_raised) -> absl::StatusOr<Values> {
       Needs needs;
       TG_ASSIGN_OR_RETURN(const Value last, is_raised ? sweep(function, needs) : truth(true));
@@ -224,6 +239,10 @@ class Lowering {
   }
 
   absl::StatusOr<Values> copy(Op op, const Values& operands, State* state) {
+    if (lacks_token(op)) {
+      Value unordered = truth(true);
+      return Values{in_turn(op.spec(), operands[0], state ? state->token : unordered)};
+    }
     if (is_check(op)) {
       if (state) lower(op, operands, *state);
       return Values{operands[0]};
@@ -271,9 +290,10 @@ class Lowering {
     constexpr size_t kAdded = 2;
     // An early failure would silence the prints and the checks of the steps before it.
     if (op.spec.kind == Scan && !has_effects(op.op)) check_scanned_inputs(op, state);
-    // A loop that takes another's token could not be merged with it. Only prints need the order.
-    const bool prints = in_any_region(op.op, [](Op inner) { return inner.kind() == Print; });
-    const Values start = {prints ? state.token : truth(true), truth(false)};
+    // A loop that takes another's token could not be merged with it, and checks need no order.
+    const bool is_ordered = in_any_region(
+        op.op, [](Op inner) { return inner.kind() == Print || is_collective(inner); });
+    const Values start = {is_ordered ? state.token : truth(true), truth(false)};
     const bool loops = is_loop(op.spec.kind);
     const auto region_of = [&](int64_t region, const Values& given) -> absl::StatusOr<Values> {
       const Values own = loops ? given : start;
@@ -291,7 +311,7 @@ class Lowering {
     TG_ASSIGN_OR_RETURN(const Values all,
                         control(op.spec, loops ? concat(start, op.carries) : Values(), op.inputs,
                                 std::ssize(op.regions), region_of));
-    state = {prints ? all[0] : both(state.token, all[0]), either(state.flag, all[1])};
+    state = {is_ordered ? all[0] : both(state.token, all[0]), either(state.flag, all[1])};
     return all_after(all, kAdded);
   }
 

@@ -56,7 +56,9 @@ constexpr std::string_view kSimplifies =
 constexpr auto kPipeline = std::to_array<Pass>({
     {"drop-markers", "Drop what only derivatives read", on_any_target<drop_derivative_markers>,
      always},
-    {"lower-checks", "Turn checks and prints into data flow", on_any_target<ir::lower_checks>,
+    {"merge-reductions", "Send small reductions across ranks as one message",
+     on_any_target<merge_reductions>, has_reductions_to_merge},
+    {"lower-checks", "Turn checks, prints and the order of collectives into data flow", on_any_target<ir::lower_checks>,
      ir::has_checks},
     {"merge-scans", "Merge scans that read one another's outputs", on_any_target<merge_all_scans>,
      has_scans_to_merge},

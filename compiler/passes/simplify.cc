@@ -6,7 +6,9 @@
 
 #include "compiler/composites/indexing.h"
 #include "compiler/composites/origins.h"
+#include "compiler/ir/callee.h"
 #include "compiler/ir/effects.h"
+#include "compiler/ir/ranks.h"
 #include "compiler/ir/flow.h"
 #include "compiler/ir/op_builders.h"
 #include "compiler/passes/rewrite.h"
@@ -365,10 +367,13 @@ absl::StatusOr<ir::Graph> drop_derivative_markers(ir::Function function) {
         op.kind() == StopGradient || op.kind() == WithTangent || op.kind() == Mark;
     return is_marker ? operands[0] : Value();
   };
-  return rewrite(function, unmarked, {}, [](const ir::Control& op, CopyRegion copy) {
+  const auto without_rule = [](const ir::Control& op, CopyRegion copy) {
     const bool is_marker = ir::has_rule(op.spec.kind) ||
                            (op.spec.kind == Checkpoint && op.spec.get(ir::attr::recomputes) == 0);
     return is_marker ? copy(op.regions[0], op.all()) : keep_control(op, copy);
+  };
+  return rewrite(function, unmarked, {}, without_rule, [](Op op, const Values& operands) {
+    return calls(op, ir::kOnRanks) ? operands : keep_call(op, operands);
   });
 }
 

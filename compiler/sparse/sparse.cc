@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ad/across_ranks.h"
 #include "compiler/ad/custom.h"
 #include "compiler/ad/derive.h"
 #include "compiler/ad/limits/limits.h"
@@ -96,6 +97,7 @@ struct Parts {
 absl::StatusOr<Parts> parts_of(ir::Function function, const Ints& wrt, const Ints& of) {
   TG_ASSIGN_OR_RETURN(const ad::Marked marked, ad::Marked::create(function, wrt, of));
   TG_ASSIGN_OR_RETURN(ad::Linearized linearized, ad::linearize(marked.function(), wrt, of));
+  TG_RETURN_IF_ERROR(ad::require_one_rank(linearized.linear, "a sparse derivative"));
   // A custom rule may have no forward mode. The transpose's rows are then the columns.
   Parts parts{std::move(linearized), !ad::check_forward_mode(function).ok()};
   ir::Function& linear = parts.linearized.linear;

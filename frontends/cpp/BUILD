@@ -30,6 +30,7 @@ cc_library(
         "//frontends/files:graph_file",
         "//frontends/files:library_file",
         "//runtime:stack",
+        "//runtime/mpi",
     ],
     visibility = ["//visibility:public"],
     deps = [":headers"],

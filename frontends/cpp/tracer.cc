@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "compiler/ir/spreads.h"
 #include "compiler/passes/shapes/bounded_extents.h"
 #include "compiler/support/status.h"
 #include "runtime/stack.h"
@@ -147,6 +148,8 @@ ir::Extent Trace::truncated(const ir::Extent& source, const Tensor::State& count
 
 Closure Trace::finish(const std::vector<ir::Parameter>& results, Site site) {
   check(builder_.finish(results), site);
+  // An enclosing trace may know more of the arguments.
+  if (!outer_) check(check_spreads(graph_.entry(), /*trusts_arguments=*/false), site);
   if (passes::has_bounded_extents(graph_.entry()))
     graph_ = unwrap(passes::pad_to_bounds(graph_.entry()), site);
   return {program_of(std::move(graph_)), std::move(captured_)};

@@ -17,7 +17,10 @@ cc_library(
         "cpu_quota.h",
         "thread_pool.h",
     ],
-    deps = ["//runtime:stack"],
+    deps = [
+        "//runtime:stack",
+        "//runtime/mpi",
+    ],
 )
 
 cc_library(

@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "runtime/cpu/cpu_quota.h"
+#include "runtime/mpi/launcher.h"
 #include "runtime/stack.h"
 
 // pthread_atfork() is a wrapper of this in glibc's static part, which a compiled library lacks.
@@ -179,7 +180,10 @@ int available_threads() {
   std::array<cpu_set_t, 8> allowed;  // Linux has at most 8,192 processors.
   if (sched_getaffinity(0, sizeof allowed, allowed.data()) != 0) return 1;
   const int64_t processors = CPU_COUNT_S(sizeof allowed, allowed.data());
-  return static_cast<int>(std::clamp<int64_t>(std::min(processors, cpu_quota()), 1, kMaxThreads));
+  // A launcher that does not bind its ranks leaves them all the processors.
+  const int64_t share = std::min<int64_t>(sysconf(_SC_NPROCESSORS_ONLN), cpu_quota()) /
+                        std::max(mpi::ranks_on_this_machine(), 1);
+  return static_cast<int>(std::clamp<int64_t>(std::min(processors, share), 1, kMaxThreads));
 }
 
 void limit_threads(int64_t threads) { most_threads = threads; }

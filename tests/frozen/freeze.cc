@@ -1,6 +1,7 @@
 // Writes graphs that have every op that tracing saves, with inputs and the reference evaluator's
 // results, into a folder. It leaves alone any that are there: a frozen file never changes.
 
+#include <tangram/distributed.h>
 #include <tangram/tangram.h>
 
 #include <filesystem>
@@ -171,6 +172,15 @@ Tensors roots(X x, X y) {
   return {tg::grad(f)(x), tg::jvp(f, x, y).second};
 }
 
+Tensors ranks(X x, X y) {
+  namespace dist = tg::distributed;
+  X own = dist::local(x) * dist::replicated(y);
+  const auto mean = [](X z) { return dist::all_reduce(z, dist::Reduction::mean); };
+  return {dist::all_reduce(own, dist::Reduction::max), dist::broadcast(own),
+          dist::all_gather(dist::reduce_scatter(own)), mean(dist::all_to_all(own, 0, 1)),
+          mean(dist::with_halo(own + dist::this_rank(), {.periodic = true}))};
+}
+
 // The first result sums the others, so that its gradient pins what their derivatives mean.
 template <typename F>
 void freeze(const std::filesystem::path& stem, F f, X example) {
@@ -224,6 +234,7 @@ int main(int argc, char** argv) try {
   freeze(folder / "fourier", fourier, example);
   freeze(folder / "schur", schur, example);
   freeze(folder / "roots", roots, example);
+  freeze(folder / "ranks", ranks, example);
   tg::register_function("twice", twice);
   freeze(folder / "outside", outside, example);
   freeze(

@@ -8,6 +8,7 @@
 #include "compiler/ad/limits/nearby.h"
 #include "compiler/ad/limits/words.h"
 #include "compiler/ir/control.h"
+#include "compiler/ir/ranks.h"
 #include "runtime/float_format.h"
 
 namespace tangram::ad {
@@ -325,7 +326,7 @@ class Search {
   Value for_any(const Values& all, absl::FunctionRef<Value(size_t, const Estimate&)> holds) const {
     Value any = ir::full({DType::boolean, {}}, 0);
     for (size_t i = 0; i < tensors_.size(); ++i) any = any | any_of(holds(i, Estimate::at(all, i)));
-    return any;
+    return seen_.is_pooled ? all_max(any) : any;
   }
 
   Values plain_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "compiler/ad/across_ranks.h"
 #include "compiler/ad/activity.h"
 #include "compiler/ad/limits/rectifiers.h"
 #include "compiler/composites/marks.h"
@@ -231,6 +232,8 @@ class Marker {
 
 absl::StatusOr<Marked> Marked::create(ir::Function function, const Ints& wrt, const Ints& of) {
   Marked marked(function);
+  TG_ASSIGN_OR_RETURN(marked.copy_, with_result_spreads(function, wrt, of));
+  function = marked.function();
   if (std::ranges::none_of(function.nested_ops(), may_be_marked)) return marked;
   Marker marker(function, wrt, of);
   if (!marker.changes(function)) return marked;

@@ -10,7 +10,8 @@
 namespace tangram::ad {
 
 // A function that is about to be differentiated, with marks (ir/marks.h) on the kinks and spectra
-// that the derivative passes through. Those from earlier derivatives go up one order.
+// that the derivative passes through. Those from earlier derivatives go up one order. Its
+// results state their spread across ranks (across_ranks.h).
 class Marked {
  public:
   static absl::StatusOr<Marked> create(ir::Function function, const Ints& wrt, const Ints& of);

@@ -5,6 +5,7 @@
 #include "compiler/ad/limits/clusters.h"
 #include "compiler/ad/limits/marking.h"
 #include "compiler/ir/control.h"
+#include "compiler/ir/ranks.h"
 
 namespace tangram::ad {
 namespace {
@@ -69,7 +70,11 @@ absl::StatusOr<Watched> watch(ir::Function function, const Values& arguments) {
   const Value zero = ir::full({DType::f64, {}}, 0);
   Values seen = {no, zero, no, no, zero};
   TG_ASSIGN_OR_RETURN(Values results, run(function, arguments, seen));
-  return Watched{std::move(results), {seen[0], seen[1], seen[2], seen[3], seen[4]}};
+  const bool is_pooled = runs_collectives(function);
+  for (Value& own : seen) {
+    if (is_pooled && !is_splat(own, 0)) own = all_max(own);
+  }
+  return Watched{std::move(results), {seen[0], seen[1], seen[2], seen[3], seen[4], is_pooled}};
 }
 
 }  // namespace tangram::ad

@@ -14,6 +14,8 @@ struct Sightings {
   ir::Value small_cluster;  // A bool.
   ir::Value zero_matrix;    // A bool.
   ir::Value shortest_step;  // The largest of Clusters::shortest_step.
+  // The run has collectives, so all ranks pool what they have met, and search together.
+  bool is_pooled = false;
 };
 
 struct Watched {

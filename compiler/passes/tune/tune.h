@@ -33,6 +33,10 @@ absl::StatusOr<ir::Graph> expand_matmuls(ir::Function function, const TargetInfo
 // and transposes what a broadcast repeats often. Simplifying afterwards would undo that transpose.
 absl::StatusOr<ir::Graph> tune_ops(ir::Function function, const TargetInfo& target);
 
+// Small reductions across ranks that do not need one another become one message for each type.
+absl::StatusOr<ir::Graph> merge_reductions(ir::Function function);
+bool has_reductions_to_merge(ir::Function function);
+
 }  // namespace tangram::passes
 
 #endif  // COMPILER_PASSES_TUNE_TUNE_H_
