@@ -72,7 +72,7 @@ void run(const Digits& digits) {
   compare("data_parallel", stepper(loss, net, digits),
           stepper(shared_loss, net, dist::shard(digits)));
   const Survey survey = make_survey(256, 600);
-  const Tensor guess = full_like(survey.source, kBackground);
+  const Tensor guess = zeros_like(survey.source) + kBackground;
   compare("wave_inversion", stepper(misfit, guess, survey),
           stepper(shared_misfit, dist::shard(guess), dist::shard(survey)));
 }

@@ -17,7 +17,7 @@ namespace {
 bool invert(int size, int steps, int iterations) {
   const Survey all = make_survey(size, steps);
   const Survey own = dist::shard(all);
-  const Tensor guess = full_like(all.source, kBackground);
+  const Tensor guess = zeros_like(all.source) + kBackground;
 
   const double error = relative_error(dist::all_gather(tg::grad(shared_misfit)(dist::shard(guess), own)),
                                       tg::grad(misfit)(guess, all));

@@ -29,7 +29,7 @@ bool is_question(Kind kind) { return kind == kRank || kind == kRankCount; }
 
 std::vector<ir::Attribute> attributes_of(Kind kind) {
   if (kind == kBroadcast) return {{ir::attr::root, 0}};
-  if (kind == kAllGather) return {{ir::attr::ranks, 0}};
+  if (kind == kAllGather) return {{ir::attr::rank_count, 0}};
   if (kind != kExchange) return {};
   return {{ir::attr::rank_stride, 0}, {ir::attr::rank_extent, 0}, {ir::attr::wraps, 0}};
 }
@@ -56,13 +56,13 @@ class Collective final : public Callee {
     if (!has_token) TG_RETURN_IF_ERROR(check_operand_count(operands, 1));
     for (const auto key : {ir::attr::root, ir::attr::rank_extent})
       TG_RETURN_IF_ERROR(check_number(call, key, 0));
-    for (const auto key : {ir::attr::ranks, ir::attr::rank_stride})
+    for (const auto key : {ir::attr::rank_count, ir::attr::rank_stride})
       TG_RETURN_IF_ERROR(check_number(call, key, 1));
     TG_RETURN_IF_ERROR(check_operand(operands[0]));
     Types results = operands;
     ir::Shape& shape = results[0].shape;
     if (is_question(kind_)) results[0] = {DType::i32, {}};
-    if (kind_ == kAllGather) shape.insert(shape.begin(), call.get(ir::attr::ranks));
+    if (kind_ == kAllGather) shape.insert(shape.begin(), call.get(ir::attr::rank_count));
     if (kind_ == kReduceScatter) shape.erase(shape.begin());
     return results;
   }
@@ -149,7 +149,7 @@ class Collective final : public Callee {
       case kAllGather: return summed_across_ranks(ir::call_spec(ir::kReduceScatter), dy);
       case kReduceScatter:
         return across_ranks(
-            ir::call_spec(ir::kAllGather, {{ir::attr::ranks, operand.shape[0].size()}}), dy);
+            ir::call_spec(ir::kAllGather, {{ir::attr::rank_count, operand.shape[0].size()}}), dy);
       case kBroadcast: {
         const Value is_root = equal(ir::this_rank(), static_cast<double>(call.get(ir::attr::root)));
         return select(broadcast_in_dim(is_root, dy.shape(), {}), all_sum(dy), 0);
@@ -169,7 +169,7 @@ class Collective final : public Callee {
     return {.kind = kind_,
             .number = is_inexact(x.dtype) ? (is_narrow ? kF32 : kF64) : (is_narrow ? kI32 : kI64),
             .bytes = x.byte_size() / rows,
-            .ranks = takes_rows(kind_) && kind_ != kExchange ? rows : number(ir::attr::ranks),
+            .ranks = takes_rows(kind_) && kind_ != kExchange ? rows : number(ir::attr::rank_count),
             .root = number(ir::attr::root),
             .stride = number(ir::attr::rank_stride),
             .extent = number(ir::attr::rank_extent),

@@ -31,7 +31,7 @@ inline constexpr std::string_view kOnRanks = "on_ranks";
 
 namespace attr {
 inline constexpr Key<int64_t> root{"root"};
-inline constexpr Key<int64_t> ranks{"ranks"};
+inline constexpr Key<int64_t> rank_count{"rank_count"};
 inline constexpr Key<int64_t> rank_stride{"rank_stride"};
 inline constexpr Key<int64_t> rank_extent{"rank_extent"};
 inline constexpr Key<int64_t> wraps{"wraps"};

@@ -27,7 +27,7 @@ Tensor everyones(tg::Shape shape, uint64_t seed, DType dtype = DType::f64) {
   return uniform(shape, -1, 1, seed, dtype);
 }
 Tensor mine(X all) { return all[dist::rank()]; }
-Tensor for_each_rank(X x) { return stack(std::vector(ranks(), x)); }
+Tensor for_each_rank(X x) { return tg::stack(std::vector(ranks(), x)); }
 
 TEST(Ranks, AreThoseThatTheLauncherStarted) {
   const char* const expected = std::getenv("EXPECTED_RANKS");  // NOLINT(concurrency-mt-unsafe)
@@ -44,9 +44,9 @@ struct Case {
 
 Tensor halos(X all, bool periodic) {
   const Tensor zero = zeros_like(all[Range{0, 1}]);
-  const Tensor before = concatenate({periodic ? all[Range{-1}] : zero, all[Range{0, -1}]});
-  const Tensor after = concatenate({all[Range{1}], periodic ? all[Range{0, 1}] : zero});
-  return concatenate({before[{tg::ellipsis, Range{-2}}], all, after[{tg::ellipsis, Range{0, 2}}]},
+  const Tensor before = tg::concatenate({periodic ? all[Range{-1}] : zero, all[Range{0, -1}]});
+  const Tensor after = tg::concatenate({all[Range{1}], periodic ? all[Range{0, 1}] : zero});
+  return tg::concatenate({before[{tg::ellipsis, Range{-2}}], all, after[{tg::ellipsis, Range{0, 2}}]},
                      2);
 }
 
@@ -62,11 +62,11 @@ std::vector<Case> cases() {
       {"Broadcast", [](X x) { return dist::broadcast(x, dist::size() - 1); },
        [](X a) { return for_each_rank(a[-1]); }},
       {"AllGather", [](X x) { return dist::all_gather(x, 1); },
-       [](X a) { return for_each_rank(concatenate(unstack(a), 1)); }},
+       [](X a) { return for_each_rank(tg::concatenate(unstack(a), 1)); }},
       {"ReduceScatter", [](X x) { return dist::reduce_scatter(x, 1); },
        [](X a) { return transpose(reshape(sum(a, 0), {4, ranks(), -1}), {1, 0, 2}); }},
       {"AllToAll", [](X x) { return dist::all_to_all(x, 0, 1); },
-       [](X a) { return reshape(concatenate(unstack(a), 1), {ranks(), -1, 8 * ranks()}); }},
+       [](X a) { return reshape(tg::concatenate(unstack(a), 1), {ranks(), -1, 8 * ranks()}); }},
       {"Halo", [](X x) { return dist::with_halo(x, {.axis = 1, .width = 2}); },
        [](X a) { return halos(a, false); }},
       {"PeriodicHalo", [](X x) { return dist::with_halo(x, {-1, 2, true}); },
@@ -124,7 +124,7 @@ TEST_P(EachCollective, MatchesFiniteDifferencesAtTwoOrders) {
 }
 
 TEST_P(EachCollective, IsBatched) {
-  const Tensor y = compiled(tg::vmap(GetParam().on_a_rank))(stack({mine(x_), mine(v_), mine(x_)}));
+  const Tensor y = compiled(tg::vmap(GetParam().on_a_rank))(tg::stack({mine(x_), mine(v_), mine(x_)}));
   EXPECT_TRUE(close_in_norm(y[1], mine(GetParam().on_all(v_))));
 }
 

@@ -28,7 +28,7 @@ void write_library() {
 Tensor steps(const Tensor& start, std::string_view fault) {
   const auto step = [&](const Tensor& i, const Tensor& x) {
     const Tensor is_time = (i == 3) & (dist::this_rank() == 1);
-    if (fault == "check") tg::check(logical_not(is_time), "the step is unstable");
+    if (fault == "check") tg::check(!is_time, "the step is unstable");
     if (fault != "index") return dist::all_reduce(x);
     // The select leaves it open whether the bad element is needed.
     return dist::all_reduce(select(x > 0, x[select(is_time, i, 0)], x));

@@ -165,7 +165,7 @@ Tensor broadcast_from(const Operand& x, int root) {
 }
 
 Tensor all_gather(const Operand& x, int64_t axis) {
-  const ir::OpSpec call = ir::call_spec(ir::kAllGather, {{ir::attr::ranks, world(x.site).size}});
+  const ir::OpSpec call = ir::call_spec(ir::kAllGather, {{ir::attr::rank_count, world(x.site).size}});
   return collective("all_gather", x, [&](Value own) -> Built {
     TG_ASSIGN_OR_RETURN(const Value rows, send(call, own.rank() == 0 ? reshape(own, {1}) : own));
     return joined(rows, axis);
