@@ -111,7 +111,7 @@ absl::StatusOr<LocalFunction> local_function(const Operands& operands, const ir:
 
 // Its rows are the elements of all results.
 absl::StatusOr<Pattern> pattern_of(const LocalFunction& local, int64_t columns,
-                                   Constants& constants) {
+                                   Constants& constants, Affords affords) {
   const ir::Function function = local.graph.entry();
   Facts arguments = {fact_of(ir::map(ir::all_axes(columns), IndexSets::only))};
   for (Value x : local.captured) arguments.push_back({constants.of(x)});
@@ -119,13 +119,18 @@ absl::StatusOr<Pattern> pattern_of(const LocalFunction& local, int64_t columns,
   TG_ASSIGN_OR_RETURN(const Facts results, finder.run(function, std::move(arguments)));
   Pattern pattern{columns};
   const ir::Types types = types_of(values_of(function.results()));
+  int64_t most_of_a_pass = columns + 1;
+  for (const ir::Type& type : types) most_of_a_pass += type.element_count();
   for (size_t i = 0; i < results.size(); ++i) {
     const Sets sets =
         results[i].sets ? *results[i].sets : Sets(types[i].element_count(), IndexSets::kEmpty);
     for (IndexSets::Set set : sets) {
       pattern.columns = ir::concat(std::move(pattern.columns), finder.pool().members(set));
       pattern.starts.push_back(std::ssize(pattern.columns));
-      if (pattern.starts.back() > kMostElements || finder.pool().is_full()) return too_dense();
+      const int64_t entries = pattern.starts.back();
+      if (entries > kMostElements || finder.pool().is_full() ||
+          !affords(entries, entries / most_of_a_pass))
+        return too_dense();
     }
   }
   return pattern;
@@ -200,13 +205,14 @@ Pieces read_from(Value passes, bool is_reverse, const Pattern& pattern, const Bi
 }  // namespace
 
 absl::StatusOr<std::vector<Pieces>> by_colouring(const Operands& operands, const ir::Types& types,
-                                                 Constants& constants,
+                                                 Constants& constants, Affords affords,
                                                  absl::FunctionRef<Values(const Values&)> build) {
   const LocalColumns columns(operands);
   TG_ASSIGN_OR_RETURN(LocalFunction local, local_function(operands, types, columns, build));
   const ir::Function linear = local.graph.entry();
   const ir::Types results = types_of(values_of(linear.results()));
-  TG_ASSIGN_OR_RETURN(const Pattern pattern, pattern_of(local, columns.count(), constants));
+  TG_ASSIGN_OR_RETURN(const Pattern pattern,
+                      pattern_of(local, columns.count(), constants, affords));
 
   // A complex row would need two reverse passes, and a custom rule may have none.
   Bicolouring colours =
@@ -218,8 +224,9 @@ absl::StatusOr<std::vector<Pieces>> by_colouring(const Operands& operands, const
     colours = colour(pattern, /*allows_reverse=*/false);
     seeded = {};
   }
-  if ((colours.columns.count + colours.rows.count) * (pattern.row_count() + columns.count()) >
-      kMostCompressed)
+  const int64_t passes = colours.columns.count + colours.rows.count;
+  if (passes * (pattern.row_count() + columns.count()) > kMostCompressed ||
+      !affords(pattern.starts.back(), passes))
     return too_dense();
   TG_ASSIGN_OR_RETURN(const Values forward, passes_of(linear, local.captured, colours.columns));
   TG_ASSIGN_OR_RETURN(const Values reverse,

@@ -21,10 +21,14 @@ struct Operand {
 };
 using Operands = std::vector<Operand>;
 
+// Whether to go on with a matrix that has at least so many entries, and takes at least so many
+// passes.
+using Affords = absl::FunctionRef<bool(int64_t entries, int64_t passes)>;
+
 // The pieces of each result of `build`, which takes the operands as tensors of `types`. The rows of
-// their pieces have to be known.
+// their pieces have to be known. What the caller does not afford is too dense.
 absl::StatusOr<std::vector<Pieces>> by_colouring(
-    const Operands& operands, const ir::Types& types, Constants& constants,
+    const Operands& operands, const ir::Types& types, Constants& constants, Affords affords,
     absl::FunctionRef<ir::Values(const ir::Values&)> build);
 
 }  // namespace tangram::sparse

@@ -1,6 +1,7 @@
 #include "compiler/sparse/pattern.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "compiler/ir/control.h"
@@ -14,6 +15,10 @@ using enum ir::OpKind;
 // In elements. This is some tens of seconds.
 constexpr int64_t kMostWork = 32 * kMostElements;
 constexpr int64_t kWorkOfAnOp = 16;
+// A scan is followed step by step only if that leaves some work for the rest.
+constexpr int64_t kMostExactWork = kMostWork - kMostWork / 16;
+// Past this, a scan whose sets have settled is not followed for the sake of its known values.
+constexpr int64_t kLongWork = kMostWork / 64;
 
 Fact row_of(const Fact& all, const ir::Type& row, int64_t number) {
   const int64_t count = row.element_count();
@@ -23,6 +28,16 @@ Fact row_of(const Fact& all, const ir::Type& row, int64_t number) {
   }
   if (!all.elements) return {};
   return {Array::copy_of(row.dtype, row.sizes(), all.elements->data() + number * row.byte_size())};
+}
+
+bool have_same_sets(const Fact& a, const Fact& b) {
+  return a.sets && b.sets ? *a.sets == *b.sets : a.sets == b.sets;
+}
+
+bool have_same_elements(const Fact& a, const Fact& b) {
+  const auto bytes = [](const Array& x) { return std::span(x.data(), x.byte_size()); };
+  if (!a.elements || !b.elements) return !a.elements && !b.elements;
+  return std::ranges::equal(bytes(*a.elements), bytes(*b.elements));
 }
 
 // A result of a scan, as its rows come in.
@@ -149,17 +164,86 @@ absl::StatusOr<Facts> PatternFinder::run_scan(ir::Op op, ir::Roles<Fact> operand
   std::vector<Stack> stacks =
       map(all_after(op.results(), carries), [](ir::Value result) { return Stack(result.type()); });
   const bool is_reversed = scan.is_reversed();
+  const ir::Function body = scan.regions[0];
+  const auto number_of = [&](int64_t done) { return is_reversed ? length - 1 - done : done; };
+  // `results` hold for every step that is not yet `done`.
+  const auto finish = [&](const Facts& results, int64_t done) {
+    for (size_t i = 0; i < stacks.size(); ++i) {
+      for (int64_t step = done; step < length; ++step)
+        stacks[i].set(number_of(step), results[carries + i]);
+    }
+    return concat(ir::first_of(results, carries), map(stacks, &Stack::fact));
+  };
+  const auto has_sets = [](const Fact& fact) { return fact.sets != nullptr; };
+  const auto is_known = [](const Fact& fact) { return fact.elements.has_value(); };
+  const bool may_settle = std::ranges::none_of(operands.inputs, has_sets);
+
   Facts state = std::move(operands.carries);
+  int64_t least_work = kMostWork;  // Of one step.
   for (int64_t done = 0; done < length; ++done) {
-    const int64_t number = is_reversed ? length - 1 - done : done;
+    const int64_t left = length - done;
+    const int64_t work_left = std::min(left, kMostWork) * least_work;
+    // The first steps copy what later ones update in place, so they tell little.
+    if (done > 2 && work_ + work_left > kMostExactWork) {
+      const int64_t first = is_reversed ? 0 : done;
+      Facts any_rows;
+      for (size_t i = 0; i < rows.size(); ++i)
+        any_rows.push_back(any_row_of(operands.inputs[i], rows[i], first, first + left));
+      TG_ASSIGN_OR_RETURN(const Facts results,
+                          run_widened(body, operands.invariants, state, any_rows, left));
+      return finish(results, done);
+    }
+
+    // To keep the carries costs a copy, so it looks for their fixed point ever more rarely.
+    const bool looks = may_settle && done > 2 && std::has_single_bit(static_cast<uint64_t>(done));
+    const Facts before = looks ? state : Facts();
+    const int64_t work_before = work_;
     for (size_t i = 0; i < rows.size(); ++i)
-      state.push_back(row_of(operands.inputs[i], rows[i], number));
-    TG_ASSIGN_OR_RETURN(state,
-                        run(scan.regions[0], arguments_of(operands.invariants, std::move(state))));
-    for (size_t i = 0; i < stacks.size(); ++i) stacks[i].set(number, state[carries + i]);
+      state.push_back(row_of(operands.inputs[i], rows[i], number_of(done)));
+    TG_ASSIGN_OR_RETURN(state, run(body, arguments_of(operands.invariants, std::move(state))));
+    least_work = std::min(least_work, work_ - work_before);
+    for (size_t i = 0; i < stacks.size(); ++i) stacks[i].set(number_of(done), state[carries + i]);
+
+    if (looks && std::ranges::equal(before, ir::first_of(state, carries), have_same_sets)) {
+      if (std::ranges::none_of(operands.inputs, is_known) &&
+          std::ranges::equal(before, ir::first_of(state, carries), have_same_elements))
+        return finish(state, done + 1);
+      // What a step does with nothing known, such as its number, holds for all of them.
+      if (work_left > kLongWork && std::ranges::any_of(before, has_sets)) {
+        const Facts sets = map(before, [](const Fact& fact) { return Fact{.sets = fact.sets}; });
+        TG_ASSIGN_OR_RETURN(const Facts any,
+                            run(body, concat(operands.invariants, sets, Facts(rows.size()))));
+        if (std::ranges::equal(any, state, have_same_sets)) return finish(any, done + 1);
+      }
+    }
     state.resize(carries);
   }
   return concat(state, map(stacks, &Stack::fact));
+}
+
+absl::StatusOr<Facts> PatternFinder::run_widened(ir::Function body, const Facts& invariants,
+                                                 Facts carries, const Facts& rows, int64_t steps) {
+  while (true) {
+    TG_ASSIGN_OR_RETURN(Facts results, run(body, concat(invariants, carries, rows)));
+    bool has_grown = false;
+    for (size_t i = 0; i < carries.size(); ++i) has_grown |= widen(carries[i], results[i]);
+    if (!has_grown || --steps == 0) return results;
+  }
+}
+
+Fact PatternFinder::any_row_of(const Fact& all, const ir::Type& row, int64_t first, int64_t end) {
+  Fact any = row_of(all, row, first);
+  for (int64_t number = first + 1; number < end && (any.sets || any.elements); ++number) {
+    const Fact own = row_of(all, row, number);
+    if (any.sets) {
+      std::ranges::transform(
+          *any.sets, *own.sets, any.sets->begin(),
+          [&](IndexSets::Set a, IndexSets::Set b) { return pool_.united(a, b); });
+    } else {
+      widen(any, own);
+    }
+  }
+  return any;
 }
 
 // It follows the loop for as long as its test is known, and then allows any number of steps.
@@ -199,10 +283,7 @@ absl::StatusOr<Facts> PatternFinder::run_switch(ir::Op op, const ir::Roles<Fact>
 
 bool PatternFinder::widen(Fact& fact, const Fact& other) {
   if (!other.sets) {
-    const auto bytes = [](const Array& x) { return std::span(x.data(), x.byte_size()); };
-    if (!fact.elements ||
-        (other.elements && std::ranges::equal(bytes(*fact.elements), bytes(*other.elements))))
-      return false;
+    if (!fact.elements || have_same_elements(fact, other)) return false;
     fact = {};
     return true;
   }

@@ -43,6 +43,12 @@ class PatternFinder {
 
   Program& program_of(ir::Function function);
   absl::StatusOr<Facts> run_scan(ir::Op op, ir::Roles<Fact> operands);
+  // For a scan's body, results that hold for each of the next `steps`, given rows that hold for
+  // each.
+  absl::StatusOr<Facts> run_widened(ir::Function body, const Facts& invariants, Facts carries,
+                                    const Facts& rows, int64_t steps);
+  // A fact that holds for each of a scan's rows from `first` up to `end`.
+  Fact any_row_of(const Fact& all, const ir::Type& row, int64_t first, int64_t end);
   absl::StatusOr<Facts> run_while(ir::Op op, ir::Roles<Fact> operands);
   absl::StatusOr<Facts> run_switch(ir::Op op, const ir::Roles<Fact>& operands);
   // Makes `fact` hold for the `other` case too, and returns whether that changed it.

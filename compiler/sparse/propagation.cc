@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "compiler/ad/linearity.h"
+#include "compiler/ir/control.h"
 #include "compiler/ir/flow.h"
 #include "compiler/sparse/moves.h"
 #include "compiler/sparse/open_indices.h"
@@ -59,13 +61,78 @@ bool takes_named_sums(Op op) {
   }
 }
 
+// About how many elements one pass over the function takes.
+double work_of(ir::Function function) {
+  double work = 0;
+  for (Op op : function.ops()) {
+    for (Value x : op.results()) work += static_cast<double>(x.type().element_count());
+    if (op.kind() == DotGeneral) {
+      const int64_t terms = ExpandedDot(op.spec(), types_of(op.operands())).terms();
+      work += static_cast<double>(op.result().type().element_count() * terms);
+    }
+    if (!ir::is_control(op.kind())) continue;
+    const auto steps = static_cast<double>(op.kind() == Scan ? ir::Control(op).length().size() : 1);
+    for (ir::Function region : op.regions()) work += steps * work_of(region);
+  }
+  return work;
+}
+
+// The other way to the results. A tensor on the way may be dense although they are not.
+class WholeColouring {
+ public:
+  WholeColouring(ir::Function function, const Operands& arguments, Constants& constants)
+      : function_(function),
+        arguments_(arguments),
+        constants_(constants),
+        work_(std::max(work_of(function), 1.0)),
+        next_try_(std::max(kFewPasses * work_, kFewEntries)) {}
+
+  // Whether it takes less than half the work of so many entries. Finding its pattern is work too,
+  // so it looks again only once they have grown severalfold.
+  bool beats(int64_t count) {
+    const auto entries = static_cast<double>(count);
+    if (!found_ && entries > next_try_) {
+      next_try_ = 4 * entries;
+      if (auto own = within(entries / (2 * work_)); own.ok()) found_ = *std::move(own);
+    }
+    return found_.has_value();
+  }
+
+  absl::StatusOr<std::vector<Pieces>> results() {
+    if (found_) return *found_;
+    return within(std::numeric_limits<double>::infinity());
+  }
+
+ private:
+  static constexpr double kFewPasses = 16;
+  static constexpr double kFewEntries = 1 << 16;
+
+  absl::StatusOr<std::vector<Pieces>> within(double most_passes) {
+    return by_colouring(
+        arguments_, types_of(values_of(function_.arguments())), constants_,
+        [&](int64_t /*entries*/, int64_t passes) {
+          return static_cast<double>(passes) <= most_passes;
+        },
+        [&](const Values& x) { return ir::Builder::current().inline_call(function_, x); });
+  }
+
+  ir::Function function_;
+  const Operands& arguments_;
+  Constants& constants_;
+  double work_;
+  double next_try_;
+  std::optional<std::vector<Pieces>> found_;
+};
+
 class Propagator {
  public:
-  Propagator(ir::Function function, ir::ValueSet linear, ir::ValueSet closed, Constants& constants)
+  Propagator(ir::Function function, ir::ValueSet linear, ir::ValueSet closed, Constants& constants,
+             WholeColouring& whole)
       : function_(function),
         linear_(std::move(linear)),
         closed_(std::move(closed)),
-        constants_(constants) {
+        constants_(constants),
+        whole_(whole) {
     for (Op op : function.ops()) {
       for (Value operand : op.operands()) last_uses_[operand] = ops_done_;
       ++ops_done_;
@@ -74,7 +141,7 @@ class Propagator {
     ops_done_ = 0;
   }
 
-  // Nothing, if the pieces outgrow their limits.
+  // Nothing, if the pieces outgrow their limits or colouring the whole is less work.
   absl::StatusOr<std::optional<std::vector<Pieces>>> run(const Operands& arguments) {
     absl::StatusOr<Operands> results =
         interpret(function_, arguments, [&](Op op, const Operands& x) {
@@ -141,13 +208,18 @@ class Propagator {
     }
     TG_ASSIGN_OR_RETURN(const Operands x, without_names(named));
     if (const Found own = by_rule(op, x)) return std::vector<Pieces>{*own};
-    if (entries_moved_ > kMostMovedEntries ||
-        std::ranges::any_of(x, has_open_rows, &Operand::pieces))
+    if (is_outgrown() || std::ranges::any_of(x, has_open_rows, &Operand::pieces))
       return too_dense();
-    return by_colouring(x, types_of(op.operands()), constants_, [&](const Values& operands) {
-      return pick(ir::Builder::current().clone(op, operands), linear);
-    });
+    const auto affords = [&](int64_t entries, int64_t /*passes*/) {
+      return !whole_.beats(entries_moved_ + entries);
+    };
+    return by_colouring(x, types_of(op.operands()), constants_, affords,
+                        [&](const Values& operands) {
+                          return pick(ir::Builder::current().clone(op, operands), linear);
+                        });
   }
+
+  bool is_outgrown() { return entries_moved_ > kMostMovedEntries || whole_.beats(entries_moved_); }
 
   Found by_rule(Op op, const Operands& x) {
     const ir::OpKind kind = op.kind();
@@ -241,7 +313,7 @@ class Propagator {
   Found through(const Relation& relation, const Pieces& pieces, int64_t first, int64_t count) {
     if (has_open_rows(pieces) && relation.fan_out() > kShortAxis) return std::nullopt;
     entries_moved_ += relation.entries_after(pieces, first);
-    if (entries_moved_ > kMostMovedEntries) return std::nullopt;
+    if (is_outgrown()) return std::nullopt;
     return relation.moved(pieces, first, count);
   }
 
@@ -346,6 +418,7 @@ class Propagator {
   ir::ValueSet linear_;
   ir::ValueSet closed_;
   Constants& constants_;
+  WholeColouring& whole_;
   NamedSums sums_;
   ir::ValueMap<int64_t> last_uses_;  // The number of ops before each value's last user.
   std::vector<std::pair<int64_t, Pieces>> unsettled_;  // Tangents with names, and their last uses.
@@ -366,17 +439,15 @@ absl::StatusOr<std::vector<Pieces>> propagate(ir::Function linear, const Operand
                  type);
   }
   Constants constants;
+  WholeColouring whole(linear, arguments, constants);
   // A pullback of the user's need not be linear op by op.
   if (absl::StatusOr<ir::ValueSet> tangents = ad::verify_linear(linear); tangents.ok()) {
     Propagator propagator(linear, *std::move(tangents),
-                          ir::Flow(linear.ops()).downstream(closed_indices), constants);
+                          ir::Flow(linear.ops()).downstream(closed_indices), constants, whole);
     TG_ASSIGN_OR_RETURN(const auto results, propagator.run(arguments));
-    // A tensor on the way may be dense although the results are not.
     if (results) return *results;
   }
-  return by_colouring(
-      arguments, types_of(values_of(linear.arguments())), constants,
-      [&](const Values& x) { return ir::Builder::current().inline_call(linear, x); });
+  return whole.results();
 }
 
 }  // namespace tangram::sparse

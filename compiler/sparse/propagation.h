@@ -11,7 +11,8 @@ namespace tangram::sparse {
 
 // Builds the pieces of each result of a linear function. Each op does to the pieces what it would
 // to a tangent, so no work goes to a zero. An op that mixes many elements, a loop and a branch
-// are coloured, and so is the whole function if its pieces outgrow their limits on the way.
+// are coloured, and so is the whole function if that is much less work, or if its pieces outgrow
+// their limits on the way.
 //
 // The coefficients that have `closed_indices` count as any index at all, so that they move no
 // entry.

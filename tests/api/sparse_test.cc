@@ -4,6 +4,8 @@
 #include <tangram/sparse.h>
 
 #include <array>
+#include <cmath>
+#include <filesystem>
 #include <functional>
 #include <random>
 
@@ -135,6 +137,57 @@ TEST(Sparse, ADenseRowAndADenseColumnOfALoopStayCheap) {
       tg::scatter(tg::zeros({kSize}), jacobian.rows, jacobian.values * v[jacobian.columns],
                   {.combine = tg::Combine::add});
   EXPECT_TRUE(close(product, tg::jvp(bordered, x, v).second));
+}
+
+// Every entry on the way would make a call take n² operations.
+TEST(Sparse, ADenseTensorOnTheWayStaysCheap) {
+  constexpr int64_t kSize = 8000;
+  const Tensor x = uniform({kSize}, 1, 2, 0);
+  const auto expect_row = [&](const Function& f, X exact) {
+    const auto jacobian = compiled(tg::sparse_jacobian(f));
+    EXPECT_TRUE(close_in_norm(tg::to_dense(jacobian(x))[0], exact, 1e-10));
+    const std::string file = scratch_file("row.mlir");
+    tg::save(file, [&](X own) { return tg::sparse_jacobian(f)(own).values; }, x);
+    EXPECT_LT(std::filesystem::file_size(file), 200 * kSize);
+  };
+  expect_row([](X y) { return tg::sum(tg::square(y - tg::mean(y))); }, 2 * (x - tg::mean(x)));
+  const Function running = [](X y) { return tg::sum(tg::square(tg::cumsum(y, 0))); };
+  expect_row(running, tg::grad(running)(x));
+}
+
+TEST(Sparse, ALongScanIsNotFollowedToItsEnd) {
+  constexpr int64_t kSize = 10'000;
+  constexpr int64_t kSteps = 30'000;
+  constexpr double kRate = 1.0 / kSteps;
+  // The midpoint rule for y′ = −y.
+  const auto stepped = [](X y, X h) { return y - h * (y - 0.5 * h * y); };
+  const Function alike = [&](X x) {
+    return tg::for_loop(0, kSteps, [&](X, X y) { return stepped(y, tensor(kRate)); }, x);
+  };
+  const Function by_rows = [&](X x) {
+    return tg::fold(stepped, x, tg::linspace(kRate, kRate * (1 + 1e-12), kSteps));
+  };
+  const Function forced = [&](X x) {
+    return tg::fold([&](X y, X force) { return stepped(y, tensor(kRate)) + kRate * force; },
+                    tail(x), x[0] * tg::linspace(1, 2, kSteps));
+  };
+  const Tensor x = tg::ones({kSize});
+  const double factor = std::pow(1 - kRate + 0.5 * kRate * kRate, kSteps);
+  for (const Function& f : {alike, by_rows})
+    EXPECT_TRUE(close(compiled(tg::sparse_jacobian(f))(x).values, factor * x, 1e-9));
+  const SparseMatrix found = compiled(tg::sparse_jacobian(forced))(x);
+  EXPECT_EQ(found.values.size(), 2 * (kSize - 1));
+  // Each row has the decay, and ∫ (1 + t)·exp(t − 1) dt = 1.
+  EXPECT_NEAR(tg::sum(found.values).item() / (kSize - 1), factor + 1, 1e-4);
+}
+
+TEST(Sparse, AScanWhoseSetsPauseIsFollowedOn) {
+  expect_tight(
+      [](X x) {
+        const auto step = [](X i, X y) { return tg::select(i == 30, y * tg::roll(y, 1, 0), y); };
+        return tg::for_loop(0, 40, step, x);
+      },
+      {6});
 }
 
 TEST(Sparse, TakesIndicesThatAreArguments) {
