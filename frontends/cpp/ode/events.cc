@@ -1,7 +1,9 @@
 #include "frontends/cpp/ode/events.h"
 
+#include "frontends/cpp/ode/jumps.h"
 #include "frontends/cpp/solvers/bracketed_root.h"
 #include "frontends/cpp/solvers/implicit.h"
+#include "tangram/control.h"
 #include "tangram/indexing.h"
 
 namespace tangram::ode {
@@ -37,10 +39,15 @@ Ending locate(const Problem& problem, const Field& event, const Point& from, con
   const Field fixed_event = event.frozen();
   const Crossing crossing = problem.options.crossing;
   const Tensor before = fixed_event(fixed.time, fixed.state);
-  const auto margins_at = [&](const Tensor& fraction) {
+  const auto point_at = [&](const Tensor& fraction) {
     const Tensor part = fraction * size;
-    const Step step = method_of(problem).step(problem.rate.frozen(), fixed, part);
-    return margins(crossing, before, fixed_event(fixed.time + part, step.state));
+    const Tensor time = fixed.time + part;
+    const Step step = method_of(problem).step(problem.rate.frozen(), fixed, part, time);
+    return Point{time, step.state, step.slope};
+  };
+  const auto margins_at = [&](const Tensor& fraction) {
+    const Point point = point_at(fraction);
+    return margins(crossing, before, fixed_event(point.time, point.state));
   };
   const auto least_at = [&](const Tensor& fraction) { return min(margins_at(fraction)); };
   const solvers::Sample first{zeros_like(size), min(margins(crossing, before, before))};
@@ -53,15 +60,50 @@ Ending locate(const Problem& problem, const Field& event, const Point& from, con
   // Rounding makes small jumps in any value. Across a large one, no slope tells how the time moves.
   const Tensor is_jump = (bracket.attempt.status == static_cast<int>(SolveStatus::stalled)) &
                          (abs(bracket.newest.y - bracket.opposite.y) > 0.5 * (first.y - last.y));
-  const auto value_after = [&](const Tensor& parts) {
-    const Tensor values =
-        event(from.time + parts[0], state_after(problem, from.time, from.state, parts[0]));
-    return reshape(values[index], {1});
+  // `state_at` gives the state some time after `start`, and the event comes after `found`.
+  const auto ending_on = [&](const Tensor& start, const Tensor& found,
+                             const solvers::Map& state_at) {
+    const auto value_after = [&](const Tensor& parts) {
+      return reshape(event(start + parts[0], state_at(parts[0])) [index], { 1 });
+    };
+    const Tensor part = solvers::with_implicit_derivative(
+        solvers::at_once(reshape(found, {1}), ~is_jump, SolveStatus::stalled), value_after,
+        solvers::dense_solver(), event.site)[0];
+    return Ending{start + part, state_at(part), index, tensor(false)};
   };
-  const Tensor part = solvers::with_implicit_derivative(
-      solvers::at_once(reshape(fraction * size, {1}), ~is_jump, SolveStatus::stalled), value_after,
-      solvers::dense_solver(), event.site)[0];
-  return {from.time + part, state_after(problem, from.time, from.state, part), index};
+  const auto on_the_step = [&] {
+    return ending_on(from.time, fraction * size, [&](const Tensor& part) {
+      return state_after(problem, from.time, from.state, part, from.time + part);
+    });
+  };
+  if (!problem.switches) return on_the_step();
+
+  // The rate may jump at the event itself, so the derivatives are those just short of it.
+  const Field& switches = *problem.switches;
+  const auto near_the_event = [&] {
+    const auto is_past = [&](const Tensor& back) {
+      return (back < fraction) & (least_at(fraction - back) <= 0);
+    };
+    const Tensor back = while_loop(
+        is_past, [](const Tensor& now) { return 2 * now; },
+        full({}, epsilon_of(size.dtype()), size.dtype()));
+    const Tensor near_fraction = maximum(fraction - back, 0);
+    const Point near = point_at(near_fraction);
+    const Jump jump = find_jump(problem, switches, fixed, near, abs(size), tensor(true));
+    const Tensor time = with_tangent(near.time, from.time);
+    const Tensor state = with_tangent(
+        near.state,
+        state_across(problem, switches, jump, from, near_fraction * size, time, near.state));
+    const Ending moving = ending_on(time, zeros_like(size), [&](const Tensor& delay) {
+      return flowed(problem.rate, time, state, delay);
+    });
+    const Point past = point_at(fraction);
+    return Ending{with_tangent(past.time, moving.time), with_tangent(past.state, moving.state),
+                  index, jump.is_intractable};
+  };
+  const Jump within =
+      find_jump(problem, switches, fixed, point_at(ones_like(size)), abs(size), tensor(true));
+  return cond(within.is_found | within.is_intractable, near_the_event, on_the_step);
 }
 
 }  // namespace tangram::ode

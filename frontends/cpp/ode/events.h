@@ -18,9 +18,10 @@ Tensor part_before_return(const Field& event, const Point& from, const Point& to
 
 struct Ending {
   Tensor time, state;
-  Tensor event;  // Its index, or -1.
+  Tensor event;          // Its index, or -1.
+  Tensor has_lost_jump;  // Within the event's step: see jumps.h.
 };
-TANGRAM_FIELDS(Ending, time, state, event);
+TANGRAM_FIELDS(Ending, time, state, event, has_lost_jump);
 
 // The zero of `event` that the step of `size` passes. Shorter steps from the same point stand in
 // for an interpolant, so it has the method's full order.

@@ -19,14 +19,18 @@ struct Jump {
 };
 TANGRAM_FIELDS(Jump, before, after, causes, is_found, is_intractable);
 
-// Looks for one within a step, if `is_wanted`. A change in the rate, times `weights`, is what it
-// does to a step, in tolerances.
+// Looks for one within a step, if `is_wanted`. `length` is the step's, before it was cut short.
 Jump find_jump(const Problem& problem, const Field& switches, const Point& from, const Point& to,
-               const Tensor& weights, const Tensor& is_wanted);
+               const Tensor& length, const Tensor& is_wanted);
 
-// The state at the start of that step, with the derivatives that the jump adds to it.
-Tensor across_jump(const Problem& problem, const Field& switches, const Jump& jump,
-                   const Point& from);
+// The same as state_after, whose value is `end_state`, with the derivatives that the jump adds.
+Tensor state_across(const Problem& problem, const Field& switches, const Jump& jump,
+                    const Point& from, const Tensor& size, const Tensor& end_time,
+                    const Tensor& end_state);
+
+// The state after a `size` that is zero but has derivatives. All stages are then on one side of a
+// jump, and the first four derivatives are exact.
+Tensor flowed(const Field& rate, const Tensor& time, const Tensor& state, const Tensor& size);
 
 }  // namespace tangram::ode
 

@@ -21,7 +21,8 @@ Tensor weighted_sum(std::span<const double> weights, const Tensors& stages) {
 }
 
 // Dormand and Prince's 5(4) pair. The last stage is the rate at the step's end.
-Step dormand_prince_step(const Field& rate, const Point& from, const Tensor& size) {
+Step dormand_prince_step(const Field& rate, const Point& from, const Tensor& size,
+                         const Tensor& end_time) {
   struct Stage {
     double time;
     std::array<double, 6> state;
@@ -41,7 +42,7 @@ Step dormand_prince_step(const Field& rate, const Point& from, const Tensor& siz
   Tensor state;
   for (const Stage& stage : kLaterStages) {
     state = from.state + size * weighted_sum(stage.state, slopes);
-    slopes.push_back(rate(from.time + stage.time * size, state));
+    slopes.push_back(rate(stage.time == 1 ? end_time : from.time + stage.time * size, state));
   }
   return {state, slopes.back(), size * weighted_sum(kError, slopes)};
 }
@@ -49,7 +50,7 @@ Step dormand_prince_step(const Field& rate, const Point& from, const Tensor& siz
 // Hairer and Wanner's RODAS, an L-stable Rosenbrock 4(3) pair. With J = ∂f/∂y, stage i solves
 //   (I/γ − h·J)·kᵢ = f(t + cᵢ·h, y + h·Σ aᵢⱼ·kⱼ) + Σ cᵢⱼ·kⱼ + h·dᵢ·∂f/∂t,
 // a form that does not divide by h. The last stage is the difference between the two solutions.
-Step rodas_step(const Field& rate, const Point& from, const Tensor& size) {
+Step rodas_step(const Field& rate, const Point& from, const Tensor& size, const Tensor& end_time) {
   struct Stage {
     double time;                     // cᵢ
     double drift;                    // dᵢ
@@ -91,14 +92,14 @@ Step rodas_step(const Field& rate, const Point& from, const Tensor& size) {
   Tensor state;
   for (const Stage& stage : kLaterStages) {
     state = from.state + size * weighted_sum(stage.state, stages);
-    Tensor right =
-        rate(from.time + stage.time * size, state) + weighted_sum(stage.coupling, stages);
+    const Tensor time = stage.time == 1 ? end_time : from.time + stage.time * size;
+    Tensor right = rate(time, state) + weighted_sum(stage.coupling, stages);
     if (stage.drift != 0) right += stage.drift * drift;
     stages.push_back(solved(right));
   }
   const Tensor correction = size * stages.back();
   state += correction;
-  return {state, rate(from.time + size, state), correction};
+  return {state, rate(end_time, state), correction};
 }
 
 }  // namespace
@@ -117,9 +118,9 @@ Tensor state_between(const Point& from, const Point& to, const Tensor& part) {
 }
 
 Tensor state_after(const Problem& problem, const Tensor& time, const Tensor& state,
-                   const Tensor& size) {
+                   const Tensor& size, const Tensor& end_time) {
   const Point from{time, state, problem.rate(time, state)};
-  return method_of(problem).step(problem.rate, from, size).state;
+  return method_of(problem).step(problem.rate, from, size, end_time).state;
 }
 
 }  // namespace tangram::ode

@@ -19,8 +19,9 @@ struct Step {
 };
 
 struct Method {
-  // The size may be negative or zero.
-  Step (*step)(const Field& rate, const Point& from, const Tensor& size);
+  // The size may be negative or zero. The time plus the size may round to the wrong side of a jump,
+  // so the last stages are at `end_time`.
+  Step (*step)(const Field& rate, const Point& from, const Tensor& size, const Tensor& end_time);
   int error_order;  // The estimate of the error goes as this power of the size.
 };
 
@@ -31,7 +32,7 @@ Tensor state_between(const Point& from, const Point& to, const Tensor& part);
 
 // The state one step later, with all its derivatives.
 Tensor state_after(const Problem& problem, const Tensor& time, const Tensor& state,
-                   const Tensor& size);
+                   const Tensor& size, const Tensor& end_time);
 
 }  // namespace tangram::ode
 

@@ -52,10 +52,11 @@ Probe first_probe(const Problem& problem, const Tensor& time, const Tensor& stat
 }
 
 ProbeStep step_probe(const Problem& problem, const Probe& probe, const Tensor& time,
-                     const Tensor& size, const Step& step, const Tensor& weights) {
+                     const Tensor& end_time, const Step& step, const Tensor& weights) {
+  const Tensor size = end_time - time;
   const double distance = distance_for(size.dtype());
-  const Step own =
-      method_of(problem).step(problem.nearby_rate, {time, probe.state, probe.slope}, size);
+  const Step own = method_of(problem).step(problem.nearby_rate, {time, probe.state, probe.slope},
+                                           size, end_time);
 
   const Tensor offset = own.state - step.state;
   const Tensor spread =
@@ -68,7 +69,7 @@ ProbeStep step_probe(const Problem& problem, const Probe& probe, const Tensor& t
   // This is rare, since it sets off a stiff problem's fast modes, which then take short steps.
   const auto brought_back = [&] {
     return probe_at(
-        problem, time + size,
+        problem, end_time,
         step.state + select(is_sound, offset / spread, first_offset(problem, step.state)));
   };
   const auto as_it_is = [&] { return Probe{own.state, own.slope}; };

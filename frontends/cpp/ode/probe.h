@@ -26,7 +26,7 @@ struct ProbeStep {
 
 // Beside `step`, whose elements have tolerances of 1 / `weights`.
 ProbeStep step_probe(const Problem& problem, const Probe& probe, const Tensor& time,
-                     const Tensor& size, const Step& step, const Tensor& weights);
+                     const Tensor& end_time, const Step& step, const Tensor& weights);
 
 }  // namespace tangram::ode
 

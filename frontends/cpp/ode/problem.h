@@ -43,6 +43,11 @@ struct Problem {
   double absolute_tolerance;
 };
 
+// The reciprocals of the tolerances, for a state of that magnitude.
+inline Tensor weights_for(const Problem& problem, const Tensor& magnitude) {
+  return 1 / (problem.absolute_tolerance + problem.relative_tolerance * magnitude);
+}
+
 // Throws at `site` for any misuse.
 Problem pose(const detail::Ode& ode, const Tensor& times, const OdeOptions& options, Site site);
 

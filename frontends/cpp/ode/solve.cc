@@ -13,7 +13,7 @@ namespace {
 
 Ending ending_of(const Problem& problem, const Progress& last) {
   const auto as_it_is = [&] {
-    return Ending{last.point.time, last.point.state, full({}, -1, DType::i64)};
+    return Ending{last.point.time, last.point.state, full({}, -1, DType::i64), tensor(false)};
   };
   if (!problem.event) return as_it_is();
   const Field& event = *problem.event;
@@ -57,7 +57,8 @@ OdeSolution<Tensors> solution_of(const Problem& problem, const Tensors& models) 
   rows = concatenate({expand_dims(problem.initial, 0), rows});
 
   const Tensor has_failed = status > code_of(OdeStatus::event);
-  const Tensor lacks_derivatives = has_failed | ~last.follows_probe() | last.has_lost_jump;
+  const Tensor lacks_derivatives =
+      has_failed | ~last.follows_probe() | last.has_lost_jump | ending.has_lost_jump;
   const Tensor spoiled = poison(problem, lacks_derivatives);
   const auto unless_failed = [&](const Tensor& x) {
     return with_tangent(select(has_failed, solvers::kNaN, x),

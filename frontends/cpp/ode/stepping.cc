@@ -10,11 +10,6 @@ namespace {
 
 constexpr int kRunning = -1;  // A status that no solution has.
 
-// The reciprocals of the tolerances, for a state of that magnitude.
-Tensor weights_for(const Problem& problem, const Tensor& magnitude) {
-  return 1 / (problem.absolute_tolerance + problem.relative_tolerance * magnitude);
-}
-
 Tensor root_mean_square(const Tensor& x) { return sqrt(mean(square(x))); }
 
 // It errs on the short side, from which steps grow tenfold.
@@ -44,13 +39,13 @@ Trial try_step(const Problem& problem, const Point& from, const Probe& probe,
                const Tensor& end_time) {
   // Taken from the rounded time, so that the time and the state do not drift apart.
   const Tensor size = end_time - from.time;
-  const Step step = method_of(problem).step(problem.rate.frozen(), from, size);
+  const Step step = method_of(problem).step(problem.rate.frozen(), from, size, end_time);
   const Tensor weights = weights_for(problem, maximum(abs(from.state), abs(step.state)));
   Trial trial{
       .end = {end_time, step.state, step.slope},
       .size = size,
       .error = root_mean_square(step.error * weights),
-      .probe = step_probe(problem, probe, from.time, size, step, weights),
+      .probe = step_probe(problem, probe, from.time, end_time, step, weights),
       .is_finite = all(is_finite(step.state) & is_finite(step.slope) & is_finite(step.error)),
       .passes_event = tensor(false),
       .clear_part = ones_like(size)};
@@ -89,12 +84,12 @@ int64_t most_spare_steps(const Problem& problem) { return problem.options.max_st
 Point moved(const Problem& problem, const Point& from, const Trial& trial, const Tensor& target,
             const Tensor& moves, const Tensor& lands, const std::optional<Jump>& jump) {
   const Tensor size = with_tangent(trial.size, select(lands, target - from.time, 0));
+  const Tensor end_time = with_tangent(trial.end.time, select(lands, target, from.time));
   // Reverse mode then keeps one state for each step, and not all of its stages.
   const auto step = checkpoint([&] {
-    const Tensor state = jump && problem.switches
-                             ? across_jump(problem, *problem.switches, *jump, from)
-                             : from.state;
-    return state_after(problem, from.time, state, size);
+    if (!jump || !problem.switches)
+      return state_after(problem, from.time, from.state, size, end_time);
+    return state_across(problem, *problem.switches, *jump, from, size, end_time, trial.end.state);
   });
   const Tensor again = cond(moves, step, [&] { return from.state; });
   return {with_tangent(select(moves, trial.end.time, stop_gradient(from.time)),
@@ -134,10 +129,8 @@ Progress attempt(const Problem& problem, const Progress& now, const Tensor& targ
       maximum(abs(trial.size) * growth_after(problem, trial, error), select(arrives, length, 0));
   const Tensor moves = is_accepted & ~stops;
   std::optional<Jump> jump;
-  if (problem.switches) {
-    const Tensor weights = weights_for(problem, maximum(abs(from.state), abs(trial.end.state)));
-    jump = find_jump(problem, *problem.switches, from, trial.end, length * weights, moves);
-  }
+  if (problem.switches)
+    jump = find_jump(problem, *problem.switches, from, trial.end, length, moves);
   return {.point = moved(problem, now.point, trial, target, moves, lands, jump),
           .length = select(stops, abs(trial.size), next),
           .probe = {select(is_accepted, trial.probe.end.state, now.probe.state),
