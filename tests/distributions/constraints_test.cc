@@ -44,6 +44,19 @@ TEST(Constraints, Bounds) {
   EXPECT_TRUE(holds((between > low) & (between < 8)));
 }
 
+TEST(Constraints, AValueThatRoundsPastItsBoundIsOnIt) {
+  // 0.1F is above 0.1, and 0.7F is below 0.7.
+  const Tensor infinity = tg::tensor(HUGE_VALF);
+  const Tensor top = Interval(0, 0.1).constrain(tg::tensor(20.F)).value;
+  EXPECT_EQ(top.item<float>(), 0.1F);
+  EXPECT_GIVES(Interval(0, 0.1).unconstrain(top), infinity);
+  EXPECT_GIVES(Interval(0.7, 1).unconstrain(tg::tensor(0.7F)), -infinity);
+  EXPECT_GIVES(UpperBound(0.1).unconstrain(top), -infinity);
+  EXPECT_GIVES(LowerBound(0.7).unconstrain(tg::tensor(0.7F)), -infinity);
+  EXPECT_TRUE(is_all_nan(UpperBound(0.1).unconstrain(tg::next_after(top, 1))));
+  EXPECT_TRUE(is_all_nan(UpperBound(tg::tensor(0.1)).unconstrain(top)));
+}
+
 TEST(Constraints, Simplex) {
   const auto but_last = [](const Tensor& x) { return tg::slice(x, {.stop = -1}); };
   const Tensor shares = expect_bijection(Simplex(), 4, but_last);

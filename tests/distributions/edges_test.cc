@@ -140,6 +140,25 @@ TEST(Edges, ADensityAtAnEndIsItsLimit) {
   EXPECT_EQ(slope(tg::tensor(0.)).item(), -3);
 }
 
+TEST(Edges, AValueThatRoundsPastAnEndIsOnIt) {
+  // 0.1F is above 0.1, and 0.7F is below 0.7.
+  const auto expect_density = [](const Tensor& log_prob, double density) {
+    EXPECT_TRUE(close(log_prob, tg::tensor(static_cast<float>(std::log(density))), 2e-7));
+  };
+  const Tensor tenth = tg::tensor(0.1F);
+  expect_density(on_both_targets([](const Tensor& x) { return Uniform(0, 0.1).log_prob(x); }, tenth), 10);
+  expect_density(Uniform(0.7, 0.9).log_prob(tg::tensor(0.7F)), 5);
+  expect_density(Pareto(0.7, 2).log_prob(tg::tensor(0.7F)), 2 / 0.7);
+  expect_density(Pareto(tenth, 2).log_prob(0.1), 20);
+  const auto slope = tg::grad([](const Tensor& x) { return Pareto(0.7, 2).log_prob(x); });
+  EXPECT_FLOAT_EQ(slope(tg::tensor(0.7F)).item<float>(), -3 / 0.7F);
+  EXPECT_EQ(Uniform(0, 0.1).log_prob(tg::next_after(tenth, 1)).item(), -kInf);
+  // The largest f16 is 65504.
+  const Tensor halves = tg::convert(of({1, kInf}), tg::DType::f16);
+  EXPECT_TRUE(close(Uniform(0, 1e5).log_prob(halves),
+                    tg::convert(of({-std::log(1e5), -kInf}), tg::DType::f16), 0));
+}
+
 TEST(Edges, ACertainCountHasMassOne) {
   const Tensor k = of({0, 1, 4});
   const Tensor at_first = of({0, -kInf, -kInf});

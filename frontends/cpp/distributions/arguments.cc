@@ -48,6 +48,17 @@ DType common_type(const std::vector<Tensor>& tensors, Site site) {
   return all.dtype();
 }
 
+Tensor onto_low(const Tensor& x, const Tensor& low, DType dtype) {
+  if (dtype == DType::f64) return x;
+  const Tensor rounded = convert(x, dtype);
+  const Tensor is_on = (x < low) & is_finite(rounded) & (rounded == convert(low, dtype));
+  return with_tangent(select(is_on, low, x), x);
+}
+
+Tensor onto_high(const Tensor& x, const Tensor& high, DType dtype) {
+  return dtype == DType::f64 ? x : -onto_low(-x, -high, dtype);
+}
+
 void require_broadcast(const std::vector<Tensor>& tensors, Site site) {
   try {
     for (size_t i = 0; i < tensors.size(); ++i) {

@@ -25,6 +25,11 @@ Structure widened(const Structure& parameters) {
 // The type that an op on all these floats would have.
 DType common_type(const std::vector<Tensor>& tensors, Site site);
 
+// `x`, or the bound where `x` lies beyond it but rounds to the same `dtype`: 0.1f is above 0.1, and
+// yet no f32 comes closer. Rounding the bound instead could overflow, or empty an interval.
+Tensor onto_low(const Tensor& x, const Tensor& low, DType dtype);
+Tensor onto_high(const Tensor& x, const Tensor& high, DType dtype);
+
 // Fails at `site`, with the tensors' names, unless they broadcast.
 void require_broadcast(const std::vector<Tensor>& tensors, Site site);
 // Fails unless the last axis of `x`, which is called `name`, has that many elements.

@@ -123,7 +123,7 @@ Constrained LowerBound::constrain(const Operand& free) const {
 
 Tensor LowerBound::unconstrain(const Operand& value) const {
   const auto [x, bounds, dtype] = prepare(*this, value);
-  return log_of_distance(x - bounds.low, is_finite(bounds.low), dtype);
+  return log_of_distance(onto_low(x, bounds.low, dtype) - bounds.low, is_finite(bounds.low), dtype);
 }
 
 Constrained UpperBound::constrain(const Operand& free) const {
@@ -133,7 +133,7 @@ Constrained UpperBound::constrain(const Operand& free) const {
 
 Tensor UpperBound::unconstrain(const Operand& value) const {
   const auto [x, bounds, dtype] = prepare(*this, value);
-  return log_of_distance(bounds.high - x, is_finite(bounds.high), dtype);
+  return log_of_distance(bounds.high - onto_high(x, bounds.high, dtype), is_finite(bounds.high), dtype);
 }
 
 Constrained Interval::constrain(const Operand& free) const {
@@ -151,7 +151,8 @@ Constrained Interval::constrain(const Operand& free) const {
 }
 
 Tensor Interval::unconstrain(const Operand& value) const {
-  const auto [x, bounds, dtype] = prepare(*this, value);
+  const auto [given, bounds, dtype] = prepare(*this, value);
+  const Tensor x = onto_high(onto_low(given, bounds.low, dtype), bounds.high, dtype);
   const Tensor is_valid =
       is_positive(bounds.high - bounds.low) & (x >= bounds.low) & (x <= bounds.high);
   return convert(or_nan(log(x - bounds.low) - log(bounds.high - x), is_valid), dtype);

@@ -1,3 +1,4 @@
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -25,14 +26,25 @@ Checked checked(const Univariate<Distribution>& base, Site site) {
   return {law_of(distribution), std::move(parameters)};
 }
 
+// Only an end that is a real parameter can be rounded.
+Tensor onto_ends(Tensor x, const Support& support, DType dtype) {
+  if (support.kind == Kind::whole_numbers) return x;
+  const auto parameter = [](const std::optional<Operand>& end) {
+    return end ? std::get_if<Tensor>(&end->value) : nullptr;
+  };
+  if (const Tensor* low = parameter(support.low)) x = onto_low(x, *low, dtype);
+  if (const Tensor* high = parameter(support.high)) x = onto_high(x, *high, dtype);
+  return x;
+}
+
 // `formula` of the value in f64 and of where the result is to be a number.
 Tensor evaluate(Checked distribution, const Operand& value, const auto& formula) {
   const Law& law = distribution.law;
   const Tensor x = detail::real_parameter(value);
   require_broadcast({x, named("the batch", law.is_valid)}, value.site);
   distribution.parameters.push_back(x);
-  return convert(formula(law, widened(x), law.is_valid & ~is_nan(x)),
-                 common_type(distribution.parameters, value.site));
+  const DType dtype = common_type(distribution.parameters, value.site);
+  return convert(formula(law, onto_ends(widened(x), law.support, dtype), law.is_valid & ~is_nan(x)), dtype);
 }
 
 Tensor log_prob_of(const Law& law, const Tensor& x, const Tensor& is_valid) {
