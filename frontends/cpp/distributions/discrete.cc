@@ -172,7 +172,9 @@ Law law_of(const CategoricalLogit& given) {
           [=](const Tensor& k, Tail tail) {
             const auto [lower, upper] = split_at(
                 logits, k, -kInfinity, [](const Tensor& part) { return logsumexp(part, -1); });
-            return special::log_expit(tail == Tail::lower ? lower - upper : upper - lower);
+            const Tensor log_odds = tail == Tail::lower ? lower - upper : upper - lower;
+            // A total of impossible categories has no slopes.
+            return select(log_odds == kInfinity, 0, special::log_expit(log_odds));
           },
       .draw = draw_category(logits),
   };
