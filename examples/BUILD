@@ -96,6 +96,16 @@ sh_test(
     data = ["transformer.cc"],
 )
 
+sh_test(
+    name = "transformer_resume_test",
+    srcs = ["transformer_resume_test.sh"],
+    args = ["$(rootpath :transformer) $(rootpath transformer.h)"],
+    data = [
+        "transformer.h",
+        ":transformer",
+    ],
+)
+
 # Each fails unless it finds its answer.
 SELF_CHECKING = {
     "arm": [],

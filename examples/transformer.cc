@@ -57,8 +57,16 @@ struct Run {
   tg::Training<Model> training;
   tg::Tensor key;
   tg::Tensor alphabet;
+  tg::Tensor options;  // The values of `fixed_options`.
 };
-TANGRAM_FIELDS(Run, training, key, alphabet);
+TANGRAM_FIELDS(Run, training, key, alphabet, options);
+
+// Those that a resumed run cannot change. The learning rate's schedule follows from --steps.
+std::vector<std::pair<std::string, int64_t>> fixed_options(const Settings& settings) {
+  const Sizes& sizes = settings.sizes;
+  return {{"--steps", settings.steps}, {"--context", sizes.context}, {"--width", sizes.width},
+          {"--heads", sizes.heads}, {"--blocks", sizes.blocks}, {"--batch", sizes.batch}};
+}
 
 // The last tenth is held out.
 Text read_text(const std::filesystem::path& path, int64_t context) {
@@ -97,12 +105,20 @@ tg::Tensor random_passages(const tg::Tensor& key, const tg::Tensor& tokens, int6
 
 Run start_or_resume(const Settings& settings, const Text& text, const tg::Optimizer& optimizer) {
   const std::vector<tg::Tensor> keys = tg::random::split(tg::random::key(1));
+  const auto options = fixed_options(settings);
+  std::vector<int64_t> values(options.size());
+  std::ranges::transform(options, values.begin(), [](const auto& own) { return own.second; });
   Run run = {optimizer.init(transformer::random_model(keys[0], settings.sizes)), keys[1],
-             tg::tensor(text.alphabet)};
+             tg::tensor(text.alphabet), tg::tensor(values)};
   if (!std::filesystem::exists(settings.checkpoint)) return run;
   if (tg::load_fields<tg::Tensor>(settings.checkpoint, {}, {.name = "alphabet"})
           .to_vector<uint8_t>() != text.alphabet)
     throw std::runtime_error(settings.checkpoint.string() + " is from a text with other bytes");
+  const auto saved = tg::load_fields(settings.checkpoint, run.options, {.name = "options"}).to_vector<int64_t>();
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (saved[i] == values[i]) continue;
+    throw std::runtime_error(settings.checkpoint.string() + " is from a run with " + options[i].first + " " + std::to_string(saved[i]) + ", not " + std::to_string(values[i]));
+  }
   run = tg::load_fields(settings.checkpoint, run);
   std::printf("resuming after step %ld\n", run.training.step.item<int64_t>());
   return run;
