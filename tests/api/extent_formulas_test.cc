@@ -251,4 +251,19 @@ TEST(Sizes, FailForASizeThatDoesNotSuitThem) {
   expect_refusal([](X x) { return x + x[Range{1}]; }, 4, "n - 1", "cannot broadcast");
 }
 
+TEST(Sizes, HaveToHoldAWindow) {
+  const auto expect_too_short = [](const Function& f, int64_t size) {
+    EXPECT_REFUSED(f(tg::ones({size, 2})), "cannot fit a window");
+    const std::string words = std::to_string(size + 1) + " elements are needed";
+    expect_refusal([&](X x) { return tg::mean(f(x)); }, size, words, "too short");
+    const Tensor enough = uniform({size + 1, 2}, 1, 2, 1);
+    EXPECT_TRUE(close(tg::trace_once(f, tg::placeholder({"n", 2}))(enough), f(enough)));
+  };
+  expect_too_short([](X x) { return tg::max_pool(as_image(x), {3}); }, 2);
+  expect_too_short([](X x) { return tg::avg_pool(as_image(x), {4}, {.padding = 1}); }, 1);
+  expect_too_short([](X x) { return tg::reduce_window(as_image(x), tg::Combine::add, {3}); }, 2);
+  expect_too_short([](X x) { return tg::conv(as_image(x), kernel(3), {.dilation = 2}); }, 4);
+  expect_too_short([](X x) { return tg::conv(as_image(x), kernel(4), {.input_dilation = 2}); }, 2);
+}
+
 }  // namespace

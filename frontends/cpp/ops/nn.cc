@@ -7,6 +7,7 @@
 #include <numbers>
 #include <string_view>
 
+#include "compiler/composites/indexing.h"
 #include "compiler/composites/marks.h"
 #include "compiler/composites/windows.h"
 #include "frontends/cpp/ops/apply.h"
@@ -79,8 +80,25 @@ absl::StatusOr<ir::Window> window_for(const Ints& sizes, const ir::Shape& extent
   return window;
 }
 
-// The window on all axes of `x`.
-absl::StatusOr<ir::Window> window_on(Value x, const Ints& sizes, const WindowOptions& options,
+// `x`, with a check that the window fits each axis from `first` on that is not static.
+Value with_room_for(Value x, const ir::Window& window, int64_t first) {
+  for (int64_t i = 0; i < std::ssize(window); ++i) {
+    if (x.shape()[first + i].is_static()) continue;
+    const ir::WindowAxis& along = window[i];
+    const double reach = static_cast<double>(along.span() - 1) - along.low - along.high;
+    const double least = std::clamp(std::ceil(reach / along.input_dilation) + 1, 0.0, 0x1p62);
+    x = with_room(x, first + i, static_cast<int64_t>(least));
+  }
+  return x;
+}
+
+// An input that has room for its window, which is on all its axes.
+struct Windowed {
+  Value x;
+  ir::Window window;
+};
+
+absl::StatusOr<Windowed> window_on(Value x, const Ints& sizes, const WindowOptions& options,
                                      bool pools) {
   const int64_t limit = x.rank() - (options.channels_last ? 1 : 0);
   const int64_t first = limit - std::ssize(sizes);
@@ -96,7 +114,7 @@ absl::StatusOr<ir::Window> window_on(Value x, const Ints& sizes, const WindowOpt
         "would have a window of nothing but padding: it spans {} elements, and the padding is {}",
         along.span(), std::max(along.low, along.high));
   }
-  return concat(ir::Window(first), window, ir::Window(x.rank() - limit));
+  return Windowed{with_room_for(x, window, first), concat(ir::Window(first), window, ir::Window(x.rank() - limit))};
 }
 
 Built convolution(Value x, Value kernel, const ConvOptions& options) {
@@ -124,7 +142,7 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
   TG_ASSIGN_OR_RETURN(const Ints taps, static_sizes(kernel, space));
   const ir::Shape extents = pick(x.shape(), space);
   TG_ASSIGN_OR_RETURN(const ir::Window window, window_for(taps, extents, movement, ones, spread));
-  const Built y = convolve(x, kernel, {window, options.groups, options.channels_last});
+  const Built y = convolve(with_room_for(x, window, 2), kernel, {window, options.groups, options.channels_last});
   if (!y.ok())
     return error("{} (the channels are axis {}; see `.channels_last`)", y.status().message(),
                  order[1]);
@@ -177,23 +195,23 @@ Tensor conv(const Operand& x, const Operand& kernel, const ConvOptions& options)
 
 Tensor max_pool(const Operand& x, const Shape& window, const WindowOptions& options) {
   return apply("max_pool", x, [&](Value v) -> Built {
-    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v, window, options, /*pools=*/true));
-    return reduce_window(ReduceMax, v, on_all);
+    TG_ASSIGN_OR_RETURN(const Windowed input, window_on(v, window, options, /*pools=*/true));
+    return reduce_window(ReduceMax, input.x, input.window);
   });
 }
 
 Tensor avg_pool(const Operand& x, const Shape& window, const WindowOptions& options) {
   return apply("avg_pool", x, [&](Value v) -> Built {
     TG_RETURN_IF_ERROR(detail::require_inexact(v.dtype()));
-    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v, window, options, /*pools=*/true));
-    const Value wide = convert(v, accumulator_of(v.dtype()));
-    TG_ASSIGN_OR_RETURN(const Value total, reduce_window(ReduceSum, wide, on_all));
+    TG_ASSIGN_OR_RETURN(const Windowed input, window_on(v, window, options, /*pools=*/true));
+    const Value wide = convert(input.x, accumulator_of(v.dtype()));
+    TG_ASSIGN_OR_RETURN(const Value total, reduce_window(ReduceSum, wide, input.window));
     // The counts are the same along the axes that the window does not move on.
     ir::Type once = wide.type();
     for (int64_t axis = 0; axis < v.rank(); ++axis) {
-      if (on_all[axis] == ir::WindowAxis()) once.shape[axis] = 1;
+      if (input.window[axis] == ir::WindowAxis()) once.shape[axis] = 1;
     }
-    TG_ASSIGN_OR_RETURN(const Value count, reduce_window(ReduceSum, ir::full(once, 1), on_all));
+    TG_ASSIGN_OR_RETURN(const Value count, reduce_window(ReduceSum, ir::full(once, 1), input.window));
     return convert(total / stretch(count, total.shape()), v.dtype());
   });
 }
@@ -203,8 +221,8 @@ Tensor reduce_window(const Operand& x, Combine combine, const Shape& window,
   return apply("reduce_window", x, [&](Value v) -> Built {
     const std::optional<ir::OpKind> combiner = detail::combiner_for(combine);
     if (!combiner) return error("combines by add, mul, min or max, not by set");
-    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v, window, options, /*pools=*/false));
-    return reduce_window(reduction_by(*combiner), v, on_all);
+    TG_ASSIGN_OR_RETURN(const Windowed input, window_on(v, window, options, /*pools=*/false));
+    return reduce_window(reduction_by(*combiner), input.x, input.window);
   });
 }
 
@@ -212,8 +230,8 @@ Tensor select_and_scatter(const Operand& x, const Operand& source, Combine selec
                           const Shape& window, const WindowOptions& options) {
   return Call("select_and_scatter", {source}, {x}).one([&](const Values& v) -> Built {
     if (select != Combine::max && select != Combine::min) return error("selects by max or min");
-    TG_ASSIGN_OR_RETURN(const ir::Window on_all, window_on(v[1], window, options, /*pools=*/false));
-    return select_and_scatter(select == Combine::max ? ReduceMax : ReduceMin, v[1], v[0], on_all);
+    TG_ASSIGN_OR_RETURN(const Windowed input, window_on(v[1], window, options, /*pools=*/false));
+    return select_and_scatter(select == Combine::max ? ReduceMax : ReduceMin, input.x, v[0], input.window);
   });
 }
 
