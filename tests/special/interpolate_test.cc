@@ -44,6 +44,20 @@ TEST(Interp, OutsideTheKnots) {
   EXPECT_REFUSED(at(Outside::error), "interp was given a point outside its knots");
 }
 
+TEST(Interp, TakesValuesThatAreNotFiniteAsNumPyDoes) {
+  constexpr double kInf = HUGE_VAL;
+  const auto between = [](double low, double high) {
+    return tg::interp(of({-1, 0, 0.25, 0.75, 1, 2}), of({0, 1}), of({low, high}));
+  };
+  EXPECT_GIVES(between(0, -kInf), of({0, 0, -kInf, -kInf, -kInf, -kInf}));
+  EXPECT_GIVES(between(kInf, 3), of({kInf, kInf, kInf, kInf, 3, 3}));
+  EXPECT_GIVES(between(kInf, kInf), tg::full({6}, kInf));
+  EXPECT_GIVES(between(-kInf, kInf), of({-kInf, -kInf, NAN, NAN, kInf, kInf}));
+  EXPECT_GIVES(between(2, NAN), of({2, 2, NAN, NAN, NAN, NAN}));
+  const auto at_knot = [](const Tensor& values) { return tg::interp(0, of({0, 1}), values); };
+  EXPECT_GIVES(tg::grad(at_knot)(of({0, -kInf})), of({1, 0}));
+}
+
 TEST(Interp, DerivativesInPointsKnotsAndValues) {
   const auto f = [](const Tensor& x, const Tensor& knots, const Tensor& values) {
     return sum(tg::interp(x, knots, values));

@@ -23,7 +23,11 @@ Tensor blend(const Tensor& values, const Intervals& intervals, std::vector<Subsc
   const Tensor t =
       detail::with_trailing_axes(interval.fraction, values.rank() - std::ssize(intervals));
   // From the nearer end, so that the values at the knots, and a constant, come back exactly.
-  return select(t < 0.5, low + t * (high - low), high - (1 - t) * (high - low));
+  const Tensor rise = high - low;
+  const Tensor along = select(t < 0.5, low + t * rise, high - (1 - t) * rise);
+  // An infinite end would give ∞ − ∞ there, or 0·∞ on the other knot.
+  const Tensor weighed = select(t == 0, low, select(t == 1, high, (1 - t) * low + t * high));
+  return select(is_finite(rise), along, weighed);
 }
 
 Tensor multilinear(const Interpolation& call, const Tensors& knots, const Tensor& values,
