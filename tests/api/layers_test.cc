@@ -242,6 +242,21 @@ TEST(Attend, IsCausalOverLongSequencesToo) {
       std::vector{q, k, v});
 }
 
+TEST(Attend, HidesALaterKeyEvenIfItIsNotFinite) {
+  const Tensor x = uniform({3, 1, 2}, 1, 2, 1);
+  const tg::Range earlier = {0, 2};
+  const auto causal = [&](const Tensor& own, const Tensor& keys) {
+    return tg::attend(own, keys, own, {.causal = true})[earlier];
+  };
+  const Tensor any = tg::placeholder({"n", 1, 2});
+  const Tensor expected = attention_by_loops(x, x, x, [](int query, int at) { return at <= query; })[earlier];
+  for (const double spoiled : {kNaN, kInfinity}) {
+    const Tensor keys = tg::scatter(x, 2, spoiled);
+    EXPECT_TRUE(close(on_both_targets(causal, x, keys), expected));
+    EXPECT_TRUE(close(tg::trace_once(causal, std::tuple(any, any))(x, keys), expected));
+  }
+}
+
 TEST(Attend, IgnoresPaddingEvenIfItIsNaN) {
   // The second sequence is all padding, and the first has one position of it.
   const Tensor is_real = tg::tensor({{true, true, false}, {false, false, false}});

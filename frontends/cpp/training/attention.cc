@@ -89,9 +89,10 @@ Tensor attend_causally(const Operands& all) {
     band.keys = slice(all.keys, seen);
     band.values = slice(all.values, seen);
     if (all.dropout_key) band.dropout_key = random::fold_in({*all.dropout_key, all.site}, i);
-    // A sum has a cheaper gradient than a select of the scores.
-    const Tensor bias = select(causal_mask(band.queries, band.keys, all.site), 0.0, -kInfinity);
-    parts.push_back(band.mixed_by(band.scores() + bias));
+    const Tensor scores = band.scores();
+    const Tensor masked = select(causal_mask(band.queries, band.keys, all.site), scores, -kInfinity);
+    // A hidden score's weight is 0, so its derivative needs no mask, which would cost time.
+    parts.push_back(band.mixed_by(with_tangent(masked, scores)));
   }
   return concatenate(parts, kPositions);
 }
