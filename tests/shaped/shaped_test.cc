@@ -368,4 +368,34 @@ TEST(Shaped, TrainsADenseLayer) {
   EXPECT_IS(next.weight, layer.weight - 0.1 * tg::einsum<"bo,bi->oi">(errors, x), Real<2, 3>);
 }
 
+TEST(Shaped, TrainsAnEnsembleUnderVmap) {
+  using Layer = tg::ShapedDense<double, 3, 2>;
+  using Training = tg::Training<Layer>;
+  const auto weights = drawn<4, 2, 3>(1);
+  const auto layers = tg::vmap([](const Real<2, 3>& w) { return Layer{w, tg::sum<1>(w)}; })(weights);
+  const tg::Optimizer optimizer = tg::sgd({.rate = 0.25, .momentum = 0.5});
+  const tg::Stacked<Training, 4> first = tg::vmap([&](const Layer& own) { return optimizer.init(own); })(layers);
+  const auto step = [&](const Training& own) { return optimizer.update(own, own.parameters); };
+  const auto next = tg::vmap(step)(first);
+  EXPECT_IS(next[&Training::parameters][&Layer::weight], 0.75 * weights, Real<4, 2, 3>);
+  EXPECT_IS(next[&Training::moments][0][&Layer::weight], weights, Real<4, 2, 3>);
+
+  using Solution = tg::Solution<Real<3>>;
+  const auto solved = [](const Real<3>& x) { return Solution{x, x, tg::tensor(0), tg::tensor(0)}; };
+  EXPECT_IS(tg::vmap(solved)(weights[0])[&Solution::value], weights[0], Real<2, 3>);
+}
+
+TEST(Shaped, KeepsTheMomentsOfHalvesInF32) {
+  using Layer = tg::ShapedDense<tg::Float16, 3, 2>;
+  const Layer layer = {tg::ones<tg::Float16, 2, 3>(), tg::ones<tg::Float16, 2>()};
+  // The square of this slope is too small for f16. Adam's first step is as long as its rate.
+  const Layer slope = tg::scale_fields(layer, 0x1p-14);
+  const tg::Optimizer optimizer = tg::adam({.rate = 0.25, .beta2 = 0.5, .epsilon = 1e-20});
+  const auto step = [&](const tg::Training<Layer>& own) { return optimizer.update(own, slope); };
+  const tg::Training<Layer> next = compiled(step)(optimizer.init(layer));
+  EXPECT_IS(next.parameters.bias, tg::full({2}, 0.75, tg::DType::f16), Shaped<tg::Float16, 2>);
+  EXPECT_IS(next.moments[1][&Layer::bias], tg::full({2}, 0x1p-29, tg::DType::f32), Shaped<float, 2>);
+  EXPECT_IS(optimizer.init(layer.bias).moments[0], tg::zeros({2}, tg::DType::f32), Shaped<float, 2>);
+}
+
 }  // namespace

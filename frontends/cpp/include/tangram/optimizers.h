@@ -9,6 +9,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -83,12 +84,26 @@ struct AdamOptions {
 
 // ---- Optimizers
 
+namespace detail {
+
+// A structure like the parameters that can hold f32 for their f16 and bf16. Only shaped ones need
+// another type: see shaped_fields.h.
+template <typename Parameters>
+struct Moment {
+  static Parameters like(const Parameters& parameters) { return parameters; }
+};
+
+template <typename Parameters>
+using MomentOf = decltype(Moment<Parameters>::like(std::declval<const Parameters&>()));
+
+}  // namespace detail
+
 // All that an optimizer changes. It is a structure, so it can be passed to `jit` and saved.
 template <typename Parameters>
 struct Training {
   Parameters parameters;
   // The velocity if there is momentum, or Adam's two averages. In at least f32.
-  std::vector<Parameters> moments;
+  std::vector<detail::MomentOf<Parameters>> moments;
   Tensor step;  // How many updates there have been, as an i64 scalar.
 };
 
@@ -100,15 +115,19 @@ void tangram_visit_fields(Self& self, Visit visit) {
   visit("moments", self.moments);
   visit("step", self.step);
 }
+template <typename Parameters>
+auto tangram_tie_fields(Training<Parameters>& self) {
+  return std::tie(self.parameters, self.moments, self.step);
+}
 
 class Optimizer {
  public:
   template <typename Parameters>
   [[nodiscard]] Training<Parameters> init(const Parameters& parameters,
                                           Site site = Site::current()) const {
-    const Parameters zero =
-        detail::unflatten(parameters, zero_moment(tensors_of(parameters), site));
-    return {parameters, std::vector<Parameters>(moment_count(), zero), zeros({}, DType::i64, site)};
+    const auto zero =
+        detail::unflatten(detail::Moment<Parameters>::like(parameters), zero_moment(tensors_of(parameters), site));
+    return {parameters, std::vector(moment_count(), zero), zeros({}, DType::i64, site)};
   }
 
   // One step. Tensors of integers or bools stay as they are.
@@ -118,7 +137,7 @@ class Optimizer {
                                             Site site = Site::current()) const {
     Training<detail::Outline> flat = {
         detail::outline(training.parameters, "parameters"), {}, training.step};
-    for (const Parameters& moment : training.moments)
+    for (const auto& moment : training.moments)
       flat.moments.push_back(detail::outline(moment, "moment"));
     return detail::unflatten(training, updated(flat, detail::outline(gradient, "gradient"), site));
   }

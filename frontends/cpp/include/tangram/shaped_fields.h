@@ -79,10 +79,10 @@ template <typename T>
 concept IsContainer = requires { typename Container<T>::Items; };
 
 // A struct may hold a vector of itself, so the search stops at those that it is `Within`.
-template <typename T, typename... Within>
+template <bool kOnlyHalves, typename T, typename... Within>
 constexpr bool finds_shaped() {
   const auto in_any = []<typename... Parts>(std::tuple<Parts...>*) {
-    return (finds_shaped<std::remove_cvref_t<Parts>, T, Within...>() || ...);
+    return (finds_shaped<kOnlyHalves, std::remove_cvref_t<Parts>, T, Within...>() || ...);
   };
   if constexpr (OneOf<T, Within...>) {
     return false;
@@ -90,13 +90,17 @@ constexpr bool finds_shaped() {
     return in_any(static_cast<Container<T>::Items*>(nullptr));
   } else if constexpr (requires(T& value) { tangram_tie_fields(value); }) {
     return in_any(static_cast<decltype(tangram_tie_fields(std::declval<T&>()))*>(nullptr));
+  } else if constexpr (is_extended<T>) {
+    return !kOnlyHalves || in_any(static_cast<std::tuple<typename T::Model>*>(nullptr));
+  } else if constexpr (ShapedTensor<T>) {
+    return !kOnlyHalves || is_half(T::dtype());
   } else {
-    return ShapedTensor<T> || is_extended<T>;
+    return false;
   }
 }
 
 template <typename T>
-concept HoldsShaped = finds_shaped<T>();
+concept HoldsShaped = finds_shaped</*kOnlyHalves=*/false, T>();
 
 // A structure like `model`, with extended types, for `unflatten` to fill.
 template <typename Extension, typename T>
@@ -123,10 +127,24 @@ auto extended_by_all(const T& model) {
     return extended<First>(extended_by_all<Rest...>(model));
 }
 
+struct InAtLeastF32 {
+  static constexpr rules::Type extend(const rules::Type& x) {
+    return rules::Type(is_half(x.dtype) ? DType::f32 : x.dtype).append(x);
+  }
+};
+
+// See optimizers.h.
+template <typename Parameters>
+struct Moment;
+template <typename Parameters>
+  requires(finds_shaped</*kOnlyHalves=*/true, Parameters>())
+struct Moment<Parameters> {
+  static auto like(const Parameters& parameters) { return extended<InAtLeastF32>(parameters); }
+};
+
 }  // namespace detail
 
-// A TANGRAM_FIELDS struct each of whose tensors has more axes than the struct declares. It is a
-// structure itself, with the same names.
+// A TANGRAM_FIELDS struct each of whose tensors has more axes, or a wider element type, than the struct declares. It is a structure itself, with the same names.
 template <typename Struct, typename... Extensions>
 class Extended {
  public:
@@ -145,7 +163,9 @@ class Extended {
     return detail::unflatten(detail::extended_by_all<Extensions...>(wanted), tensors_, first);
   }
 
-  // For the library. These have no tensors yet.
+  // For the library.
+  using Model = Struct;
+  // These two have no tensors yet.
   explicit Extended(const Struct& model)
       : model_(detail::emptied(model)), tensors_(tensors_of(model).size()) {}
   template <typename Outer>

@@ -12,10 +12,17 @@
 
 #include "tangram/control.h"
 #include "tangram/shaped_fields.h"
+#include "tangram/solvers.h"
 #include "tangram/transforms.h"
 #include "tangram/vmap.h"
 
 namespace tangram {
+
+// What TANGRAM_FIELDS would write, so that vmap and scan find the shaped tensors in a Solution.
+template <typename X>
+auto tangram_tie_fields(Solution<X>& self) {
+  return std::tie(self.value, self.last_iterate, self.status, self.iterations);
+}
 
 // An axis or `unmapped`, as a template argument.
 struct MappedAxis {
