@@ -354,6 +354,18 @@ TEST(Shaped, ADynamicExtentMayBeBounded) {
             Real<dynamic>);
 }
 
+TEST(Shaped, ReshapesABoundedExtent) {
+  const auto squares = compiled([](const Real<"n", 6>& x, const Shaped<int>& count) {
+    const Real<"n", dynamic> part(tg::dynamic_truncate(x.tensor(), 1, count));
+    return std::pair(tg::reshape<"n", 2, 2>(part), tg::reshape<2, 2>(part[0]));
+  });
+  const Real<"n", 6> x(tg::reshape(tg::iota({12}, 0, tg::DType::f64), {2, 6}));
+  const auto [all, first] = squares(x, tg::full<int>(4));
+  EXPECT_IS(all, tg::tensor({0., 1., 2., 3., 6., 7., 8., 9.}, {2, 2, 2}), Real<"n", 2, 2>);
+  EXPECT_IS(first, tg::tensor({{0., 1.}, {2., 3.}}), Real<2, 2>);
+  EXPECT_REFUSED(squares(x, tg::full<int>(5)), "cannot hold the elements");
+}
+
 TEST(Shaped, TrainsADenseLayer) {
   using Layer = tg::ShapedDense<double, 3, 2>;
   const Layer layer = Layer::init(tg::random::key(1));

@@ -7,6 +7,7 @@
 #include "compiler/composites/indexing.h"
 #include "compiler/ir/shape_rules.h"
 #include "frontends/cpp/ops/apply.h"
+#include "frontends/cpp/ops/regrouping.h"
 #include "frontends/cpp/ops/runs.h"
 
 namespace tangram {
@@ -15,6 +16,7 @@ namespace {
 using detail::apply;
 using detail::Built;
 using detail::Call;
+using detail::regrouped;
 using detail::resolve_axes;
 using detail::resolve_axis;
 using detail::static_size;
@@ -43,47 +45,16 @@ absl::StatusOr<ir::Extent> joined(const ir::Shape& shape) {
                fmt::join(shape, ", "));
 }
 
-// `sizes`, with any -1 replaced so that they have as many elements as `shape`.
-absl::StatusOr<ir::Shape> regrouped(const ir::Shape& shape, const Shape& sizes) {
-  TG_ASSIGN_OR_RETURN(const ir::Extent count, joined(shape));
-  if (count.is_static()) {
-    TG_ASSIGN_OR_RETURN(const Shape resolved, detail::resolve_shape(sizes, count.size()));
-    return ir::shape_of(resolved);
-  }
-  ir::Shape result = ir::shape_of(sizes);
-  const auto open = std::ranges::find(result, -1);
-  if (open != result.end()) *open = 1;
-  const ir::Type given{.shape = result};
-  if (validate(given).ok()) {
-    if (open == result.end() && given.element_count() <= count.bound().value_or(ir::kMaxElements))
-      return result;
-    if (const auto rest = count.divided_by(given.element_count()); rest && open != result.end()) {
-      *open = *rest;
-      return result;
-    }
-  }
-  return error("cannot fit {} elements into the shape {}", count, sizes);
-}
-
 // `x`, with `shape` in place of its axes from `first` through `last`.
 Value with_axes(Value x, int64_t first, int64_t last, const ir::Shape& shape) {
   return reshape(x, concat(first_of(x.shape(), first), shape, all_after(x.shape(), last + 1)));
 }
 
-// The same for given sizes. If the axes' number of elements is not static and the sizes have no
-// -1, the call checks that number.
+// The same for given sizes.
 Built with_sizes(Value x, int64_t first, int64_t last, const Shape& sizes) {
   const ir::Shape own = pick(x.shape(), ir::axes_between(first, last + 1));
   TG_ASSIGN_OR_RETURN(const ir::Shape shape, regrouped(own, sizes));
-  TG_ASSIGN_OR_RETURN(const ir::Extent before, joined(own));
-  TG_ASSIGN_OR_RETURN(const ir::Extent after, joined(shape));
-  if (before == after) return with_axes(x, first, last, shape);
-  const Value count = extent_value(before, DType::i64);
-  const Value flat = require(
-      with_axes(x, first, last, {before}), equal(count, extent_value(after, DType::i64)),
-      fmt::format("the shape {} cannot hold the elements of {}, whose number is", sizes, x.type()),
-      count);
-  return with_axes(part_of(flat, first, 0, after), first, first, shape);
+  return detail::with_shape(x, first, last, shape);
 }
 
 // Each axis becomes counts[axis] copies of itself: whole ones, or of each element in turn.
@@ -207,6 +178,40 @@ Tensor stacked(const Call& call, int64_t axis) {
 }
 
 }  // namespace
+
+absl::StatusOr<ir::Shape> detail::regrouped(const ir::Shape& shape, const Shape& sizes) {
+  TG_ASSIGN_OR_RETURN(const ir::Extent count, joined(shape));
+  if (count.is_static()) {
+    TG_ASSIGN_OR_RETURN(const Shape resolved, detail::resolve_shape(sizes, count.size()));
+    return ir::shape_of(resolved);
+  }
+  ir::Shape result = ir::shape_of(sizes);
+  const auto open = std::ranges::find(result, -1);
+  if (open != result.end()) *open = 1;
+  const ir::Type given{.shape = result};
+  if (validate(given).ok()) {
+    if (open == result.end() && given.element_count() <= count.bound().value_or(ir::kMaxElements))
+      return result;
+    if (const auto rest = count.divided_by(given.element_count()); rest && open != result.end()) {
+      *open = *rest;
+      return result;
+    }
+  }
+  return error("cannot fit {} elements into the shape {}", count, sizes);
+}
+
+Built detail::with_shape(Value x, int64_t first, int64_t last, const ir::Shape& shape) {
+  const ir::Shape own = pick(x.shape(), ir::axes_between(first, last + 1));
+  TG_ASSIGN_OR_RETURN(const ir::Extent before, joined(own));
+  TG_ASSIGN_OR_RETURN(const ir::Extent after, joined(shape));
+  if (before == after) return with_axes(x, first, last, shape);
+  const Value count = extent_value(before, DType::i64);
+  const Value flat = require(
+      with_axes(x, first, last, {before}), equal(count, extent_value(after, DType::i64)),
+      fmt::format("the shape [{}] cannot hold the elements of {}, whose number is", fmt::join(shape, ", "), x.type()),
+      count);
+  return with_axes(part_of(flat, first, 0, after), first, first, shape);
+}
 
 Tensor reshape(const Operand& x, const Shape& shape) {
   return apply("reshape", x, with(shape),
