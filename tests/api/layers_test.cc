@@ -459,6 +459,7 @@ TEST(Layers, RefuseBadArgumentsAtTheUsersLine) {
       {[&] { lstm(x, {.initial = tg::LstmState{x, x}}); }, "`hidden` to have the shape [3, 2]"},
       {[&] { tg::cross_entropy(x, tg::tensor({0, 1, 2})); }, "`targets` to have the shape [2, 3]"},
       {[&] { tg::huber_loss(tg::ones({3, 1}), tg::ones({3})); }, "the shape [3, 1]"},
+      {[&] { tg::huber_loss(x, tg::complex(x, x)); }, "`targets`"},
   };
   for (const auto& [action, words] : cases) {
     EXPECT_THAT(error_of(action),

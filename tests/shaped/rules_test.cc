@@ -580,9 +580,6 @@ TEST_F(ShapedRules, LinearAlgebra) {
     const Dim side = dim();
     Type a = within(batch, {side, side});
     Type b = one_in(3) ? perturbed(Type(dtype(), {side})) : within(batch, {side, dim()});
-    // The tracer refuses f16 and bf16 unless the other operand would be rounded. The rule always
-    // does.
-    if (is_half(rules::promoted(a.dtype, b.dtype))) a.dtype = b.dtype = DType::bf16;
     return one_of<Case>({
         {"solve",
          {a, b},
@@ -598,6 +595,17 @@ TEST_F(ShapedRules, LinearAlgebra) {
          [](Operands x) { return tg::triangular_solve(x[0], x[1], {.left = false}); }},
     });
   });
+}
+
+TEST_F(ShapedRules, SolvesWithHalves) {
+  for (const DType other : tg::all_dtypes) {
+    for (const auto& [a, b] : {std::pair(DType::bf16, other), std::pair(other, DType::f16)}) {
+      hold({"solve",
+            {Type(a, {3, 3}), Type(b, {3})},
+            [](Types x) { return rules::solve(true, true, x[0], x[1]); },
+            [](Operands x) { return tg::solve(x[0], x[1]); }});
+    }
+  }
 }
 
 TEST_F(ShapedRules, JacobianBlocks) {
@@ -619,20 +627,20 @@ TEST_F(ShapedRules, Losses) {
   hold_all(300, [&] {
     const Type logits = type(0, 3);
     const Type labels = perturbed(Type(real_of(index_dtype())).append(logits, 0, logits.rank - 1));
-    const Type targets = perturbed(Type(real_of(dtype())).append(logits));
+    const Type targets = perturbed(Type(dtype()).append(logits));
     return one_of<Case>({
         {"cross_entropy",
          {logits, one_in(2) ? labels : targets},
          [](Types x) { return rules::loss(true, x[0], x[1]); },
-         [](Operands x) { return tg::cross_entropy(tensor_of(x[0]), tensor_of(x[1])); }},
+         [](Operands x) { return tg::cross_entropy(x[0], x[1]); }},
         {"binary_cross_entropy",
          {logits, targets},
          [](Types x) { return rules::loss(false, x[0], x[1]); },
-         [](Operands x) { return tg::binary_cross_entropy(tensor_of(x[0]), tensor_of(x[1])); }},
+         [](Operands x) { return tg::binary_cross_entropy(x[0], x[1]); }},
         {"huber_loss",
          {logits, targets},
          [](Types x) { return rules::huber_loss(x[0], x[1]); },
-         [](Operands x) { return tg::huber_loss(tensor_of(x[0]), tensor_of(x[1])); }},
+         [](Operands x) { return tg::huber_loss(x[0], x[1]); }},
     });
   });
 }

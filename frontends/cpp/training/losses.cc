@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "frontends/cpp/ops/apply.h"
 #include "frontends/cpp/training/checker.h"
 #include "frontends/cpp/training/widened.h"
 #include "tangram/debug.h"
@@ -13,6 +14,9 @@ namespace {
 
 using detail::training::Checker;
 using detail::training::widened;
+
+// A number becomes a scalar.
+Tensor tensor_in(const Operand& x) { return detail::Call("a loss", {x}).operands()[0]; }
 
 // An outcome that is impossible, and given no weight, costs nothing.
 Tensor weighted(const Tensor& weight, const Tensor& cost) {
@@ -33,8 +37,10 @@ Tensor smoothed(const Tensor& loss, const Tensor& costs, double smoothing) {
 
 }  // namespace
 
-Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
-                     const CrossEntropyOptions& options, Site site) {
+Tensor cross_entropy(const Operand& given_logits, const Operand& given_targets, const CrossEntropyOptions& options) {
+  const Site site = given_logits.site;
+  const Tensor logits = tensor_in(given_logits);
+  const Tensor targets = tensor_in(given_targets);
   const Checker require{"cross_entropy", site};
   require.floats("logits", logits);
   require.least_rank("logits", logits, 1);
@@ -61,7 +67,10 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
   return options.ignored_label ? select(is_ignored, 0, loss) : loss;
 }
 
-Tensor binary_cross_entropy(const Tensor& logits, const Tensor& targets, Site site) {
+Tensor binary_cross_entropy(const Operand& given_logits, const Operand& given_targets) {
+  const Site site = given_logits.site;
+  const Tensor logits = tensor_in(given_logits);
+  const Tensor targets = tensor_in(given_targets);
   const Checker require{"binary_cross_entropy", site};
   require.floats("logits", logits);
   const Tensor p = as_probabilities(require, targets, logits);
@@ -72,9 +81,13 @@ Tensor binary_cross_entropy(const Tensor& logits, const Tensor& targets, Site si
   return weighted(select(is_positive, 1 - p, p), confidence) + log1p(exp(-confidence));
 }
 
-Tensor huber_loss(const Tensor& predictions, const Tensor& targets, double threshold, Site site) {
+Tensor huber_loss(const Operand& given_predictions, const Operand& given_targets, double threshold) {
+  const Site site = given_predictions.site;
+  const Tensor predictions = tensor_in(given_predictions);
+  const Tensor targets = tensor_in(given_targets);
   const Checker require{"huber_loss", site};
   require.floats("predictions", predictions);
+  if (is_complex(targets.dtype(site))) require.floats("targets", targets);
   require.same_shape("targets", targets, "predictions", predictions);
   require.positive("threshold", threshold);
   const Tensor error = Operand(widened(predictions), site) - targets;

@@ -244,14 +244,11 @@ struct CrossEntropyOptions {
 
 // Of logits[…, classes]. `targets` are integer labels[…], or probabilities[…, classes]. A label
 // outside [0, classes) fails the call.
-Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
-                     const CrossEntropyOptions& options = {}, Site site = Site::current());
+Tensor cross_entropy(const Operand& logits, const Operand& targets, const CrossEntropyOptions& options = {});
 // `targets` have the shape of `logits`, and are bools or probabilities.
-Tensor binary_cross_entropy(const Tensor& logits, const Tensor& targets,
-                            Site site = Site::current());
+Tensor binary_cross_entropy(const Operand& logits, const Operand& targets);
 // Half the squared difference up to `threshold`, and linear from there.
-Tensor huber_loss(const Tensor& predictions, const Tensor& targets, double threshold = 1,
-                  Site site = Site::current());
+Tensor huber_loss(const Operand& predictions, const Operand& targets, double threshold = 1);
 
 }  // namespace tangram
 

@@ -77,21 +77,21 @@ template <ShapedTensor Logits, ShapedTensor Targets>
 auto cross_entropy(const Logits& logits, const Targets& targets,
                    const CrossEntropyOptions& options = {}, Site site = Site::current()) {
   return detail::typed<detail::rules::loss, true>(
-      cross_entropy(logits.tensor(), targets.tensor(), options, site), site, logits, targets);
+      cross_entropy(detail::operand(logits, site), detail::operand(targets, site), options), site, logits, targets);
 }
 
 template <ShapedTensor Logits, ShapedTensor Targets>
 auto binary_cross_entropy(const Logits& logits, const Targets& targets,
                           Site site = Site::current()) {
   return detail::typed<detail::rules::loss, false>(
-      binary_cross_entropy(logits.tensor(), targets.tensor(), site), site, logits, targets);
+      binary_cross_entropy(detail::operand(logits, site), detail::operand(targets, site)), site, logits, targets);
 }
 
 template <ShapedTensor Predictions, ShapedTensor Targets>
 auto huber_loss(const Predictions& predictions, const Targets& targets, double threshold = 1,
                 Site site = Site::current()) {
   return detail::typed<detail::rules::huber_loss>(
-      huber_loss(predictions.tensor(), targets.tensor(), threshold, site), site, predictions,
+      huber_loss(detail::operand(predictions, site), detail::operand(targets, site), threshold), site, predictions,
       targets);
 }
 

@@ -41,7 +41,10 @@ constexpr Type embed_diag(const Type& x) {
 // The x of a·x = b or, unless `is_left`, of x·a = b.
 constexpr Type solve(bool is_square, bool is_left, const Type& a, const Type& b) {
   const int b_axes = b.rank < 2 ? 1 : 2;
-  Type result = batch_of(Takes::factorable, a, 2, b, b_axes);
+  // With integers that f16 or bf16 would round, an op works in f32.
+  const auto widens = [](DType dtype) { return is_integer(dtype) && size_of(dtype) > 1; };
+  const Takes takes = widens(a.dtype) || widens(b.dtype) ? Takes::inexact : Takes::factorable;
+  Type result = batch_of(takes, a, 2, b, b_axes);
   if (!result.is_valid()) return result;
   const Dim rows = is_square ? result.unify(a[-2], a[-1], Misfit::not_square) : a[-2];
   const Dim equations = result.unify(rows, b[is_left ? -b_axes : -1], Misfit::right_side);

@@ -102,7 +102,8 @@ auto report() {
       kMisfit != no_shaped_form,
       "this call would not check the shape: give axes and sizes as template arguments, as "
       "in sum<1>(x) or concatenate<0>(a, b), and mix no Tensor with a shaped tensor; or "
-      "pass x.tensor() to go without the check");
+      "pass x.tensor() to go without the check. Losses need shaped_layers.h, and special "
+      "functions shaped_special.h");
   static_assert(kMisfit != not_one_element, "this needs a tensor of one element");
 
   static_assert(kMisfit != bools,
