@@ -103,6 +103,11 @@ Tensors load_leaves(const std::filesystem::path& path, const Tensors& models,
       const std::vector<std::string> names = names_of(options.name, paths[i], i);
       const auto name = std::ranges::find_if(names, [&](auto& n) { return archive.contains(n); });
       if (name == names.end()) {
+        // As PyTorch's files leave out the bias of a layer that has none.
+        if (model.has_state() && model.size(site) == 0) {
+          tensors.push_back(model);
+          continue;
+        }
         fail(error(ErrorKind::file, "{} has no `{}`, only {}", path.string(), names[0],
                    std::views::keys(archive)),
              site);

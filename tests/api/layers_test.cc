@@ -148,8 +148,8 @@ TEST(BatchNorm, TrainsByTheBatchAndEvaluatesByRunningAverages) {
   };
   const auto [y, running] = compiled(train)(layer, x);
   EXPECT_TRUE(close(y, tg::tensor({-1., 1. / 3, -1., -1., 5. / 3, 3., -1., -1.}, {2, 2, 2})));
-  EXPECT_TRUE(close(running.mean, tg::tensor({1., 0.5})));
-  EXPECT_TRUE(close(running.variance, tg::tensor({0.75 + 0.25 * 20 / 3, 0.75})));
+  EXPECT_TRUE(close(running.running_mean, tg::tensor({1., 0.5})));
+  EXPECT_TRUE(close(running.running_var, tg::tensor({0.75 + 0.25 * 20 / 3, 0.75})));
   EXPECT_GIVES(layer(tg::tensor({7., 8.}, {1, 2}), {tg::tensor({1., 4.}), tg::tensor({5., 12.})}),
                tg::tensor({5., 2.}, {1, 2}));
 
@@ -160,6 +160,29 @@ TEST(BatchNorm, TrainsByTheBatchAndEvaluatesByRunningAverages) {
       [&](const auto& both) { return tg::sum(tg::sin(std::apply(train, both).first)); },
       std::tuple(layer, uniform({3, 2, 2}, -2, 2, 1)));
   EXPECT_REFUSED(train(layer, tg::ones({1, 2})), "more than one value in each channel");
+}
+
+struct Normalized {
+  tg::Dense linear;
+  tg::BatchNorm norm;
+};
+TANGRAM_FIELDS(Normalized, linear, norm);
+
+TEST(Layers, LoadPyTorchsFiles) {
+  // The state_dict of a Linear(2, 1, bias=False) and a BatchNorm1d(1, eps=1).
+  const std::string path = scratch_file("torch.safetensors");
+  tg::save_arrays(path, {{"linear.weight", tg::tensor({2.F, 3.F}, {1, 2})},
+                         {"norm.weight", tg::tensor({5.F})},
+                         {"norm.bias", tg::tensor({7.F})},
+                         {"norm.running_mean", tg::tensor({4.F})},
+                         {"norm.running_var", tg::tensor({3.F})},
+                         {"norm.num_batches_tracked", tg::tensor<int64_t>(9)}});
+  Normalized net = {tg::Dense::init(key(), 2, 1, {.bias = false}), tg::BatchNorm::init(1, {.epsilon = 1})};
+  net = tg::load_fields(path, net, {.allow_extra = true});
+  const tg::BatchStatistics running = tg::load_fields(path, net.norm.initial_statistics(), {.name = "norm", .allow_extra = true});
+  // (2 + 3·2 − 4) / √(3 + 1) · 5 + 7
+  EXPECT_TRUE(close(net.norm(net.linear(tg::tensor({1.F, 2.F}, {1, 2})), running), tg::tensor({17.F}, {1, 1}), 1e-6));
+  EXPECT_REFUSED(tg::load_fields(path, tg::Dense::init(key(), 2, 1), {.name = "linear"}), "has no `linear.bias`");
 }
 
 TEST(Dropout, KeepsTheMeanAndDropsItsShare) {

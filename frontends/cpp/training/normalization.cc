@@ -53,8 +53,8 @@ class Channels {
     const Checker require{"BatchNorm", site};
     x_ = as_input(require, x, layer.axis, layer.weight, layer.epsilon);
     require.shape("bias", layer.bias, layer.weight.shape());
-    require.shape("running.mean", running.mean, layer.weight.shape());
-    require.shape("running.variance", running.variance, layer.weight.shape());
+    require.shape("running_mean", running.running_mean, layer.weight.shape());
+    require.shape("running_var", running.running_var, layer.weight.shape());
     for (int64_t axis = 0; axis < x.rank(); ++axis) {
       if (axis != layer.axis && axis != layer.axis + x.rank()) others_.push_back(axis);
     }
@@ -65,8 +65,8 @@ class Channels {
   Tensor variances(const Tensor& means) const { return mean(square(centred(means)), others_); }
 
   Tensor normalized(const BatchStatistics& by) const {
-    const Tensor scale = layer_.weight * rsqrt(by.variance + layer_.epsilon);
-    return narrowed(centred(by.mean) * spread(scale) + spread(layer_.bias), x_, layer_.weight);
+    const Tensor scale = layer_.weight * rsqrt(by.running_var + layer_.epsilon);
+    return narrowed(centred(by.running_mean) * spread(scale) + spread(layer_.bias), x_, layer_.weight);
   }
 
   // Of the values in one channel.
@@ -139,7 +139,7 @@ std::pair<Tensor, BatchStatistics> BatchNorm::train(const Tensor& x, const Batch
   const Tensor count = convert(batch.count(), variances.dtype());
   return {
       batch.normalized({means, variances}),
-      {blended(running.mean, means), blended(running.variance, variances * (count / (count - 1)))}};
+      {blended(running.running_mean, means), blended(running.running_var, variances * (count / (count - 1)))}};
 }
 
 Tensor BatchNorm::operator()(const Tensor& x, const BatchStatistics& running, Site site) const {

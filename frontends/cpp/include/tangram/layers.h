@@ -132,9 +132,9 @@ TANGRAM_FIELDS(RmsNorm, weight, epsilon);
 
 // Running averages. They are no parameters, so they are kept apart, where no optimizer sees them.
 struct BatchStatistics {
-  Tensor mean, variance;
+  Tensor running_mean, running_var;  // PyTorch's names.
 };
-TANGRAM_FIELDS(BatchStatistics, mean, variance);
+TANGRAM_FIELDS(BatchStatistics, running_mean, running_var);
 
 struct BatchNormOptions {
   std::int64_t axis = 1;  // Of the channels.
