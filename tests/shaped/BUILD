@@ -9,6 +9,7 @@ load("@toolchain//:env.bzl", "ENV")
     for name in [
         "rules_test",
         "shaped_test",
+        "special_test",
     ]
 ]
 

@@ -50,13 +50,14 @@ constexpr Type convert(DType dtype, const Type& x) {
 
 }  // namespace detail::rules
 
-#define TANGRAM_UNARY(name, takes, gives)                                                       \
+// shaped_special.h uses these two too.
+#define TANGRAM_DEFINE_SHAPED_UNARY(name, takes, gives)                                                       \
   template <ShapedTensor X>                                                                     \
   auto name(const X& x, Site site = Site::current()) {                                          \
     return detail::typed<detail::rules::elementwise, detail::rules::Takes::takes,               \
                          detail::rules::Gives::gives>(name(detail::operand(x, site)), site, x); \
   }
-#define TANGRAM_BINARY(name, takes, gives)                                        \
+#define TANGRAM_DEFINE_SHAPED_BINARY(name, takes, gives)                                        \
   template <typename A, typename B>                                               \
     requires detail::ShapedOperands<A, B>                                         \
   auto name(const A& a, const B& b, Site site = Site::current()) {                \
@@ -64,10 +65,8 @@ constexpr Type convert(DType dtype, const Type& x) {
                          detail::rules::Gives::gives>(                            \
         name(detail::operand(a, site), detail::operand(b, site)), site, a, b);    \
   }
-TANGRAM_SHAPED_UNARY(TANGRAM_UNARY)
-TANGRAM_SHAPED_BINARY(TANGRAM_BINARY)
-#undef TANGRAM_UNARY
-#undef TANGRAM_BINARY
+TANGRAM_SHAPED_UNARY(TANGRAM_DEFINE_SHAPED_UNARY)
+TANGRAM_SHAPED_BINARY(TANGRAM_DEFINE_SHAPED_BINARY)
 
 template <ShapedTensor X>
 auto gelu(const X& x, GeluOptions options = {}, Site site = Site::current()) {
