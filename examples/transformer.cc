@@ -65,7 +65,7 @@ TANGRAM_FIELDS(Run, training, key, alphabet, options);
 std::vector<std::pair<std::string, int64_t>> fixed_options(const Settings& settings) {
   const Sizes& sizes = settings.sizes;
   return {{"--steps", settings.steps}, {"--context", sizes.context}, {"--width", sizes.width},
-          {"--heads", sizes.heads}, {"--blocks", sizes.blocks}, {"--batch", sizes.batch}};
+          {"--heads", sizes.heads},    {"--blocks", sizes.blocks},   {"--batch", sizes.batch}};
 }
 
 // The last tenth is held out.
@@ -114,10 +114,13 @@ Run start_or_resume(const Settings& settings, const Text& text, const tg::Optimi
   if (tg::load_fields<tg::Tensor>(settings.checkpoint, {}, {.name = "alphabet"})
           .to_vector<uint8_t>() != text.alphabet)
     throw std::runtime_error(settings.checkpoint.string() + " is from a text with other bytes");
-  const auto saved = tg::load_fields(settings.checkpoint, run.options, {.name = "options"}).to_vector<int64_t>();
+  const auto saved =
+      tg::load_fields(settings.checkpoint, run.options, {.name = "options"}).to_vector<int64_t>();
   for (size_t i = 0; i < values.size(); ++i) {
     if (saved[i] == values[i]) continue;
-    throw std::runtime_error(settings.checkpoint.string() + " is from a run with " + options[i].first + " " + std::to_string(saved[i]) + ", not " + std::to_string(values[i]));
+    throw std::runtime_error(settings.checkpoint.string() + " is from a run with " +
+                             options[i].first + " " + std::to_string(saved[i]) + ", not " +
+                             std::to_string(values[i]));
   }
   run = tg::load_fields(settings.checkpoint, run);
   std::printf("resuming after step %ld\n", run.training.step.item<int64_t>());

@@ -177,12 +177,16 @@ TEST(Layers, LoadPyTorchsFiles) {
                          {"norm.running_mean", tg::tensor({4.F})},
                          {"norm.running_var", tg::tensor({3.F})},
                          {"norm.num_batches_tracked", tg::tensor<int64_t>(9)}});
-  Normalized net = {tg::Dense::init(key(), 2, 1, {.bias = false}), tg::BatchNorm::init(1, {.epsilon = 1})};
+  Normalized net = {tg::Dense::init(key(), 2, 1, {.bias = false}),
+                    tg::BatchNorm::init(1, {.epsilon = 1})};
   net = tg::load_fields(path, net, {.allow_extra = true});
-  const tg::BatchStatistics running = tg::load_fields(path, net.norm.initial_statistics(), {.name = "norm", .allow_extra = true});
+  const tg::BatchStatistics running =
+      tg::load_fields(path, net.norm.initial_statistics(), {.name = "norm", .allow_extra = true});
   // (2 + 3·2 − 4) / √(3 + 1) · 5 + 7
-  EXPECT_TRUE(close(net.norm(net.linear(tg::tensor({1.F, 2.F}, {1, 2})), running), tg::tensor({17.F}, {1, 1}), 1e-6));
-  EXPECT_REFUSED(tg::load_fields(path, tg::Dense::init(key(), 2, 1), {.name = "linear"}), "has no `linear.bias`");
+  EXPECT_TRUE(close(net.norm(net.linear(tg::tensor({1.F, 2.F}, {1, 2})), running),
+                    tg::tensor({17.F}, {1, 1}), 1e-6));
+  EXPECT_REFUSED(tg::load_fields(path, tg::Dense::init(key(), 2, 1), {.name = "linear"}),
+                 "has no `linear.bias`");
 }
 
 TEST(Dropout, KeepsTheMeanAndDropsItsShare) {
@@ -272,7 +276,8 @@ TEST(Attend, HidesALaterKeyEvenIfItIsNotFinite) {
     return tg::attend(own, keys, own, {.causal = true})[earlier];
   };
   const Tensor any = tg::placeholder({"n", 1, 2});
-  const Tensor expected = attention_by_loops(x, x, x, [](int query, int at) { return at <= query; })[earlier];
+  const Tensor expected =
+      attention_by_loops(x, x, x, [](int query, int at) { return at <= query; })[earlier];
   for (const double spoiled : {kNaN, kInfinity}) {
     const Tensor keys = tg::scatter(x, 2, spoiled);
     EXPECT_TRUE(close(on_both_targets(causal, x, keys), expected));

@@ -146,7 +146,8 @@ TEST(Edges, AValueThatRoundsPastAnEndIsOnIt) {
     EXPECT_TRUE(close(log_prob, tg::tensor(static_cast<float>(std::log(density))), 2e-7));
   };
   const Tensor tenth = tg::tensor(0.1F);
-  expect_density(on_both_targets([](const Tensor& x) { return Uniform(0, 0.1).log_prob(x); }, tenth), 10);
+  expect_density(
+      on_both_targets([](const Tensor& x) { return Uniform(0, 0.1).log_prob(x); }, tenth), 10);
   expect_density(Uniform(0.7, 0.9).log_prob(tg::tensor(0.7F)), 5);
   expect_density(Pareto(0.7, 2).log_prob(tg::tensor(0.7F)), 2 / 0.7);
   expect_density(Pareto(tenth, 2).log_prob(0.1), 20);
@@ -192,7 +193,8 @@ TEST(Edges, ACertainCountHasMassOne) {
 
 TEST(Edges, ACertainTailHasDerivatives) {
   const Tensor k = of({0, 1, 2});
-  const auto expect_derivatives = [](const auto& f, double at, const Tensor& first, const Tensor& second) {
+  const auto expect_derivatives = [](const auto& f, double at, const Tensor& first,
+                                     const Tensor& second) {
     const auto slope = tg::grad([&](const Tensor& p) { return tg::sum(f(p)); });
     const auto both = [&](const Tensor& p) { return tg::jvp(slope, p, tg::ones_like(p)); };
     const auto [slopes, curvatures] = tg::jit(both, {tg::Target::reference})(tg::full({3}, at));
@@ -200,12 +202,16 @@ TEST(Edges, ACertainTailHasDerivatives) {
     EXPECT_TRUE(close(curvatures, second));
   };
   // −λ, and log(1 + λ) − λ.
-  expect_derivatives([&](const Tensor& rate) { return Poisson(rate).log_cdf(k); }, 0, of({-1, 0, 0}), of({0, -1, 0}));
+  expect_derivatives([&](const Tensor& rate) { return Poisson(rate).log_cdf(k); }, 0,
+                     of({-1, 0, 0}), of({0, -1, 0}));
   // 4·log(1 − p), and log(1 − 6·p² + …).
-  expect_derivatives([&](const Tensor& p) { return Binomial(4, p).log_cdf(k); }, 0, of({-4, 0, 0}), of({-4, -12, 0}));
-  expect_derivatives([&](const Tensor& p) { return Binomial(4, p).log_ccdf(3 - k); }, 1, of({4, 0, 0}), of({-4, -12, 0}));
+  expect_derivatives([&](const Tensor& p) { return Binomial(4, p).log_cdf(k); }, 0, of({-4, 0, 0}),
+                     of({-4, -12, 0}));
+  expect_derivatives([&](const Tensor& p) { return Binomial(4, p).log_ccdf(3 - k); }, 1,
+                     of({4, 0, 0}), of({-4, -12, 0}));
   // −2·log(1 + m/2), and log(1 − 3·(m/2)² + …).
-  expect_derivatives([&](const Tensor& mean) { return NegativeBinomial(mean, 2).log_cdf(k); }, 0, of({-1, 0, 0}), of({0.5, -1.5, 0}));
+  expect_derivatives([&](const Tensor& mean) { return NegativeBinomial(mean, 2).log_cdf(k); }, 0,
+                     of({-1, 0, 0}), of({0.5, -1.5, 0}));
 
   const auto slopes_of = [&](const auto& distribution) {
     const auto total = [&](const decltype(distribution)& own) { return tg::sum(own.log_cdf(k)); };
@@ -220,7 +226,8 @@ TEST(Edges, AHugeConcentrationGivesTheLimit) {
   const double poisson = std::exp(-3) * (1 + 3 + 4.5);
   EXPECT_NEAR(NegativeBinomial(3, 1e120).log_cdf(2).item(), std::log(poisson), 1e-13);
   EXPECT_NEAR(NegativeBinomial(3, 1e120).log_ccdf(2).item(), std::log1p(-poisson), 1e-13);
-  EXPECT_NEAR(StudentT(1e120, 0, 1).log_cdf(-1).item(), std::log(std::erfc(std::sqrt(0.5)) / 2), 1e-13);
+  EXPECT_NEAR(StudentT(1e120, 0, 1).log_cdf(-1).item(), std::log(std::erfc(std::sqrt(0.5)) / 2),
+              1e-13);
 }
 
 TEST(Edges, BetweenCountsThereIsNoMass) {

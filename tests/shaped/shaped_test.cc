@@ -384,9 +384,11 @@ TEST(Shaped, TrainsAnEnsembleUnderVmap) {
   using Layer = tg::ShapedDense<double, 3, 2>;
   using Training = tg::Training<Layer>;
   const auto weights = drawn<4, 2, 3>(1);
-  const auto layers = tg::vmap([](const Real<2, 3>& w) { return Layer{w, tg::sum<1>(w)}; })(weights);
+  const auto layers =
+      tg::vmap([](const Real<2, 3>& w) { return Layer{w, tg::sum<1>(w)}; })(weights);
   const tg::Optimizer optimizer = tg::sgd({.rate = 0.25, .momentum = 0.5});
-  const tg::Stacked<Training, 4> first = tg::vmap([&](const Layer& own) { return optimizer.init(own); })(layers);
+  const tg::Stacked<Training, 4> first =
+      tg::vmap([&](const Layer& own) { return optimizer.init(own); })(layers);
   const auto step = [&](const Training& own) { return optimizer.update(own, own.parameters); };
   const auto next = tg::vmap(step)(first);
   EXPECT_IS(next[&Training::parameters][&Layer::weight], 0.75 * weights, Real<4, 2, 3>);
@@ -406,8 +408,10 @@ TEST(Shaped, KeepsTheMomentsOfHalvesInF32) {
   const auto step = [&](const tg::Training<Layer>& own) { return optimizer.update(own, slope); };
   const tg::Training<Layer> next = compiled(step)(optimizer.init(layer));
   EXPECT_IS(next.parameters.bias, tg::full({2}, 0.75, tg::DType::f16), Shaped<tg::Float16, 2>);
-  EXPECT_IS(next.moments[1][&Layer::bias], tg::full({2}, 0x1p-29, tg::DType::f32), Shaped<float, 2>);
-  EXPECT_IS(optimizer.init(layer.bias).moments[0], tg::zeros({2}, tg::DType::f32), Shaped<float, 2>);
+  EXPECT_IS(next.moments[1][&Layer::bias], tg::full({2}, 0x1p-29, tg::DType::f32),
+            Shaped<float, 2>);
+  EXPECT_IS(optimizer.init(layer.bias).moments[0], tg::zeros({2}, tg::DType::f32),
+            Shaped<float, 2>);
 }
 
 }  // namespace

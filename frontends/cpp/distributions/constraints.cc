@@ -133,7 +133,8 @@ Constrained UpperBound::constrain(const Operand& free) const {
 
 Tensor UpperBound::unconstrain(const Operand& value) const {
   const auto [x, bounds, dtype] = prepare(*this, value);
-  return log_of_distance(bounds.high - onto_high(x, bounds.high, dtype), is_finite(bounds.high), dtype);
+  return log_of_distance(bounds.high - onto_high(x, bounds.high, dtype), is_finite(bounds.high),
+                         dtype);
 }
 
 Constrained Interval::constrain(const Operand& free) const {

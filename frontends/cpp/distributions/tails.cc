@@ -52,7 +52,8 @@ Tensor log_beta_tail(const Tensor& a, const Tensor& b, const Odds& x, Tail tail)
   const Tensor at_zero = select(near == 1, far * log1p(-distance.value),
                                 select(near == 2, -0.5, 0.0) * scaled * (scaled + distance.value));
   const Tensor after =
-      select(is_tiny, select(is_zero(distance), at_zero, special::log1mexp(leading)), special::log_betaincc(near, far, distance.value));
+      select(is_tiny, select(is_zero(distance), at_zero, special::log1mexp(leading)),
+             special::log_betaincc(near, far, distance.value));
   return tail == Tail::lower ? select(is_mirrored, after, before)
                              : select(is_mirrored, before, after);
 }

@@ -44,7 +44,8 @@ Tensor evaluate(Checked distribution, const Operand& value, const auto& formula)
   require_broadcast({x, named("the batch", law.is_valid)}, value.site);
   distribution.parameters.push_back(x);
   const DType dtype = common_type(distribution.parameters, value.site);
-  return convert(formula(law, onto_ends(widened(x), law.support, dtype), law.is_valid & ~is_nan(x)), dtype);
+  return convert(formula(law, onto_ends(widened(x), law.support, dtype), law.is_valid & ~is_nan(x)),
+                 dtype);
 }
 
 Tensor log_prob_of(const Law& law, const Tensor& x, const Tensor& is_valid) {

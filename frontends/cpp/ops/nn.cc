@@ -99,7 +99,7 @@ struct Windowed {
 };
 
 absl::StatusOr<Windowed> window_on(Value x, const Ints& sizes, const WindowOptions& options,
-                                     bool pools) {
+                                   bool pools) {
   const int64_t limit = x.rank() - (options.channels_last ? 1 : 0);
   const int64_t first = limit - std::ssize(sizes);
   if (first < 0)
@@ -114,7 +114,8 @@ absl::StatusOr<Windowed> window_on(Value x, const Ints& sizes, const WindowOptio
         "would have a window of nothing but padding: it spans {} elements, and the padding is {}",
         along.span(), std::max(along.low, along.high));
   }
-  return Windowed{with_room_for(x, window, first), concat(ir::Window(first), window, ir::Window(x.rank() - limit))};
+  return Windowed{with_room_for(x, window, first),
+                  concat(ir::Window(first), window, ir::Window(x.rank() - limit))};
 }
 
 Built convolution(Value x, Value kernel, const ConvOptions& options) {
@@ -142,7 +143,8 @@ Built convolution(Value x, Value kernel, const ConvOptions& options) {
   TG_ASSIGN_OR_RETURN(const Ints taps, static_sizes(kernel, space));
   const ir::Shape extents = pick(x.shape(), space);
   TG_ASSIGN_OR_RETURN(const ir::Window window, window_for(taps, extents, movement, ones, spread));
-  const Built y = convolve(with_room_for(x, window, 2), kernel, {window, options.groups, options.channels_last});
+  const Built y = convolve(with_room_for(x, window, 2), kernel,
+                           {window, options.groups, options.channels_last});
   if (!y.ok())
     return error("{} (the channels are axis {}; see `.channels_last`)", y.status().message(),
                  order[1]);
@@ -211,7 +213,8 @@ Tensor avg_pool(const Operand& x, const Shape& window, const WindowOptions& opti
     for (int64_t axis = 0; axis < v.rank(); ++axis) {
       if (input.window[axis] == ir::WindowAxis()) once.shape[axis] = 1;
     }
-    TG_ASSIGN_OR_RETURN(const Value count, reduce_window(ReduceSum, ir::full(once, 1), input.window));
+    TG_ASSIGN_OR_RETURN(const Value count,
+                        reduce_window(ReduceSum, ir::full(once, 1), input.window));
     return convert(total / stretch(count, total.shape()), v.dtype());
   });
 }
@@ -231,7 +234,8 @@ Tensor select_and_scatter(const Operand& x, const Operand& source, Combine selec
   return Call("select_and_scatter", {source}, {x}).one([&](const Values& v) -> Built {
     if (select != Combine::max && select != Combine::min) return error("selects by max or min");
     TG_ASSIGN_OR_RETURN(const Windowed input, window_on(v[1], window, options, /*pools=*/false));
-    return select_and_scatter(select == Combine::max ? ReduceMax : ReduceMin, input.x, v[0], input.window);
+    return select_and_scatter(select == Combine::max ? ReduceMax : ReduceMin, input.x, v[0],
+                              input.window);
   });
 }
 

@@ -206,10 +206,11 @@ Built detail::with_shape(Value x, int64_t first, int64_t last, const ir::Shape& 
   TG_ASSIGN_OR_RETURN(const ir::Extent after, joined(shape));
   if (before == after) return with_axes(x, first, last, shape);
   const Value count = extent_value(before, DType::i64);
-  const Value flat = require(
-      with_axes(x, first, last, {before}), equal(count, extent_value(after, DType::i64)),
-      fmt::format("the shape [{}] cannot hold the elements of {}, whose number is", fmt::join(shape, ", "), x.type()),
-      count);
+  const Value flat =
+      require(with_axes(x, first, last, {before}), equal(count, extent_value(after, DType::i64)),
+              fmt::format("the shape [{}] cannot hold the elements of {}, whose number is",
+                          fmt::join(shape, ", "), x.type()),
+              count);
   return with_axes(part_of(flat, first, 0, after), first, first, shape);
 }
 

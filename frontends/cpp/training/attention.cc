@@ -90,7 +90,8 @@ Tensor attend_causally(const Operands& all) {
     band.values = slice(all.values, seen);
     if (all.dropout_key) band.dropout_key = random::fold_in({*all.dropout_key, all.site}, i);
     const Tensor scores = band.scores();
-    const Tensor masked = select(causal_mask(band.queries, band.keys, all.site), scores, -kInfinity);
+    const Tensor masked =
+        select(causal_mask(band.queries, band.keys, all.site), scores, -kInfinity);
     // A hidden score's weight is 0, so its derivative needs no mask, which would cost time.
     parts.push_back(band.mixed_by(with_tangent(masked, scores)));
   }

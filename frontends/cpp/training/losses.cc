@@ -37,7 +37,8 @@ Tensor smoothed(const Tensor& loss, const Tensor& costs, double smoothing) {
 
 }  // namespace
 
-Tensor cross_entropy(const Operand& given_logits, const Operand& given_targets, const CrossEntropyOptions& options) {
+Tensor cross_entropy(const Operand& given_logits, const Operand& given_targets,
+                     const CrossEntropyOptions& options) {
   const Site site = given_logits.site;
   const Tensor logits = tensor_in(given_logits);
   const Tensor targets = tensor_in(given_targets);
@@ -81,7 +82,8 @@ Tensor binary_cross_entropy(const Operand& given_logits, const Operand& given_ta
   return weighted(select(is_positive, 1 - p, p), confidence) + log1p(exp(-confidence));
 }
 
-Tensor huber_loss(const Operand& given_predictions, const Operand& given_targets, double threshold) {
+Tensor huber_loss(const Operand& given_predictions, const Operand& given_targets,
+                  double threshold) {
   const Site site = given_predictions.site;
   const Tensor predictions = tensor_in(given_predictions);
   const Tensor targets = tensor_in(given_targets);

@@ -66,7 +66,8 @@ class Channels {
 
   Tensor normalized(const BatchStatistics& by) const {
     const Tensor scale = layer_.weight * rsqrt(by.running_var + layer_.epsilon);
-    return narrowed(centred(by.running_mean) * spread(scale) + spread(layer_.bias), x_, layer_.weight);
+    return narrowed(centred(by.running_mean) * spread(scale) + spread(layer_.bias), x_,
+                    layer_.weight);
   }
 
   // Of the values in one channel.
@@ -137,9 +138,9 @@ std::pair<Tensor, BatchStatistics> BatchNorm::train(const Tensor& x, const Batch
   };
   // The running variance estimates the population's, so it is the unbiased one.
   const Tensor count = convert(batch.count(), variances.dtype());
-  return {
-      batch.normalized({means, variances}),
-      {blended(running.running_mean, means), blended(running.running_var, variances * (count / (count - 1)))}};
+  return {batch.normalized({means, variances}),
+          {blended(running.running_mean, means),
+           blended(running.running_var, variances * (count / (count - 1)))}};
 }
 
 Tensor BatchNorm::operator()(const Tensor& x, const BatchStatistics& running, Site site) const {

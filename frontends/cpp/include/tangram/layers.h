@@ -244,7 +244,8 @@ struct CrossEntropyOptions {
 
 // Of logits[…, classes]. `targets` are integer labels[…], or probabilities[…, classes]. A label
 // outside [0, classes) fails the call.
-Tensor cross_entropy(const Operand& logits, const Operand& targets, const CrossEntropyOptions& options = {});
+Tensor cross_entropy(const Operand& logits, const Operand& targets,
+                     const CrossEntropyOptions& options = {});
 // `targets` have the shape of `logits`, and are bools or probabilities.
 Tensor binary_cross_entropy(const Operand& logits, const Operand& targets);
 // Half the squared difference up to `threshold`, and linear from there.

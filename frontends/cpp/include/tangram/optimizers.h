@@ -125,8 +125,8 @@ class Optimizer {
   template <typename Parameters>
   [[nodiscard]] Training<Parameters> init(const Parameters& parameters,
                                           Site site = Site::current()) const {
-    const auto zero =
-        detail::unflatten(detail::Moment<Parameters>::like(parameters), zero_moment(tensors_of(parameters), site));
+    const auto zero = detail::unflatten(detail::Moment<Parameters>::like(parameters),
+                                        zero_moment(tensors_of(parameters), site));
     return {parameters, std::vector(moment_count(), zero), zeros({}, DType::i64, site)};
   }
 

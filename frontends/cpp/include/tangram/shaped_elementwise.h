@@ -51,13 +51,13 @@ constexpr Type convert(DType dtype, const Type& x) {
 }  // namespace detail::rules
 
 // shaped_special.h uses these two too.
-#define TANGRAM_DEFINE_SHAPED_UNARY(name, takes, gives)                                                       \
+#define TANGRAM_DEFINE_SHAPED_UNARY(name, takes, gives)                                         \
   template <ShapedTensor X>                                                                     \
   auto name(const X& x, Site site = Site::current()) {                                          \
     return detail::typed<detail::rules::elementwise, detail::rules::Takes::takes,               \
                          detail::rules::Gives::gives>(name(detail::operand(x, site)), site, x); \
   }
-#define TANGRAM_DEFINE_SHAPED_BINARY(name, takes, gives)                                        \
+#define TANGRAM_DEFINE_SHAPED_BINARY(name, takes, gives)                          \
   template <typename A, typename B>                                               \
     requires detail::ShapedOperands<A, B>                                         \
   auto name(const A& a, const B& b, Site site = Site::current()) {                \

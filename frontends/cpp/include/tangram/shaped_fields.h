@@ -144,7 +144,8 @@ struct Moment<Parameters> {
 
 }  // namespace detail
 
-// A TANGRAM_FIELDS struct each of whose tensors has more axes, or a wider element type, than the struct declares. It is a structure itself, with the same names.
+// A TANGRAM_FIELDS struct each of whose tensors has more axes, or a wider element type, than the
+// struct declares. It is a structure itself, with the same names.
 template <typename Struct, typename... Extensions>
 class Extended {
  public:

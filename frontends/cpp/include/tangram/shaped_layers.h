@@ -77,22 +77,24 @@ template <ShapedTensor Logits, ShapedTensor Targets>
 auto cross_entropy(const Logits& logits, const Targets& targets,
                    const CrossEntropyOptions& options = {}, Site site = Site::current()) {
   return detail::typed<detail::rules::loss, true>(
-      cross_entropy(detail::operand(logits, site), detail::operand(targets, site), options), site, logits, targets);
+      cross_entropy(detail::operand(logits, site), detail::operand(targets, site), options), site,
+      logits, targets);
 }
 
 template <ShapedTensor Logits, ShapedTensor Targets>
 auto binary_cross_entropy(const Logits& logits, const Targets& targets,
                           Site site = Site::current()) {
   return detail::typed<detail::rules::loss, false>(
-      binary_cross_entropy(detail::operand(logits, site), detail::operand(targets, site)), site, logits, targets);
+      binary_cross_entropy(detail::operand(logits, site), detail::operand(targets, site)), site,
+      logits, targets);
 }
 
 template <ShapedTensor Predictions, ShapedTensor Targets>
 auto huber_loss(const Predictions& predictions, const Targets& targets, double threshold = 1,
                 Site site = Site::current()) {
   return detail::typed<detail::rules::huber_loss>(
-      huber_loss(detail::operand(predictions, site), detail::operand(targets, site), threshold), site, predictions,
-      targets);
+      huber_loss(detail::operand(predictions, site), detail::operand(targets, site), threshold),
+      site, predictions, targets);
 }
 
 }  // namespace tangram

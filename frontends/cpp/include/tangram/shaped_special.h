@@ -29,12 +29,12 @@ using tangram::polygamma;
 
 #define TANGRAM_UNARY(name) TANGRAM_DEFINE_SHAPED_UNARY(name, floats, same)
 #define TANGRAM_BINARY(name) TANGRAM_DEFINE_SHAPED_BINARY(name, floats, same)
-#define TANGRAM_TERNARY(name) \
-  template <typename A, typename B, typename X> \
-    requires detail::ShapedOperands<A, B, X> \
-  auto name(const A& a, const B& b, const X& x, Site site = Site::current()) { \
-    using namespace detail; \
-    return typed<rules::elementwise, rules::Takes::floats, rules::Gives::same>( \
+#define TANGRAM_TERNARY(name)                                                       \
+  template <typename A, typename B, typename X>                                     \
+    requires detail::ShapedOperands<A, B, X>                                        \
+  auto name(const A& a, const B& b, const X& x, Site site = Site::current()) {      \
+    using namespace detail;                                                         \
+    return typed<rules::elementwise, rules::Takes::floats, rules::Gives::same>(     \
         name(operand(a, site), operand(b, site), operand(x, site)), site, a, b, x); \
   }
 TANGRAM_SHAPED_SPECIAL_UNARY(TANGRAM_UNARY)
