@@ -143,7 +143,7 @@ TEST(Shaped, Structure) {
   EXPECT_IS((tg::reshape<"n", 2, -1>(a)), tg::reshape(x, {4, 2, 3}), Real<"n", 2, 3>);
   EXPECT_IS((tg::reshape<6, -1>(a)), tg::reshape(x, {6, 4}), Real<6, "n">);
   EXPECT_IS((tg::reshape<-1, 8>(a)), tg::reshape(x, {3, 8}), Real<dynamic, 8>);
-  EXPECT_REFUSED((tg::reshape<-1, 5>(a)), "reshape cannot fit the elements into the shape [-1, 5]");
+  EXPECT_REFUSED((tg::reshape<-1, 5>(a)), "reshape cannot fit 24 elements into the shape [-1, 5]");
   EXPECT_IS(tg::flatten<1>(tg::split_axis<1, 3, 2>(a)), x, Real<"n", 6>);
   EXPECT_IS(tg::squeeze<1>(tg::expand_dims<1>(tg::transpose(a))), tg::transpose(x), Real<6, "n">);
   EXPECT_IS((tg::broadcast_to<2, 6>(a[1])), tg::stack({x[1], x[1]}), Real<2, 6>);
