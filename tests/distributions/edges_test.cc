@@ -140,6 +140,26 @@ TEST(Edges, ADensityAtAnEndIsItsLimit) {
   EXPECT_EQ(slope(tg::tensor(0.)).item(), -3);
 }
 
+TEST(Edges, AValueThatRoundsPastAnEndIsOnIt) {
+  // 0.1F is above 0.1, and 0.7F is below 0.7.
+  const auto expect_density = [](const Tensor& log_prob, double density) {
+    EXPECT_TRUE(close(log_prob, tg::tensor(static_cast<float>(std::log(density))), 2e-7));
+  };
+  const Tensor tenth = tg::tensor(0.1F);
+  expect_density(
+      on_both_targets([](const Tensor& x) { return Uniform(0, 0.1).log_prob(x); }, tenth), 10);
+  expect_density(Uniform(0.7, 0.9).log_prob(tg::tensor(0.7F)), 5);
+  expect_density(Pareto(0.7, 2).log_prob(tg::tensor(0.7F)), 2 / 0.7);
+  expect_density(Pareto(tenth, 2).log_prob(0.1), 20);
+  const auto slope = tg::grad([](const Tensor& x) { return Pareto(0.7, 2).log_prob(x); });
+  EXPECT_FLOAT_EQ(slope(tg::tensor(0.7F)).item<float>(), -3 / 0.7F);
+  EXPECT_EQ(Uniform(0, 0.1).log_prob(tg::next_after(tenth, 1)).item(), -kInf);
+  // The largest f16 is 65504.
+  const Tensor halves = tg::convert(of({1, kInf}), tg::DType::f16);
+  EXPECT_TRUE(close(Uniform(0, 1e5).log_prob(halves),
+                    tg::convert(of({-std::log(1e5), -kInf}), tg::DType::f16), 0));
+}
+
 TEST(Edges, ACertainCountHasMassOne) {
   const Tensor k = of({0, 1, 4});
   const Tensor at_first = of({0, -kInf, -kInf});
@@ -169,6 +189,45 @@ TEST(Edges, ACertainCountHasMassOne) {
   EXPECT_EQ(slope([](const Tensor& p) { return Binomial(4, p); }), -4);
   EXPECT_EQ(slope([](const Tensor& rate) { return Poisson(rate); }), -1);
   EXPECT_EQ(slope([](const Tensor& mean) { return NegativeBinomial(mean, 2); }), -1);
+}
+
+TEST(Edges, ACertainTailHasDerivatives) {
+  const Tensor k = of({0, 1, 2});
+  const auto expect_derivatives = [](const auto& f, double at, const Tensor& first,
+                                     const Tensor& second) {
+    const auto slope = tg::grad([&](const Tensor& p) { return tg::sum(f(p)); });
+    const auto both = [&](const Tensor& p) { return tg::jvp(slope, p, tg::ones_like(p)); };
+    const auto [slopes, curvatures] = tg::jit(both, {tg::Target::reference})(tg::full({3}, at));
+    EXPECT_TRUE(close(slopes, first));
+    EXPECT_TRUE(close(curvatures, second));
+  };
+  // −λ, and log(1 + λ) − λ.
+  expect_derivatives([&](const Tensor& rate) { return Poisson(rate).log_cdf(k); }, 0,
+                     of({-1, 0, 0}), of({0, -1, 0}));
+  // 4·log(1 − p), and log(1 − 6·p² + …).
+  expect_derivatives([&](const Tensor& p) { return Binomial(4, p).log_cdf(k); }, 0, of({-4, 0, 0}),
+                     of({-4, -12, 0}));
+  expect_derivatives([&](const Tensor& p) { return Binomial(4, p).log_ccdf(3 - k); }, 1,
+                     of({4, 0, 0}), of({-4, -12, 0}));
+  // −2·log(1 + m/2), and log(1 − 3·(m/2)² + …).
+  expect_derivatives([&](const Tensor& mean) { return NegativeBinomial(mean, 2).log_cdf(k); }, 0,
+                     of({-1, 0, 0}), of({0.5, -1.5, 0}));
+
+  const auto slopes_of = [&](const auto& distribution) {
+    const auto total = [&](const decltype(distribution)& own) { return tg::sum(own.log_cdf(k)); };
+    return tg::jit(tg::grad(total), {tg::Target::reference})(distribution);
+  };
+  EXPECT_EQ(slopes_of(NegativeBinomial(0, 2)).concentration.item(), 0);
+  EXPECT_EQ(slopes_of(PoissonLog(-kInf)).log_rate.item(), 0);
+  EXPECT_TRUE(close(slopes_of(CategoricalLogit(of({3, -kInf, -kInf}))).logits, tg::zeros({3})));
+}
+
+TEST(Edges, AHugeConcentrationGivesTheLimit) {
+  const double poisson = std::exp(-3) * (1 + 3 + 4.5);
+  EXPECT_NEAR(NegativeBinomial(3, 1e120).log_cdf(2).item(), std::log(poisson), 1e-13);
+  EXPECT_NEAR(NegativeBinomial(3, 1e120).log_ccdf(2).item(), std::log1p(-poisson), 1e-13);
+  EXPECT_NEAR(StudentT(1e120, 0, 1).log_cdf(-1).item(), std::log(std::erfc(std::sqrt(0.5)) / 2),
+              1e-13);
 }
 
 TEST(Edges, BetweenCountsThereIsNoMass) {

@@ -143,7 +143,7 @@ TEST(Shaped, Structure) {
   EXPECT_IS((tg::reshape<"n", 2, -1>(a)), tg::reshape(x, {4, 2, 3}), Real<"n", 2, 3>);
   EXPECT_IS((tg::reshape<6, -1>(a)), tg::reshape(x, {6, 4}), Real<6, "n">);
   EXPECT_IS((tg::reshape<-1, 8>(a)), tg::reshape(x, {3, 8}), Real<dynamic, 8>);
-  EXPECT_REFUSED((tg::reshape<-1, 5>(a)), "reshape cannot fit the elements into the shape [-1, 5]");
+  EXPECT_REFUSED((tg::reshape<-1, 5>(a)), "reshape cannot fit 24 elements into the shape [-1, 5]");
   EXPECT_IS(tg::flatten<1>(tg::split_axis<1, 3, 2>(a)), x, Real<"n", 6>);
   EXPECT_IS(tg::squeeze<1>(tg::expand_dims<1>(tg::transpose(a))), tg::transpose(x), Real<6, "n">);
   EXPECT_IS((tg::broadcast_to<2, 6>(a[1])), tg::stack({x[1], x[1]}), Real<2, 6>);
@@ -354,6 +354,18 @@ TEST(Shaped, ADynamicExtentMayBeBounded) {
             Real<dynamic>);
 }
 
+TEST(Shaped, ReshapesABoundedExtent) {
+  const auto squares = compiled([](const Real<"n", 6>& x, const Shaped<int>& count) {
+    const Real<"n", dynamic> part(tg::dynamic_truncate(x.tensor(), 1, count));
+    return std::pair(tg::reshape<"n", 2, 2>(part), tg::reshape<2, 2>(part[0]));
+  });
+  const Real<"n", 6> x(tg::reshape(tg::iota({12}, 0, tg::DType::f64), {2, 6}));
+  const auto [all, first] = squares(x, tg::full<int>(4));
+  EXPECT_IS(all, tg::tensor({0., 1., 2., 3., 6., 7., 8., 9.}, {2, 2, 2}), Real<"n", 2, 2>);
+  EXPECT_IS(first, tg::tensor({{0., 1.}, {2., 3.}}), Real<2, 2>);
+  EXPECT_REFUSED(squares(x, tg::full<int>(5)), "cannot hold the elements");
+}
+
 TEST(Shaped, TrainsADenseLayer) {
   using Layer = tg::ShapedDense<double, 3, 2>;
   const Layer layer = Layer::init(tg::random::key(1));
@@ -366,6 +378,40 @@ TEST(Shaped, TrainsADenseLayer) {
   const Layer next = optimizer.update(optimizer.init(layer), tg::grad(loss)(layer)).parameters;
   const auto errors = tg::softmax(layer(x)) - tg::one_hot<double, 2>(labels);
   EXPECT_IS(next.weight, layer.weight - 0.1 * tg::einsum<"bo,bi->oi">(errors, x), Real<2, 3>);
+}
+
+TEST(Shaped, TrainsAnEnsembleUnderVmap) {
+  using Layer = tg::ShapedDense<double, 3, 2>;
+  using Training = tg::Training<Layer>;
+  const auto weights = drawn<4, 2, 3>(1);
+  const auto layers =
+      tg::vmap([](const Real<2, 3>& w) { return Layer{w, tg::sum<1>(w)}; })(weights);
+  const tg::Optimizer optimizer = tg::sgd({.rate = 0.25, .momentum = 0.5});
+  const tg::Stacked<Training, 4> first =
+      tg::vmap([&](const Layer& own) { return optimizer.init(own); })(layers);
+  const auto step = [&](const Training& own) { return optimizer.update(own, own.parameters); };
+  const auto next = tg::vmap(step)(first);
+  EXPECT_IS(next[&Training::parameters][&Layer::weight], 0.75 * weights, Real<4, 2, 3>);
+  EXPECT_IS(next[&Training::moments][0][&Layer::weight], weights, Real<4, 2, 3>);
+
+  using Solution = tg::Solution<Real<3>>;
+  const auto solved = [](const Real<3>& x) { return Solution{x, x, tg::tensor(0), tg::tensor(0)}; };
+  EXPECT_IS(tg::vmap(solved)(weights[0])[&Solution::value], weights[0], Real<2, 3>);
+}
+
+TEST(Shaped, KeepsTheMomentsOfHalvesInF32) {
+  using Layer = tg::ShapedDense<tg::Float16, 3, 2>;
+  const Layer layer = {tg::ones<tg::Float16, 2, 3>(), tg::ones<tg::Float16, 2>()};
+  // The square of this slope is too small for f16. Adam's first step is as long as its rate.
+  const Layer slope = tg::scale_fields(layer, 0x1p-14);
+  const tg::Optimizer optimizer = tg::adam({.rate = 0.25, .beta2 = 0.5, .epsilon = 1e-20});
+  const auto step = [&](const tg::Training<Layer>& own) { return optimizer.update(own, slope); };
+  const tg::Training<Layer> next = compiled(step)(optimizer.init(layer));
+  EXPECT_IS(next.parameters.bias, tg::full({2}, 0.75, tg::DType::f16), Shaped<tg::Float16, 2>);
+  EXPECT_IS(next.moments[1][&Layer::bias], tg::full({2}, 0x1p-29, tg::DType::f32),
+            Shaped<float, 2>);
+  EXPECT_IS(optimizer.init(layer.bias).moments[0], tg::zeros({2}, tg::DType::f32),
+            Shaped<float, 2>);
 }
 
 }  // namespace

@@ -132,9 +132,9 @@ TANGRAM_FIELDS(RmsNorm, weight, epsilon);
 
 // Running averages. They are no parameters, so they are kept apart, where no optimizer sees them.
 struct BatchStatistics {
-  Tensor mean, variance;
+  Tensor running_mean, running_var;  // PyTorch's names.
 };
-TANGRAM_FIELDS(BatchStatistics, mean, variance);
+TANGRAM_FIELDS(BatchStatistics, running_mean, running_var);
 
 struct BatchNormOptions {
   std::int64_t axis = 1;  // Of the channels.
@@ -244,14 +244,12 @@ struct CrossEntropyOptions {
 
 // Of logits[…, classes]. `targets` are integer labels[…], or probabilities[…, classes]. A label
 // outside [0, classes) fails the call.
-Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
-                     const CrossEntropyOptions& options = {}, Site site = Site::current());
+Tensor cross_entropy(const Operand& logits, const Operand& targets,
+                     const CrossEntropyOptions& options = {});
 // `targets` have the shape of `logits`, and are bools or probabilities.
-Tensor binary_cross_entropy(const Tensor& logits, const Tensor& targets,
-                            Site site = Site::current());
+Tensor binary_cross_entropy(const Operand& logits, const Operand& targets);
 // Half the squared difference up to `threshold`, and linear from there.
-Tensor huber_loss(const Tensor& predictions, const Tensor& targets, double threshold = 1,
-                  Site site = Site::current());
+Tensor huber_loss(const Operand& predictions, const Operand& targets, double threshold = 1);
 
 }  // namespace tangram
 
