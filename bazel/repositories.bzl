@@ -33,6 +33,8 @@ def _link_flags(env, patterns):
 def _toolchain_repository_impl(ctx):
     ctx.file("env.bzl", "\n".join(["%s = %r" % pair for pair in [
         ("ENV", _env(ctx)),
+        ("ARM_ENV", ctx.getenv("TANGRAM_ARM_ENV")),
+        ("QEMU_ENV", ctx.getenv("TANGRAM_QEMU_ENV")),
         ("LINT_ENV", ctx.getenv("TANGRAM_LINT_ENV")),
         ("TEST_ENV", ctx.getenv("TANGRAM_TEST_ENV")),
         ("PYTHON_ENV", ctx.getenv("TANGRAM_PYTHON_ENV")),
@@ -77,6 +79,12 @@ def _cuda_impl(ctx):
     ctx.file("BUILD", _CUDA)
 
 _cuda = repository_rule(implementation = _cuda_impl)
+
+def _arm_openblas_impl(ctx):
+    ctx.symlink(ctx.getenv("TANGRAM_ARM_ENV") + "/lib/libopenblas.a", "libopenblas-aarch64.a")
+    ctx.file("BUILD", 'exports_files(["libopenblas-aarch64.a"])')
+
+_arm_openblas = repository_rule(implementation = _arm_openblas_impl)
 
 _NEIGHBOURS = """
 cc_library(
@@ -216,5 +224,6 @@ def tangram_repositories():
     _package(name = "fmt", libs = ["libfmt.so"])
     _package(name = "gtest", libs = ["libgtest_main.so", "libgmock.so", "libgtest.so"])
     _package(name = "openblas", files = {"libopenblas.a": "lib/libopenblas.a"}, libs = ["libopenblas.so"])
+    _arm_openblas(name = "arm_openblas")
     _package(name = "libzip", libs = ["libzip.so"])
     _package(name = "zlib", libs = ["libz.so"])

@@ -8,6 +8,7 @@ installed_tree(
         ":libtangram.so": "lib",
         "//frontends/cpp:public_headers": "include/tangram",
         "@openblas//:libopenblas.a": "lib/tangram",
+        "@arm_openblas//:libopenblas-aarch64.a": "lib/tangram",
         "TangramConfig.cmake": "lib/cmake/Tangram",
         "TangramConfigVersion.cmake": "lib/cmake/Tangram",
         "tangram.pc": "lib/pkgconfig",
@@ -15,6 +16,7 @@ installed_tree(
     },
     visibility = [
         "//docs:__pkg__",
+        "//tests/arm:__pkg__",
         "//tests/packaging:__pkg__",
         "//tests/shaped:__pkg__",
     ],
@@ -63,6 +65,7 @@ python_tree(
         ":_native.abi3.so",
         "//frontends/python:sources",
         "//runtime:public_headers",
+        "@arm_openblas//:libopenblas-aarch64.a",
         "@openblas//:libopenblas.a",
     ],
     visibility = [

@@ -8,7 +8,6 @@
   extern "C" void LLVMInitialize##name##AsmParser() {}  \
   extern "C" void LLVMInitialize##name##AsmPrinter() {}
 
-LEAVE_OUT(AArch64)
 LEAVE_OUT(AMDGPU)
 LEAVE_OUT(ARM)
 LEAVE_OUT(AVR)

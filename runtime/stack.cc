@@ -58,6 +58,24 @@ void give_back(void* spare) {
 
 // Unlike swapcontext(), it makes no system call, and exceptions and debuggers unwind through it.
 [[gnu::naked, gnu::noinline]] void call_at(void* context, void (*work)(void*), void* top) {
+#ifdef __aarch64__
+  asm(R"(
+    stp x29, x30, [sp, #-16]!
+    .cfi_def_cfa_offset 16
+    .cfi_offset x29, -16
+    .cfi_offset x30, -8
+    mov x29, sp
+    .cfi_def_cfa_register x29
+    mov sp, x2
+    blr x1
+    mov sp, x29
+    ldp x29, x30, [sp], #16
+    .cfi_def_cfa sp, 0
+    .cfi_restore x29
+    .cfi_restore x30
+    ret
+  )");
+#else
   asm(R"(
     push %rbp
     .cfi_def_cfa_offset 16
@@ -70,6 +88,7 @@ void give_back(void* spare) {
     .cfi_def_cfa %rsp, 8
     ret
   )");
+#endif
 }
 
 }  // namespace

@@ -22,6 +22,7 @@
 #include "frontends/files/graph_file.h"
 #include "frontends/files/library_file.h"
 #include "tools/dot.h"
+#include "compiler/target/architecture.h"
 #include "tools/inputs.h"
 #include "tools/user_functions.h"
 
@@ -105,14 +106,6 @@ absl::StatusOr<Ints> chosen_arguments(ir::Function function, const Request& requ
   return positions;
 }
 
-absl::Status check_runs_here(std::string_view name) {
-  TG_ASSIGN_OR_RETURN(const Processor wanted, Processor::named(name));
-  const Processor lacking{.features = wanted.features & ~runtime::usable_features()};
-  if (lacking.features == 0) return absl::OkStatus();
-  return error("--cpu: this processor lacks {} of {}", fmt::join(lacking.instructions(), ", "),
-               name);
-}
-
 absl::StatusOr<driver::Executable> load(ir::Function function, const Request& request) {
   TG_ASSIGN_OR_RETURN(const TargetInfo target, target_of(request));
   TG_RETURN_IF_ERROR(register_user_functions(function, request.libraries));
@@ -186,7 +179,8 @@ absl::Status bench(ir::Function function, const Request& request) {
   const bool is_on_gpu = request.target == TargetKind::kCuda;
   if (is_on_gpu && request.profile)
     return error("--profile is for the CPU; on a GPU, use NVIDIA's Nsight Systems");
-  TG_RETURN_IF_ERROR(check_runs_here(request.cpu));
+  TG_ASSIGN_OR_RETURN(const Processor processor, Processor::named(request.cpu));
+  TG_RETURN_IF_ERROR(check_runs_here(processor));
   Request uncached = request;
   uncached.options.may_use_cache = false;
   TG_ASSIGN_OR_RETURN(const Invocation call, read_or_draw_inputs(function, request));

@@ -200,7 +200,8 @@ class CommandLine {
            "How its functions are called (default: c); the other two add derivatives")
         ->check(CLI::IsMember(abis));
     app->add_option("--cpu", request_.cpu,
-                    "The processor: native, x86-64, x86-64-v2 to -v4, or a model such as znver3")
+                    "The processor: native, x86-64, x86-64-v2 to -v4, aarch64, or a model such as "
+"znver3 or neoverse-n1")
         ->capture_default_str();
     add_target(app, {"cpu", "cuda"});
     app->callback([this] {
@@ -224,6 +225,7 @@ class CommandLine {
       if (request_.format == "dot" && !graphs.contains(request_.stage))
         throw CLI::ValidationError("--format", "dot draws the stages up to optimized");
     });
+    app->add_option("--cpu", request_.cpu, "The processor, as compile takes it");
     add_derivative_options(app);
     add_target(app, {"cpu", "cuda"});
   }

@@ -1,6 +1,5 @@
 #include "compiler/aot/exports.h"
 
-#include <fmt/ranges.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -18,16 +17,17 @@
 namespace tangram::aot {
 namespace {
 
-const std::initializer_list<unsigned char> kRuntimeBitcode = {
+const std::initializer_list<unsigned char> kX86Runtime = {
 #include "runtime/bitcode.inc"
 };
-
-// All but the generated functions run on any processor, since they have to say that it won't do.
-constexpr llvm::StringLiteral kBaseline = "x86-64";
+const std::initializer_list<unsigned char> kArmRuntime = {
+#include "runtime/bitcode_aarch64.inc"
+};
 
 using Constants = std::vector<llvm::Constant*>;
 
-// The structures that it writes are those of runtime/standalone.h.
+// The structures that it writes are those of runtime/standalone.h. All but the generated functions
+// run on any processor of the architecture, since they have to say that it won't do.
 class LibraryModule {
  public:
   explicit LibraryModule(llvm::TargetMachine& machine) : machine_(machine) {
@@ -35,9 +35,8 @@ class LibraryModule {
     module_.setTargetTriple(machine.getTargetTriple());
   }
 
-  absl::Status add(const Interface::Function& function, const cpu::Plan& plan,
-                   const Processor& processor) {
-    TG_ASSIGN_OR_RETURN(llvm::Function * entry, add_code(plan, processor));
+  absl::Status add(const Interface::Function& function, const cpu::Plan& plan) {
+    TG_ASSIGN_OR_RETURN(llvm::Function * entry, add_code(plan));
     define_wrapper(function, "tangram_call",
                    {entry, number(function.workspace_bytes), number(0), number(0)}, plan.failures);
     return absl::OkStatus();
@@ -62,7 +61,8 @@ class LibraryModule {
     needed->setLinkage(llvm::GlobalValue::ExternalLinkage);
     needed->setName("tangram_features");
 
-    TG_RETURN_IF_ERROR(codegen::link_bitcode(module_, kRuntimeBitcode));
+    const bool is_arm = machine_.getTargetTriple().isAArch64();
+    TG_RETURN_IF_ERROR(codegen::link_bitcode(module_, is_arm ? kArmRuntime : kX86Runtime));
     TG_RETURN_IF_ERROR(expose_only_exports(interface.imports));
     return emit_machine_code(module_, machine_, codegen::Artifact::kObject);
   }
@@ -80,16 +80,8 @@ class LibraryModule {
     return variable;
   }
 
-  absl::StatusOr<llvm::Function*> add_code(const cpu::Plan& plan, const Processor& processor) {
-    TG_ASSIGN_OR_RETURN(auto generated, cpu::optimized_llvm(plan, cpu::Part::whole(plan), nullptr,
-                                                            context_, machine_));
-    const std::string features = fmt::format("+sse2{}{}", processor.features != 0 ? ",+" : "",
-                                             fmt::join(processor.instructions(), ",+"));
-    for (llvm::Function& function : *generated) {
-      if (function.isDeclaration()) continue;
-      function.addFnAttr("target-features", features);
-      function.addFnAttr("tune-cpu", processor.model);
-    }
+  absl::StatusOr<llvm::Function*> add_code(const cpu::Plan& plan) {
+    TG_ASSIGN_OR_RETURN(auto generated, cpu::library_llvm(plan, context_, machine_));
     if (llvm::Linker::linkModules(module_, std::move(generated)))
       return error("LLVM cannot link the library's parts");
     llvm::Function* entry = module_.getFunction(cpu::kEntry);
@@ -177,35 +169,28 @@ class LibraryModule {
   std::vector<std::pair<std::string, llvm::Function*>> exports_;
 };
 
-absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> baseline_machine() {
-  TG_ASSIGN_OR_RETURN(auto target, cpu::host_target());
-  target.setCPU(kBaseline.str()).setFeatures("");
-  target.getOptions().EmulatedTLS = false;  // That would need libgcc.
-  return codegen::from_llvm(target.createTargetMachine());
-}
-
 }  // namespace
 
 absl::StatusOr<std::string> compile_exports(const Interface& interface,
                                             std::span<const cpu::Plan> plans,
                                             const Processor& processor) {
-  TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine());
+  TG_ASSIGN_OR_RETURN(const auto machine, cpu::baseline_machine(architecture_of(processor)));
   LibraryModule module(*machine);
   for (size_t i = 0; i < plans.size(); ++i)
-    TG_RETURN_IF_ERROR(module.add(interface.functions[i], plans[i], processor));
+    TG_RETURN_IF_ERROR(module.add(interface.functions[i], plans[i]));
   return module.finish(interface, processor.features);
 }
 
 absl::StatusOr<std::string> compile_exports(const Interface& interface,
                                             std::span<const cuda::Program> programs) {
-  TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine());
+  TG_ASSIGN_OR_RETURN(const auto machine, cpu::baseline_machine(Architecture::kX86));
   LibraryModule module(*machine);
   for (size_t i = 0; i < programs.size(); ++i) module.add(interface.functions[i], programs[i]);
   return module.finish(interface, 0);
 }
 
-absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode) {
-  TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine());
+absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode, Architecture architecture) {
+  TG_ASSIGN_OR_RETURN(const auto machine, cpu::baseline_machine(architecture));
   llvm::LLVMContext context;
   const llvm::StringRef bytes(reinterpret_cast<const char*>(bitcode.data()), bitcode.size());
   TG_ASSIGN_OR_RETURN(const auto module,

@@ -9,7 +9,7 @@
 #include "compiler/aot/interface.h"
 #include "compiler/codegen/cpu/plan.h"
 #include "compiler/codegen/cuda/program.h"
-#include "compiler/target/processor.h"
+#include "compiler/target/architecture.h"
 
 namespace tangram::aot {
 
@@ -22,7 +22,7 @@ absl::StatusOr<std::string> compile_exports(const Interface& interface,
                                             std::span<const cuda::Program> programs);
 
 // An object file of all that a module of the runtime defines.
-absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode);
+absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode, Architecture architecture);
 
 }  // namespace tangram::aot
 

@@ -11,6 +11,12 @@
 namespace tangram::aot {
 namespace {
 
+std::string instructions_of(const Processor& processor) {
+  if (architecture_of(processor) == Architecture::kArm) return "aarch64 with NEON";
+  return fmt::format("x86-64{}{}", processor.features != 0 ? " with " : "",
+                     fmt::join(processor.instructions(), " "));
+}
+
 // `machine` is what the code needs, in words.
 absl::StatusOr<Library> finish(const Interface& interface, const std::string& object,
                                std::string_view machine, const Options& options) {
@@ -35,9 +41,7 @@ absl::StatusOr<Library> build(Interface interface, std::span<const cpu::Plan> pl
   TG_ASSIGN_OR_RETURN(const std::string object,
                       compile_exports(interface, plans, target.processor));
   return finish(interface, object,
-                fmt::format("x86-64{}{}, on up to {} of its threads",
-                            target.processor.features != 0 ? " with " : "",
-                            fmt::join(target.processor.instructions(), " "), target.threads),
+                fmt::format("{}, on up to {} of its threads", instructions_of(target.processor), target.threads),
                 options);
 }
 

@@ -68,10 +68,10 @@ absl::StatusOr<std::string> output_of(absl::FunctionRef<absl::Status(const std::
 }
 
 // An empty library of that name. Linking to it records the need, wherever the real one will be.
-absl::StatusOr<std::string> stand_in_for(const std::string& name) {
+absl::StatusOr<std::string> stand_in_for(const std::string& name, Architecture architecture) {
   llvm::ifs::IFSStub stub;
   stub.SoName = name;
-  stub.Target.Arch = llvm::ELF::EM_X86_64;
+  stub.Target.Arch = architecture == Architecture::kArm ? llvm::ELF::EM_AARCH64 : llvm::ELF::EM_X86_64;
   stub.Target.BitWidth = llvm::ifs::IFSBitWidthType::IFS64;
   stub.Target.Endianness = llvm::ifs::IFSEndiannessType::Little;
   return output_of(
@@ -100,6 +100,8 @@ absl::StatusOr<std::string> shared_library(const std::string& object,
   std::vector<std::string> arguments = {
       "ld.lld",     "-shared", "--threads=1",          "--eh-frame-hdr",
       "-znodelete", "-znow",   "--soname=" + file_name};
+  const Architecture architecture = dependencies.architecture;
+  if (architecture == Architecture::kArm) arguments.emplace_back("--fix-cortex-a53-843419");
   const auto add_file = [&](std::string_view name, const std::string& contents) {
     const std::string& path = arguments.emplace_back(fmt::format("{}/{}", folder.c_str(), name));
     if (is_within_file_limit(contents.size()) && std::ofstream(path, std::ios::binary)
@@ -109,14 +111,14 @@ absl::StatusOr<std::string> shared_library(const std::string& object,
   };
   TG_RETURN_IF_ERROR(add_file("code.o", object));
   if (dependencies.needs_openblas) {
-    TG_ASSIGN_OR_RETURN(const PrivateBlas blas, private_blas());
+    TG_ASSIGN_OR_RETURN(const PrivateBlas blas, private_blas(architecture));
     TG_RETURN_IF_ERROR(add_file("blas.o", blas.object));
     arguments = ir::concat(std::move(arguments), blas.arguments);
   }
   std::vector<std::string> needed = {"libm.so.6", "libpthread.so.0", "libc.so.6"};
   if (dependencies.loads_libraries) needed.insert(needed.begin(), "libdl.so.2");
   for (const std::string& name : needed) {
-    TG_ASSIGN_OR_RETURN(const std::string stand_in, stand_in_for(name));
+    TG_ASSIGN_OR_RETURN(const std::string stand_in, stand_in_for(name, architecture));
     TG_RETURN_IF_ERROR(add_file(name, stand_in));
   }
   return output_of([&](const std::string& path) {
@@ -135,6 +137,7 @@ absl::StatusOr<Dependencies> dependencies_of(const std::string& object) {
   TG_ASSIGN_OR_RETURN(const auto file,
                       from_llvm(llvm::object::ObjectFile::createObjectFile({object, "code.o"})));
   Dependencies dependencies;
+  if (file->getArch() == llvm::Triple::aarch64) dependencies.architecture = Architecture::kArm;
   for (const llvm::object::SymbolRef& symbol : file->symbols()) {
     TG_ASSIGN_OR_RETURN(const uint32_t flags, from_llvm(symbol.getFlags()));
     if ((flags & llvm::object::SymbolRef::SF_Undefined) == 0) continue;

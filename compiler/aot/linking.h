@@ -8,11 +8,13 @@
 #include <string>
 
 #include "compiler/aot/library.h"
+#include "compiler/target/architecture.h"
 
 namespace tangram::aot {
 
-// Beyond the C library, with its mathematics and its threads.
 struct Dependencies {
+  Architecture architecture = Architecture::kX86;
+  // Beyond the C library, with its mathematics and its threads.
   bool needs_openblas = false;
   bool loads_libraries = false;
 

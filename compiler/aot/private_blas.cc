@@ -15,8 +15,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::initializer_list<unsigned char> kBlasBitcode = {
+const std::initializer_list<unsigned char> kX86Bitcode = {
 #include "runtime/blas_bitcode.inc"
+};
+const std::initializer_list<unsigned char> kArmBitcode = {
+#include "runtime/blas_bitcode_aarch64.inc"
 };
 
 // That of the binary that has Tangram's own OpenBLAS in it.
@@ -36,12 +39,16 @@ const fs::path* const kFolder = new fs::path(folder_of_blas());
 
 }  // namespace
 
-absl::StatusOr<PrivateBlas> private_blas() {
-  // In an installed tree, from bin or from lib; and in the toolchain.
-  const fs::path installed = kFolder->parent_path() / "lib/tangram/libopenblas.a";
-  for (const fs::path& archive : {installed, *kFolder / "libopenblas.a"}) {
+absl::StatusOr<PrivateBlas> private_blas(Architecture architecture) {
+  const bool is_arm = architecture == Architecture::kArm;
+  const char* const name = is_arm ? "libopenblas-aarch64.a" : "libopenblas.a";
+  // In an installed tree, from bin or from lib; in the wheel; and in the toolchain.
+  const fs::path installed = kFolder->parent_path() / "lib/tangram" / name;
+  std::vector<fs::path> places = {installed, *kFolder / name};
+  if (is_arm) places.push_back(*kFolder / TANGRAM_ARM_OPENBLAS);
+  for (const fs::path& archive : places) {
     if (std::error_code ignored; !fs::exists(archive, ignored)) continue;
-    TG_ASSIGN_OR_RETURN(std::string object, compile_bitcode(kBlasBitcode));
+    TG_ASSIGN_OR_RETURN(std::string object, compile_bitcode(is_arm ? kArmBitcode : kX86Bitcode, architecture));
     return PrivateBlas{std::move(object),
                        {archive, "--exclude-libs=ALL", "--gc-sections", "--wrap=blas_thread_init",
                         "--wrap=openblas_num_threads_env", "--wrap=pthread_atfork"}};

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "compiler/target/architecture.h"
+
 namespace tangram::aot {
 
 struct PrivateBlas {
@@ -16,7 +18,7 @@ struct PrivateBlas {
   std::vector<std::string> arguments;  // For the linker.
 };
 
-absl::StatusOr<PrivateBlas> private_blas();
+absl::StatusOr<PrivateBlas> private_blas(Architecture architecture);
 
 }  // namespace tangram::aot
 

@@ -9,6 +9,7 @@
 #include "compiler/driver/instruments.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/reference/evaluator.h"
+#include "compiler/target/architecture.h"
 #include "runtime/stack.h"
 
 namespace tangram::driver {
@@ -33,6 +34,9 @@ absl::StatusOr<cpu::Code> cpu_code(ir::Function function, const TargetInfo& targ
 }
 
 Loaded load_on_cpu(const Entry& entry, const TargetInfo& target, const Options& options) {
+  // A plan for another x86 processor runs here, with the instructions that the two share.
+  if (architecture_of(target.processor) != Architecture::kX86)
+    return check_runs_here(target.processor);
   TG_ASSIGN_OR_RETURN(const cpu::Code code, cpu_code(entry.function(), target, options));
   return timed(kLinking, options, [&] { return cpu::Executable::load(code, entry.results()); });
 }

@@ -6,6 +6,7 @@
 #include <llvm/TargetParser/X86TargetParser.h>
 
 #include "compiler/support/status.h"
+#include "compiler/target/architecture.h"
 
 namespace tangram {
 
@@ -16,10 +17,13 @@ absl::StatusOr<Processor> Processor::named(std::string_view name) {
   static const auto* const native =
       new Processor{llvm::sys::getHostCPUName().str(), runtime::usable_features()};
   if (name == "native") return *native;
+  Processor processor{std::string(name)};
+  // Later versions of that architecture have nothing for our code but SVE, which it does not use.
+  if (architecture_of(processor) == Architecture::kArm) return processor;
   if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None) {
     return error(
-        "no x86-64 processor is called `{}`\nhelp: give native, a level from x86-64 and x86-64-v2 "
-        "to x86-64-v4, or a model as clang's -march takes it, such as skylake or znver3",
+        "no x86-64 or AArch64 processor is called `{}`\nhelp: give native, x86-64, x86-64-v2 to "
+        "x86-64-v4, aarch64, or a model as clang names it, such as znver3 or neoverse-n1",
         name);
   }
   llvm::SmallVector<llvm::StringRef> listed;
@@ -29,7 +33,6 @@ absl::StatusOr<Processor> Processor::named(std::string_view name) {
     implied[feature] = true;
     llvm::X86::updateImpliedFeatures(feature, true, implied);
   }
-  Processor processor{std::string(name)};
   for (size_t i = 0; i < kFeatures.size(); ++i) {
     if (implied.lookup(kFeatures[i].name)) processor.features |= runtime::FeatureSet{1} << i;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/support/status.h"
+#include "compiler/target/architecture.h"
 #include "runtime/cpu/thread_pool.h"
 
 namespace tangram {
@@ -24,12 +25,13 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
   const int64_t threads = choices.threads > 0 ? choices.threads : runtime::available_threads();
   const int64_t vector_bytes =
       choices.vector_bytes > 0 ? choices.vector_bytes : widest_vector_bytes(processor);
+  const bool is_arm = architecture_of(processor) == Architecture::kArm;
   return TargetInfo{
       .kind = TargetKind::kCpu,
       .processor = processor,
       .threads = threads,
       .vector_bytes = vector_bytes,
-      .vector_registers = vector_bytes == 64 ? 32 : 16,
+      .vector_registers = is_arm || vector_bytes == 64 ? 32 : 16,
       // The least that current processors have. The host's own sizes would make the order of sums,
       // and so the results' bits, differ between machines.
       .caches = {.nearest_bytes = 32 << 10, .private_bytes = 256 << 10, .shared_bytes = 2 << 20},

@@ -11,6 +11,7 @@ cc_library(
     name = "thread_pool",
     srcs = [
         "cpu_quota.cc",
+        "instructions.h",
         "thread_pool.cc",
     ],
     hdrs = [

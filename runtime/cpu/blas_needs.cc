@@ -28,6 +28,12 @@ int __wrap_pthread_atfork(void (*)(), void (*)(), void (*)()) { return 0; }
 float __powisf2(float base, int exponent) { return integer_power(base, exponent); }
 double __powidf2(double base, int exponent) { return integer_power(base, exponent); }
 
+#ifdef __aarch64__
+unsigned long __aarch64_swp8_acq_rel(unsigned long value, unsigned long* place) {
+  return __atomic_exchange_n(place, value, __ATOMIC_ACQ_REL);
+}
+#endif
+
 // Fortran's strings are cut, or padded with spaces, to the length of their target.
 void _gfortran_concat_string(size_t length, char* target, size_t first_length, const char* first,
                              size_t second_length, const char* second) {

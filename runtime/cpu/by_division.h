@@ -4,6 +4,7 @@
 #ifndef RUNTIME_CPU_BY_DIVISION_H_
 #define RUNTIME_CPU_BY_DIVISION_H_
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdint>
@@ -36,16 +37,31 @@ T times(T a, T b) {
   }
 }
 
+// A complex number as 2^exponent times one whose larger part is about 1.
+struct Scaled {
+  explicit Scaled(std::complex<double> z) {
+    std::frexp(std::max(std::abs(z.real()), std::abs(z.imag())), &exponent);
+    re = std::ldexp(z.real(), -exponent);
+    im = std::ldexp(z.imag(), -exponent);
+  }
+
+  int exponent = 0;
+  double re;
+  double im;
+};
+
 template <typename T>
 T over(T a, T b) {
   if constexpr (std::is_floating_point_v<T>) {
     return a / b;
   } else {
-    // No square leaves the range of this type.
-    const long double x = b.real();
-    const long double y = b.imag();
-    const long double square = x * x + y * y;
-    return T((a.real() * x + a.imag() * y) / square, (a.imag() * x - a.real() * y) / square);
+    // So no square leaves the range. A long double would do, but on Arm it calls libgcc.
+    const Scaled x(a);
+    const Scaled y(b);
+    const auto part = [&](double product) {
+      return std::ldexp(product / (y.re * y.re + y.im * y.im), x.exponent - y.exponent);
+    };
+    return T(part(x.re * y.re + x.im * y.im), part(x.im * y.re - x.re * y.im));
   }
 }
 

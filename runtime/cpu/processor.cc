@@ -1,5 +1,10 @@
 #include "runtime/cpu/processor.h"
 
+#ifdef __aarch64__
+// A library uses only what every such processor has.
+tangram::runtime::FeatureSet tangram::runtime::usable_features() { return 0; }
+#else
+
 #include <cpuid.h>
 
 #include <cstddef>
@@ -31,3 +36,5 @@ FeatureSet usable_features() {
 }
 
 }  // namespace tangram::runtime
+
+#endif

@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "runtime/cpu/cpu_quota.h"
+#include "runtime/cpu/instructions.h"
 #include "runtime/stack.h"
 
 // pthread_atfork() is a wrapper of this in glibc's static part, which a compiled library lacks.
@@ -40,31 +41,16 @@ bool spin_until(Condition done) {
   while (nanoseconds() < deadline) {
     for (int i = 0; i < 256; ++i) {
       if (done()) return true;
-      __builtin_ia32_pause();
+      pause_briefly();
     }
     sched_yield();  // The thread that we wait for may need this processor.
   }
   return false;
 }
 
-// How to round, and whether to flush subnormals. Some of OpenBLAS's kernels use the x87 unit.
-struct FloatMode {
-  uint32_t sse = 0;
-  uint16_t x87 = 0;
-
-  static FloatMode current() {
-    FloatMode mode;
-    asm volatile("stmxcsr %0; fnstcw %1" : "=m"(mode.sse), "=m"(mode.x87));
-    constexpr uint32_t kRaisedFlags = 0x3f;
-    mode.sse &= ~kRaisedFlags;
-    return mode;
-  }
-  void adopt() const {
-    if (*this != current()) asm volatile("ldmxcsr %0; fnclex; fldcw %1" : : "m"(sse), "m"(x87));
-  }
-  bool operator==(const FloatMode&) const = default;
-};
-
+// All its atomics are sequentially consistent. Acquire and release would not do, least of all on
+// Arm: a caller writes `open_` and then reads `joined_`, while a worker does the opposite, and one of
+// them has to see the other. `generation_` and `sleepers_` are such a pair too.
 class Pool {
  public:
   bool try_run(Task task, void* context, int64_t blocks, int64_t threads) {

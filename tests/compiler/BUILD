@@ -1,4 +1,4 @@
-package(default_visibility = ["//tests/gpu:__pkg__"])
+package(default_visibility = ["//tests:__subpackages__"])
 
 RANDOM = [
     "//compiler/ad",

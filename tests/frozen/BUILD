@@ -7,13 +7,19 @@ cc_binary(
     deps = ["//:tangram"],
 )
 
+filegroup(
+    name = "graphs",
+    srcs = glob(["v*/*"]),
+    visibility = ["//tests/arm:__pkg__"],
+)
+
 cc_test(
     name = "frozen_test",
     srcs = [
         "frozen_test.cc",
         "twice.h",
     ],
-    data = glob(["v*/*"]),
+    data = [":graphs"],
     deps = [
         "//compiler/composites",
         "//compiler/ir",

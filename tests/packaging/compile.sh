@@ -73,7 +73,7 @@ grep 'MIXED_ROWS_IN_0_SIZE 3' mixed.h
 cp librosenbrock.so before
 refused 'no graph has an extent called `batch`' slope.mlir --extent batch=3 -o librosenbrock.so
 refused 'batch is given twice' rows.mlir --extent batch=3 --extent batch=4 -o librosenbrock.so
-refused 'no x86-64 processor is called `z80`' slope.mlir --cpu z80 -o librosenbrock.so
+refused 'no x86-64 or AArch64 processor is called `z80`' slope.mlir --cpu z80 -o librosenbrock.so
 refused 'would be called rosenbrock_slope' slope.mlir slope.mlir -o librosenbrock.so
 refused 'one name for each graph' slope.mlir --name a,b -o librosenbrock.so
 refused 'absent.mlir' slope.mlir absent.mlir -o librosenbrock.so

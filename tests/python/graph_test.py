@@ -111,6 +111,17 @@ def test_library_with_a_factorization(tmp_path):
     np.testing.assert_allclose(values, [1, 3])
 
 
+def test_a_library_for_arm_has_its_own_lapack(tmp_path):
+    square = "tensor<20x20xf64>"
+    body = f"""%0:2 = tg.custom_call "eigh"(%a) {{eps = 0.0}} : ({square}) -> (tensor<20xf64>, {square})
+        return %0#0 : tensor<20xf64>"""
+    graph = graph_of(tmp_path, f"(%a: {square}) -> tensor<20xf64>", body)
+    tangram.save_library(tmp_path / "libarm.so", {"values": graph}, cpu="cortex-a72")
+    library = (tmp_path / "libarm.so").read_bytes()
+    assert library[18] == 183  # ELF's number for AArch64.
+    assert b"gotoblas_CORTEXA57" in library
+
+
 def test_arrays_from_a_file(tmp_path):
     np.savez(tmp_path / "a.npz", w=np.arange(6, dtype=np.int16).reshape(2, 3).T)
     assert tangram.load_arrays(tmp_path / "a.npz")["w"].tolist() == [[0, 3], [1, 4], [2, 5]]

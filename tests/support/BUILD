@@ -25,8 +25,19 @@ cc_library(
         "target.h",
     ],
     deps = [
+        ":emulator",
         "//compiler/callees",
         "//compiler/driver",
+        "@gtest",
+    ],
+)
+
+cc_library(
+    name = "emulator",
+    srcs = ["emulator.cc"],
+    hdrs = ["emulator.h"],
+    deps = [
+        "@fmt",
         "@gtest",
     ],
 )

@@ -16,6 +16,7 @@
 #include "compiler/codegen/nodes.h"
 #include "compiler/support/integers.h"
 #include "compiler/support/status.h"
+#include "compiler/target/architecture.h"
 
 namespace tangram::cpu {
 namespace {
@@ -53,6 +54,7 @@ class RoutineEmitter {
   RoutineEmitter(const Routine& routine, Regs pointers, const Regs& tile, const TargetInfo& target)
       : routine_(routine),
         vector_bytes_(target.vector_bytes),
+        is_for_x86_(architecture_of(target.processor) == Architecture::kX86),
         nest_(routine.nest),
         innermost_(std::ssize(routine.order)),
         pointers_(std::move(pointers)),
@@ -208,7 +210,7 @@ class RoutineEmitter {
   }
 
   Reg combine(const Output& output, Reg a, Reg b) const {
-    if (is_float(a.dtype()) && a.lanes() > 1) {
+    if (is_for_x86_ && is_float(a.dtype()) && a.lanes() > 1) {
       if (output.reduction == ir::OpKind::ReduceMin) return codegen::least_of(a, b);
       if (output.reduction == ir::OpKind::ReduceMax) return codegen::greatest_of(a, b);
     }
@@ -427,6 +429,7 @@ class RoutineEmitter {
 
   const Routine& routine_;
   int64_t vector_bytes_;
+  bool is_for_x86_;
   const Nest& nest_;
   int64_t innermost_;
   Regs pointers_;

@@ -1,11 +1,14 @@
 #include "compiler/codegen/cpu/executable.h"
 
+#include <llvm/IR/Module.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
 
 #include "compiler/codegen/code.h"
 #include "compiler/codegen/cpu/emit_program.h"
+#include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/codegen/cpu/native.h"
 #include "compiler/codegen/cpu/plan.h"
 #include "compiler/support/host.h"
@@ -19,6 +22,17 @@ using codegen::Artifact;
 
 absl::Status no_memory_for_lapack() {
   return no_memory_for("OpenBLAS's buffer", runtime::kBlasBufferBytes);
+}
+
+// As this process would run it or, if it cannot, as a library would have it.
+absl::StatusOr<std::string> list_machine_code(const Plan& plan, Artifact artifact) {
+  const Processor& processor = plan.target.processor;
+  if (check_runs_here(processor).ok())
+    return compile_part(plan, Part::whole(plan), nullptr, artifact);
+  TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine(architecture_of(processor)));
+  llvm::LLVMContext context;
+  TG_ASSIGN_OR_RETURN(const auto module, library_llvm(plan, context, *machine));
+  return emit_machine_code(*module, *machine, artifact);
 }
 
 }  // namespace
@@ -69,8 +83,7 @@ absl::StatusOr<std::string> profile(const Plan& plan, const void* const* argumen
 
 absl::StatusOr<std::string> list_code(const Plan& plan, Listing listing) {
   if (listing != Listing::kKernels)
-    return compile_part(plan, Part::whole(plan), nullptr,
-                        listing == Listing::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
+    return list_machine_code(plan, listing == Listing::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
   const codegen::CodeModule code;
   TG_RETURN_IF_ERROR(emit_program(plan, Part::whole(plan)));
   return code.text();

@@ -1,3 +1,4 @@
+#ifdef __x86_64__
 #define TANGRAM_FFT_AVX2
 
 #include "runtime/cpu/fft/fft.h"
@@ -16,3 +17,4 @@ void tangram_fft_f64_256(const FftJob* job, const void* const* operands, void* c
 }
 
 }  // namespace tangram::runtime
+#endif
