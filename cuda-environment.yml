@@ -11,3 +11,5 @@ dependencies:
   - libcublas-dev=12.9.2.10
   - libcusolver-dev=11.7.5.82
   - libcufft-dev=11.4.1.4
+  - libcudnn-dev=9.10.2.21
+  - nccl=2.26.5.1

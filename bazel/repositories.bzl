@@ -66,7 +66,7 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files(["libdevice.bc", "ptxas"])
 
-cc_library(name = "headers", hdrs = glob(["include/**"]), includes = ["include"])
+cc_library(name = "headers", hdrs = glob(["include/**", "addons/**"]), includes = ["include", "addons"])
 """
 
 def _cuda_impl(ctx):
@@ -74,6 +74,7 @@ def _cuda_impl(ctx):
     ctx.symlink(env.get_child("nvvm/libdevice/libdevice.10.bc"), "libdevice.bc")
     ctx.symlink(env.get_child("bin/ptxas"), "ptxas")
     ctx.symlink(env.get_child("targets/x86_64-linux/include"), "include")
+    ctx.symlink(env.get_child("include"), "addons")  # cuDNN's and NCCL's.
     ctx.file("BUILD", _CUDA)
 
 _cuda = repository_rule(implementation = _cuda_impl)
