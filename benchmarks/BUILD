@@ -1,5 +1,11 @@
 exports_files(["python/op_db.py"])
 
+filegroup(
+    name = "peers",
+    srcs = glob(["peers/*.py"]),
+    visibility = ["//tests/gpu:__pkg__"],
+)
+
 # What each needs beside Tangram.
 PROGRAMS = {
     "calls": ["@benchmark"],

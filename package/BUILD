@@ -50,7 +50,7 @@ cc_binary(
     deps = [
         "exports.lds",
         ":stand_ins",
-        "//frontends/cpp",
+        "//frontends/cpp", "//frontends/cpp:hack",
     ],
 )
 

@@ -91,10 +91,14 @@ bitcode(
     ]] + ["//runtime/cuda:%s.cc" % stem for stem in [
         "api",
         "commands",
+        "conditions",
+        "convolution",
         "dense",
         "device",
         "fft",
+        "replays",
         "session",
+        "shared_memory",
     ]],
     hdrs = glob(["*.h"]) + [
         ":public_headers",

@@ -150,6 +150,8 @@ CallStatus tangram_call_gpu(const ExportedFunction* function, void* const* point
   return with_enough_stack(*function, [&] { return call_gpu(function, pointers); });
 }
 
+void tangram_release_gpu() { cuda::unload_all(); }
+
 const char* tangram_last_error() { return last_error.data(); }
 
 void tangram_parallel_for(Task task, void* context, int64_t blocks, int64_t threads) {

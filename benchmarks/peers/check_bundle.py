@@ -1,255 +1,213 @@
 #!/usr/bin/env python3
-"""Checks a bundle's libraries against samples of the CPU's results, and times them beside JAX and PyTorch."""
+"""Checks a bundle's libraries against samples of the CPU's results, and times them beside JAX and PyTorch.
+
+It keeps what it finds in a log, and stops in time. Run it again until nothing is left; till then it exits with 3.
+"""
 
 import argparse
-import ctypes
 import json
+import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+import threading
+import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import registry
-from peer import TAKES_TURNS, median_seconds, report
-from run import ENVIRONMENT, PEERS, Failure, output_of
+from bundle import HERE, SUITES, Case, contents
+from peer import TAKES_TURNS
+from run import ENVIRONMENT, PEERS, Failure
 
-HERE = Path(__file__).resolve().parent
-SIZES = {"usual": HERE / "workloads.py", "large": HERE / "large_workloads.py"}
-LIBRARIES = {"cpu": "cpu", "cuda": "cuda_build"}
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
-SAMPLES = 500
+STEPS = ("check", "time", *SANITIZERS)
 # Left alone, JAX takes most of the card, and Inductor starts a process for each core.
-SHARING = {TAKES_TURNS: "", "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+SHARING = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+
+# What a step has found: why it has "failed", or for each contestant its seconds, or why it has none.
+Finding = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Case:
-    size: str
-    name: str
-    workload: registry.Workload
+class Process:
+    """It gives the card's memory back as it ends. A contestant gets ready, and is timed when it is asked."""
 
-    @property
-    def label(self) -> str:
-        return f"{self.size}/{self.workload.family}/{self.name}"
-
-
-def cases(pattern: str) -> Iterator[Case]:
-    every = (Case(size, name, w) for size, path in SIZES.items() for name, w in registry.load(path).items())
-    return (case for case in every if re.search(pattern, case.label))
-
-
-def describe(array: np.ndarray) -> dict[str, Any]:
-    """Its type, its norm, and some of its elements; a complex one counts as two."""
-    numbers = np.ascontiguousarray(array).reshape(-1).view(array.real.dtype)
-    chosen = np.linspace(0, len(numbers) - 1, min(len(numbers), SAMPLES)).astype(int)
-    norm = float(np.linalg.norm(numbers.astype("f8")))
-    return {"dtype": array.dtype.str, "shape": array.shape, "norm": norm, "samples": numbers[chosen].tolist()}
-
-
-def require_match(what: str, arrays: list[np.ndarray], stored: list[dict[str, Any]]) -> None:
-    for position, (array, want) in enumerate(zip(arrays, stored, strict=True)):
-        got = describe(array)
-        # In f32, one ReLU whose input rounds to the other side of 0 moves a gradient's elements by 1e-3.
-        tolerances = (2e-4, 5e-3) if array.real.dtype == np.float32 else (1e-8, 1e-8)
-        for key, tolerance in zip(("norm", "samples"), tolerances, strict=True):
-            if not np.linalg.norm(np.subtract(got[key], want[key])) <= tolerance * np.linalg.norm(want[key]):
-                raise Failure(f"{what} {position} differs in its {key} from what the bundle has")
-
-
-class Card:
-    """Memory of the first GPU, through its driver."""
-
-    def __init__(self) -> None:
-        self.driver = ctypes.CDLL("libcuda.so.1")
-        context, self.stream = ctypes.c_void_p(), ctypes.c_void_p()
-        self.call("cuInit", 0)
-        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-        self.call("cuCtxPushCurrent_v2", context)
-        self.call("cuStreamCreate", ctypes.byref(self.stream), 1)
-
-    def call(self, name: str, *arguments: object) -> None:
-        if status := getattr(self.driver, name)(*arguments):
-            raise Failure(f"{name} failed with status {status}")
-
-    def copy(self, to: ctypes.c_void_p, source: ctypes.c_void_p, size: int) -> None:
-        self.call("cuMemcpyAsync", to, source, ctypes.c_size_t(size), self.stream)
-        self.call("cuStreamSynchronize", self.stream)
-
-    def copy_of(self, array: np.ndarray) -> ctypes.c_void_p:
-        memory = ctypes.c_void_p()
-        self.call("cuMemAlloc_v2", ctypes.byref(memory), ctypes.c_size_t(array.nbytes))
-        self.copy(memory, pointer_to(array), array.nbytes)
-        return memory
-
-
-def load_libraries_of_wheels() -> None:
-    """Where there is no toolkit, NVIDIA's libraries came with PyTorch or JAX, and the loader does not see them."""
-    for name in ("libnvJitLink", "libcublasLt", "libcublas", "libcusparse", "libcusolver", "libcufft"):
-        for path in sorted(path for folder in sys.path for path in Path(folder).glob(f"nvidia/*/lib/{name}.so.*")):
-            with suppress(OSError):  # A library that needs it will say so.
-                ctypes.CDLL(str(path))
-
-
-def pointer_to(array: np.ndarray) -> ctypes.c_void_p:
-    return ctypes.c_void_p(array.ctypes.data)
-
-
-def load(folder: Path, name: str) -> Callable[[list[ctypes.c_void_p]], None]:
-    library = ctypes.CDLL(str(folder / f"lib{name}.so"))
-    function, last_error = library[f"{name}_run"], library[f"{name}_last_error"]
-    last_error.restype = ctypes.c_char_p
-    size = re.findall(r"_RUN_WORKSPACE_BYTES (\d+)", (folder / f"{name}.h").read_text())[0]
-    workspace = np.empty(int(size), np.uint8)
-    address = pointer_to(workspace)
-
-    def call(pointers: list[ctypes.c_void_p], _: np.ndarray = workspace) -> None:
-        if function(*pointers, address):
-            raise Failure(last_error().decode())
-
-    return call
-
-
-def check_and_time(case: Case, options: argparse.Namespace) -> float:
-    """Each call finds NaN where its results go. On a card, the second and later ones replay a CUDA graph."""
-    stored = json.loads((HERE / case.label / "samples.json").read_text())
-    inputs = [np.ascontiguousarray(a) for a in case.workload.arguments()]
-    require_match("the seeded input", inputs, stored["inputs"])
-    call = load(HERE / case.label, LIBRARIES[options.target])
-    results = [np.full(result["shape"], np.nan, result["dtype"]) for result in stored["results"]]
-    card = Card() if options.target == "cuda" else None
-    if card:
-        load_libraries_of_wheels()
-    pointers = [pointer_to(a) for a in inputs + results]
-    call(pointers)
-    require_match("result", results, stored["results"])
-
-    if card:
-        pointers = [card.copy_of(a) for a in inputs + results]
-    for _ in range(options.calls):
-        for result, pointer in zip(results, pointers[len(inputs) :], strict=True):
-            result.fill(np.nan)
-            if card:
-                card.copy(pointer, pointer_to(result), result.nbytes)
-        call(pointers)
-        for result, pointer in zip(results, pointers[len(inputs) :], strict=True):
-            if card:
-                card.copy(pointer_to(result), pointer, result.nbytes)
-        require_match("result", results, stored["results"])
-    if options.seconds == 0:
-        return 0
-    return median_seconds(lambda: call(pointers), options.seconds)
-
-
-class Contestant:
-    """A process of its own, which gives the card's memory back. It gets ready, and is timed when it is asked."""
-
-    def __init__(self, stack: ExitStack, *command: object) -> None:
+    def __init__(self, stack: ExitStack, limit: float, *command: object, takes_turns: bool = False) -> None:
+        self.limit = limit
         self.errors = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
-        process = subprocess.Popen(list(map(str, command)), env=ENVIRONMENT | SHARING, text=True, **pipes)
-        self.process: Any = stack.enter_context(process)
+        environment = ENVIRONMENT | SHARING | ({TAKES_TURNS: ""} if takes_turns else {})
+        self.process: Any = stack.enter_context(
+            subprocess.Popen(list(map(str, command)), env=environment, text=True, process_group=0, **pipes)
+        )
+        stack.callback(self.kill)
+        self.started = time.monotonic()
 
-    def line(self, start: str) -> str:
-        for line in self.process.stdout:
-            if line.startswith(start):
-                return str(line)
+    def kill(self) -> None:
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, 9)
+
+    def wait_for(self, start: str | None) -> str:
+        """Its next line that begins so or, with None, its successful end."""
+        timer = threading.Timer(max(self.started + self.limit - time.monotonic(), 1), self.kill)
+        timer.start()
+        try:
+            for line in self.process.stdout:
+                if start and line.startswith(start):
+                    return str(line)
+            if self.process.wait() == 0 and not start:
+                return ""
+        finally:
+            timer.cancel()
+        if time.monotonic() >= self.started + self.limit:
+            raise Failure(f"it takes over {self.limit:.0f} s")
         self.errors.seek(0)
-        raise Failure(f"exit {self.process.wait()}: {self.errors.read().strip()[-300:]}")
+        raise Failure(f"exit {self.process.wait()}: {' '.join(self.errors.read().split())[-300:]}")
 
     def time(self) -> float:
+        self.started = time.monotonic()
         print(file=self.process.stdin, flush=True)
-        return float(json.loads(self.line("{"))["median_seconds"])
+        return float(json.loads(self.wait_for("{"))["median_seconds"])
 
 
-def alone(case: Case, options: argparse.Namespace, seconds: float) -> list[object]:
-    chosen = ["-k", f"^{case.label}$", "--target", options.target, "--calls", options.calls, "--seconds", seconds]
-    return [sys.executable, "-B", __file__, "--alone", *chosen]
+def python(script: str, *arguments: object) -> list[object]:
+    return [sys.executable, "-B", HERE / script, *arguments]
 
 
-def get_ready(case: Case, options: argparse.Namespace, stack: ExitStack) -> dict[str, Contestant]:
-    """Checks the results too."""
-    if options.target == "cuda" and case.size == "usual" and not options.no_sanitizer:
-        for tool in SANITIZERS:
-            log = ["--log-file", "/dev/stderr"]
-            output_of("compute-sanitizer", "--tool", tool, "--error-exitcode", 1, *log, *alone(case, options, 0))
-    if options.seconds == 0:
-        output_of(*alone(case, options, 0))
-        return {}
-    contestants = {"tangram": Contestant(stack, *alone(case, options, options.seconds))}
-    for peer in options.peers:
-        if (peer, case.workload.family) != ("inductor", "loops"):  # It would unroll every step.
-            scratch = stack.enter_context(tempfile.TemporaryDirectory())  # noqa: SIM115
-            command = [HERE / "peer.py", SIZES[case.size], case.name, peer, options.seconds, scratch, options.target]
-            contestants[peer] = Contestant(stack, sys.executable, "-B", *command)
-    for contestant in contestants.values():
-        contestant.line("ready")
-    return contestants
+def applies(step: str, case: Case, target: str) -> bool:
+    """A sanitizer would take too long over the largest."""
+    if step in SANITIZERS:
+        return target == "cuda" and case.suite not in ("large", "python") and not case.name.startswith("very_")
+    return step == "check" or case.suite != "python"
 
 
-def measure(group: list[Case], options: argparse.Namespace) -> Iterator[tuple[Case, dict[str, float] | Failure]]:
-    """Nothing is timed until all are ready, and then one at a time."""
+def check(step: str, options: argparse.Namespace, case: Case) -> Finding | None:
+    if time.monotonic() >= options.deadline:
+        return None
+    command = python("check_python.py") if case.suite == "python" else python("check_case.py", case.label, 0)
+    if step in SANITIZERS:
+        command = ["compute-sanitizer", "--tool", step, "--error-exitcode", 1, "--log-file", "/dev/stderr", *command]
+    try:
+        with ExitStack() as stack:
+            Process(stack, options.limit, *command).wait_for(None)
+    except (OSError, Failure) as failure:
+        return {"failed": str(failure)}
+    return {}
+
+
+def start_contestants(case: Case, options: argparse.Namespace, stack: ExitStack) -> dict[str, Process]:
+    commands = {"tangram": python("check_case.py", case.label, options.seconds)}
+    if w := case.workload:
+        for peer in options.peers:
+            if peer != "inductor" or (w.inductor and w.family != "loops"):  # It would unroll every step.
+                file = HERE / SUITES[case.suite]
+                commands[peer] = python("peer.py", file, case.name, peer, options.seconds, HERE, options.target)
+    return {who: Process(stack, options.limit, *command, takes_turns=True) for who, command in commands.items()}
+
+
+def time_together(group: list[Case], options: argparse.Namespace) -> Iterator[tuple[Case, Finding]]:
+    """Nothing is timed until all are ready, and then one at a time. A peer that fails loses only its own figure."""
     with ExitStack() as stack:
-        with ThreadPoolExecutor(options.jobs) as pool:
-            prepared = [pool.submit(get_ready, case, options, stack) for case in group]
-        for case, contestants in zip(group, prepared, strict=True):
-            try:
-                yield case, {who: contestant.time() for who, contestant in contestants.result().items()}
-            except Failure as failure:
-                yield case, failure
+        started = {case: start_contestants(case, options, stack) for case in group}
+        found: dict[Case, Finding] = {case: dict.fromkeys(started[case]) for case in group}
+        for is_ready in (False, True):
+            for case, contestants in started.items():
+                for who, process in contestants.items():
+                    try:
+                        if not is_ready:
+                            process.wait_for("ready")
+                        elif found[case][who] is None:
+                            found[case][who] = process.time()
+                    except (OSError, Failure) as failure:
+                        found[case][who] = str(failure)
+    for case, figures in found.items():
+        yield case, {"failed": figures["tangram"]} if isinstance(figures["tangram"], str) else figures
+
+
+def take_step(step: str, cases: list[Case], options: argparse.Namespace) -> Iterator[tuple[Case, Finding]]:
+    if step == "time":
+        for first in range(0, len(cases), options.jobs):
+            if time.monotonic() < options.deadline:
+                yield from time_together(cases[first : first + options.jobs], options)
+        return
+    with ThreadPoolExecutor(2 * options.jobs) as pool:
+        for case, finding in zip(cases, pool.map(partial(check, step, options), cases), strict=True):
+            if finding is not None:
+                yield case, finding
+
+
+def speedup(finding: Finding) -> float | None:
+    peers = [seconds for who, seconds in finding.items() if who in PEERS and isinstance(seconds, float)]
+    return min(peers) / finding["tangram"] if peers else None
+
+
+def in_words(finding: Finding) -> str:
+    if "failed" in finding:
+        return f"FAILED: {finding['failed']}"
+    figures = (f"{who} {x * 1e6:.1f} µs" if isinstance(x, float) else f"{who} failed" for who, x in finding.items())
+    return "  ".join(["passed", *figures, *([f"{ratio:.2f}x"] if (ratio := speedup(finding)) else [])])
+
+
+def summarize(times: dict[Case, Finding]) -> None:
+    for suite in SUITES:
+        rows = [x for case, x in times.items() if case.suite == suite and "/latency/" not in case.label]
+        if ratios := [ratio for ratio in map(speedup, rows) if ratio]:
+            mean, counted = statistics.geometric_mean(ratios), f"{len(ratios)} of {len(rows)} rows"
+            print(f"{suite}: {mean:.2f}x the fastest peer (worst {min(ratios):.2f}x; {counted})")
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", choices=LIBRARIES, default="cuda")
-    parser.add_argument("-k", default="", metavar="REGEX", help="only these workloads, such as usual/fusion/")
-    parser.add_argument("--calls", type=int, default=2, help="to check, after the first")
-    parser.add_argument("--seconds", type=float, default=0.5, help="timing window for each contestant; 0 only checks")
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
-    parser.add_argument("--no-sanitizer", action="store_true", help="leave out compute-sanitizer")
-    parser.add_argument("--jobs", type=int, default=4, help="workloads that get ready at once")
-    parser.add_argument("--alone", action="store_true", help=argparse.SUPPRESS)
-    return parser.parse_args()
+    add = parser.add_argument
+    add("-k", default="", metavar="REGEX", help="only these cases, such as usual/fusion/")
+    add("--steps", nargs="+", choices=STEPS, default=STEPS)
+    add("--peers", nargs="*", choices=PEERS, default=PEERS)
+    add("--seconds", type=float, default=0.3, help="timing window for each contestant")
+    add("--jobs", type=int, default=max((os.cpu_count() or 1) // 4, 1), help="cases that get ready at once")
+    add("--minutes", type=float, default=6, help="after which nothing more is started")
+    add("--limit", type=float, default=150, help="seconds for a process to check, or to get ready")
+    add("--log", type=Path, default=HERE / "log.json", help="it also says why a peer has failed")
+    add("--again", action="store_true", help="repeat what the log has")
+    options = parser.parse_args()
+    if options.seconds <= 0 or options.jobs < 1:
+        parser.error("--seconds and --jobs have to be positive")
+    return options
 
 
 def main() -> int:
     options = parse_options()
-    chosen = [case for case in cases(options.k) if (HERE / case.label).is_dir()]
-    if not chosen:
-        sys.exit("error: there are no such workloads here; `./dev bundle` makes a bundle")
-    if options.alone:
-        try:
-            report(median_seconds=check_and_time(chosen[0], options))
-        except (OSError, Failure) as failure:
-            sys.exit(str(failure))
-        return 0
+    options.deadline = time.monotonic() + 60 * options.minutes
+    if not (HERE / "bundle.json").exists():
+        sys.exit("error: this is not in a bundle; `./dev bundle` makes one")
+    options.target, cases = contents()
+    cases = [case for case in cases if re.search(options.k, case.label)]
+    if not cases:
+        sys.exit(f"error: no case matches {options.k}")
 
-    failed = 0
-    speedups: dict[str, list[float]] = {}
-    count = options.jobs if options.seconds else len(chosen)
-    for first in range(0, len(chosen), count):
-        for case, times in measure(chosen[first : first + count], options):
-            if isinstance(times, Failure):
-                print(f"{case.label}: FAILED: {times}", flush=True)
-                failed += 1
-                continue
-            figures = "".join(f"  {who} {seconds * 1e6:.1f} µs" for who, seconds in times.items())
-            own = times.pop("tangram", 0)
-            if times and case.workload.family != "latency":
-                speedups.setdefault(case.size, []).append(min(times.values()) / own)
-                figures += f"  {speedups[case.size][-1]:.2f}x"
-            print(f"{case.label}: agrees{figures}", flush=True)
-    for size, ratios in speedups.items():
-        print(f"{size} sizes: {statistics.geometric_mean(ratios):.2f}x the fastest peer (worst {min(ratios):.2f}x)")
-    print(f"{failed} failed")
-    return int(failed > 0)
+    log = json.loads(options.log.read_text()) if options.log.exists() else {}
+    wanted = {step: [case for case in cases if applies(step, case, options.target)] for step in options.steps}
+    for step, own in wanted.items():
+        done = log.setdefault(step, {})
+        for case in own if options.again else ():
+            done.pop(case.label, None)
+        for case in own:
+            if case.label in done:
+                print(f"{step:10}{case.label}: {in_words(done[case.label])}")
+        for case, finding in take_step(step, [case for case in own if case.label not in done], options):
+            print(f"{step:10}{case.label}: {in_words(finding)}", flush=True)
+            done[case.label] = finding
+            options.log.write_text(json.dumps(log, indent=1))
+
+    summarize({case: log["time"][case.label] for case in wanted.get("time", ()) if case.label in log["time"]})
+    findings = [log[step].get(case.label) for step, own in wanted.items() for case in own]
+    failed, left = sum("failed" in (x or ()) for x in findings), findings.count(None)
+    print(f"{len(findings) - failed - left} passed, {failed} failed, {left} left")
+    return 3 if left else int(failed > 0)
 
 
 if __name__ == "__main__":

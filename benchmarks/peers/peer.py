@@ -1,7 +1,8 @@
 """Times one workload on one peer, in a process of its own, and prints `tangram bench --json`'s fields.
 
 usage: peer.py WORKLOADS NAME PEER SECONDS FOLDER [cuda]
-Leaves PEER.npz, the results, in FOLDER; JAX also leaves the primal graph and its inputs there.
+Leaves PEER.npz, the results, in FOLDER; JAX also leaves the primal graph and its inputs there. Under check_bundle.py,
+nothing is left.
 """
 
 import json
@@ -41,7 +42,7 @@ def prepare_jax(w: Workload, folder: Path, device: str, enzyme: bool = False) ->
         from enzyme_ad.jax import enzyme_jax_ir
 
         primal = enzyme_jax_ir()(primal)
-    else:
+    elif TAKES_TURNS not in os.environ:
         save_primal(xp, w, args, folder)
     lowered = jax.jit(xp.derivative(primal, w.mode, w.wrt)).lower(*args)
     start = time.perf_counter()
@@ -110,10 +111,12 @@ def main(workloads: str, name: str, peer: str, seconds: str, folder: str, device
     w = registry.load(Path(workloads))[name]
     if peer in ("jax", "enzyme"):
         call, figures = prepare_jax(w, Path(folder), device, peer == "enzyme")
-        np.savez(Path(folder) / f"{peer}.npz", *call())
+        results = call()
     else:
         call, figures = prepare_torch(w, peer == "inductor", device)
-        np.savez(Path(folder) / f"{peer}.npz", *(r.resolve_conj().cpu() for r in call()))
+        results = [r.resolve_conj().cpu() for r in call()]
+    if TAKES_TURNS not in os.environ:
+        np.savez(Path(folder) / f"{peer}.npz", *results)
     report(**figures, median_seconds=median_seconds(call, float(seconds)))
 
 

@@ -53,6 +53,14 @@ class LibraryModule {
         program.failures);
   }
 
+  void add_release(const Interface& interface) {
+    llvm::FunctionCallee release =
+        module_.getOrInsertFunction("tangram_release_gpu", builder_.getVoidTy());
+    start_export(interface.release(), release.getFunctionType());
+    builder_.CreateCall(release);
+    builder_.CreateRetVoid();
+  }
+
   absl::StatusOr<std::string> finish(const Interface& interface, runtime::FeatureSet features) {
     llvm::FunctionCallee last_error =
         module_.getOrInsertFunction("tangram_last_error", builder_.getPtrTy());
@@ -201,6 +209,7 @@ absl::StatusOr<std::string> compile_exports(const Interface& interface,
   TG_ASSIGN_OR_RETURN(const auto machine, baseline_machine());
   LibraryModule module(*machine);
   for (size_t i = 0; i < programs.size(); ++i) module.add(interface.functions[i], programs[i]);
+  module.add_release(interface);
   return module.finish(interface, 0);
 }
 

@@ -56,7 +56,7 @@ extern "C" {{
 
 /* Why this thread's last call that failed did so. */
 const char* {last_error}(void);
-{imports}{functions}
+{release}{imports}{functions}
 #ifdef __cplusplus
 }}
 #endif
@@ -111,6 +111,14 @@ std::string declare_imports(const std::set<std::string>& names) {
   for (const std::string& name : names)
     text += fmt::format("const char* {}(const struct tangram_frame* frame);\n", name);
   return text;
+}
+
+std::string declare_release(const Interface& interface) {
+  if (!interface.is_for_gpu) return "";
+  return fmt::format(
+      "\n/* Frees all that the library holds on the GPU. A later call takes it again. */\nvoid "
+      "{}(void);\n",
+      interface.release());
 }
 
 std::string declare(const Interface::Function& function) {
@@ -175,6 +183,7 @@ std::string print_header(const Interface& interface, std::string_view machine,
       kHeader, fmt::arg("mark", kHeaderMark), fmt::arg("guard", AsciiStrToUpper(interface.name)),
       fmt::arg("machine", machine), fmt::arg("link_flags", link_flags),
       fmt::arg("last_error", interface.last_error()),
+      fmt::arg("release", declare_release(interface)),
       fmt::arg("imports", declare_imports(interface.imports)),
       fmt::arg("functions",
                fmt::format("{}", fmt::join(ir::map(interface.functions, declare), ""))));

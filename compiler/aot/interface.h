@@ -53,10 +53,12 @@ struct Interface {
   };
 
   std::string last_error() const { return name + "_last_error"; }
+  std::string release() const { return name + "_release_gpu_memory"; }
 
   std::string name;
   std::vector<Function> functions;
   std::set<std::string> imports = {};  // The user's functions that it calls.
+  bool is_for_gpu = false;
 };
 
 absl::StatusOr<Interface> interface_of(std::string_view name, std::span<const Export> exports);

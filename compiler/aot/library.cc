@@ -41,8 +41,9 @@ absl::StatusOr<Library> build(Interface interface, std::span<const cpu::Plan> pl
                 options);
 }
 
-absl::StatusOr<Library> build(const Interface& interface, std::span<const cuda::Program> programs,
+absl::StatusOr<Library> build(Interface interface, std::span<const cuda::Program> programs,
                               const Options& options) {
+  interface.is_for_gpu = true;
   std::set<std::string_view> libraries;
   for (const cuda::Program& program : programs)
     libraries.insert(program.libraries.begin(), program.libraries.end());

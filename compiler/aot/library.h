@@ -34,7 +34,7 @@ struct Library {
 // With a plan or a program for each of the interface's functions.
 absl::StatusOr<Library> build(Interface interface, std::span<const cpu::Plan> plans,
                               const Options& options);
-absl::StatusOr<Library> build(const Interface& interface, std::span<const cuda::Program> programs,
+absl::StatusOr<Library> build(Interface interface, std::span<const cuda::Program> programs,
                               const Options& options);
 
 }  // namespace tangram::aot

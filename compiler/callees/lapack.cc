@@ -57,6 +57,55 @@ absl::StatusOr<Values> in_cached_parts(Value a, const Unrolling& limits,
   });
 }
 
+// cuSOLVER sizes its workspaces in 32 bits. That of a QR factorization has about a hundred elements
+// for each row, and an svd is refused if the square of its rows overflows.
+constexpr int64_t kMostRowsReflected = 1 << 17;
+constexpr int64_t kMostRowsDiagonalized = 1 << 15;
+
+bool is_too_tall_for_qr(Value a) {
+  return rows_of(a).size() > kMostRowsReflected && columns_of(a).size() <= kMostRowsReflected / 8;
+}
+
+// Blocks of the lower rows are replaced by their R. The first rows stay, so each reflection of what
+// remains has the sign that it would have had in the whole.
+Values qr_by_blocks(Value a) {
+  if (!is_too_tall_for_qr(a)) return factorize(ir::kQr, a);
+  const int64_t axis = a.rank() - 2;
+  const int64_t m = rows_of(a).size();
+  const int64_t n = columns_of(a).size();
+  const int64_t blocks = ceil_div(m - n, kMostRowsReflected);
+  const int64_t each = (m - n) / blocks;
+  const int64_t kept = m - blocks * each;
+  const ir::Shape batch = first_of(a.shape(), axis);
+  const auto lower_blocks = [&](Value x, int64_t rows) {
+    return reshape(slice_axis(x, axis, kept, kept + blocks * rows),
+                   concat(batch, ir::Shape{blocks, rows, n}));
+  };
+  const auto under_first_rows = [&](Value x, Value lower) {
+    const int64_t rows = blocks * rows_of(lower).size();
+    return ir::concatenate(
+        {slice_axis(x, axis, 0, kept), reshape(lower, concat(batch, ir::Shape{rows, n}))}, axis);
+  };
+  const Values parts = factorize(ir::kQr, lower_blocks(a, each));
+  const Values rest = qr_by_blocks(under_first_rows(a, parts[1]));
+  return {under_first_rows(rest[0], matmul(parts[0], lower_blocks(rest[0], n))), rest[1]};
+}
+
+bool is_too_long_for_svd(Value a) {
+  return rows_of(a) != columns_of(a) &&
+         std::max(rows_of(a).size(), columns_of(a).size()) > kMostRowsDiagonalized;
+}
+
+Values svd_by_qr(Value a) {
+  if (rows_of(a).size() < columns_of(a).size()) {
+    const Values turned = svd_by_qr(adjoint(a));
+    return {adjoint(turned[2]), turned[1], adjoint(turned[0])};
+  }
+  const Values qr = qr_by_blocks(a);
+  const Values svd = factorize(ir::kSvd, qr[1]);
+  return {matmul(qr[0], svd[0]), svd[1], svd[2]};
+}
+
 // One that the evaluator and both targets have a routine for.
 class LapackCallee : public MatrixCallee {
  public:
@@ -71,9 +120,13 @@ class LapackCallee : public MatrixCallee {
                                   const TargetInfo& target) const override {
     using enum MatrixRoutine;
     const Value a = operands.back();
-    if (ir::has_block_sizes(types_of(operands)) || is_empty(operands[0].shape()) ||
-        !is_worth_writing_out(a, target.unrolling))
+    if (ir::has_block_sizes(types_of(operands)) || is_empty(operands[0].shape()))
       return create(call, operands);
+    if (target.kind == TargetKind::kCuda) {
+      if (routine() == kQr && is_too_tall_for_qr(a)) return qr_by_blocks(a);
+      if (routine() == kSvd && is_too_long_for_svd(a)) return svd_by_qr(a);
+    }
+    if (!is_worth_writing_out(a, target.unrolling)) return create(call, operands);
     switch (routine()) {
       case kLu: return small_lu(a);
       case kQr: return small_qr(a);

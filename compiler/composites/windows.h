@@ -5,6 +5,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <string_view>
 #include <vector>
 
 #include "compiler/ir/op_builders.h"
@@ -59,6 +60,17 @@ struct Convolution {
 // The cross-correlation of x[batch, channel, space…] with kernel[output, channel in group, space…],
 // as [batch, output, space…].
 absl::StatusOr<Value> convolve(Value x, Value kernel, Convolution convolution);
+
+// Only find-convolutions makes calls of it, so it is in no saved graph. Its operands, its result
+// and its attributes are those of a runtime::cuda::ConvolutionJob.
+inline constexpr std::string_view kCudnnConvolution = "cudnn_convolution";
+
+namespace window_attr {
+inline constexpr Key<std::string> result{"result"};  // "output", "input" or "kernel".
+inline constexpr Key<Ints> padding{"padding"};
+inline constexpr Key<Ints> stride{"stride"};
+inline constexpr Key<Ints> dilation{"dilation"};
+}  // namespace window_attr
 
 }  // namespace tangram::ir
 

@@ -106,6 +106,8 @@ absl::StatusOr<Arrays> evaluate(ir::Function function, std::span<const Array> ar
 }
 
 absl::StatusOr<Array> copy_to_gpu(const Array& array) { return cuda::copy_to_device(array); }
+bool is_on_gpu(const void* memory) { return cuda::is_on_device(memory); }
+void release_gpu_memory() { cuda::release_unused_memory(); }
 
 absl::StatusOr<std::string> profile(ir::Function function, const TargetInfo& target,
                                     const void* const* arguments, void* const* results,

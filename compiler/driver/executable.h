@@ -50,6 +50,9 @@ absl::StatusOr<std::vector<Array>> evaluate(ir::Function function,
 
 // A copy in the GPU's memory, which the host can still read.
 absl::StatusOr<Array> copy_to_gpu(const Array& array);
+// Whether it is in such a copy, or in a result of the GPU's.
+bool is_on_gpu(const void* memory);
+void release_gpu_memory();
 
 // Runs the function on the CPU for about `seconds`, and returns a table of where the time goes.
 absl::StatusOr<std::string> profile(ir::Function function, const TargetInfo& target,

@@ -50,6 +50,10 @@ bool has_both(Function function) {
   return function.has_nested(kFirst) && function.has_nested(kSecond);
 }
 
+bool has_windows_and_matmuls(Function function) {
+  return has_any<Gather, ScatterAdd>(function) && function.has_nested(DotGeneral);
+}
+
 constexpr std::string_view kSimplifies =
     "Fold constants, merge views, sink broadcasts and drop unused carries";
 
@@ -70,6 +74,8 @@ constexpr auto kPipeline = std::to_array<Pass>({
      has_any<CustomCall>},
     {"split-complex", "Split complex tensors into real ones", split_complex,
      has_elements<is_complex>},
+    {"find-convolutions", "Give convolutions and their cotangents to cuDNN", find_convolutions,
+     has_windows_and_matmuls},
     {"transpose-windows", "Turn a sum of overlapping windows into a convolution", transpose_windows,
      has_both<ScatterAdd, DotGeneral>},
     {"join-scatters", "Make one of several long scatter_adds in a row", join_scatters,

@@ -1,12 +1,14 @@
 cc_library(
     name = "headers",
-    hdrs = glob(["include/tangram/*.h"]),
+    hdrs = glob(["include/tangram/*.h"], exclude = ["include/tangram/gpu.h"]),
     strip_include_prefix = "include",
     deps = [
         "//runtime:public",
     ],
 )
 
+cc_library(name = "gpu_h", hdrs = ["include/tangram/gpu.h"], strip_include_prefix = "include", deps = [":headers"])
+cc_library(name = "hack", srcs = ["gpu.cc", "state.h"], implementation_deps = ["//compiler/driver"], deps = [":gpu_h", ":cpp"], visibility = ["//visibility:public"], alwayslink = True)
 filegroup(
     name = "public_headers",
     srcs = glob(["include/tangram/*.h"]) + ["//runtime:public_headers"],
@@ -19,7 +21,7 @@ cc_library(
         "*.cc",
         "*.h",
         "*/*",
-    ]),
+    ], exclude = ["gpu.cc"]),
     implementation_deps = [
         "//compiler/ad",
         "//compiler/callees",

@@ -12,9 +12,11 @@ filegroup(
 cc_library(
     name = "cuda",
     srcs = glob(["*.cc"]),
-    hdrs = [":headers"],
+    hdrs = glob(["*.h"], exclude = ["conditions.h", "convolution.h", "plans.h", "replays.h", "shared_memory.h"]),
+    implementation_deps = [":hack"],
     deps = ["//runtime:calls"],
 )
+cc_library(name = "hack", hdrs = ["conditions.h", "convolution.h", "plans.h", "replays.h", "shared_memory.h"])
 
 bitcode(
     name = "device_bitcode",

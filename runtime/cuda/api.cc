@@ -15,11 +15,12 @@ struct Loaded {
   void* handle = nullptr;
 };
 
-std::array<Loaded, 4> libraries = {{
+std::array<Loaded, 5> libraries = {{
     {"NVIDIA's driver", {nullptr, "libcuda.so.1"}, api::kOutOfMemory},
     {"cuBLAS", {"libcublas.so.13", "libcublas.so.12"}, api::kBlasOutOfMemory},
     {"cuSOLVER", {"libcusolver.so.12", "libcusolver.so.11"}, api::kSolverOutOfMemory},
     {"cuFFT", {"libcufft.so.12", "libcufft.so.11"}, api::kFftOutOfMemory},
+    {"cuDNN 9", {"libcudnn.so.9", "libcudnn.so.9"}, api::kDnnOutOfMemory},
 }};
 
 thread_local Outcome first_outcome = Outcome::kOk;

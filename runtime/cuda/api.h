@@ -1,5 +1,5 @@
-// NVIDIA's driver, cuBLAS, cuSOLVER and cuFFT, which are loaded when they are first called. A test
-// holds these declarations against their headers.
+// NVIDIA's driver, cuBLAS, cuSOLVER, cuFFT and cuDNN, which are loaded when they are first called.
+// A test holds these declarations against their headers.
 
 #ifndef RUNTIME_CUDA_API_H_
 #define RUNTIME_CUDA_API_H_
@@ -12,13 +12,19 @@
 
 namespace tangram::runtime::cuda {
 
-enum class Library : uint8_t { kDriver, kBlas, kSolver, kFft };
+enum class Library : uint8_t { kDriver, kBlas, kSolver, kFft, kDnn };
 
 // The first failure since `start_afresh` stays, and calls after it do nothing.
 void start_afresh();
 Outcome outcome();
 inline bool is_well() { return outcome() == Outcome::kOk; }
 [[gnu::format(printf, 2, 3)]] void fail(Outcome outcome, const char* format, ...);
+
+// Fails if an allocation has given null.
+inline bool has_host_memory(const void* memory) {
+  if (!memory) fail(Outcome::kNoMemory, "the host has too little free memory");
+  return memory != nullptr;
+}
 
 void* find_symbol(Library library, const char* name);
 void check_status(Library library, const char* name, int status);
@@ -30,9 +36,12 @@ struct Function {
   }
   // Even after a failure.
   void clean_up(Parameters... arguments) const {
+    check_status(library, name, status_of(arguments...));
+  }
+  // For a question to which the library may say no.
+  int status_of(Parameters... arguments) const {
     if (!address) address = find_symbol(library, name);
-    if (address)
-      check_status(library, name, reinterpret_cast<int (*)(Parameters...)>(address)(arguments...));
+    return address ? reinterpret_cast<int (*)(Parameters...)>(address)(arguments...) : 0;
   }
 
   Library library;
@@ -53,6 +62,7 @@ inline constexpr int kOutOfMemory = 2;
 inline constexpr int kNoDevice = 100;
 inline constexpr int kComputeMajor = 75;
 inline constexpr int kComputeMinor = 76;
+inline constexpr int kCanPrefetch = 89;
 inline constexpr int kMemoryType = 2;
 inline constexpr int kIsManaged = 8;
 inline constexpr int kDeviceOrdinal = 9;
@@ -61,6 +71,10 @@ inline constexpr unsigned kAttachGlobal = 1;
 inline constexpr unsigned kNonBlocking = 1;
 inline constexpr unsigned kWithoutTiming = 2;
 inline constexpr int kCaptureThreadLocal = 1;
+inline constexpr unsigned kSetDependencies = 1;
+inline constexpr int kConditionalNode = 13;
+inline constexpr int kIf = 0;
+inline constexpr int kWhile = 1;
 inline constexpr int kBlasOutOfMemory = 3;
 inline constexpr int kSolverOutOfMemory = 2;
 inline constexpr int kDefaultMath = 0;
@@ -72,11 +86,39 @@ inline constexpr int kWithVectors = 1;
 inline constexpr int kFftOutOfMemory = 2;
 inline constexpr int kFftForward = -1;
 inline constexpr int kFftInverse = 1;
+inline constexpr int kDnnOutOfMemory = 4004;
+inline constexpr int kChannelsFirst = 0;
+inline constexpr int kCrossCorrelation = 1;
+inline constexpr int kDnnDefaultMath = 0;  // Which lets it use TF32.
+inline constexpr int kDnnFmaMath = 3;
+// For a convolution's output, input and kernel: a bit for each algorithm that only multiplies and
+// adds. The others, Winograd's and those by FFT, round far more and spread a NaN.
+inline constexpr std::array kPlainAlgorithms = {0b1111, 0b11, 0b1011};
 // For f32 and f64.
+inline constexpr std::array kDnnTypes = {0, 1};
 inline constexpr std::array kComplexToComplex = {0x29, 0x69};
 inline constexpr std::array kRealToComplex = {0x2a, 0x6a};
 inline constexpr std::array kComplexToReal = {0x2c, 0x6c};
 // Whether a matrix is transposed, or has a unit diagonal, is 0 or 1.
+
+struct ConditionalNode {
+  int type = kConditionalNode;
+  std::array<int, 3> reserved = {};
+  uint64_t handle;
+  int kind;
+  unsigned body_count = 1;
+  Handle* bodies = nullptr;  // The driver sets it.
+  Handle context;
+  std::array<int64_t, 26> unused = {};
+};
+
+struct RankedAlgorithm {
+  int algorithm;
+  int status;
+  float time;
+  size_t memory;
+  std::array<int, 5> unused;
+};
 
 using enum Library;
 
@@ -101,6 +143,7 @@ inline Function<Pointer*, size_t, unsigned> allocate_managed{kDriver, "cuMemAllo
 inline Function<size_t*, size_t*> free_memory{kDriver, "cuMemGetInfo_v2"};
 inline Function<Pointer> release{kDriver, "cuMemFree_v2"};
 inline Function<Pointer, Pointer, size_t, Handle> copy{kDriver, "cuMemcpyAsync"};
+inline Function<Pointer, size_t, int, Handle> prefetch{kDriver, "cuMemPrefetchAsync"};
 inline Function<Pointer, unsigned char, size_t, Handle> fill{kDriver, "cuMemsetD8Async"};
 inline Function<unsigned, int*, void**, Pointer> describe_pointer{kDriver,
                                                                   "cuPointerGetAttributes"};
@@ -108,6 +151,16 @@ inline Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsign
                 Handle, void**, void**>
     launch{kDriver, "cuLaunchKernel"};
 inline Function<Handle, int> begin_capture{kDriver, "cuStreamBeginCapture_v2"};
+inline Function<Handle, Handle, const Handle*, const void*, size_t, int> capture_into{
+    kDriver, "cuStreamBeginCaptureToGraph"};
+inline Function<Handle, int*, uint64_t*, Handle*, const Handle**, size_t*> describe_capture{
+    kDriver, "cuStreamGetCaptureInfo_v2"};
+inline Function<Handle, Handle*, size_t, unsigned> capture_after{
+    kDriver, "cuStreamUpdateCaptureDependencies"};
+inline Function<uint64_t*, Handle, Handle, unsigned, unsigned> create_condition{
+    kDriver, "cuGraphConditionalHandleCreate"};
+inline Function<Handle*, Handle, const Handle*, size_t, ConditionalNode*> add_node{
+    kDriver, "cuGraphAddNode"};
 inline Function<Handle, Handle*> end_capture{kDriver, "cuStreamEndCapture"};
 inline Function<Handle*, Handle, unsigned long long> instantiate{kDriver,
                                                                  "cuGraphInstantiateWithFlags"};
@@ -116,6 +169,8 @@ inline Function<Handle> destroy_graph{kDriver, "cuGraphDestroy"};
 inline Function<Handle> destroy_replay{kDriver, "cuGraphExecDestroy"};
 
 inline Function<Handle*> create_blas{kBlas, "cublasCreate_v2"};
+inline Function<Handle> destroy_blas{kBlas, "cublasDestroy_v2"};
+inline Function<Handle, Pointer, size_t> set_blas_work{kBlas, "cublasSetWorkspace_v2"};
 inline Function<Handle, Handle> set_blas_stream{kBlas, "cublasSetStream_v2"};
 inline Function<Handle, int> set_math_mode{kBlas, "cublasSetMathMode"};
 using Gemm = Function<Handle, int, int, int, int, int, const void*, Pointer, int, long long,
@@ -123,8 +178,11 @@ using Gemm = Function<Handle, int, int, int, int, int, const void*, Pointer, int
 inline Gemm sgemm{kBlas, "cublasSgemmStridedBatched"};
 inline Gemm dgemm{kBlas, "cublasDgemmStridedBatched"};
 
-inline Function<int*, int, int*, int*, int, int, int*, int, int, int, int> plan_fft{
-    kFft, "cufftPlanMany"};
+inline Function<int*> create_fft{kFft, "cufftCreate"};
+inline Function<int, int> let_fft_allocate{kFft, "cufftSetAutoAllocation"};
+inline Function<int, int, int*, int*, int, int, int*, int, int, int, int, size_t*> plan_fft{
+    kFft, "cufftMakePlanMany"};
+inline Function<int, Pointer> set_fft_work{kFft, "cufftSetWorkArea"};
 inline Function<int, Handle> set_fft_stream{kFft, "cufftSetStream"};
 inline Function<int> destroy_fft{kFft, "cufftDestroy"};
 // For f32 and f64.
@@ -135,7 +193,39 @@ inline std::array<Function<int, Pointer, Pointer>, 2> fft_of_reals = {
 inline std::array<Function<int, Pointer, Pointer>, 2> fft_to_reals = {
     {{kFft, "cufftExecC2R"}, {kFft, "cufftExecZ2D"}}};
 
+inline Function<Handle*> create_dnn{kDnn, "cudnnCreate"};
+inline Function<Handle> destroy_dnn{kDnn, "cudnnDestroy"};
+inline Function<Handle, Handle> set_dnn_stream{kDnn, "cudnnSetStream"};
+inline Function<Handle*> create_tensor{kDnn, "cudnnCreateTensorDescriptor"};
+inline Function<Handle, int, int, int, const int*> set_tensor{kDnn, "cudnnSetTensorNdDescriptorEx"};
+inline Function<Handle> destroy_tensor{kDnn, "cudnnDestroyTensorDescriptor"};
+inline Function<Handle*> create_filter{kDnn, "cudnnCreateFilterDescriptor"};
+inline Function<Handle, int, int, int, const int*> set_filter{kDnn, "cudnnSetFilterNdDescriptor"};
+inline Function<Handle> destroy_filter{kDnn, "cudnnDestroyFilterDescriptor"};
+inline Function<Handle*> create_window{kDnn, "cudnnCreateConvolutionDescriptor"};
+inline Function<Handle, int, const int*, const int*, const int*, int, int> set_window{
+    kDnn, "cudnnSetConvolutionNdDescriptor"};
+inline Function<Handle, int> set_groups{kDnn, "cudnnSetConvolutionGroupCount"};
+inline Function<Handle, int> set_dnn_math{kDnn, "cudnnSetConvolutionMathType"};
+inline Function<Handle> destroy_window{kDnn, "cudnnDestroyConvolutionDescriptor"};
+// For a convolution's output, input and kernel. Each takes two operands, the window and the result.
+inline std::array<Function<Handle, Handle, Handle, Handle, Handle, int, int*, RankedAlgorithm*>, 3>
+    rank_algorithms = {{{kDnn, "cudnnGetConvolutionForwardAlgorithm_v7"},
+                        {kDnn, "cudnnGetConvolutionBackwardDataAlgorithm_v7"},
+                        {kDnn, "cudnnGetConvolutionBackwardFilterAlgorithm_v7"}}};
+inline std::array<Function<Handle, Handle, Handle, Handle, Handle, int, size_t*>, 3> convolve_work =
+    {{{kDnn, "cudnnGetConvolutionForwardWorkspaceSize"},
+      {kDnn, "cudnnGetConvolutionBackwardDataWorkspaceSize"},
+      {kDnn, "cudnnGetConvolutionBackwardFilterWorkspaceSize"}}};
+inline std::array<Function<Handle, const void*, Handle, Pointer, Handle, Pointer, Handle, int,
+                           Pointer, size_t, const void*, Handle, Pointer>,
+                  3>
+    convolve = {{{kDnn, "cudnnConvolutionForward"},
+                 {kDnn, "cudnnConvolutionBackwardData"},
+                 {kDnn, "cudnnConvolutionBackwardFilter"}}};
+
 inline Function<Handle*> create_solver{kSolver, "cusolverDnCreate"};
+inline Function<Handle> destroy_solver{kSolver, "cusolverDnDestroy"};
 inline Function<Handle, Handle> set_solver_stream{kSolver, "cusolverDnSetStream"};
 
 #define TANGRAM_FOUR(library, prefix, real, complex, suffix)                \

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/cuda/conditions.h"
+#include "runtime/cuda/convolution.h"
 #include "runtime/cuda/dense.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/fft.h"
@@ -28,8 +30,12 @@ Words take_body(Words& next) {
 
 class Issuer {
  public:
-  Issuer(const Program& program, const Handle* kernels, const Pointer* memories)
-      : program_(program), kernels_(kernels), memories_(memories) {}
+  Issuer(const Program& program, const Resources& resources, Issuing issuing)
+      : program_(program),
+        kernels_(resources.kernels),
+        memories_(resources.memories),
+        plans_(resources.plans),
+        issuing_(issuing) {}
 
   void issue_body(Words next) {
     const Words end = next + 1 + *next;
@@ -44,15 +50,17 @@ class Issuer {
     return address;
   }
 
-  // No library function needs more than the first three.
-  std::array<Pointer, 3> take_addresses(Words& next) const {
-    std::array<Pointer, 3> addresses = {};
+  // No library function needs more than the first four.
+  std::array<Pointer, 4> take_addresses(Words& next) const {
+    std::array<Pointer, 4> addresses = {};
     for (int64_t i = 0, count = *next++; i < count; ++i) {
       const Pointer address = take_address(next);
       if (i < std::ssize(addresses)) addresses[i] = address;
     }
     return addresses;
   }
+
+  bool is_preparing() const { return issuing_ == Issuing::kPreparing; }
 
   static int64_t read_integer(Pointer address, int64_t bytes) {
     int64_t value = 0;
@@ -64,6 +72,7 @@ class Issuer {
     const auto [kernel, blocks, threads, count] = take<std::array<int64_t, 4>>(next);
     for (int64_t i = 0; i < count; ++i) parameters_[i] = const_cast<Pointer*>(&memories_[*next++]);
     for (int64_t scan = 0; scan < scans_; ++scan) parameters_[count + scan] = &rows_[scan];
+    if (is_preparing()) return;
     api::launch(kernels_[kernel], blocks, 1, 1, threads, 1, 1, 0, Device::stream(),
                 parameters_.data(), nullptr);
   }
@@ -72,7 +81,8 @@ class Issuer {
     const auto [length, is_backwards] = take<std::array<int64_t, 2>>(next);
     const Words body = take_body(next);
     int64_t& row = rows_[scans_++];
-    for (int64_t step = 0; step < length && is_well(); ++step) {
+    const int64_t steps = is_preparing() ? std::min<int64_t>(length, 1) : length;
+    for (int64_t step = 0; step < steps && is_well(); ++step) {
       row = is_backwards ? length - 1 - step : step;
       issue_body(body);
     }
@@ -84,22 +94,55 @@ class Issuer {
     const Words test = take_body(next);
     const Words body = take_body(next);
     // After a failed check the values mean nothing, and might keep the loop going for ever.
-    const auto has_failed = [&] {
-      return program_.has_checks && read_integer(memories_[0], 8) != 0;
-    };
-    for (issue_body(test); read_integer(condition, 1) != 0 && !has_failed(); issue_body(test))
+    const Pointer failure = program_.has_checks ? memories_[kStatics] : 0;
+    issue_body(test);
+    if (issuing_ == Issuing::kRunning) {
+      while (read_integer(condition, 1) != 0 && (failure == 0 || read_integer(failure, 8) == 0)) {
+        issue_body(body);
+        issue_body(test);
+      }
+    } else if (is_preparing()) {
+      Condition::prepare();
       issue_body(body);
+    } else {
+      const Condition goes_on;
+      const Condition::Test is_true{condition, 1, 1, -1, failure};
+      goes_on.set(is_true);
+      goes_on.guard(api::kWhile, [&] {
+        issue_body(body);
+        issue_body(test);
+        goes_on.set(is_true);
+      });
+    }
   }
 
   void branch(Words& next) {
     const Pointer index = take_address(next);
     const auto [bytes, count] = take<std::array<int64_t, 2>>(next);
-    const int64_t chosen = std::clamp<int64_t>(read_integer(index, bytes), 0, count - 1);
+    if (issuing_ == Issuing::kCapturing) return capture_branches(index, bytes, 0, count, next);
+    if (is_preparing()) Condition::prepare();
+    const int64_t chosen =
+        is_preparing() ? 0 : std::clamp<int64_t>(read_integer(index, bytes), 0, count - 1);
     for (int64_t i = 0; i < count; ++i) {
       const Words body = take_body(next);
-      if (i == chosen) issue_body(body);
+      if (i == chosen || is_preparing()) issue_body(body);
     }
   }
+
+  // Those from `first` up to `limit`, by halves, so that a call tests few conditions. An index
+  // outside them chooses the nearest.
+  void capture_branches(Pointer index, int64_t bytes, int64_t first, int64_t limit, Words& next) {
+    if (limit - first == 1) return issue_body(take_body(next));
+    const int64_t middle = first + (limit - first) / 2;
+    const Condition is_lower;
+    const Condition is_upper;
+    is_lower.set({index, bytes, INT64_MIN, middle - 1});
+    is_upper.set({index, bytes, middle, INT64_MAX});
+    is_lower.guard(api::kIf, [&] { capture_branches(index, bytes, first, middle, next); });
+    is_upper.guard(api::kIf, [&] { capture_branches(index, bytes, middle, limit, next); });
+  }
+
+  static void prepare_blas() { Device::blas(); }
 
   void issue(Words& next) {
     switch (take<Command>(next)) {
@@ -111,16 +154,27 @@ class Issuer {
         const auto matmul = take<Matmul>(next);
         const Pointer a = take_address(next);
         const Pointer b = take_address(next);
-        return multiply(matmul, program_.allows_tf32, a, b, take_address(next));
+        const Pointer c = take_address(next);
+        return is_preparing() ? prepare_blas() : multiply(matmul, program_.allows_tf32, a, b, c);
       }
       case Command::kFactor: {
         const auto job = take<MatrixJob>(next);
-        return factor(job, take_addresses(next)[0]);
+        const Pointer scratch = take_addresses(next)[0];
+        // Of these, only cuBLAS's triangular solves are ever captured.
+        return is_preparing() ? prepare_blas() : factor(job, scratch);
       }
       case Command::kFft: {
         const auto job = take<FftJob>(next);
-        const auto [scratch, input, output] = take_addresses(next);
-        return transform(job, input, output, scratch);
+        const auto [scratch, input, output, none] = take_addresses(next);
+        return is_preparing() ? prepare(job, plans_)
+                              : transform(job, plans_, input, output, scratch);
+      }
+      case Command::kConvolve: {
+        const auto job = take<ConvolutionJob>(next);
+        const auto [scratch, a, b, result] = take_addresses(next);
+        return is_preparing()
+                   ? prepare(job, program_.allows_tf32, plans_)
+                   : convolve(job, program_.allows_tf32, plans_, {a, b, result}, scratch);
       }
     }
   }
@@ -128,6 +182,8 @@ class Issuer {
   const Program& program_;
   const Handle* kernels_;
   const Pointer* memories_;
+  Plans& plans_;
+  Issuing issuing_;
   int64_t scans_ = 0;  // That are open.
   std::array<int64_t, kMaxParameters> rows_;
   std::array<void*, kMaxParameters> parameters_;
@@ -135,8 +191,8 @@ class Issuer {
 
 }  // namespace
 
-void issue_commands(const Program& program, const Handle* kernels, const Pointer* memories) {
-  Issuer(program, kernels, memories).issue_body(program.body());
+void issue_commands(const Program& program, const Resources& resources, Issuing issuing) {
+  Issuer(program, resources, issuing).issue_body(program.body());
 }
 
 }  // namespace tangram::runtime::cuda

@@ -4,6 +4,7 @@
 
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/matrix_scratch.h"
+#include "runtime/cuda/shared_memory.h"
 
 namespace tangram::runtime::cuda {
 namespace {
@@ -11,11 +12,6 @@ namespace {
 // 1 + 0i, of which a real routine reads the first part. CUDA aligns a complex number to its size.
 alignas(8) constexpr std::array<float, 2> kFloats = {1, 0};
 alignas(16) constexpr std::array<double, 2> kDoubles = {1, 0};
-
-const void* number(bool is_double, bool is_one) {
-  const int part = is_one ? 0 : 1;
-  return is_double ? static_cast<const void*>(&kDoubles[part]) : &kFloats[part];
-}
 
 void factor_matrix(const MatrixJob& job, Pointer scratch, int64_t batch_index) {
   using enum MatrixRoutine;
@@ -39,7 +35,7 @@ void factor_matrix(const MatrixJob& job, Pointer scratch, int64_t batch_index) {
 
   Handle solver = Device::solver();
   int size = 0;
-  const auto work = [&] { return Device::solver_work((size + int64_t{1}) * element); };
+  const auto work = [&] { return SharedMemory::for_libraries((size + int64_t{1}) * element); };
   switch (job.routine) {
     case kCholesky:
       api::potrf_work[type](solver, api::kLower, n, a, n, &size);
@@ -67,6 +63,11 @@ void factor_matrix(const MatrixJob& job, Pointer scratch, int64_t batch_index) {
 }
 
 }  // namespace
+
+const void* number(bool is_double, bool is_one) {
+  const int part = is_one ? 0 : 1;
+  return is_double ? static_cast<const void*>(&kDoubles[part]) : &kFloats[part];
+}
 
 void multiply(const Matmul& matmul, bool allows_tf32, Pointer a, Pointer b, Pointer c) {
   const auto& [is_double, count, rows, columns, contraction, left, right, result] = matmul;

@@ -9,6 +9,9 @@
 
 namespace tangram::runtime::cuda {
 
+// 1 or 0, as a library takes a factor.
+const void* number(bool is_double, bool is_one);
+
 void multiply(const Matmul& matmul, bool allows_tf32, Pointer a, Pointer b, Pointer c);
 
 // Of matrices that are in their scratch (matrix_scratch.h). Not for `eig`, or with sizes.

@@ -3,20 +3,24 @@
 #include <pthread.h>
 
 #include <cinttypes>
+#include <utility>
 
 namespace tangram::runtime::cuda {
 namespace {
 
 constexpr int kOldestMajor = 8;
+// What cuBLAS recommends for the newest devices.
+constexpr int64_t kBlasWorkBytes = 32 << 20;
 
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-Handle context = nullptr;
+Handle the_context = nullptr;
+int can_prefetch = 0;
 Handle the_stream = nullptr;
 Handle default_work = nullptr;
 Handle the_blas = nullptr;
 Handle the_solver = nullptr;
-Pointer work = 0;
-int64_t work_bytes = 0;
+Handle the_dnn = nullptr;
+Pointer blas_work = 0;
 
 void open_context() {
   int device = 0;
@@ -31,7 +35,8 @@ void open_context() {
          "the GPU is too old: it has compute capability %d.%d, and Tangram needs %d.0", major,
          minor, kOldestMajor);
   }
-  api::retain_context(&context, device);
+  api::get_attribute(&can_prefetch, api::kCanPrefetch, device);
+  api::retain_context(&the_context, device);
 }
 
 Handle on_stream(Handle& handle, const Function<Handle*>& create,
@@ -48,8 +53,8 @@ Handle on_stream(Handle& handle, const Function<Handle*>& create,
 Device::Device() {
   pthread_mutex_lock(&mutex);
   start_afresh();
-  if (!context) open_context();
-  api::push_context(context);
+  if (!the_context) open_context();
+  api::push_context(the_context);
   has_context_ = is_well();
   // Capturing a blocking stream would make the default one fail for every other thread.
   if (!the_stream) api::create_stream(&the_stream, api::kNonBlocking);
@@ -61,6 +66,7 @@ Device::~Device() {
   pthread_mutex_unlock(&mutex);
 }
 
+Handle Device::context() { return the_context; }
 Handle Device::stream() { return the_stream; }
 void Device::wait_for_default_stream() {
   if (!default_work) api::create_event(&default_work, api::kWithoutTiming);
@@ -68,18 +74,26 @@ void Device::wait_for_default_stream() {
   api::await_event(the_stream, default_work, 0);
 }
 
-Handle Device::blas() { return on_stream(the_blas, api::create_blas, api::set_blas_stream); }
+// Without memory of ours, cuBLAS allocates in a graph, which the body of a loop or a branch may
+// not.
+Handle Device::blas() {
+  if (the_blas) return the_blas;
+  if (blas_work == 0) blas_work = allocate(kBlasWorkBytes);
+  on_stream(the_blas, api::create_blas, api::set_blas_stream);
+  api::set_blas_work(the_blas, blas_work, kBlasWorkBytes);
+  return the_blas;
+}
+
+Handle Device::dnn() { return on_stream(the_dnn, api::create_dnn, api::set_dnn_stream); }
 Handle Device::solver() {
   return on_stream(the_solver, api::create_solver, api::set_solver_stream);
 }
 
-Pointer Device::solver_work(int64_t bytes) {
-  if (bytes <= work_bytes || !is_well()) return work;
-  api::synchronize(the_stream);
-  if (work != 0) api::release(work);
-  work = allocate(bytes);
-  work_bytes = work != 0 ? bytes : 0;
-  return work;
+void Device::destroy_handles() {
+  if (the_blas) api::destroy_blas.clean_up(std::exchange(the_blas, nullptr));
+  if (the_solver) api::destroy_solver.clean_up(std::exchange(the_solver, nullptr));
+  if (the_dnn) api::destroy_dnn.clean_up(std::exchange(the_dnn, nullptr));
+  if (blas_work != 0) api::release.clean_up(std::exchange(blas_work, 0));
 }
 
 Pointer Device::allocate(int64_t bytes, bool is_managed) {
@@ -104,6 +118,14 @@ Pointer Device::allocate(int64_t bytes, bool is_managed) {
          bytes);
   }
   return is_well() ? memory : 0;
+}
+
+void Device::upload(Pointer managed, const void* source, int64_t bytes) {
+  wait_for_default_stream();
+  api::copy(managed, pointer_to(source), bytes, the_stream);
+  // The driver may have copied with the CPU. Where it cannot prefetch, each launch moves the pages.
+  if (can_prefetch != 0) api::prefetch(managed, bytes, 0, the_stream);
+  api::synchronize(the_stream);
 }
 
 void Device::read(void* host, Pointer source, int64_t bytes) {

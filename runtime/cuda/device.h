@@ -17,15 +17,19 @@ class Device {
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
 
+  static Handle context();
   static Handle stream();
   // Puts the stream behind what the caller has asked of the default one.
   static void wait_for_default_stream();
   static Handle blas();
   static Handle solver();
-  // At least so many bytes, until it is next asked.
-  static Pointer solver_work(int64_t bytes);
+  static Handle dnn();
+  // With their memory. They are made again when they are next needed.
+  static void destroy_handles();
 
   static Pointer allocate(int64_t bytes, bool is_managed = false);
+  // Copies into managed memory, whose pages are then on the device.
+  static void upload(Pointer managed, const void* source, int64_t bytes);
   // Waits for the stream, and copies to the host.
   static void read(void* host, Pointer source, int64_t bytes);
   // Whether kernels can reach it.

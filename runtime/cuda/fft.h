@@ -8,6 +8,8 @@
 
 namespace tangram::runtime::cuda {
 
+class Plans;
+
 // Room for a copy of the input and of the output, each aligned for complex numbers.
 struct FftScratch {
   constexpr explicit FftScratch(const FftJob& job) {
@@ -28,7 +30,8 @@ struct FftScratch {
 };
 
 // `job.inner` is 1, and complex elements are interleaved. The caller has the Device.
-void transform(const FftJob& job, Pointer input, Pointer output, Pointer scratch);
+void transform(const FftJob& job, Plans& plans, Pointer input, Pointer output, Pointer scratch);
+void prepare(const FftJob& job, Plans& plans);
 
 }  // namespace tangram::runtime::cuda
 

@@ -94,7 +94,7 @@ TEST(Dlpack, ReleasesItsSourceWithTheLastUser) {
   EXPECT_REFUSED(tg::from_dlpack(&source), "aligned");
   source.dl_tensor.dtype.bits = 8;
   EXPECT_REFUSED(tg::from_dlpack(&source), "no element type");
-  source.dl_tensor.device.device_type = kDLCUDA;
+  source.dl_tensor.device.device_type = kDLROCM;
   EXPECT_THAT(error_of([&] { tg::from_dlpack(&source); }), HasSubstr("move it to the CPU"));
   EXPECT_EQ(releases, 4);
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "compiler/composites/matrix_calls.h"
+#include "compiler/composites/windows.h"
 #include "compiler/ir/callee.h"
 #include "tests/frozen/twice.h"
 #include "tests/support/support.h"
@@ -65,7 +66,7 @@ TEST(Frozen, GraphsHaveEveryOpAndCallee) {
   for (const tg::ir::Callee* callee : tg::ir::all_callees()) {
     const std::string name(callee->traits().name);
     if (name == tg::ir::kTransposedSolve || name == tg::ir::kSvdValues ||
-        name == tg::ir::kEighValues)
+        name == tg::ir::kEighValues || name == tg::ir::kCudnnConvolution)
       continue;
     EXPECT_NE(all.find("custom_call \"" + name + '"'), std::string::npos)
         << "add " << name << " to freeze.cc";

@@ -1,3 +1,5 @@
+load("@toolchain//:env.bzl", "PYTHON_ENV")
+
 MOCK = {
     "LD_LIBRARY_PATH": "tests/gpu/mock_driver",
     "LSAN_OPTIONS": "suppressions=tests/gpu/mock_driver/kept.supp",
@@ -80,13 +82,62 @@ sh_test(
     }),
 )
 
-cc_test(
-    name = "calls_test",
-    srcs = ["calls_test.cc"],
-    data = ["//tests/gpu/mock_driver"],
-    env = MOCK,
-    tags = ["mock"],
-    deps = ["//tests/support"],
+cc_library(
+    name = "counts",
+    testonly = True,
+    hdrs = ["counts.h"],
+    deps = ["//tests/support", "//frontends/cpp:hack"],
+)
+
+cc_library(
+    name = "programs",
+    testonly = True,
+    srcs = ["programs.cc"],
+    hdrs = ["programs.h"],
+    deps = ["//:tangram"],
+)
+
+cc_binary(
+    name = "save_programs",
+    testonly = True,
+    srcs = ["save_programs.cc"],
+    deps = [":programs"],
+)
+
+[
+    cc_test(
+        name = name,
+        timeout = "long",
+        srcs = [name + ".cc"],
+        data = ["//tests/gpu/mock_driver"],
+        env = MOCK,
+        tags = ["mock"],
+        deps = [":counts"] + deps,
+    )
+    for name, deps in {
+        "calls_test": [],
+        "convolutions_test": [],
+        "graphs_test": [],
+        "memory_test": ["@neighbours"],
+        "programs_test": [":programs"],
+    }.items()
+]
+
+BUNDLE_FILES = [
+    "//tools:tangram",
+    ":save_programs",
+    "@cuda//:ptxas",
+]
+
+sh_test(
+    name = "bundle_test",
+    srcs = ["bundle.sh"],
+    args = [PYTHON_ENV] + ["$(rootpath %s)" % label for label in BUNDLE_FILES],
+    data = BUNDLE_FILES + [
+        "//benchmarks:peers",
+        "//tests/gpu/mock_driver",
+    ],
+    tags = ["installed"],
 )
 
 cc_test(

@@ -2,10 +2,12 @@
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cudnn.h>
 #include <cufft.h>
 #include <cusolverDn.h>
 #include <gtest/gtest.h>
 
+#include <cstddef>
 #include <type_traits>
 
 #include "runtime/cuda/api.h"
@@ -68,10 +70,16 @@ TEST(Declarations, OfTheDriver) {
   EXPECT_IS(free_memory, cuMemGetInfo);
   EXPECT_IS(release, cuMemFree);
   EXPECT_IS(copy, cuMemcpyAsync);
+  EXPECT_IS(prefetch, cuMemPrefetchAsync);
   EXPECT_IS(fill, cuMemsetD8Async);
   EXPECT_IS(describe_pointer, cuPointerGetAttributes);
   EXPECT_IS(launch, cuLaunchKernel);
   EXPECT_IS(begin_capture, cuStreamBeginCapture);
+  EXPECT_IS(capture_into, cuStreamBeginCaptureToGraph);
+  EXPECT_IS(describe_capture, cuStreamGetCaptureInfo);
+  EXPECT_IS(capture_after, cuStreamUpdateCaptureDependencies);
+  EXPECT_IS(create_condition, cuGraphConditionalHandleCreate);
+  EXPECT_IS(add_node, cuGraphAddNode);
   EXPECT_IS(end_capture, cuStreamEndCapture);
   EXPECT_IS(instantiate, cuGraphInstantiateWithFlags);
   EXPECT_IS(replay, cuGraphLaunch);
@@ -81,12 +89,17 @@ TEST(Declarations, OfTheDriver) {
 
 TEST(Declarations, OfTheLibraries) {
   EXPECT_IS(create_blas, cublasCreate);
+  EXPECT_IS(destroy_blas, cublasDestroy);
+  EXPECT_IS(set_blas_work, cublasSetWorkspace);
   EXPECT_IS(set_blas_stream, cublasSetStream);
   EXPECT_IS(set_math_mode, cublasSetMathMode);
   EXPECT_IS(sgemm, cublasSgemmStridedBatched);
   EXPECT_IS(dgemm, cublasDgemmStridedBatched);
   EXPECT_ARE(trsm, cublas, trsm, trsm);
-  EXPECT_IS(plan_fft, cufftPlanMany);
+  EXPECT_IS(create_fft, cufftCreate);
+  EXPECT_IS(let_fft_allocate, cufftSetAutoAllocation);
+  EXPECT_IS(plan_fft, cufftMakePlanMany);
+  EXPECT_IS(set_fft_work, cufftSetWorkArea);
   EXPECT_IS(set_fft_stream, cufftSetStream);
   EXPECT_IS(destroy_fft, cufftDestroy);
   EXPECT_IS(fft[0], cufftExecC2C);
@@ -96,6 +109,7 @@ TEST(Declarations, OfTheLibraries) {
   EXPECT_IS(fft_to_reals[0], cufftExecC2R);
   EXPECT_IS(fft_to_reals[1], cufftExecZ2D);
   EXPECT_IS(create_solver, cusolverDnCreate);
+  EXPECT_IS(destroy_solver, cusolverDnDestroy);
   EXPECT_IS(set_solver_stream, cusolverDnSetStream);
   EXPECT_SOLVERS(potrf, potrf);
   EXPECT_SOLVERS(getrf, getrf);
@@ -105,7 +119,76 @@ TEST(Declarations, OfTheLibraries) {
   EXPECT_SOLVERS(gesvd, gesvd);
 }
 
+TEST(Declarations, OfCudnn) {
+  EXPECT_IS(create_dnn, cudnnCreate);
+  EXPECT_IS(destroy_dnn, cudnnDestroy);
+  EXPECT_IS(set_dnn_stream, cudnnSetStream);
+  EXPECT_IS(create_tensor, cudnnCreateTensorDescriptor);
+  EXPECT_IS(set_tensor, cudnnSetTensorNdDescriptorEx);
+  EXPECT_IS(destroy_tensor, cudnnDestroyTensorDescriptor);
+  EXPECT_IS(create_filter, cudnnCreateFilterDescriptor);
+  EXPECT_IS(set_filter, cudnnSetFilterNdDescriptor);
+  EXPECT_IS(destroy_filter, cudnnDestroyFilterDescriptor);
+  EXPECT_IS(create_window, cudnnCreateConvolutionDescriptor);
+  EXPECT_IS(set_window, cudnnSetConvolutionNdDescriptor);
+  EXPECT_IS(set_groups, cudnnSetConvolutionGroupCount);
+  EXPECT_IS(set_dnn_math, cudnnSetConvolutionMathType);
+  EXPECT_IS(destroy_window, cudnnDestroyConvolutionDescriptor);
+  EXPECT_IS(rank_algorithms[0], cudnnGetConvolutionForwardAlgorithm_v7);
+  EXPECT_IS(rank_algorithms[1], cudnnGetConvolutionBackwardDataAlgorithm_v7);
+  EXPECT_IS(rank_algorithms[2], cudnnGetConvolutionBackwardFilterAlgorithm_v7);
+  EXPECT_IS(convolve_work[0], cudnnGetConvolutionForwardWorkspaceSize);
+  EXPECT_IS(convolve_work[1], cudnnGetConvolutionBackwardDataWorkspaceSize);
+  EXPECT_IS(convolve_work[2], cudnnGetConvolutionBackwardFilterWorkspaceSize);
+  EXPECT_IS(convolve[0], cudnnConvolutionForward);
+  EXPECT_IS(convolve[1], cudnnConvolutionBackwardData);
+  EXPECT_IS(convolve[2], cudnnConvolutionBackwardFilter);
+
+  EXPECT_EQ(CUDNN_MAJOR, 9);
+  EXPECT_EQ(kDnnOutOfMemory, CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED);
+  EXPECT_EQ(kChannelsFirst, CUDNN_TENSOR_NCHW);
+  EXPECT_EQ(kCrossCorrelation, CUDNN_CROSS_CORRELATION);
+  EXPECT_EQ(kDnnDefaultMath, CUDNN_DEFAULT_MATH);
+  EXPECT_EQ(kDnnFmaMath, CUDNN_FMA_MATH);
+  EXPECT_EQ(kDnnTypes, (std::array<int, 2>{CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE}));
+  const auto bits = [](auto... algorithms) { return ((1 << algorithms) | ...); };
+  EXPECT_EQ(kPlainAlgorithms[0],
+            bits(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
+                 CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_GEMM,
+                 CUDNN_CONVOLUTION_FWD_ALGO_DIRECT));
+  EXPECT_EQ(kPlainAlgorithms[1],
+            bits(CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1));
+  EXPECT_EQ(kPlainAlgorithms[2],
+            bits(CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1,
+                 CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3));
+}
+
+template <typename Theirs>
+void expect_ranked_alike() {
+  EXPECT_EQ(offsetof(RankedAlgorithm, algorithm), offsetof(Theirs, algo));
+  EXPECT_EQ(offsetof(RankedAlgorithm, status), offsetof(Theirs, status));
+}
+
+// Their sizes are held with the functions that take them.
+TEST(Declarations, OfStructures) {
+  expect_ranked_alike<cudnnConvolutionFwdAlgoPerf_t>();
+  expect_ranked_alike<cudnnConvolutionBwdDataAlgoPerf_t>();
+  expect_ranked_alike<cudnnConvolutionBwdFilterAlgoPerf_t>();
+  EXPECT_EQ(offsetof(ConditionalNode, type), offsetof(CUgraphNodeParams, type));
+  EXPECT_EQ(offsetof(ConditionalNode, handle), offsetof(CUgraphNodeParams, conditional.handle));
+  EXPECT_EQ(offsetof(ConditionalNode, kind), offsetof(CUgraphNodeParams, conditional.type));
+  EXPECT_EQ(offsetof(ConditionalNode, body_count), offsetof(CUgraphNodeParams, conditional.size));
+  EXPECT_EQ(offsetof(ConditionalNode, bodies),
+            offsetof(CUgraphNodeParams, conditional.phGraph_out));
+  EXPECT_EQ(offsetof(ConditionalNode, context), offsetof(CUgraphNodeParams, conditional.ctx));
+}
+
 TEST(Declarations, OfConstants) {
+  EXPECT_EQ(kCanPrefetch, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+  EXPECT_EQ(kSetDependencies, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+  EXPECT_EQ(kConditionalNode, CU_GRAPH_NODE_TYPE_CONDITIONAL);
+  EXPECT_EQ(kIf, CU_GRAPH_COND_TYPE_IF);
+  EXPECT_EQ(kWhile, CU_GRAPH_COND_TYPE_WHILE);
   EXPECT_EQ(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY);
   EXPECT_EQ(kNoDevice, CUDA_ERROR_NO_DEVICE);
   EXPECT_EQ(kComputeMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);

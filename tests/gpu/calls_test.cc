@@ -1,29 +1,15 @@
 // What the host asks of the driver, as the mock driver counts it.
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <thread>
 
-#include "tests/support/support.h"
+#include "tests/gpu/counts.h"
 
 namespace {
 
 using tg::DType;
 using tg::Tensor;
 using X = const Tensor&;
-
-constexpr tg::JitOptions kOnGpu{.target = tg::Target::cuda};
-
-// How often `event` happens during `action`.
-template <typename Action>
-int64_t count_of(const char* event, Action action) {
-  const auto count = reinterpret_cast<int64_t (*)(const char*)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "mock_driver_count"));
-  const int64_t before = count(event);
-  action();
-  return count(event) - before;
-}
 
 Tensor shares(X x) { return x / tg::sum(x); }
 
@@ -36,7 +22,8 @@ TEST(Tensors, StayOnTheDeviceBetweenCalls) {
   EXPECT_TRUE(close(x, step(step(step(weights)))));
   EXPECT_EQ(count_of("bytes to or from the host", [&] { compiled_step(weights); }),
             5000 * sizeof(double));
-  EXPECT_EQ(count_of("bytes to or from the host", [&] { compiled_step(tg::to_gpu(weights)); }), 0);
+  const Tensor moved = tg::to_gpu(weights);
+  EXPECT_EQ(count_of("bytes to or from the host", [&] { compiled_step(moved); }), 0);
 }
 
 TEST(Calls, ReplayAGraphAndAllocateNothing) {
@@ -114,6 +101,18 @@ TEST(Libraries, TakeTheLargeOpsAndTf32OnlyOnRequest) {
             1);
   EXPECT_EQ(count_of("cuBLAS", [&] { tg::jit(square, kOnGpu)(a); }), 1);
   EXPECT_EQ(count_of("cuSOLVER", [&] { tg::jit(tg::cholesky, kOnGpu)(a); }), 1);
+}
+
+TEST(Refusals, NameWhatHasNoGpuCode) {
+  tg::register_function("outside", [](const tg::Frame&) {});
+  const Tensor x = uniform({3, 3}, 1, 2, 1);
+  EXPECT_REFUSED(tg::jit([](X y) { return tg::custom_call("outside", y)(y); }, kOnGpu)(x),
+                 "the custom_call of outside is not supported on the GPU");
+  const auto printing = [](X y) {
+    tg::debug_print("{}", y);
+    return y;
+  };
+  EXPECT_REFUSED(tg::jit(printing, kOnGpu)(x), "print");
 }
 
 TEST(Memory, ThatCannotBeHadIsAnErrorAndNoMore) {

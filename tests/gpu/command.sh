@@ -20,6 +20,23 @@ test "$(readelf -d librosenbrock.so | grep NEEDED | grep -cvE '\[lib(c|dl|m|pthr
 gcc -std=c99 -pedantic -Wall -Werror -I. "$descend" -L. -lrosenbrock -Wl,-rpath,"$PWD" -o descend
 ./descend | paste -s | grep '2705, with slope .-400, 1002, 5804, -1000.*at .1.0000, 1.0000'
 
+cat >release.c <<'END'
+#include <dlfcn.h>
+#include "rosenbrock.h"
+int main(void) {
+  int64_t (*count)(const char*) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "mock_driver_count");
+  const double x[] = {1, 2, 3, 4};
+  double height, slope[4];
+  for (int i = 0; i < 2; ++i) {
+    if (rosenbrock_slope(x, &height, slope, 0) || height != 2705 || count("allocations") == 0) return 1;
+    rosenbrock_release_gpu_memory();
+    if (count("allocations") != 0) return 2;
+  }
+}
+END
+gcc -Wall -Werror -I. release.c -L. -lrosenbrock -ldl -Wl,-rpath,"$PWD" -o release
+./release
+
 expect_refusals() {
   MOCK_CUDA_DEVICE=absent refused "NVIDIA's driver finds no GPU" "$@"
   MOCK_CUDA_DEVICE=old refused 'compute capability 7.5, and Tangram needs 8.0' "$@"

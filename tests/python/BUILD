@@ -17,7 +17,9 @@ load("@toolchain//:env.bzl", "PYTHON_ENV")
             "//benchmarks:python/op_db.py",
             "//examples:files",
             "//package:python",
+            "//tests/gpu/mock_driver",
         ],
+        env = {"LD_LIBRARY_PATH": "tests/gpu/mock_driver"},
         tags = ["installed"],
     )
     for source in glob(["*_test.py"])

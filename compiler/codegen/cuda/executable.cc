@@ -1,8 +1,11 @@
 #include "compiler/codegen/cuda/executable.h"
 
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
 #include <array>
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "compiler/support/status.h"
@@ -33,13 +36,38 @@ class ArrayPool {
     const auto allocate = [&] {
       return runtime::cuda::allocate_managed(block.bytes, &block.memory);
     };
-    if (!reuse(block) && allocate() != Outcome::kOk) {
-      shrink_to(0);
-      TG_RETURN_IF_ERROR(status_of(allocate()));
+    if (!reuse(block)) {
+      TG_RETURN_IF_ERROR(with_room(allocate));
+      const std::scoped_lock lock(mutex_);
+      all_[static_cast<std::byte*>(block.memory) + block.bytes] = block.memory;
     }
     return Array(
         type.dtype, type.sizes(),
         {static_cast<std::byte*>(block.memory), [this, block](std::byte*) { keep(block); }});
+  }
+
+  // Tries `action` again if it lacks memory, of which some is idle here.
+  absl::Status with_room(absl::FunctionRef<Outcome()> action) {
+    const Outcome outcome = action();
+    return status_of(outcome == Outcome::kNoMemory && shrink_to(0) ? action() : outcome);
+  }
+
+  bool has(const void* memory) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = all_.upper_bound(memory);
+    return found != all_.end() && std::less_equal<>()(found->second, memory);
+  }
+
+  // Returns whether it has freed any.
+  bool shrink_to(int64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    const int64_t before = bytes_;
+    for (; bytes_ > bytes || idle_.size() > kMostBlocks; idle_.pop_front()) {
+      bytes_ -= idle_.front().bytes;
+      all_.erase(all_.upper_bound(idle_.front().memory));
+      runtime::cuda::release_managed(idle_.front().memory);
+    }
+    return bytes_ < before;
   }
 
  private:
@@ -73,16 +101,9 @@ class ArrayPool {
     shrink_to(kMostBytes);
   }
 
-  void shrink_to(int64_t bytes) {
-    const std::scoped_lock lock(mutex_);
-    for (; bytes_ > bytes || idle_.size() > kMostBlocks; idle_.pop_front()) {
-      bytes_ -= idle_.front().bytes;
-      runtime::cuda::release_managed(idle_.front().memory);
-    }
-  }
-
   std::mutex mutex_;
-  std::list<Block> idle_;  // The oldest first.
+  std::map<const void*, const void*> all_;  // The end of each block, and its start.
+  std::list<Block> idle_;                   // The oldest first.
   int64_t bytes_ = 0;
 };
 
@@ -90,19 +111,18 @@ class ArrayPool {
 
 absl::StatusOr<std::unique_ptr<Executable>> Executable::load(Program program, ir::Types results) {
   std::unique_ptr<Executable> executable(new Executable(std::move(program), std::move(results)));
-  TG_RETURN_IF_ERROR(
-      status_of(runtime::cuda::load(executable->program_.header(), &executable->session_)));
+  TG_RETURN_IF_ERROR(ArrayPool::instance().with_room(
+      [&] { return runtime::cuda::load(executable->program_.header(), &executable->session_); }));
   return executable;
 }
 
-Executable::~Executable() {
-  if (session_) unload(session_);
-}
+Executable::~Executable() { unload(&session_); }
 
 absl::Status Executable::run(const void* const* arguments, void* const* results) const {
   std::array<int64_t, 2> check = {};
-  TG_RETURN_IF_ERROR(status_of(
-      runtime::cuda::run(program_.header(), &session_, arguments, results, check.data())));
+  TG_RETURN_IF_ERROR(ArrayPool::instance().with_room([&] {
+    return runtime::cuda::run(program_.header(), &session_, arguments, results, check.data());
+  }));
   return check[0] == 0 ? absl::OkStatus() : describe_failure(check[0], check[1]);
 }
 
@@ -112,8 +132,17 @@ absl::StatusOr<Array> Executable::allocate(const ir::Type& type) const {
 
 absl::StatusOr<Array> copy_to_device(const Array& array) {
   TG_ASSIGN_OR_RETURN(Array copy, ArrayPool::instance().take(ir::type_of(array)));
-  std::copy_n(array.data(), array.byte_size(), copy.data());
+  if (array.byte_size() == 0) return copy;
+  TG_RETURN_IF_ERROR(
+      status_of(runtime::cuda::copy_to_managed(copy.data(), array.data(), array.byte_size())));
   return copy;
+}
+
+bool is_on_device(const void* memory) { return ArrayPool::instance().has(memory); }
+
+void release_unused_memory() {
+  ArrayPool::instance().shrink_to(0);
+  runtime::cuda::unload_all();
 }
 
 }  // namespace tangram::cuda

@@ -29,7 +29,13 @@ class Executable final : public codegen::Executable {
 };
 
 // A copy that stays on the device, from which the host can still read it.
+// `array` may be in any memory.
 absl::StatusOr<Array> copy_to_device(const Array& array);
+// Whether it lies in such a copy, or in a function's result. Asking needs no driver.
+bool is_on_device(const void* memory);
+
+// All that no living array has. Functions load themselves again.
+void release_unused_memory();
 
 }  // namespace tangram::cuda
 

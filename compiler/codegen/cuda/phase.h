@@ -10,6 +10,7 @@
 
 #include "compiler/loop_ir/nest.h"
 #include "compiler/target/target_info.h"
+#include "runtime/cuda/program.h"
 
 namespace tangram::cuda {
 
@@ -18,10 +19,9 @@ inline constexpr int64_t kMostThreads = 256;  // In a block.
 
 // All amounts are bytes.
 struct Address {
-  static constexpr int64_t kWorkspace = 0;
   static constexpr int64_t kScratch = -1;
 
-  int64_t memory = kWorkspace;                       // As runtime/cuda/program.h numbers them.
+  int64_t memory = runtime::cuda::kStatics;          // As runtime/cuda/program.h numbers them.
   std::optional<int64_t> allocation = std::nullopt;  // In the workspace; the offset is from there.
   int64_t offset = 0;
   Ints steps = {};  // With each row of the scans around it, outermost first.

@@ -75,7 +75,7 @@ class Planner {
 
   Address allocate(int64_t bytes) {
     shared_.lifetimes.push_back({bytes, shared_.now, shared_.now});
-    return {.allocation = std::ssize(shared_.lifetimes) - 1};
+    return {.memory = runtime::cuda::kWorkspace, .allocation = std::ssize(shared_.lifetimes) - 1};
   }
 
   Address first_address_of(const Buffer& buffer) {
@@ -307,7 +307,9 @@ class Planner {
 
 absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, int64_t arguments, int64_t results,
                                const TargetInfo& target) {
-  const auto address = [](int64_t memory) { return Address{Address::kWorkspace + 1 + memory}; };
+  const auto address = [](int64_t memory) {
+    return Address{runtime::cuda::kFirstParameter + memory};
+  };
   const Frame frame{ir::map(ir::all_axes(arguments), address),
                     ir::map(ir::axes_between(arguments, arguments + results), address)};
   Shared shared{.plan = {.target = target}};
@@ -316,9 +318,8 @@ absl::StatusOr<Plan> make_plan(const loop_ir::Block& function, int64_t arguments
   TG_ASSIGN_OR_RETURN(plan.items, Planner(function, frame, shared).run());
   const loop_ir::Arena arena = plan_arena(shared.lifetimes);
   TG_RETURN_IF_ERROR(loop_ir::check_workspace(arena.bytes));
-  plan.offsets =
-      ir::map(arena.offsets, [&](int64_t offset) { return offset + std::ssize(plan.static_data); });
-  plan.workspace_bytes = std::ssize(plan.static_data) + arena.bytes;
+  plan.offsets = arena.offsets;
+  plan.workspace_bytes = arena.bytes;
   return std::move(plan);
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/codegen/cuda/program.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "compiler/codegen/cuda/emit_kernel.h"
@@ -14,6 +16,8 @@ namespace {
 using runtime::cuda::Command;
 
 constexpr std::string_view kBlas = "cuBLAS";
+// cuSOLVER waits for the stream, and works on the host too.
+constexpr auto kCapturable = std::to_array<std::string_view>({kBlas, "cuDNN", "cuFFT"});
 
 // Writes the commands of runtime/cuda/program.h, and defines their kernels in the current
 // CodeModule.
@@ -44,9 +48,11 @@ class CommandWriter {
     std::visit([&](auto flow) { write(flow, control); }, control.flow);
   }
 
-  // The other libraries wait for the stream, as a decision does, or allocate.
   bool is_replayable() const {
-    return !decides_ && libraries.size() == libraries.count(kBlas) && launches_ > 1 &&
+    const auto is_capturable = [](std::string_view name) {
+      return std::ranges::count(kCapturable, name) > 0;
+    };
+    return std::ranges::all_of(libraries, is_capturable) && launches_ > 1 &&
            launches_ <= plan_.target.gpu_schedule.most_launches_replayed;
   }
 
@@ -88,7 +94,6 @@ class CommandWriter {
   void start_decision(Command command, const Address& condition) {
     start(command, {});
     write_address(condition);
-    decides_ = true;
   }
 
   void write_address(Address address) {
@@ -111,7 +116,6 @@ class CommandWriter {
   const Plan& plan_;
   int64_t scans_ = 0;
   double launches_ = 0;
-  bool decides_ = false;
 };
 
 }  // namespace

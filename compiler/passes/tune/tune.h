@@ -23,6 +23,10 @@ bool has_scatters_in_a_row(ir::Function function);
 absl::StatusOr<ir::Graph> join_pads(ir::Function function);
 bool has_sums_of_pads(ir::Function function);
 
+// On the GPU, the matmuls of a convolution and of its two cotangents become calls of cuDNN, which
+// needs no copy of the windows.
+absl::StatusOr<ir::Graph> find_convolutions(ir::Function function, const TargetInfo& target);
+
 // The cotangent of a convolution's input becomes a convolution, if the stride is 1.
 absl::StatusOr<ir::Graph> transpose_windows(ir::Function function, const TargetInfo& target);
 

@@ -19,22 +19,34 @@ void require_bytes(int64_t bytes, const ir::Type& type) {
 nb::dlpack::dtype_code code_of(DType dtype) {
   using enum nb::dlpack::dtype_code;
   if (dtype == DType::boolean) return Bool;
-  if (is_unsigned(dtype) || dtype == DType::bf16) return UInt;
+  if (dtype == DType::bf16) return Bfloat;
+  if (is_unsigned(dtype)) return UInt;
   if (is_integer(dtype)) return Int;
   return is_float(dtype) ? Float : Complex;
 }
 
+nb::ndarray<nb::ro> tensor_in(nb::handle object) {
+  if (nb::isinstance<GpuTensor>(object))
+    return nb::ndarray<nb::ro>(nb::cast<const GpuTensor&>(object).elements);
+  nb::ndarray<nb::ro, nb::device::cpu> tensor;
+  if (!nb::try_cast(object, tensor, /*convert=*/false))
+    check(error("a DLPack tensor is not in the host's memory"));
+  return nb::ndarray<nb::ro>(tensor);
+}
+
 }  // namespace
+
+nb::dlpack::dtype dlpack_type(DType dtype) {
+  return {static_cast<uint8_t>(code_of(dtype)), static_cast<uint8_t>(8 * size_of(dtype)), 1};
+}
 
 Borrower::~Borrower() {
   for (Py_buffer& buffer : buffers_) PyBuffer_Release(&buffer);
 }
 
 Array Borrower::borrow(nb::handle object, const ir::Type& type) {
-  if (PyCapsule_CheckExact(object.ptr())) {
-    auto& tensor = tensors_.emplace_back();
-    if (!nb::try_cast(object, tensor, /*convert=*/false))
-      check(error("a DLPack tensor is not in the host's memory"));
+  if (PyCapsule_CheckExact(object.ptr()) || nb::isinstance<GpuTensor>(object)) {
+    const auto& tensor = tensors_.emplace_back(tensor_in(object));
     const Ints shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
     const Ints strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
     const auto item = static_cast<int64_t>(tensor.itemsize());
@@ -56,8 +68,8 @@ Array Borrower::borrow(nb::handle object, const ir::Type& type) {
 
 nb::object to_numpy(Array array) {
   const std::vector<size_t> shape(array.shape().begin(), array.shape().end());
-  const nb::dlpack::dtype dtype{static_cast<uint8_t>(code_of(array.dtype())),
-                                static_cast<uint8_t>(8 * size_of(array.dtype())), 1};
+  const nb::dlpack::dtype dtype =
+      dlpack_type(array.dtype() == DType::bf16 ? DType::u16 : array.dtype());
   void* const data = array.data();
   const nb::capsule owner(new Array(std::move(array)),
                           [](void* own) noexcept { delete static_cast<Array*>(own); });

@@ -22,6 +22,7 @@ namespace nb = nanobind;
 
 void bind_graphs(nb::module_& module);
 void bind_executables(nb::module_& module);
+void bind_gpu(nb::module_& module);
 void bind_builders(nb::module_& module);
 void bind_xla_handler(nb::module_& module);
 

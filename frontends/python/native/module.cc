@@ -56,6 +56,7 @@ NB_MODULE(_native, module) {
   bind_types(module);
   bind_graphs(module);
   bind_executables(module);
+  bind_gpu(module);
   bind_builders(module);
   bind_xla_handler(module);
 }

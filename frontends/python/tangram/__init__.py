@@ -7,11 +7,13 @@ from typing import Any, Literal
 from tangram import _native
 from tangram._arrays import load_arrays
 from tangram._error import Error
+from tangram._gpu import GpuArray, release_gpu_memory, to_gpu
 from tangram._graph import Graph, Parameter, SparseGraph, load, save_library
 from tangram._target import Target, TargetName
 
 __all__ = [
     "Error",
+    "GpuArray",
     "Graph",
     "Parameter",
     "SparseGraph",
@@ -20,7 +22,9 @@ __all__ = [
     "jit",
     "load",
     "load_arrays",
+    "release_gpu_memory",
     "save_library",
+    "to_gpu",
 ]
 __version__: str = _native.version
 

@@ -11,6 +11,8 @@ from tangram._error import Error
 
 type Path = str | os.PathLike[str]
 
+CPU, CUDA = 1, 2  # DLPack's kinds of device.
+
 NUMPY_NAMES = {
     "bool": "bool",
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
@@ -34,15 +36,18 @@ def numpy_type(name: str) -> np.dtype:
 
 def as_numpy(given: Any) -> np.ndarray:
     """Without a copy, if it is an array of any library."""
+    # The own conversion of a JAX array or a GpuArray is no copy either, and has bfloat16.
+    converts_itself = isinstance(given, np.ndarray) or hasattr(given, "aval") or hasattr(given, "_managed")
+    if converts_itself or not hasattr(given, "__dlpack__"):
+        return np.asarray(given)
+    if hasattr(given, "__dlpack_device__") and given.__dlpack_device__()[0] == CUDA:
+        raise Error('the array is on a GPU\nhelp: move it to the CPU, or call graph.on("cuda")', "unsupported")
     if hasattr(given, "resolve_conj"):  # PyTorch's.
         torch = sys.modules["torch"]
         given = given.detach().resolve_conj().resolve_neg()
         if given.dtype == torch.bfloat16:
             return np.from_dlpack(given.view(torch.int16)).view(numpy_type("bfloat16"))
-    # A JAX array's own conversion is no copy either, and has bfloat16.
-    if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray) and not hasattr(given, "aval"):
-        return np.from_dlpack(given)
-    return np.asarray(given)
+    return np.from_dlpack(given)
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -11,6 +11,7 @@ import numpy as np
 from tangram import _native
 from tangram._arrays import NUMPY_NAMES, Path, as_numpy, numpy_type
 from tangram._error import Error
+from tangram._gpu import Borrowed, GpuArray, borrow
 from tangram._target import Target, TargetName
 
 type Mode = Literal["grad", "value_and_grad", "jvp", "vjp", "jacobian", "hvp", "hessian"]
@@ -51,6 +52,14 @@ class Parameter:
             raise Error(f"the argument {self} cannot take an array of {array.dtype}\nhelp: convert it to {self.dtype}")
         return np.asarray(given, wanted)
 
+    def take_on_gpu(self, given: Any) -> np.ndarray | Borrowed:
+        """The same, but another library's array on the GPU stays there."""
+        borrowed = None if "Tracer" in type(given).__name__ else borrow(given)
+        if borrowed and borrowed.dtype.name != self.dtype:
+            help = f"help: convert it to {self.dtype}"
+            raise Error(f"the argument {self} cannot take an array of {borrowed.dtype}\n{help}")
+        return borrowed or self.take(given)
+
 
 def _parameters(described: list[Any]) -> tuple[Parameter, ...]:
     return tuple(Parameter(name, NUMPY_NAMES[dtype.name], tuple(shape)) for name, dtype, shape in described)
@@ -78,7 +87,7 @@ class Graph:
         return str(self._native.text())
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
-        """Its result as a NumPy array, or a tuple of them if it has several. The first call compiles it."""
+        """Its result as a NumPy array or a GpuArray, or a tuple of them if it has several. The first call compiles."""
         given = dict(enumerate(arrays))
         for name, array in named.items():
             if (position := self._position_of(name)) in given:
@@ -86,9 +95,8 @@ class Graph:
             given[position] = array
         if len(given) != len(self.arguments) or len(arrays) > len(self.arguments):
             raise Error(f"the graph takes {len(self.arguments)} arguments, not {len(given)}: {self._listed()}")
-        taken = [argument.take(given[position]) for position, argument in enumerate(self.arguments)]
-        outputs = self._code_for(tuple(array.shape for array in taken)).run(taken)
-        results = tuple(y.view(numpy_type(result.dtype)) for y, result in zip(outputs, self.results, strict=True))
+        run = self._run_on_gpu if self._target.name == "cuda" else self._run
+        results = tuple(run([given[position] for position in range(len(given))]))
         return results[0] if len(results) == 1 else results
 
     def on(self, target: TargetName = "cpu", *, threads: int = 0) -> "Graph":
@@ -127,6 +135,19 @@ class Graph:
     def save(self, path: Path) -> None:
         """As bytecode if the name ends in .mlirbc, and otherwise as text."""
         self._native.save(os.fsencode(path))
+
+    def _run(self, arrays: list[Any]) -> Iterable[np.ndarray]:
+        taken = list(map(Parameter.take, self.arguments, arrays))
+        return self._typed(self._code_for(tuple(array.shape for array in taken)).run(taken))
+
+    def _run_on_gpu(self, arrays: list[Any]) -> Iterable[GpuArray]:
+        taken = list(map(Parameter.take_on_gpu, self.arguments, arrays))
+        strides = tuple(x.strides if isinstance(x, Borrowed) else () for x in taken)
+        code = self._code_for(tuple(x.shape for x in taken), strides)
+        return map(GpuArray, self._typed(code.run([x.native if isinstance(x, Borrowed) else x for x in taken])))
+
+    def _typed(self, outputs: list[np.ndarray]) -> Iterable[np.ndarray]:
+        return (y.view(numpy_type(result.dtype)) for y, result in zip(outputs, self.results, strict=True))
 
     def _sparse(self, is_hessian: bool, positions: list[int], format: Format, fixed_pattern: bool) -> "SparseGraph":
         formats = _native.SparseFormat.__members__
@@ -176,7 +197,7 @@ class SparseGraph:
         """The matrix as a SciPy sparse array."""
         import scipy.sparse
 
-        rows, columns, values = self.graph(*arrays, **named)
+        rows, columns, values = map(np.asarray, self.graph(*arrays, **named))
         parts = {"coo": (values, (rows, columns)), "csr": (values, columns, rows), "csc": (values, rows, columns)}
         return getattr(scipy.sparse, f"{self.format}_array")(parts[self.format], shape=self.shape)
 
@@ -185,8 +206,10 @@ def _from_text(text: str, target: Target) -> Graph:
     return Graph(_native.parse(text), target)
 
 
-def _compile(native: Any, target: Target, shapes: Sequence[Sequence[int]]) -> Any:
-    return _native.compile(native.for_shapes(shapes), target.native(), [])
+def _compile(
+    native: Any, target: Target, shapes: Sequence[Sequence[int]], strides: Sequence[Sequence[int]] = ()
+) -> Any:
+    return _native.compile(native.for_shapes(shapes), target.native(), strides)
 
 
 def load(path: Path, entry: str = "") -> Graph:

@@ -37,3 +37,14 @@ func.func @pulls_back_a_root(%dl: tensor<20x20xf64>, %l: tensor<20x20xf64>) -> t
   %0 = tg.custom_call "cholesky_cotangent"(%dl, %l) : (tensor<20x20xf64>, tensor<20x20xf64>) -> tensor<20x20xf64>
   return %0 : tensor<20x20xf64>
 }
+
+// cuSOLVER would overflow its sizes on the whole.
+// CHECK-LABEL: func.func @factors_a_tall_matrix
+// CPU-NEXT:      tg.custom_call "svd"(%arg0)
+// GPU:           tg.custom_call "qr"{{.*}} : (tensor<153x130718x2xf32>)
+// GPU:           tg.custom_call "qr"{{.*}} : (tensor<452x2xf32>)
+// GPU:           tg.custom_call "svd"{{.*}} : (tensor<2x2xf32>)
+func.func @factors_a_tall_matrix(%a: tensor<20000000x2xf32>) -> tensor<20000000x2xf32> {
+  %u, %s, %vh = tg.custom_call "svd"(%a) {eps = 0.0} : (tensor<20000000x2xf32>) -> (tensor<20000000x2xf32>, tensor<2xf32>, tensor<2x2xf32>)
+  return %u : tensor<20000000x2xf32>
+}

@@ -19,6 +19,8 @@ cc_binary(
         "arithmetic.cc",
         "arithmetic.h",
         "driver.cc",
+        "graph.cc",
+        "graph.h",
         "grid.cc",
         "grid.h",
         "memory.cc",
@@ -33,6 +35,7 @@ cc_binary(
 cc_library(
     name = "libraries",
     srcs = [
+        "dnn.cc",
         "fft.cc",
         "libraries.cc",
     ],
@@ -47,6 +50,7 @@ cc_library(
 # Each has the functions of all. The first file that Tangram looks for, so that it finds no other.
 LIBRARIES = [
     "libcublas.so.13",
+    "libcudnn.so.9",
     "libcufft.so.12",
     "libcusolver.so.12",
 ]

@@ -1,5 +1,5 @@
 // Stands in for NVIDIA's driver, and interprets the PTX that it is given. MOCK_CUDA_DEVICE may be
-// `absent`, `old`, `full` or `graphless`.
+// `absent`, `old`, `full`, `graphless`, or `unconditional` for graphs without conditional nodes.
 
 #include <cuda.h>
 
@@ -11,6 +11,7 @@
 #include <memory>
 #include <utility>
 
+#include "tests/gpu/mock_driver/graph.h"
 #include "tests/gpu/mock_driver/grid.h"
 #include "tests/gpu/mock_driver/memory.h"
 #include "tests/gpu/mock_driver/stream.h"
@@ -18,12 +19,12 @@
 namespace mock_driver {
 namespace {
 
-using Works = std::vector<std::function<void()>>;
-
 constexpr size_t kMostBytes = size_t{4} << 30;
 
 Works pending;
-Works* captured = nullptr;
+Graph* captured = nullptr;
+std::vector<Graph::Node> last_captured;
+std::map<uint64_t, size_t> sizes;  // Of the allocations.
 std::map<std::string, int64_t> counts;
 bool is_initialized = false;
 thread_local int contexts = 0;
@@ -57,7 +58,9 @@ CUresult allocate_at(CUdeviceptr* address, size_t bytes, bool is_managed) {
     return is_managed ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY;
   return in_context(bytes > 0 && !captured, [&] {
     count("allocations");
+    count("bytes allocated", bytes);
     *address = allocate(bytes, is_managed);
+    sizes[*address] = bytes;
   });
 }
 
@@ -66,12 +69,21 @@ std::byte* view_of_any(uint64_t address, size_t bytes) {
                                            : view(address, bytes);
 }
 
+std::vector<Graph::Node> nodes_of(const CUgraphNode* nodes, size_t size) {
+  const auto* const first = reinterpret_cast<const Graph::Node*>(nodes);
+  return {first, first + size};
+}
+
+Graph* graph_of(CUgraph graph) { return reinterpret_cast<Graph*>(graph); }
+
 }  // namespace
 
 void enqueue(std::function<void()> work) {
-  (captured ? *captured : pending).push_back(std::move(work));
+  if (!captured) return pending.push_back(std::move(work));
+  last_captured = {captured->add(last_captured, std::move(work))};
 }
 bool is_capturing() { return captured != nullptr; }
+bool is_in_body() { return captured != nullptr && captured->is_body(); }
 bool has_context() { return contexts > 0; }
 void count(const std::string& event, int64_t times) { counts[event] += times; }
 
@@ -102,6 +114,10 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) {
+    *value = 1;
+    return CUDA_SUCCESS;
+  }
   const bool is_major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
   const int capability = device_is("old") ? 75 : 80;
   *value = is_major ? capability / 10 : capability % 10;
@@ -146,7 +162,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return in_context(
-      true,
+      !captured,
       [&] { *module = reinterpret_cast<CUmodule>(new Module(static_cast<const char*>(image))); },
       CUDA_ERROR_INVALID_PTX);
 }
@@ -177,7 +193,17 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return in_context(pending.empty() && release(address), [] { count("allocations", -1); });
+  return in_context(pending.empty() && !captured && release(address), [&] {
+    count("allocations", -1);
+    count("bytes allocated", -static_cast<int64_t>(sizes.extract(address).mapped()));
+  });
+}
+
+CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream) {
+  return in_context(stream && device == 0 && place_of(address) == Place::kManaged, [&] {
+    view(address, bytes);
+    count("bytes prefetched", bytes);
+  });
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
@@ -228,7 +254,54 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
-  return in_context(stream && !captured, [] { captured = new Works; });
+  return in_context(stream && !captured, [] {
+    captured = new Graph;
+    last_captured.clear();
+  });
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode* after,
+                                     const CUgraphEdgeData*, size_t size, CUstreamCaptureMode) {
+  return in_context(stream && graph && !captured, [&] {
+    captured = graph_of(graph);
+    last_captured = nodes_of(after, size);
+  });
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*,
+                                CUgraph* graph, const CUgraphNode** last, size_t* size) {
+  return in_context(stream && captured, [&] {
+    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    *graph = reinterpret_cast<CUgraph>(captured);
+    *last = reinterpret_cast<const CUgraphNode*>(last_captured.data());
+    *size = last_captured.size();
+  });
+}
+
+CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode* last, size_t size,
+                                           unsigned flags) {
+  return in_context(stream && captured && flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES,
+                    [&] { last_captured = nodes_of(last, size); });
+}
+
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* condition, CUgraph graph,
+                                        CUcontext context, unsigned, unsigned flags) {
+  if (device_is("unconditional")) return CUDA_ERROR_NOT_SUPPORTED;
+  return in_context(graph && context && flags == 0,
+                    [&] { *condition = graph_of(graph)->add_condition(); });
+}
+
+CUresult cuGraphAddNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t size,
+                        CUgraphNodeParams* parameters) {
+  CUDA_CONDITIONAL_NODE_PARAMS& own = parameters->conditional;
+  const bool is_valid = graph && parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL && own.ctx &&
+                        own.size == 1 && own.type != CU_GRAPH_COND_TYPE_SWITCH;
+  return in_context(is_valid, [&] {
+    count("conditional nodes");
+    *node = std::bit_cast<CUgraphNode>(graph_of(graph)->add_conditional(
+        nodes_of(after, size), own.handle, own.type == CU_GRAPH_COND_TYPE_WHILE,
+        reinterpret_cast<Graph***>(&own.phGraph_out)));
+  });
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
@@ -237,9 +310,9 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* replay, CUgraph graph, unsigned long long) {
-  return in_context(graph && !device_is("graphless"), [&] {
+  return in_context(graph && !graph_of(graph)->is_body() && !device_is("graphless"), [&] {
+    *replay = reinterpret_cast<CUgraphExec>(new Works(graph_of(graph)->works()));
     count("graphs");
-    *replay = reinterpret_cast<CUgraphExec>(new Works(*reinterpret_cast<Works*>(graph)));
   });
 }
 
@@ -251,7 +324,7 @@ CUresult cuGraphLaunch(CUgraphExec replay, CUstream stream) {
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-  return in_context(graph, [&] { delete reinterpret_cast<Works*>(graph); });
+  return in_context(graph && !graph_of(graph)->is_body(), [&] { delete graph_of(graph); });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec replay) {

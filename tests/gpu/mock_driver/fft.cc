@@ -18,10 +18,14 @@ namespace {
 using Signal = std::vector<std::complex<double>>;
 
 struct Plan {
-  cufftType type;
-  int64_t length;
-  int64_t count;
+  int64_t work_bytes() const { return length * count; }
+
+  cufftType type = CUFFT_C2C;
+  int64_t length = 0;
+  int64_t count = 0;
   cudaStream_t stream = nullptr;
+  bool allocates = true;
+  char* work = nullptr;
 };
 
 std::map<cufftHandle, Plan> plans;
@@ -70,7 +74,8 @@ cufftResult execute(cufftHandle handle, cufftType type, void* input, void* outpu
   const uint64_t addresses = reinterpret_cast<uint64_t>(input) | reinterpret_cast<uint64_t>(output);
   if (addresses % std::max(sizeof(In), sizeof(Out)) != 0) return CUFFT_INVALID_VALUE;
   count("cuFFT");
-  enqueue([=] {
+  enqueue([=, work = plan->second.work] {
+    if (!plans.at(handle).allocates) elements(work, plans.at(handle).work_bytes());
     transform_rows(plans.at(handle), static_cast<In*>(input), static_cast<Out*>(output), sign);
   });
   return CUFFT_SUCCESS;
@@ -85,12 +90,33 @@ using C128 = std::complex<double>;
 
 extern "C" {
 
-cufftResult cufftPlanMany(cufftHandle* handle, int rank, int* lengths, int* input_layout, int, int,
-                          int* output_layout, int, int, cufftType type, int count) {
+cufftResult cufftCreate(cufftHandle* handle) {
   if (!has_context() || is_capturing()) return CUFFT_SETUP_FAILED;
+  plans[*handle = ++last_handle] = {};
+  count("library objects");
+  return CUFFT_SUCCESS;
+}
+
+cufftResult cufftSetAutoAllocation(cufftHandle handle, int allocates) {
+  if (!plans.contains(handle) || plans[handle].length > 0) return CUFFT_INVALID_PLAN;
+  plans[handle].allocates = allocates != 0;
+  return CUFFT_SUCCESS;
+}
+
+cufftResult cufftMakePlanMany(cufftHandle handle, int rank, int* lengths, int* input_layout, int,
+                              int, int* output_layout, int, int, cufftType type, int count,
+                              size_t* work_bytes) {
+  if (!plans.contains(handle)) return CUFFT_INVALID_PLAN;
   if (rank != 1 || input_layout || output_layout) return CUFFT_NOT_SUPPORTED;
   if (lengths[0] < 1 || count < 1) return CUFFT_INVALID_SIZE;
-  plans[*handle = ++last_handle] = {type, lengths[0], count};
+  plans[handle] = {type, lengths[0], count, nullptr, plans[handle].allocates};
+  *work_bytes = plans[handle].work_bytes();
+  return CUFFT_SUCCESS;
+}
+
+cufftResult cufftSetWorkArea(cufftHandle handle, void* work) {
+  if (!plans.contains(handle)) return CUFFT_INVALID_PLAN;
+  plans[handle].work = static_cast<char*>(work);
   return CUFFT_SUCCESS;
 }
 
@@ -101,6 +127,7 @@ cufftResult cufftSetStream(cufftHandle handle, cudaStream_t stream) {
 }
 
 cufftResult cufftDestroy(cufftHandle handle) {
+  count("library objects", -1);
   return plans.erase(handle) == 1 ? CUFFT_SUCCESS : CUFFT_INVALID_PLAN;
 }
 

@@ -1,10 +1,12 @@
 #include "tests/gpu/mock_driver/grid.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <span>
 #include <stdexcept>
 
+#include "tests/gpu/mock_driver/graph.h"
 #include "tests/gpu/mock_driver/memory.h"
 
 namespace mock_driver {
@@ -106,6 +108,10 @@ class Frame {
   }
 
   void call(const Instruction& op) {
+    if (op.callee == "cudaGraphSetConditional") {
+      return Graph::set(*std::bit_cast<const uint64_t*>(slots[op.sources.at(0)]),
+                        *std::bit_cast<const uint32_t*>(slots[op.sources.at(1)]));
+    }
     const Function& function = function_.module->at(op.callee);
     Frame callee(function, slots);
     callee.caller_ = this;
@@ -145,6 +151,7 @@ const Instruction& run_warp(std::span<Frame> lanes, bool is_backwards) {
     const Instruction& stop =
         run_all(lanes, is_backwards, [](Frame& lane) -> auto& { return lane.run(); });
     if (stop.kind != Kind::kShuffle) return stop;
+    if (lanes.size() != kWarp) throw std::runtime_error("part of a warp shuffles");
     std::array<uint64_t, kWarp> offered;
     for (int lane = 0; lane < kWarp; ++lane) offered[lane] = lanes[lane].slots[stop.sources[0]];
     for (int lane = 0; lane < kWarp; ++lane) {
@@ -162,7 +169,6 @@ const Instruction& run_warp(std::span<Frame> lanes, bool is_backwards) {
 void run_grid(const Function& kernel, int blocks, int threads,
               const std::vector<uint64_t>& parameters) {
   static bool is_backwards = false;
-  if (threads % kWarp != 0) throw std::runtime_error("a block has part of a warp");
   for (int block = blocks - 1; block >= 0; --block) {
     for (const auto& [address, bytes] : kernel.shared)
       std::memset(view(address, bytes), 0xff, bytes);
@@ -175,7 +181,7 @@ void run_grid(const Function& kernel, int blocks, int threads,
                                                               static_cast<uint64_t>(block),
                                                               static_cast<uint64_t>(threads)});
       for (size_t i = 0; i < parameters.size(); ++i) frame.set_parameter(i, &parameters[i]);
-      if (thread % kWarp == 0) warps.emplace_back(&frame, kWarp);
+      if (thread % kWarp == 0) warps.emplace_back(&frame, std::min(kWarp, threads - thread));
     }
     do {
       is_backwards = !is_backwards;

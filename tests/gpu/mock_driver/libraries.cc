@@ -18,6 +18,7 @@
 struct cublasContext {
   cudaStream_t stream = nullptr;
   cublasMath_t mode = CUBLAS_DEFAULT_MATH;
+  char* work = nullptr;
 };
 
 struct cusolverDnContext {
@@ -43,12 +44,15 @@ char flag_of(cublasFillMode_t triangle) { return triangle == CUBLAS_FILL_MODE_LO
 
 cublasStatus_t in_blas(cublasHandle_t handle, std::function<void()> work) {
   if (!has_context() || !handle->stream) return CUBLAS_STATUS_NOT_INITIALIZED;
+  if (is_in_body() && !handle->work) return CUBLAS_STATUS_ALLOC_FAILED;
   count(handle->mode == CUBLAS_TF32_TENSOR_OP_MATH ? "cuBLAS with TF32" : "cuBLAS");
   enqueue(std::move(work));
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cusolverStatus_t tell(int* size, int wanted) {
+// The real library's workspaces grow with `needs`, and it refuses what overflows an int.
+cusolverStatus_t tell(int* size, int wanted, int64_t needs = 0) {
+  if (needs > INT32_MAX) return CUSOLVER_STATUS_INVALID_VALUE;
   *size = wanted;
   return CUSOLVER_STATUS_SUCCESS;
 }
@@ -145,7 +149,7 @@ auto factor(const T& value) {
   }                                                                                                \
   cusolverStatus_t cusolverDn##X##orgqr##_bufferSize(cusolverDnHandle_t, int m, int n, int,        \
                                                      const T*, int, const T*, int* size) {         \
-    return tell(size, m * n);                                                                      \
+    return tell(size, m * n, int64_t{128} * m);                                                    \
   }                                                                                                \
   cusolverStatus_t cusolverDn##X##orgqr(cusolverDnHandle_t handle, int m, int n, int k, T* a,      \
                                         int lda, const T* tau, T* work, int size, int* info) {     \
@@ -169,7 +173,7 @@ auto factor(const T& value) {
     });                                                                                            \
   }                                                                                                \
   cusolverStatus_t cusolverDn##X##gesvd_bufferSize(cusolverDnHandle_t, int m, int n, int* size) {  \
-    return tell(size, m + n);                                                                      \
+    return tell(size, m + n, int64_t{m} * m);                                                      \
   }                                                                                                \
   cusolverStatus_t cusolverDn##X##gesvd(cusolverDnHandle_t handle, signed char job_u,              \
                                         signed char job_v, int m, int n, T* a, int lda, R* values, \
@@ -186,12 +190,26 @@ auto factor(const T& value) {
 extern "C" {
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
+  if (is_capturing()) return CUBLAS_STATUS_NOT_INITIALIZED;
   *handle = new cublasContext;
-  return is_capturing() ? CUBLAS_STATUS_NOT_INITIALIZED : CUBLAS_STATUS_SUCCESS;
+  count("library objects");
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
+  delete handle;
+  count("library objects", -1);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* work, size_t bytes) {
+  handle->work = elements(static_cast<char*>(work), bytes);
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
   handle->stream = stream;
+  handle->work = nullptr;
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -202,6 +220,13 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
 
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
   *handle = new cusolverDnContext;
+  count("library objects");
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+  delete handle;
+  count("library objects", -1);
   return CUSOLVER_STATUS_SUCCESS;
 }
 

@@ -56,7 +56,7 @@ class Parser {
         parse_function();
       } else if (word == ".global" || word == ".const" || word == ".shared") {
         parse_global(word == ".shared");
-      } else if (word != ".visible") {
+      } else if (word != ".visible" && word != ".extern") {
         throw std::runtime_error("unknown directive " + word);
       }
     }

@@ -13,6 +13,8 @@ namespace mock_driver {
 // launched. It throws for a fault.
 void enqueue(std::function<void()> work);
 bool is_capturing();
+// Whether it is capturing the body of a conditional node.
+bool is_in_body();
 bool has_context();
 
 // Tests read these with mock_driver_count.

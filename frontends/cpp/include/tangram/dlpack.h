@@ -1,4 +1,5 @@
-// Optional: tensors from and to other frameworks, without a copy. Needs DLPack 1.0 or later.
+// Optional: tensors from and to other frameworks, without a copy, but see from_gpu for one that
+// comes from a GPU. Needs DLPack 1.0 or later.
 
 #ifndef TANGRAM_DLPACK_H_
 #define TANGRAM_DLPACK_H_
@@ -8,6 +9,7 @@
 #include <memory>
 #include <string>
 
+#include "tangram/gpu.h"
 #include "tangram/tensor.h"
 
 namespace tangram {
@@ -33,9 +35,14 @@ inline DType dtype_from(DLDataType type, Site site) {
 
 inline Tensor view_of(const DLTensor& given, const std::shared_ptr<const void>& owner, Site site) {
   const DLDeviceType device = given.device.device_type;
-  if (device != kDLCPU && device != kDLCUDAHost && device != kDLCUDAManaged) {
+  if (device != kDLCPU && device != kDLCUDAHost && device != kDLCUDAManaged && device != kDLCUDA) {
     fail("the DLPack tensor is on a device of type " + std::to_string(device) +
              ", whose memory the host cannot read\nhelp: move it to the CPU first",
+         site);
+  }
+  if (device == kDLCUDA && given.device.device_id != 0) {
+    fail("the DLPack tensor is on GPU " + std::to_string(given.device.device_id) +
+             ", but Tangram uses the first\nhelp: choose the first with CUDA_VISIBLE_DEVICES",
          site);
   }
   if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
@@ -46,7 +53,7 @@ inline Tensor view_of(const DLTensor& given, const std::shared_ptr<const void>& 
       {given.shape, given.shape + given.ndim},
       {}};
   if (given.strides) memory.strides.assign(given.strides, given.strides + given.ndim);
-  return strided_view(memory, owner, site);
+  return device == kDLCUDA ? from_gpu(memory, owner, site) : strided_view(memory, owner, site);
 }
 
 template <typename Managed>
@@ -78,7 +85,7 @@ inline Tensor from_dlpack(DLManagedTensorVersioned* managed, Site site = Site::c
 }
 
 // Keeps the tensor alive until the receiver calls the deleter. The receiver must not write to it.
-// DLManagedTensor is for receivers from before DLPack 1.0.
+// One that is on the GPU goes as kDLCUDA. DLManagedTensor is for receivers from before DLPack 1.0.
 template <
     detail::OneOf<DLManagedTensorVersioned, DLManagedTensor> Managed = DLManagedTensorVersioned>
 Managed* to_dlpack(const Tensor& tensor, Site site = Site::current()) {
@@ -92,7 +99,7 @@ Managed* to_dlpack(const Tensor& tensor, Site site = Site::current()) {
   StridedMemory& memory = holder->memory;
   Managed& managed = holder->managed;
   managed.dl_tensor = {const_cast<void*>(memory.origin),
-                       {kDLCPU, 0},
+                       {is_on_gpu(tensor, site) ? kDLCUDA : kDLCPU, 0},
                        static_cast<std::int32_t>(memory.shape.size()),
                        detail::dlpack_type(memory.dtype),
                        memory.shape.data(),

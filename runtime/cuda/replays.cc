@@ -1,0 +1,68 @@
+#include "runtime/cuda/replays.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/cuda/conditions.h"
+#include "runtime/cuda/device.h"
+#include "runtime/cuda/shared_memory.h"
+
+namespace tangram::runtime::cuda {
+namespace {
+
+void destroy(Handle& graph) {
+  if (graph) api::destroy_replay.clean_up(std::exchange(graph, nullptr));
+}
+
+}  // namespace
+
+Replays::Replays(const Program& program, int64_t memories, Pointer* table)
+    : program_(program), memories_(memories) {
+  for (int64_t i = 0; i < kGraphs; ++i) replays_[i].memories = table + i * memories;
+}
+
+Replays::~Replays() {
+  for (Replay& replay : replays_) destroy(replay.graph);
+}
+
+void Replays::issue(const Resources& resources) {
+  if (!is_well()) return;
+  if (!may_replay_) return issue_anew(resources, Issuing::kRunning);
+  for (Replay& replay : replays_) {
+    if (!std::equal(resources.memories, resources.memories + memories_, replay.memories)) continue;
+    if (replay.releases != SharedMemory::releases()) destroy(replay.graph);
+    if (!replay.graph) capture(replay, resources);
+    if (is_well()) return api::replay(replay.graph, Device::stream());
+    // A library may refuse to be captured, and an older driver has no conditional nodes. Any other
+    // failure will happen again.
+    may_replay_ = false;
+    start_afresh();
+    return issue_anew(resources, Issuing::kRunning);
+  }
+  Replay& oldest = replays_[next_++ % kGraphs];
+  destroy(oldest.graph);
+  issue_anew(resources, Issuing::kRunning);
+  if (is_well()) std::copy_n(resources.memories, memories_, oldest.memories);
+}
+
+void Replays::issue_anew(const Resources& resources, Issuing issuing) const {
+  if (program_.has_checks)
+    api::fill(resources.memories[kStatics], 0, kFailureBytes, Device::stream());
+  issue_commands(program_, resources, issuing);
+}
+
+void Replays::capture(Replay& replay, const Resources& resources) const {
+  issue_commands(program_, resources, Issuing::kPreparing);
+  replay.releases = SharedMemory::releases();
+  api::begin_capture(Device::stream(), api::kCaptureThreadLocal);
+  if (!is_well()) return;
+  Handle whole = captured_graph();
+  issue_anew(resources, Issuing::kCapturing);
+  Handle ended = nullptr;
+  api::end_capture.clean_up(Device::stream(), &ended);
+  api::instantiate(&replay.graph, whole, 0);
+  // A failure may have left the capture in a body. If the driver gives no graph, it has cleared up.
+  if (ended && whole) api::destroy_graph.clean_up(whole);
+}
+
+}  // namespace tangram::runtime::cuda
