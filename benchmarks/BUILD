@@ -3,7 +3,10 @@ exports_files(["python/op_db.py"])
 filegroup(
     name = "peers",
     srcs = glob(["peers/*.py"]),
-    visibility = ["//tests/arm:__pkg__"],
+    visibility = [
+        "//tests/arm:__pkg__",
+        "//tests/gpu:__pkg__",
+    ],
 )
 
 # What each needs beside Tangram.

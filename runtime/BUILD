@@ -90,11 +90,16 @@ bitcode(
         "triangular",
     ]] + ["//runtime/cuda:%s.cc" % stem for stem in [
         "api",
+        "collectives",
         "commands",
+        "conditions",
+        "convolution",
         "dense",
         "device",
         "fft",
+        "replays",
         "session",
+        "shared_memory",
     ]] + ["//runtime/mpi:%s.cc" % stem for stem in [
         "collectives",
         "library",

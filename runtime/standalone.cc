@@ -162,6 +162,8 @@ CallStatus tangram_set_communicator(mpi::Handle communicator) {
   return failure ? fail(CallStatus::kBadArgument, "%s", failure) : CallStatus::kOk;
 }
 
+void tangram_release_gpu() { cuda::unload_all(); }
+
 const char* tangram_last_error() { return last_error.data(); }
 
 void tangram_parallel_for(Task task, void* context, int64_t blocks, int64_t threads) {

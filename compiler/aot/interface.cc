@@ -57,7 +57,7 @@ extern "C" {{
 
 /* Why this thread's last call that failed did so. */
 const char* {last_error}(void);
-{communicator}{imports}{functions}
+{release}{communicator}{imports}{functions}
 #ifdef __cplusplus
 }}
 #endif
@@ -118,6 +118,14 @@ std::string declare_imports(const std::set<std::string>& names) {
   for (const std::string& name : names)
     text += fmt::format("const char* {}(const struct tangram_frame* frame);\n", name);
   return text;
+}
+
+std::string declare_release(const Interface& interface) {
+  if (!interface.is_for_gpu) return "";
+  return fmt::format(
+      "\n/* Frees all that the library holds on the GPU. A later call takes it again. */\nvoid "
+      "{}(void);\n",
+      interface.release());
 }
 
 std::string declare(const Interface::Function& function) {
@@ -187,6 +195,7 @@ std::string print_header(const Interface& interface, std::string_view machine,
       fmt::arg("communicator", interface.knows_ranks
                                    ? fmt::format(kCommunicator, interface.use_communicator())
                                    : ""),
+      fmt::arg("release", declare_release(interface)),
       fmt::arg("imports", declare_imports(interface.imports)),
       fmt::arg("functions",
                fmt::format("{}", fmt::join(ir::map(interface.functions, declare), ""))));
