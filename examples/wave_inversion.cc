@@ -19,8 +19,9 @@ bool invert(int size, int steps, int iterations) {
   const Survey own = dist::shard(all);
   const Tensor guess = zeros_like(all.source) + kBackground;
 
-  const double error = relative_error(dist::all_gather(tg::grad(shared_misfit)(dist::shard(guess), own)),
-                                      tg::grad(misfit)(guess, all));
+  const double error =
+      relative_error(dist::all_gather(tg::grad(shared_misfit)(dist::shard(guess), own)),
+                     tg::grad(misfit)(guess, all));
   if (dist::rank() == 0)
     std::printf("%d ranks; their gradient differs from one rank's by %.1e\n", dist::size(), error);
 

@@ -52,7 +52,8 @@ cc_binary(
     deps = [
         "exports.lds",
         ":stand_ins",
-        "//frontends/cpp", "//frontends/cpp:hack",
+        "//frontends/cpp",
+        "//frontends/cpp:hack",
     ],
 )
 

@@ -201,7 +201,7 @@ class CommandLine {
         ->check(CLI::IsMember(abis));
     app->add_option("--cpu", request_.cpu,
                     "The processor: native, x86-64, x86-64-v2 to -v4, aarch64, or a model such as "
-"znver3 or neoverse-n1")
+                    "znver3 or neoverse-n1")
         ->capture_default_str();
     add_target(app, {"cpu", "cuda"});
     app->callback([this] {

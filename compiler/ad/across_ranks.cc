@@ -98,11 +98,12 @@ absl::StatusOr<Ints> check_results(ir::Function linear, std::string_view needs_r
     if (spread == kReplicated) {
       replicated.push_back(i);
     } else if (spread == kUndeclared) {
-      return error(ErrorKind::no_derivative,
-                   "a derivative across ranks has to know whether result {} is the same on all of "
-                   "them, but it depends on a tensor that is declared neither replicated nor local\n"
-                   "help: use that through replicated() or local(), or all_reduce the result",
-                   i);
+      return error(
+          ErrorKind::no_derivative,
+          "a derivative across ranks has to know whether result {} is the same on all of "
+          "them, but it depends on a tensor that is declared neither replicated nor local\n"
+          "help: use that through replicated() or local(), or all_reduce the result",
+          i);
     } else if (!needs_replicated.empty()) {
       return error(ErrorKind::no_derivative,
                    "{} needs a result that is the same on all ranks, but each has its own\n"

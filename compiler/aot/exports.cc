@@ -207,7 +207,8 @@ absl::StatusOr<std::string> compile_exports(const Interface& interface,
   return module.finish(interface, 0);
 }
 
-absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode, Architecture architecture) {
+absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode,
+                                            Architecture architecture) {
   TG_ASSIGN_OR_RETURN(const auto machine, cpu::baseline_machine(architecture));
   llvm::LLVMContext context;
   const llvm::StringRef bytes(reinterpret_cast<const char*>(bitcode.data()), bitcode.size());

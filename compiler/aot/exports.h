@@ -22,7 +22,8 @@ absl::StatusOr<std::string> compile_exports(const Interface& interface,
                                             std::span<const cuda::Program> programs);
 
 // An object file of all that a module of the runtime defines.
-absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode, Architecture architecture);
+absl::StatusOr<std::string> compile_bitcode(std::span<const unsigned char> bitcode,
+                                            Architecture architecture);
 
 }  // namespace tangram::aot
 

@@ -41,7 +41,8 @@ absl::StatusOr<Library> build(Interface interface, std::span<const cpu::Plan> pl
   TG_ASSIGN_OR_RETURN(const std::string object,
                       compile_exports(interface, plans, target.processor));
   return finish(interface, object,
-                fmt::format("{}, on up to {} of its threads", instructions_of(target.processor), target.threads),
+                fmt::format("{}, on up to {} of its threads", instructions_of(target.processor),
+                            target.threads),
                 options);
 }
 

@@ -71,7 +71,8 @@ absl::StatusOr<std::string> output_of(absl::FunctionRef<absl::Status(const std::
 absl::StatusOr<std::string> stand_in_for(const std::string& name, Architecture architecture) {
   llvm::ifs::IFSStub stub;
   stub.SoName = name;
-  stub.Target.Arch = architecture == Architecture::kArm ? llvm::ELF::EM_AARCH64 : llvm::ELF::EM_X86_64;
+  stub.Target.Arch =
+      architecture == Architecture::kArm ? llvm::ELF::EM_AARCH64 : llvm::ELF::EM_X86_64;
   stub.Target.BitWidth = llvm::ifs::IFSBitWidthType::IFS64;
   stub.Target.Endianness = llvm::ifs::IFSEndiannessType::Little;
   return output_of(

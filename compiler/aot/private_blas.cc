@@ -48,7 +48,8 @@ absl::StatusOr<PrivateBlas> private_blas(Architecture architecture) {
   if (is_arm) places.push_back(*kFolder / TANGRAM_ARM_OPENBLAS);
   for (const fs::path& archive : places) {
     if (std::error_code ignored; !fs::exists(archive, ignored)) continue;
-    TG_ASSIGN_OR_RETURN(std::string object, compile_bitcode(is_arm ? kArmBitcode : kX86Bitcode, architecture));
+    TG_ASSIGN_OR_RETURN(std::string object,
+                        compile_bitcode(is_arm ? kArmBitcode : kX86Bitcode, architecture));
     return PrivateBlas{std::move(object),
                        {archive, "--exclude-libs=ALL", "--gc-sections", "--wrap=blas_thread_init",
                         "--wrap=openblas_num_threads_env", "--wrap=pthread_atfork"}};

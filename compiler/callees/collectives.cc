@@ -45,10 +45,10 @@ Value swap_first_axes(Value x) { return transpose(x, ir::with_first(1, x.rank())
 class Collective final : public Callee {
  public:
   Collective(std::string_view name, Kind kind)
-      : Callee({name, attributes_of(kind),
-                kind == kMax || is_question(kind) ? ir::Linearity::Nonlinear
-                                                  : ir::Linearity::Linear,
-                /*may_fail=*/true}),
+      : Callee(
+            {name, attributes_of(kind),
+             kind == kMax || is_question(kind) ? ir::Linearity::Nonlinear : ir::Linearity::Linear,
+             /*may_fail=*/true}),
         kind_(kind) {}
 
   absl::StatusOr<Types> infer(const OpSpec& call, const Types& operands) const override {
@@ -76,8 +76,8 @@ class Collective final : public Callee {
 
   absl::StatusOr<ad::Tangents> linearize(ir::Op call, const ad::Tangents& d) const override {
     if (!is_inexact(call.result().dtype())) return ad::Tangents();
-    return ad::Tangents{d[0].through(
-        {}, [&](Value dx, const Values&) { return across_ranks(call.spec(), dx); })};
+    return ad::Tangents{
+        d[0].through({}, [&](Value dx, const Values&) { return across_ranks(call.spec(), dx); })};
   }
 
   absl::Status transpose(const ad::LinearOp& call, const ad::Cotangent& result) const override {
@@ -121,9 +121,11 @@ class Collective final : public Callee {
             .failure = failure()};
   }
 
-  absl::StatusOr<GpuCall> on_gpu(const OpSpec&, const ir::CallTypes&,
+  absl::StatusOr<GpuCall> on_gpu(const OpSpec& call, const ir::CallTypes& types,
                                  const TargetInfo&) const override {
-    return error(ErrorKind::unsupported, "{} is not supported on the GPU", traits().name);
+    return GpuCall{{GpuCall::LibraryFunction{runtime::cuda::Command::kCollective,
+                                             words_of(job_for(call, types.operands)), "NCCL",
+                                             std::string(traits().name)}}};
   }
 
  private:

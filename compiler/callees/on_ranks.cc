@@ -35,8 +35,8 @@ class OnRanks final : public Callee {
   }
 
   absl::StatusOr<ad::Tangents> linearize(ir::Op call, const ad::Tangents& d) const override {
-    return ad::Tangents{d[0].through(
-        {}, [&](Value dx, const Values&) { return across_ranks(call.spec(), dx); })};
+    return ad::Tangents{
+        d[0].through({}, [&](Value dx, const Values&) { return across_ranks(call.spec(), dx); })};
   }
 
   // The shares of a replicated value's cotangent may differ.

@@ -10,8 +10,8 @@
 #include "compiler/ir/ranks.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/reference/evaluator.h"
-#include "runtime/mpi/world.h"
 #include "compiler/target/architecture.h"
+#include "runtime/mpi/world.h"
 #include "runtime/stack.h"
 
 namespace tangram::driver {
@@ -72,7 +72,7 @@ absl::StatusOr<Executable> Executable::load(ir::Function function, const TargetI
     if (options.debugs_nans && executable.runs_collectives_) {
       return error(ErrorKind::unsupported,
                    "debug_nans would repeat a function's collectives on some ranks alone
-"
+                   "
                    "help: use it on the part between them");
     }
     if (target.kind != TargetKind::kReference) {

@@ -1,5 +1,5 @@
-// Ops that run whether or not anything uses their results: those of is_effect() in op_spec.h, and the
-// collectives of ranks.h. They run in the order of their function, each time that it does.
+// Ops that run whether or not anything uses their results: those of is_effect() in op_spec.h, and
+// the collectives of ranks.h. They run in the order of their function, each time that it does.
 
 #ifndef COMPILER_IR_EFFECTS_H_
 #define COMPILER_IR_EFFECTS_H_

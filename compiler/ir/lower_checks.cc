@@ -196,7 +196,8 @@ class Lowering {
     token = state.token;
     if (is_splat(state.flag, 0)) return results;
     // The sweep runs loops again, so the other ranks have to take part in theirs.
-    if (std::ranges::any_of(function.ops(), [](Op op) { return in_any_region(op, is_collective); })) {
+    if (std::ranges::any_of(function.ops(),
+                            [](Op op) { return in_any_region(op, is_collective); })) {
       const Value count = in_turn(call_spec(kAllMax), convert(state.flag, DType::i32), token);
       state.flag = greater(count, 0);
     }

@@ -1,14 +1,37 @@
 cc_library(
     name = "headers",
-    hdrs = glob(["include/tangram/*.h"], exclude = ["include/tangram/gpu.h"]),
+    hdrs = glob(
+        ["include/tangram/*.h"],
+        exclude = ["include/tangram/gpu.h"],
+    ),
     strip_include_prefix = "include",
     deps = [
         "//runtime:public",
     ],
 )
 
-cc_library(name = "gpu_h", hdrs = ["include/tangram/gpu.h"], strip_include_prefix = "include", deps = [":headers"])
-cc_library(name = "hack", srcs = ["gpu.cc", "state.h"], implementation_deps = ["//compiler/driver"], deps = [":gpu_h", ":cpp"], visibility = ["//visibility:public"], alwayslink = True)
+cc_library(
+    name = "gpu_h",
+    hdrs = ["include/tangram/gpu.h"],
+    strip_include_prefix = "include",
+    deps = [":headers"],
+)
+
+cc_library(
+    name = "hack",
+    srcs = [
+        "gpu.cc",
+        "state.h",
+    ],
+    implementation_deps = ["//compiler/driver"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":cpp",
+        ":gpu_h",
+    ],
+    alwayslink = True,
+)
+
 filegroup(
     name = "public_headers",
     srcs = glob(["include/tangram/*.h"]) + ["//runtime:public_headers"],
@@ -17,11 +40,14 @@ filegroup(
 
 cc_library(
     name = "cpp",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-        "*/*",
-    ], exclude = ["gpu.cc"]),
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+            "*/*",
+        ],
+        exclude = ["gpu.cc"],
+    ),
     implementation_deps = [
         "//compiler/ad",
         "//compiler/callees",

@@ -14,8 +14,8 @@
 #include <memory>
 
 #include "runtime/cpu/cpu_quota.h"
-#include "runtime/mpi/launcher.h"
 #include "runtime/cpu/instructions.h"
+#include "runtime/mpi/launcher.h"
 #include "runtime/stack.h"
 
 // pthread_atfork() is a wrapper of this in glibc's static part, which a compiled library lacks.
@@ -50,8 +50,8 @@ bool spin_until(Condition done) {
 }
 
 // All its atomics are sequentially consistent. Acquire and release would not do, least of all on
-// Arm: a caller writes `open_` and then reads `joined_`, while a worker does the opposite, and one of
-// them has to see the other. `generation_` and `sleepers_` are such a pair too.
+// Arm: a caller writes `open_` and then reads `joined_`, while a worker does the opposite, and one
+// of them has to see the other. `generation_` and `sleepers_` are such a pair too.
 class Pool {
  public:
   bool try_run(Task task, void* context, int64_t blocks, int64_t threads) {

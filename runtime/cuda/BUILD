@@ -12,11 +12,12 @@ filegroup(
 cc_library(
     name = "cuda",
     srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"], exclude = ["conditions.h", "convolution.h", "plans.h", "replays.h", "shared_memory.h"]),
-    implementation_deps = [":hack"],
-    deps = ["//runtime:calls"],
+    hdrs = [":headers"],
+    deps = [
+        "//runtime:calls",
+        "//runtime/mpi",
+    ],
 )
-cc_library(name = "hack", hdrs = ["conditions.h", "convolution.h", "plans.h", "replays.h", "shared_memory.h"])
 
 bitcode(
     name = "device_bitcode",

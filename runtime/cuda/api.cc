@@ -15,12 +15,13 @@ struct Loaded {
   void* handle = nullptr;
 };
 
-std::array<Loaded, 5> libraries = {{
+std::array<Loaded, 6> libraries = {{
     {"NVIDIA's driver", {nullptr, "libcuda.so.1"}, api::kOutOfMemory},
     {"cuBLAS", {"libcublas.so.13", "libcublas.so.12"}, api::kBlasOutOfMemory},
     {"cuSOLVER", {"libcusolver.so.12", "libcusolver.so.11"}, api::kSolverOutOfMemory},
     {"cuFFT", {"libcufft.so.12", "libcufft.so.11"}, api::kFftOutOfMemory},
     {"cuDNN 9", {"libcudnn.so.9", "libcudnn.so.9"}, api::kDnnOutOfMemory},
+    {"NCCL", {"libnccl.so.2", "libnccl.so.2"}, 0},
 }};
 
 thread_local Outcome first_outcome = Outcome::kOk;
@@ -67,6 +68,8 @@ void check_status(Library library, const char* name, int status) {
   if (is_driver && status == api::kNoDevice)
     return fail(Outcome::kUnsuitableMachine, "NVIDIA's driver finds no GPU");
   const char* words = nullptr;
+  if (name == api::join_ranks.name && status == api::kRanksMisuse)
+    words = "each rank needs a GPU of its own; give each another CUDA_VISIBLE_DEVICES";
   if (is_driver && name != api::error_string.name) api::error_string.clean_up(status, &words);
   fail(name == api::init.name ? Outcome::kUnsuitableMachine : Outcome::kDeviceFailure,
        "%s failed with status %d%s%s", name, status, words ? ": " : "", words ? words : "");

@@ -1,5 +1,5 @@
-// NVIDIA's driver, cuBLAS, cuSOLVER, cuFFT and cuDNN, which are loaded when they are first called.
-// A test holds these declarations against their headers.
+// NVIDIA's driver, cuBLAS, cuSOLVER, cuFFT, cuDNN and NCCL, which are loaded when they are first
+// called. A test holds these declarations against their headers.
 
 #ifndef RUNTIME_CUDA_API_H_
 #define RUNTIME_CUDA_API_H_
@@ -12,7 +12,7 @@
 
 namespace tangram::runtime::cuda {
 
-enum class Library : uint8_t { kDriver, kBlas, kSolver, kFft, kDnn };
+enum class Library : uint8_t { kDriver, kBlas, kSolver, kFft, kDnn, kNccl };
 
 // The first failure since `start_afresh` stays, and calls after it do nothing.
 void start_afresh();
@@ -99,6 +99,12 @@ inline constexpr std::array kDnnTypes = {0, 1};
 inline constexpr std::array kComplexToComplex = {0x29, 0x69};
 inline constexpr std::array kRealToComplex = {0x2a, 0x6a};
 inline constexpr std::array kComplexToReal = {0x2c, 0x6c};
+inline constexpr int kRanksSum = 0;
+inline constexpr int kRanksMax = 2;
+inline constexpr int kRanksMisuse = 5;
+inline constexpr int kBytes = 0;
+// For f32, f64, i32 and i64.
+inline constexpr std::array kRanksTypes = {7, 8, 2, 4};
 // Whether a matrix is transposed, or has a unit diagonal, is 0 or 1.
 
 struct ConditionalNode {
@@ -118,6 +124,10 @@ struct RankedAlgorithm {
   float time;
   size_t memory;
   std::array<int, 5> unused;
+};
+
+struct RanksId {
+  std::array<char, 128> bytes;
 };
 
 using enum Library;
@@ -145,6 +155,7 @@ inline Function<Pointer> release{kDriver, "cuMemFree_v2"};
 inline Function<Pointer, Pointer, size_t, Handle> copy{kDriver, "cuMemcpyAsync"};
 inline Function<Pointer, size_t, int, Handle> prefetch{kDriver, "cuMemPrefetchAsync"};
 inline Function<Pointer, unsigned char, size_t, Handle> fill{kDriver, "cuMemsetD8Async"};
+inline Function<Pointer, unsigned, size_t, Handle> fill_words{kDriver, "cuMemsetD32Async"};
 inline Function<unsigned, int*, void**, Pointer> describe_pointer{kDriver,
                                                                   "cuPointerGetAttributes"};
 inline Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
@@ -223,6 +234,20 @@ inline std::array<Function<Handle, const void*, Handle, Pointer, Handle, Pointer
     convolve = {{{kDnn, "cudnnConvolutionForward"},
                  {kDnn, "cudnnConvolutionBackwardData"},
                  {kDnn, "cudnnConvolutionBackwardFilter"}}};
+
+inline Function<RanksId*> make_ranks_id{kNccl, "ncclGetUniqueId"};
+inline Function<Handle*, int, RanksId, int> join_ranks{kNccl, "ncclCommInitRank"};
+inline Function<Handle> leave_ranks{kNccl, "ncclCommDestroy"};
+// After the count come the type, and the reduction or the root.
+using Combining = Function<Pointer, Pointer, size_t, int, int, Handle, Handle>;
+inline Combining all_reduce{kNccl, "ncclAllReduce"};
+inline Combining reduce_scatter{kNccl, "ncclReduceScatter"};
+inline Combining broadcast{kNccl, "ncclBroadcast"};
+inline Function<Pointer, Pointer, size_t, int, Handle, Handle> all_gather{kNccl, "ncclAllGather"};
+inline Function<Pointer, size_t, int, int, Handle, Handle> send{kNccl, "ncclSend"};
+inline Function<Pointer, size_t, int, int, Handle, Handle> receive{kNccl, "ncclRecv"};
+inline Function<> start_group{kNccl, "ncclGroupStart"};
+inline Function<> end_group{kNccl, "ncclGroupEnd"};
 
 inline Function<Handle*> create_solver{kSolver, "cusolverDnCreate"};
 inline Function<Handle> destroy_solver{kSolver, "cusolverDnDestroy"};

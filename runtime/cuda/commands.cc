@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/cuda/collectives.h"
 #include "runtime/cuda/conditions.h"
 #include "runtime/cuda/convolution.h"
 #include "runtime/cuda/dense.h"
@@ -50,9 +51,9 @@ class Issuer {
     return address;
   }
 
-  // No library function needs more than the first four.
-  std::array<Pointer, 4> take_addresses(Words& next) const {
-    std::array<Pointer, 4> addresses = {};
+  // No library function needs more than the first five.
+  std::array<Pointer, 5> take_addresses(Words& next) const {
+    std::array<Pointer, 5> addresses = {};
     for (int64_t i = 0, count = *next++; i < count; ++i) {
       const Pointer address = take_address(next);
       if (i < std::ssize(addresses)) addresses[i] = address;
@@ -97,7 +98,9 @@ class Issuer {
     const Pointer failure = program_.has_checks ? memories_[kStatics] : 0;
     issue_body(test);
     if (issuing_ == Issuing::kRunning) {
-      while (read_integer(condition, 1) != 0 && (failure == 0 || read_integer(failure, 8) == 0)) {
+      while (read_integer(condition, 1) != 0) {
+        has_left_a_loop_ = failure != 0 && read_integer(failure, 8) != 0;
+        if (has_left_a_loop_) break;
         issue_body(body);
         issue_body(test);
       }
@@ -165,16 +168,22 @@ class Issuer {
       }
       case Command::kFft: {
         const auto job = take<FftJob>(next);
-        const auto [scratch, input, output, none] = take_addresses(next);
+        const auto [scratch, input, output, none, nor] = take_addresses(next);
         return is_preparing() ? prepare(job, plans_)
                               : transform(job, plans_, input, output, scratch);
       }
       case Command::kConvolve: {
         const auto job = take<ConvolutionJob>(next);
-        const auto [scratch, a, b, result] = take_addresses(next);
+        const auto [scratch, a, b, result, none] = take_addresses(next);
         return is_preparing()
                    ? prepare(job, program_.allows_tf32, plans_)
                    : convolve(job, program_.allows_tf32, plans_, {a, b, result}, scratch);
+      }
+      case Command::kCollective: {
+        const auto job = take<mpi::Job>(next);
+        const auto addresses = take_addresses(next);
+        if (is_preparing() || has_left_a_loop_) return;
+        return communicate(job, addresses[1], addresses[2 + job.has_token], addresses[4]);
       }
     }
   }
@@ -184,6 +193,8 @@ class Issuer {
   const Pointer* memories_;
   Plans& plans_;
   Issuing issuing_;
+  // Because a check has failed. This rank is then out of step with the others.
+  bool has_left_a_loop_ = false;
   int64_t scans_ = 0;  // That are open.
   std::array<int64_t, kMaxParameters> rows_;
   std::array<void*, kMaxParameters> parameters_;

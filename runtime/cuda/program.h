@@ -31,9 +31,10 @@ enum class Command : int64_t {
   kSwitch,  // The index's address and its bytes, a count, and so many bodies.
   kMatmul,  // A Product, and three addresses.
   // These have a job, a count, and so many addresses: the scratch, the operands and the results.
-  kFactor,    // A MatrixJob.
-  kFft,       // An FftJob.
-  kConvolve,  // A ConvolutionJob.
+  kFactor,      // A MatrixJob.
+  kFft,         // An FftJob.
+  kConvolve,    // A ConvolutionJob.
+  kCollective,  // An mpi::Job.
 };
 
 // C = A · B, as cuBLAS takes it: column-major.

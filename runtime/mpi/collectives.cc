@@ -74,7 +74,8 @@ int run(const Job& job, const World& world, const std::byte* in, std::byte* out)
   if (!goes_in_pieces(job.kind)) return communicate(job, world, in, out, job.bytes);
   int status = 0;
   for (int64_t done = 0; done < job.bytes && status == 0; done += kPieceBytes)
-    status = communicate(job, world, in + done, out + done, std::min(kPieceBytes, job.bytes - done));
+    status =
+        communicate(job, world, in + done, out + done, std::min(kPieceBytes, job.bytes - done));
   return status;
 }
 

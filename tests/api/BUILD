@@ -17,7 +17,8 @@ DEPS = {
     "ipopt_test.cc": ["@ipopt"],
     "neighbours_test.cc": [
         "@fmt",
-        "@neighbours", "//frontends/cpp:hack",
+        "@neighbours",
+        "//frontends/cpp:hack",
     ],
     "ops_test.cc": ["//compiler/ir"],
     "tall_matrices_test.cc": ["//runtime/cpu:lapack"],

@@ -97,8 +97,20 @@ sh_test(
         tags = ["installed"] + (["manual"] if is_manual else []),
     )
     for name, args, is_manual in [
-        ("neon_test", ["tests/arm/neon_test.py"], False),
-        ("workloads_test", ["tests/arm/workloads_test.py -k 'rosenbrock or bundle or lorenz96 or riccati or truncated_svd'"], False),
-        ("all_workloads_test", ["tests/arm/workloads_test.py --capture=no"], True),
+        (
+            "neon_test",
+            ["tests/arm/neon_test.py"],
+            False,
+        ),
+        (
+            "workloads_test",
+            ["tests/arm/workloads_test.py -k 'rosenbrock or bundle or lorenz96 or riccati or truncated_svd'"],
+            False,
+        ),
+        (
+            "all_workloads_test",
+            ["tests/arm/workloads_test.py --capture=no"],
+            True,
+        ),
     ]
 ]

@@ -11,7 +11,8 @@
 // A function takes no notice of further arguments, so one call serves any number of arrays.
 enum { kMostArguments = 256 };
 #define FOUR(F, i) F(4 * (i)), F(4 * (i) + 1), F(4 * (i) + 2), F(4 * (i) + 3)
-#define SIXTEEN(F, i) FOUR(F, 4 * (i)), FOUR(F, 4 * (i) + 1), FOUR(F, 4 * (i) + 2), FOUR(F, 4 * (i) + 3)
+#define SIXTEEN(F, i) \
+  FOUR(F, 4 * (i)), FOUR(F, 4 * (i) + 1), FOUR(F, 4 * (i) + 2), FOUR(F, 4 * (i) + 3)
 #define SIXTY_FOUR(F, i) \
   SIXTEEN(F, 4 * (i)), SIXTEEN(F, 4 * (i) + 1), SIXTEEN(F, 4 * (i) + 2), SIXTEEN(F, 4 * (i) + 3)
 #define ALL(F) SIXTY_FOUR(F, 0), SIXTY_FOUR(F, 1), SIXTY_FOUR(F, 2), SIXTY_FOUR(F, 3)

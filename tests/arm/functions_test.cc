@@ -22,7 +22,8 @@ Function in_doubles(const Function& f) {
   return [f](X x) {
     Tensors all;
     for (X y : f(x)) {
-      all.push_back(tg::convert(is_complex(y.dtype()) ? tg::stack({tg::real(y), tg::imag(y)}) : y, DType::f64));
+      all.push_back(tg::convert(is_complex(y.dtype()) ? tg::stack({tg::real(y), tg::imag(y)}) : y,
+                                DType::f64));
     }
     return all;
   };
@@ -37,7 +38,8 @@ void expect_as_evaluated(const Function& f, X x, const std::string& cpu, Compari
   std::vector<std::vector<double>> results;
   std::vector<std::span<std::byte>> outputs;
   outputs.reserve(expected.size());
-  for (X y : expected) outputs.push_back(std::as_writable_bytes(std::span(results.emplace_back(y.size()))));
+  for (X y : expected)
+    outputs.push_back(std::as_writable_bytes(std::span(results.emplace_back(y.size()))));
   const std::vector<double> input = x.to_vector<double>();
   call_emulated(cpu, {std::as_bytes(std::span(input))}, outputs);
   for (size_t i = 0; i < expected.size(); ++i) {
@@ -47,8 +49,9 @@ void expect_as_evaluated(const Function& f, X x, const std::string& cpu, Compari
 }
 
 Tensor awkward_numbers() {
-  const Tensor special = tg::tensor({0., -0., 1., -1., 0.5, 2.5, -3.5, 1e-40, 1e-310, 65520., 3e9, -3e9,
-                                     1e19, -1e30, kInfinity, -kInfinity, kInfinity - kInfinity});
+  const Tensor special =
+      tg::tensor({0., -0., 1., -1., 0.5, 2.5, -3.5, 1e-40, 1e-310, 65520., 3e9, -3e9, 1e19, -1e30,
+                  kInfinity, -kInfinity, kInfinity - kInfinity});
   return tg::concatenate({special, uniform({50}, -1, 1, 1), uniform({50}, -300, 300, 2)});
 }
 
@@ -66,7 +69,8 @@ TEST(Arm, RunsTheFrozenGraphs) {
     const tg::NamedArrays arrays = tg::load_arrays(path.replace_extension("safetensors"));
     X x = arrays.at("x");
     X y = arrays.at("y");
-    expect_as_evaluated([&](X both) { return f(both[0], both[1]); }, tg::stack({x, y}), "aarch64", close, 1e-12);
+    expect_as_evaluated([&](X both) { return f(both[0], both[1]); }, tg::stack({x, y}), "aarch64",
+                        close, 1e-12);
     ++count;
   }
   EXPECT_GE(count, 12);
@@ -80,8 +84,8 @@ TEST(Arm, ConvertsAndComparesExactly) {
                               DType::i16, DType::i32, DType::u32, DType::i64, DType::u64}) {
       const Tensor a = tg::convert(x, dtype);
       const Tensor b = tg::roll(a, 3, 0);
-      all.insert(all.end(), {a, a / b, tg::maximum(a, b), tg::minimum(a, b), a < b, tg::max(a), tg::min(a),
-                             tg::max(tg::reshape(a, {9, 13}), 0), tg::argsort(a)});
+      all.insert(all.end(), {a, a / b, tg::maximum(a, b), tg::minimum(a, b), a < b, tg::max(a),
+                             tg::min(a), tg::max(tg::reshape(a, {9, 13}), 0), tg::argsort(a)});
     }
     return all;
   };
@@ -92,10 +96,12 @@ TEST(Arm, ComputesTranscendentals) {
   for (const DType dtype : {DType::f32, DType::f64}) {
     const auto f = [&](X wide) {
       const Tensor x = tg::convert(wide, dtype);
-      return Tensors{tg::exp(x / 4), tg::log(x),   tg::log1p(x), tg::sin(x),  tg::cos(x),  tg::tanh(x),
-                     tg::erf(x),     tg::asinh(x), tg::atan(x),  tg::cbrt(x), tg::sqrt(x), tg::round(x)};
+      return Tensors{tg::exp(x / 4), tg::log(x),  tg::log1p(x), tg::sin(x),
+                     tg::cos(x),     tg::tanh(x), tg::erf(x),   tg::asinh(x),
+                     tg::atan(x),    tg::cbrt(x), tg::sqrt(x),  tg::round(x)};
     };
-    expect_as_evaluated(f, awkward_numbers(), "neoverse-n1", close, dtype == DType::f32 ? 1e-6 : 1e-14);
+    expect_as_evaluated(f, awkward_numbers(), "neoverse-n1", close,
+                        dtype == DType::f32 ? 1e-6 : 1e-14);
   }
 }
 
@@ -116,12 +122,14 @@ TEST(Arm, CallsLapack) {
         for (X noise : {real[0], tg::complex(real[0], real[1])}) {
           const Tensor a = noise + tg::convert(12 * tg::eye(40), noise.dtype());
           const Tensor positive = tg::matmul(a, adjoint(a));
-          all.insert(all.end(), {tg::cholesky(positive), tg::solve(a, noise), tg::abs(tg::qr(a).r), tg::svd(a).s,
-                                 tg::pinv(a), tg::hermitian_sqrt(positive), tg::sort(tg::abs(tg::eig(a).values))});
+          all.insert(all.end(), {tg::cholesky(positive), tg::solve(a, noise), tg::abs(tg::qr(a).r),
+                                 tg::svd(a).s, tg::pinv(a), tg::hermitian_sqrt(positive),
+                                 tg::sort(tg::abs(tg::eig(a).values))});
         }
         return all;
       };
-      expect_as_evaluated(f, uniform({2, 40, 40}, -1, 1, 1), cpu, close_in_norm, is_single ? 1e-5 : 1e-12);
+      expect_as_evaluated(f, uniform({2, 40, 40}, -1, 1, 1), cpu, close_in_norm,
+                          is_single ? 1e-5 : 1e-12);
     }
   }
 }

@@ -1,9 +1,5 @@
 load("@toolchain//:env.bzl", "MPICH_ENV", "OPENMPI_ENV")
 
-package(default_visibility = ["//tests/gpu:__pkg__"])
-
-exports_files(["launch.sh"])
-
 MPIS = {
     "mpich": MPICH_ENV,
     "openmpi": OPENMPI_ENV,
@@ -41,6 +37,21 @@ MPIS = {
         4,
     ]
 ]
+
+sh_test(
+    name = "collectives_on_mock_test",
+    srcs = ["on_mock.sh"],
+    data = [
+        "launch.sh",
+        ":collectives_test",
+        "//tests/gpu/mock_driver",
+    ],
+    env = {"MPI": OPENMPI_ENV},
+    tags = [
+        "cpu:2",
+        "mock",
+    ],
+)
 
 cc_binary(
     name = "job",

@@ -1,5 +1,5 @@
-// On any number of ranks. Each can make every rank's inputs, and so works out alone, with plain ops,
-// what the job has to give.
+// On any number of ranks. Each can make every rank's inputs, and so works out alone, with plain
+// ops, what the job has to give.
 
 #include <tangram/distributed.h>
 
@@ -46,13 +46,14 @@ Tensor halos(X all, bool periodic) {
   const Tensor zero = zeros_like(all[Range{0, 1}]);
   const Tensor before = tg::concatenate({periodic ? all[Range{-1}] : zero, all[Range{0, -1}]});
   const Tensor after = tg::concatenate({all[Range{1}], periodic ? all[Range{0, 1}] : zero});
-  return tg::concatenate({before[{tg::ellipsis, Range{-2}}], all, after[{tg::ellipsis, Range{0, 2}}]},
-                     2);
+  return tg::concatenate(
+      {before[{tg::ellipsis, Range{-2}}], all, after[{tg::ellipsis, Range{0, 2}}]}, 2);
 }
 
 std::vector<Case> cases() {
   return {
-      {"Sum", [](X x) { return dist::all_reduce(x); }, [](X a) { return for_each_rank(sum(a, 0)); }},
+      {"Sum", [](X x) { return dist::all_reduce(x); },
+       [](X a) { return for_each_rank(sum(a, 0)); }},
       {"Mean", [](X x) { return dist::all_reduce(x, Reduction::mean); },
        [](X a) { return for_each_rank(mean(a, 0)); }},
       {"Max", [](X x) { return dist::all_reduce(x, Reduction::max); },
@@ -77,10 +78,14 @@ std::vector<Case> cases() {
 class EachCollective : public testing::TestWithParam<Case> {
  protected:
   static Tensor linear(X x) { return GetParam().on_a_rank(dist::local(x)); }
-  static Tensor weights() { return uniform(GetParam().on_all(everyones({4, 8}, 1)).shape(), -1, 1, 9); }
+  static Tensor weights() {
+    return uniform(GetParam().on_all(everyones({4, 8}, 1)).shape(), -1, 1, 9);
+  }
 
   // One number, which curves in everything.
-  static Tensor loss(X x, X w) { return dist::all_reduce(sum(sin(w * linear(exp(dist::local(x)))))); }
+  static Tensor loss(X x, X w) {
+    return dist::all_reduce(sum(sin(w * linear(exp(dist::local(x))))));
+  }
   static Tensor whole_loss(X all) { return sum(sin(weights() * GetParam().on_all(exp(all)))); }
 
   Tensor x_ = everyones({4, 8}, 1);
@@ -124,7 +129,8 @@ TEST_P(EachCollective, MatchesFiniteDifferencesAtTwoOrders) {
 }
 
 TEST_P(EachCollective, IsBatched) {
-  const Tensor y = compiled(tg::vmap(GetParam().on_a_rank))(tg::stack({mine(x_), mine(v_), mine(x_)}));
+  const Tensor y =
+      compiled(tg::vmap(GetParam().on_a_rank))(tg::stack({mine(x_), mine(v_), mine(x_)}));
   EXPECT_TRUE(close_in_norm(y[1], mine(GetParam().on_all(v_))));
 }
 
@@ -173,7 +179,8 @@ TEST(Collectives, AHaloFollowsAGrid) {
     return dist::with_halo(dist::with_halo(x, {.axis = 0, .grid = {rows, columns}}),
                            {.axis = 1, .grid = {rows, columns}});
   })(field[{Range{top, top + 2}, Range{left, left + 3}}]);
-  EXPECT_TRUE(close(framed, pad(field, {{1, 1}, {1, 1}})[{Range{top, top + 4}, Range{left, left + 5}}]));
+  EXPECT_TRUE(
+      close(framed, pad(field, {{1, 1}, {1, 1}})[{Range{top, top + 4}, Range{left, left + 5}}]));
 }
 
 // ---- Replicated parameters
@@ -213,7 +220,9 @@ TEST(Replicated, FeedsLocalResults) {
 TEST(Replicated, TakesLimitsAtKinksThatOneRankMeets) {
   const Tensor offsets = convert(tg::arange(ranks()), DType::f64);
   const auto softplus = [](X z) { return sum(maximum(z, 0) + log1p(exp(-abs(z)))); };
-  const auto f = [&](X w) { return dist::all_reduce(softplus(dist::replicated(w) + mine(offsets))); };
+  const auto f = [&](X w) {
+    return dist::all_reduce(softplus(dist::replicated(w) + mine(offsets)));
+  };
   const Tensor p = 1 / (1 + exp(-offsets));
   EXPECT_TRUE(close(compiled(tg::hessian(f))(tg::tensor(0.)), sum(p * (1 - p)), 1e-8));
 }

@@ -20,8 +20,10 @@ void write_library() {
   };
   tg::Library()
       .add("slope", tg::grad(loss), tg::zeros({}), tg::zeros({}))
-      .add("halo", [](const Tensor& x) { return dist::with_halo(x); }, tg::zeros({1}))
-      .add("gather", [](const Tensor& x) { return dist::all_gather(x); }, tg::zeros({1}))
+      .add(
+          "halo", [](const Tensor& x) { return dist::with_halo(x); }, tg::zeros({1}))
+      .add(
+          "gather", [](const Tensor& x) { return dist::all_gather(x); }, tg::zeros({1}))
       .save("libshared.so");
 }
 

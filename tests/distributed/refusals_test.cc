@@ -31,7 +31,9 @@ TEST(Refusals, OfControlThatMayDifferByRank) {
   EXPECT_THAT(error_of([&] { tg::jit(branch)(x); }),
               testing::ContainsRegex("refusals_test.cc:.*this branch has a collective.*"
                                      "it depends on rank at .*refusals_test.cc"));
-  const auto count = [](X n, X y) { return tg::for_loop(0, n, [](X, X z) { return doubled(z); }, y); };
+  const auto count = [](X n, X y) {
+    return tg::for_loop(0, n, [](X, X z) { return doubled(z); }, y);
+  };
   EXPECT_REFUSED(tg::jit(count)(tg::tensor(3), x), "this loop has a collective in it");
 }
 
@@ -45,7 +47,8 @@ TEST(Refusals, NotOfLocalControlWithoutACollective) {
 
 TEST(Refusals, OfDerivativesWhoseMeaningIsOpen) {
   const Tensor x = tg::named("w", tg::tensor(1.));
-  EXPECT_REFUSED(tg::grad(doubled)(x), "has to know whether w f64[] is one tensor of all the ranks");
+  EXPECT_REFUSED(tg::grad(doubled)(x),
+                 "has to know whether w f64[] is one tensor of all the ranks");
   EXPECT_REFUSED(tg::grad([](X w) { return doubled(dist::replicated(w)) + dist::local(w); })(x),
                  "is declared both replicated and local");
   EXPECT_REFUSED(tg::grad([](X w, X c) { return doubled(dist::local(w)) + c; })(x, x),

@@ -86,7 +86,10 @@ cc_library(
     name = "counts",
     testonly = True,
     hdrs = ["counts.h"],
-    deps = ["//tests/support", "//frontends/cpp:hack"],
+    deps = [
+        "//frontends/cpp:hack",
+        "//tests/support",
+    ],
 )
 
 cc_library(

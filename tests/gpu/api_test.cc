@@ -6,6 +6,7 @@
 #include <cufft.h>
 #include <cusolverDn.h>
 #include <gtest/gtest.h>
+#include <nccl.h>
 
 #include <cstddef>
 #include <type_traits>
@@ -170,6 +171,26 @@ void expect_ranked_alike() {
 }
 
 // Their sizes are held with the functions that take them.
+TEST(Declarations, OfNccl) {
+  EXPECT_IS(fill_words, cuMemsetD32Async);
+  EXPECT_IS(make_ranks_id, ncclGetUniqueId);
+  EXPECT_IS(join_ranks, ncclCommInitRank);
+  EXPECT_IS(leave_ranks, ncclCommDestroy);
+  EXPECT_IS(all_reduce, ncclAllReduce);
+  EXPECT_IS(reduce_scatter, ncclReduceScatter);
+  EXPECT_IS(broadcast, ncclBroadcast);
+  EXPECT_IS(all_gather, ncclAllGather);
+  EXPECT_IS(send, ncclSend);
+  EXPECT_IS(receive, ncclRecv);
+  EXPECT_IS(start_group, ncclGroupStart);
+  EXPECT_IS(end_group, ncclGroupEnd);
+  EXPECT_EQ(kRanksSum, ncclSum);
+  EXPECT_EQ(kRanksMax, ncclMax);
+  EXPECT_EQ(kRanksMisuse, ncclInvalidUsage);
+  EXPECT_EQ(kBytes, ncclInt8);
+  EXPECT_EQ(kRanksTypes, (std::array<int, 4>{ncclFloat32, ncclFloat64, ncclInt32, ncclInt64}));
+}
+
 TEST(Declarations, OfStructures) {
   expect_ranked_alike<cudnnConvolutionFwdAlgoPerf_t>();
   expect_ranked_alike<cudnnConvolutionBwdDataAlgoPerf_t>();

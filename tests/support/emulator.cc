@@ -15,8 +15,8 @@ void call_emulated(std::string_view cpu, const std::vector<std::span<const std::
   const auto file = [](size_t i) { return fmt::format("{}/array{}", testing::TempDir(), i); };
   const std::string log = testing::TempDir() + "/emulator.log";
   // Any AArch64 processor has what the oldest has.
-  std::string command = fmt::format("exec >'{}' 2>&1 tests/arm/qemu -cpu {} tests/arm/call '{}'", log,
-                                    cpu == "aarch64" ? "cortex-a53" : cpu, emulated_library());
+  std::string command = fmt::format("exec >'{}' 2>&1 tests/arm/qemu -cpu {} tests/arm/call '{}'",
+                                    log, cpu == "aarch64" ? "cortex-a53" : cpu, emulated_library());
   size_t count = 0;
   const auto pass = [&](std::string_view contents) {
     std::ofstream(file(count), std::ios::binary) << contents;

@@ -36,7 +36,8 @@ std::vector<Array> run_on_arm(ir::Function function, int threads,
   std::vector<std::span<std::byte>> outputs;
   inputs.reserve(arguments.size());
   outputs.reserve(results.size());
-  for (const Array& argument : arguments) inputs.emplace_back(argument.data(), argument.byte_size());
+  for (const Array& argument : arguments)
+    inputs.emplace_back(argument.data(), argument.byte_size());
   for (Array& result : results) outputs.emplace_back(result.data(), result.byte_size());
   call_emulated(cpu, inputs, outputs);
   return results;

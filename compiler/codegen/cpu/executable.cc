@@ -83,7 +83,8 @@ absl::StatusOr<std::string> profile(const Plan& plan, const void* const* argumen
 
 absl::StatusOr<std::string> list_code(const Plan& plan, Listing listing) {
   if (listing != Listing::kKernels)
-    return list_machine_code(plan, listing == Listing::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
+    return list_machine_code(plan,
+                             listing == Listing::kLlvm ? Artifact::kLlvm : Artifact::kAssembly);
   const codegen::CodeModule code;
   TG_RETURN_IF_ERROR(emit_program(plan, Part::whole(plan)));
   return code.text();

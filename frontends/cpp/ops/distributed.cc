@@ -27,8 +27,7 @@ runtime::mpi::World world(Site site) {
 }
 
 // Each `build` here captures, so that no repeat of it is remembered for another number of ranks.
-Tensor collective(std::string_view name, const Operand& x,
-                  absl::FunctionRef<Built(Value)> build) {
+Tensor collective(std::string_view name, const Operand& x, absl::FunctionRef<Built(Value)> build) {
   return detail::Call(name, {x}).typed().unary([&](Value own) -> Built {
     if (own.type().is_bounded())
       return error("cannot send a tensor that has a bounded extent\nhelp: pad_to_match it");
@@ -57,7 +56,8 @@ Built joined(Value rows, int64_t given_axis) {
   TG_ASSIGN_OR_RETURN(const int64_t size, detail::static_size(rows.type(), axis + 1));
   ir::Shape shape = all_after(rows.shape(), 1);
   shape[axis] = size * rows.shape()[0].size();
-  return reshape(transpose(rows, ir::inverse_permutation(ir::with_first(axis, rows.rank()))), shape);
+  return reshape(transpose(rows, ir::inverse_permutation(ir::with_first(axis, rows.rank()))),
+                 shape);
 }
 
 Built send(const ir::OpSpec& call, Value x) {
@@ -73,16 +73,16 @@ Built largest(Value x) {
     const Value ties = all_sum(convert(is_largest, own[0].dtype()));
     return Values{all_sum(select(is_largest, own[2], 0)) / ties};
   };
-  TG_ASSIGN_OR_RETURN(
-      const Values results,
-      with_rule(
-          ir::OpKind::CustomJvp, {x}, [](const Values& own) { return Values{all_max(own[0])}; },
-          rule));
+  TG_ASSIGN_OR_RETURN(const Values results,
+                      with_rule(
+                          ir::OpKind::CustomJvp, {x},
+                          [](const Values& own) { return Values{all_max(own[0])}; }, rule));
   return results[0];
 }
 
 Built reduced(Value x, Reduction how) {
-  if (how == Reduction::sum) return all_sum(x.dtype() == DType::boolean ? convert(x, DType::i64) : x);
+  if (how == Reduction::sum)
+    return all_sum(x.dtype() == DType::boolean ? convert(x, DType::i64) : x);
   if (how == Reduction::mean) {
     TG_RETURN_IF_ERROR(detail::require_inexact(x.dtype()));
     return convert(per_rank(all_sum(convert(x, accumulator_of(x.dtype())))), x.dtype());
@@ -165,7 +165,8 @@ Tensor broadcast_from(const Operand& x, int root) {
 }
 
 Tensor all_gather(const Operand& x, int64_t axis) {
-  const ir::OpSpec call = ir::call_spec(ir::kAllGather, {{ir::attr::rank_count, world(x.site).size}});
+  const ir::OpSpec call =
+      ir::call_spec(ir::kAllGather, {{ir::attr::rank_count, world(x.site).size}});
   return collective("all_gather", x, [&](Value own) -> Built {
     TG_ASSIGN_OR_RETURN(const Value rows, send(call, own.rank() == 0 ? reshape(own, {1}) : own));
     return joined(rows, axis);
@@ -196,7 +197,8 @@ Tensor with_halo(const Operand& x, const distributed::Halo& halo) {
 Tensor shard(const Operand& x, int64_t axis) {
   const int64_t ranks = world(x.site).size;
   return collective("shard", x, [&](Value own) -> Built {
-    TG_ASSIGN_OR_RETURN(const Value rows, split(on_ranks(own, ir::Spread::kReplicated), axis, ranks));
+    TG_ASSIGN_OR_RETURN(const Value rows,
+                        split(on_ranks(own, ir::Spread::kReplicated), axis, ranks));
     const Value rank = ir::this_rank();
     Values starts(rows.rank(), zeros_like(rank));
     starts[0] = require(rank, equal(ir::rank_count(), static_cast<double>(ranks)),

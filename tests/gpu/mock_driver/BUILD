@@ -38,6 +38,7 @@ cc_library(
         "dnn.cc",
         "fft.cc",
         "libraries.cc",
+        "nccl.cc",
     ],
     linkstatic = True,
     deps = [
@@ -53,6 +54,7 @@ LIBRARIES = [
     "libcudnn.so.9",
     "libcufft.so.12",
     "libcusolver.so.12",
+    "libnccl.so.2",
 ]
 
 [

@@ -218,6 +218,12 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
   return in_context(stream, [&] { enqueue([=] { std::memset(view(to, bytes), value, bytes); }); });
 }
 
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t words, CUstream stream) {
+  return in_context(stream && to % 4 == 0, [&] {
+    enqueue([=] { std::fill_n(elements(std::bit_cast<unsigned*>(to), words), words, value); });
+  });
+}
+
 CUresult cuPointerGetAttributes(unsigned size, CUpointer_attribute* attributes, void** values,
                                 CUdeviceptr address) {
   const Place place = place_of(address);

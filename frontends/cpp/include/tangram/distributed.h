@@ -147,8 +147,8 @@ T shard(const T& x, std::int64_t axis = 0, Site site = Site::current()) {
 // A function of whole tensors. Each rank calls `f` on its shards, and the results are gathered.
 template <typename F>
 auto shard_map(F f, ShardMapOptions options = {}, Site site = Site::current()) {
-  return [f = std::move(f), options = std::move(options), site]<typename... Args>(
-             const Args&... args) {
+  return [f = std::move(f), options = std::move(options),
+          site]<typename... Args>(const Args&... args) {
     std::size_t next = 0;
     const auto own_part = [&]<typename T>(const T& x) {
       const Split axis = detail::split_of(options, next++, sizeof...(Args), site);
