@@ -1,6 +1,7 @@
 #include "compiler/ad/across_ranks.h"
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/ad/activity.h"
 #include "compiler/ir/builder.h"
@@ -21,6 +22,14 @@ std::string describe(const Parameter& parameter) {
   const ir::Type type = parameter.value.type();
   return parameter.name.empty() ? fmt::format("{}", type)
                                 : fmt::format("{} {}", parameter.name, type);
+}
+
+// Whether its result is still its operand, whole or in part, as far as a declaration goes.
+bool only_views(Op op) {
+  using enum ir::OpKind;
+  constexpr std::array kViews = {Reshape, Transpose, Slice, Convert, Complex, Mark, CheckIndex};
+  return ir::is_control(op.kind()) || calls(op, ir::kOnRanks) ||
+         std::ranges::count(kViews, op.kind()) > 0;
 }
 
 // Where a linear function's arguments go.
@@ -46,6 +55,10 @@ class Paths {
         linear, [](Op op) { return !declares(op, kReplicated) && !declares(op, kLocal); });
     replicated_ = flow.upstream(replicated);
     local_ = flow.upstream(local);
+    // A local field may well be made from a replicated number.
+    for (Op op : linear.nested_ops()) {
+      if (local_.contains(op.result()) && !only_views(op)) bare = concat(bare, op.operands());
+    }
     bare_ = flow.upstream(bare);
   }
 
@@ -61,7 +74,7 @@ class Paths {
         return error(ErrorKind::no_derivative,
                      "a derivative across ranks has to know whether {} is one tensor of all the "
                      "ranks, or each rank's own\nhelp: in the function that is differentiated, use "
-                     "it only through replicated(), or only through local()",
+                     "it only as the operand of replicated(), or only as that of local()",
                      describe(arguments[i]));
       }
       if (replicated_.contains(x) && local_.contains(x)) {
@@ -98,12 +111,12 @@ absl::StatusOr<Ints> check_results(ir::Function linear, std::string_view needs_r
     if (spread == kReplicated) {
       replicated.push_back(i);
     } else if (spread == kUndeclared) {
-      return error(
-          ErrorKind::no_derivative,
-          "a derivative across ranks has to know whether result {} is the same on all of "
-          "them, but it depends on a tensor that is declared neither replicated nor local\n"
-          "help: use that through replicated() or local(), or all_reduce the result",
-          i);
+      return error(ErrorKind::no_derivative,
+                   "a derivative across ranks has to know whether result {} is the same on all of "
+                   "them\nhelp: in the function that is differentiated, pass it through "
+                   "all_reduce(), replicated() or local(), or declare so each argument and each "
+                   "captured tensor that reaches it without a collective",
+                   i);
     } else if (!needs_replicated.empty()) {
       return error(ErrorKind::no_derivative,
                    "{} needs a result that is the same on all ranks, but each has its own\n"
@@ -112,6 +125,13 @@ absl::StatusOr<Ints> check_results(ir::Function linear, std::string_view needs_r
     }
   }
   return replicated;
+}
+
+// Without a collective, a result may differ through C++ numbers alone, which no analysis can see.
+Spread spread_of_result(Value result, const ir::Spreads& spreads, const ir::ValueSet& shared) {
+  const Spread spread = spreads.of(result);
+  const bool is_vouched_for = shared.contains(result) || declares(result.producer(), kReplicated);
+  return spread == kReplicated && !is_vouched_for ? kUndeclared : spread;
 }
 
 // Such a rule expects whole cotangents, and would get shares.
@@ -138,13 +158,19 @@ absl::StatusOr<std::optional<ir::Graph>> with_result_spreads(ir::Function functi
   if (!knows_ranks(function)) return std::nullopt;
   TG_RETURN_IF_ERROR(refuse_reverse_rules(function, active_values(function, wrt, of)));
   const ir::Spreads spreads(function);
+  Values received;
+  for (Op op : function.nested_ops()) {
+    if (is_collective(op)) received.push_back(op.result());
+  }
+  const ir::ValueSet shared = ir::Flow(function.ops()).downstream(received);
   const std::vector<Parameter> models = function.results();
   ir::Graph graph = ir::Graph::beside(function);
   ir::Builder builder(graph.add_function(function.name(), function.location()));
   const ir::Builder::Scope scope(builder);
   Values results = builder.inline_call(function, builder.add_arguments(function.arguments()));
   for (int64_t i : of)
-    results[i] = on_ranks(results[i], spreads.of(models[i].value), /*is_inferred=*/true);
+    results[i] = on_ranks(results[i], spread_of_result(models[i].value, spreads, shared),
+                          /*is_inferred=*/true);
   TG_RETURN_IF_ERROR(builder.finish(with_values(models, results)));
   return graph;
 }

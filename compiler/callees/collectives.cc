@@ -82,7 +82,11 @@ class Collective final : public Callee {
 
   absl::Status transpose(const ad::LinearOp& call, const ad::Cotangent& result) const override {
     call.send(0, [&] {
-      return ad::Cotangent(adjoint(call.spec, call.operands[0].type, result.settled()));
+      const ad::Cotangent dx(adjoint(call.spec, call.operands[0].type, result.settled()));
+      if (kind_ != kBroadcast) return dx;
+      // What the other ranks pass is discarded, as by a select.
+      const auto root = static_cast<double>(call.spec.get(ir::attr::root));
+      return dx.where(broadcast_in_dim(equal(ir::this_rank(), root), dx.type().shape, {}));
     });
     return absl::OkStatus();
   }
@@ -152,10 +156,7 @@ class Collective final : public Callee {
       case kReduceScatter:
         return across_ranks(
             ir::call_spec(ir::kAllGather, {{ir::attr::rank_count, operand.shape[0].size()}}), dy);
-      case kBroadcast: {
-        const Value is_root = equal(ir::this_rank(), static_cast<double>(call.get(ir::attr::root)));
-        return select(broadcast_in_dim(is_root, dy.shape(), {}), all_sum(dy), 0);
-      }
+      case kBroadcast: return all_sum(dy);
       default: return across_ranks(call, dy);
     }
   }

@@ -44,7 +44,9 @@ class OnRanks final : public Callee {
     const bool is_local =
         call.spec.get(ir::attr::spread) == static_cast<int64_t>(ir::Spread::kLocal);
     call.send(0, [&] {
-      return is_local ? result.changed([](Value dy) { return on_ranks(dy, ir::Spread::kLocal); })
+      return is_local ? result.changed([](Value dy) {
+        return on_ranks(dy, ir::Spread::kLocal, /*is_inferred=*/true);
+      })
                       : result;
     });
     return absl::OkStatus();

@@ -6,6 +6,7 @@
 
 #include "compiler/driver/executable.h"
 #include "compiler/passes/rewrite.h"
+#include "compiler/passes/tune/tune.h"
 #include "compiler/reference/callee_meaning.h"
 #include "compiler/support/recently_used.h"
 #include "runtime/stack.h"
@@ -93,7 +94,8 @@ absl::StatusOr<std::shared_ptr<const Executable>> load_cached(ir::Function funct
 }
 
 absl::StatusOr<Arrays> run_padded(ir::Function function, Arrays arguments) {
-  if (work_of(function) < kWorthCompiling)
+  // Compiled code merges messages, so that choice cannot be left to the size of a rank's tensors.
+  if (work_of(function) < kWorthCompiling && !passes::has_reductions_to_merge(function))
     return runtime::with_stack(runtime::kStackToRun, [&] { return evaluate(function, arguments); });
   std::optional<ir::Graph> lean;
   if (std::ranges::any_of(function.nested_ops(), is_large_constant)) {

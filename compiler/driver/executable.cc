@@ -71,8 +71,7 @@ absl::StatusOr<Executable> Executable::load(ir::Function function, const TargetI
     executable.runs_collectives_ = runs_collectives(entry.function());
     if (options.debugs_nans && executable.runs_collectives_) {
       return error(ErrorKind::unsupported,
-                   "debug_nans would repeat a function's collectives on some ranks alone
-                   "
+                   "debug_nans would repeat a function's collectives on some ranks alone\n"
                    "help: use it on the part between them");
     }
     if (target.kind != TargetKind::kReference) {

@@ -45,7 +45,8 @@ absl::Status check_op(Op op, const Spreads& spreads, Spread most) {
       is_loop ? "loop" : "branch", spreads.why(choice),
       spreads.of(choice) == Spread::kLocal
           ? "all_reduce the condition, or move the collective out"
-          : "pass the condition through replicated() if it is the same on all ranks, and otherwise "
+          : "inside a jit, pass the condition through replicated() if it is the same on all ranks, "
+            "and otherwise "
             "through all_reduce()");
 }
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <string>
 
 #include "tests/support/support.h"
@@ -169,6 +170,11 @@ TEST(Collectives, AMaximumKeepsNaNAndSharesTies) {
   EXPECT_EQ(tg::grad(largest)(tg::tensor(2.)).item(), 1. / ranks());
 }
 
+TEST(Collectives, ABroadcastDiscardsWhatOtherRanksPass) {
+  const auto f = [](X w, X x) { return dist::broadcast(sqrt(dist::replicated(w) * x)); };
+  EXPECT_EQ(tg::grad(f)(tg::tensor(4.), tg::tensor(dist::rank() == 0 ? 1. : 0.)).item(), 0.25);
+}
+
 TEST(Collectives, AHaloFollowsAGrid) {
   const int64_t columns = std::min<int64_t>(ranks(), 2);
   const int64_t rows = ranks() / columns;
@@ -285,6 +291,22 @@ TEST(Control, DerivativesPassThroughLoopsAndBranches) {
   EXPECT_TRUE(close_in_norm(dist::all_gather(du), whole_du, 1e-11));
   EXPECT_TRUE(close(dr, whole_dr, 1e-11));
   EXPECT_TRUE(close_in_norm(dist::all_gather(curve), whole_curve, 1e-11));
+}
+
+TEST(Control, RanksOfOtherSizesStayInStep) {
+  const auto size_of_rank = [](int64_t rank) { return rank == 0 ? 2 : 20'000; };
+  const auto f = [](X w, X x) {
+    using State = std::pair<Tensor, Tensor>;
+    const auto step = [&](const State& s) {
+      return State{s.first + 1, s.second * dist::all_reduce(mean(sin(s.second)), Reduction::mean)};
+    };
+    const State start{tg::tensor(0), dist::replicated(w) * dist::local(x)};
+    const State end = tg::while_loop([](const State& s) { return s.first < 150; }, step, start);
+    return dist::all_reduce(mean(end.second), Reduction::mean);
+  };
+  // Every element follows u -> u·sin(u), whose slope at its fixed point π/2 is 1.
+  const Tensor w = tg::tensor(std::numbers::pi / 2);
+  EXPECT_NEAR(tg::grad(f)(w, tg::ones({size_of_rank(dist::rank())})).item(), 1, 1e-6);
 }
 
 // If a pass dropped, merged or moved one on a rank, the next would pair up with the wrong one.

@@ -59,6 +59,10 @@ TEST(Refusals, OfDerivativesWhoseMeaningIsOpen) {
                  "a Jacobian by columns needs an argument that is the same on all ranks");
   EXPECT_REFUSED(tg::sparse_jacobian([](X w) { return doubled(dist::local(w)); })(tg::ones({2})),
                  "a sparse derivative cannot be taken across ranks");
+  EXPECT_REFUSED(tg::grad([](X k) { return doubled(dist::local(k * 3)); })(x),
+                 "has to know whether w f64[] is one tensor");
+  EXPECT_REFUSED(tg::grad([](X w) { return sin(dist::replicated(w) * dist::rank()); })(x),
+                 "whether result 0 is the same on all of them");
   EXPECT_EQ(tg::jvp(doubled, x, x).second.item(), 2);
 }
 

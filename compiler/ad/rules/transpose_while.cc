@@ -10,6 +10,7 @@
 #include "compiler/composites/loops.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/flow.h"
+#include "compiler/ir/ranks.h"
 
 namespace tangram::ad {
 namespace {
@@ -60,6 +61,8 @@ struct Sizes {
   int64_t block;  // In iterations.
   int64_t slots;
 };
+
+constexpr Sizes kSizesAcrossRanks = {.block = 8, .slots = 16};
 
 Sizes sizes_for(double carries, double scattered_carries, double residuals,
                 std::optional<int64_t> max_trips) {
@@ -174,8 +177,12 @@ absl::StatusOr<Values> pull_back_all(const Control& loop, const Iterations& iter
   TG_ASSIGN_OR_RETURN(const ir::Counted counted, counted_while(loop));
   const Value trips = bound ? within_bound(counted.trips, *bound) : counted.trips;
   const Values& state = iterations.first_state();
-  const Sizes sizes = sizes_for(bytes_of(state), bytes_of(scattered_into(state, loop.regions[0])),
-                                iterations.bytes_of_residuals(), bound);
+  // Ranks have to repeat the same iterations, though their tensors may differ in size.
+  const Sizes sizes =
+      runs_collectives(loop.op)
+          ? kSizesAcrossRanks
+          : sizes_for(bytes_of(state), bytes_of(scattered_into(state, loop.regions[0])),
+                      iterations.bytes_of_residuals(), bound);
   const int64_t block = std::max<int64_t>(sizes.block, 1);
   const Value length = integer_like(trips, block);
 
