@@ -300,7 +300,7 @@ TEST(Control, RanksOfOtherSizesStayInStep) {
     const auto step = [&](const State& s) {
       return State{s.first + 1, s.second * dist::all_reduce(mean(sin(s.second)), Reduction::mean)};
     };
-    const State start{tg::tensor(0), dist::replicated(w) * dist::local(x)};
+    const State start{dist::replicated(tg::tensor(0)), dist::replicated(w) * dist::local(x)};
     const State end = tg::while_loop([](const State& s) { return s.first < 150; }, step, start);
     return dist::all_reduce(mean(end.second), Reduction::mean);
   };

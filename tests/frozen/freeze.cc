@@ -188,11 +188,11 @@ void freeze(const std::filesystem::path& stem, F f, X example) {
   const std::tuple inputs(tensor({{0.2, 0.5, 0.7}, {0.9, 0.4, 0.1}}),
                           tensor({{1.5, 0.5, -2.5}, {0.3, -1.2, 2.}}));
   const auto total = [&](X x, X y) {
-    Tensor all = tensor(0.);
+    Tensors terms;
     for (X result : f(x, y)) {
-      if (result.dtype() == DType::f64) all += sum(sin(result));
+      if (result.dtype() == DType::f64) terms.push_back(sum(sin(result)));
     }
-    return all;
+    return sum(tg::stack(terms));
   };
   const auto with_total = [&](X x, X y) {
     Tensors results = f(x, y);
