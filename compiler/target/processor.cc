@@ -17,7 +17,8 @@ absl::StatusOr<Processor> Processor::named(std::string_view name) {
   static const auto* const native =
       new Processor{llvm::sys::getHostCPUName().str(), runtime::usable_features()};
   if (name == "native") return *native;
-  Processor processor{std::string(name)};
+  // Only Arm has a model of this name; its counterpart is x86-64.
+  Processor processor{std::string(name == "generic" ? "aarch64" : name)};
   // Later versions of that architecture have nothing for our code but SVE, which it does not use.
   if (architecture_of(processor) == Architecture::kArm) return processor;
   if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None) {

@@ -202,8 +202,9 @@ class Panels {
            root_.at(later, panel), n_, result_.at(later, columns), n_, 1, strip, n_);
     divide(panel, columns, CblasTrans);
     copy_below(panel, columns);
-    gemm()(CblasRowMajor, CblasNoTrans, CblasNoTrans, panel.size(), panel.size(), columns.size(), 1,
-           strip, n_, root_.at(columns, panel), n_, 0, sum, kPanel);
+    // As its transpose, for the reason that large_svd.cc gives.
+    gemm()(CblasColMajor, CblasNoTrans, CblasNoTrans, panel.size(), panel.size(), columns.size(), 1,
+           root_.at(columns, panel), n_, strip, n_, 0, sum, kPanel);
   }
 
   // The same, for one column after another.

@@ -55,10 +55,11 @@ void multiply(CBLAS_TRANSPOSE form, const T* a, int64_t a_step, const T* b, int6
   const int64_t strips = std::clamp<int64_t>(rows / kFewestStripRows, 1, threads);
   for_each_block(strips, strips, [&](int64_t strip) {
     const int64_t first = rows * strip / strips;
-    for_real<T>(cblas_sgemm, cblas_dgemm)(CblasRowMajor, form, form,
-                                          rows * (strip + 1) / strips - first, columns, terms, 1,
-                                          a + first * (form == CblasTrans ? 1 : a_step), a_step, b,
-                                          b_step, 0, product + first * columns, columns);
+    // As its transpose. On Arm, OpenBLAS 0.3.30 has a faulty SME kernel for a row-major product.
+    for_real<T>(cblas_sgemm, cblas_dgemm)(CblasColMajor, form, form, columns,
+                                          rows * (strip + 1) / strips - first, terms, 1, b, b_step,
+                                          a + first * (form == CblasTrans ? 1 : a_step), a_step, 0,
+                                          product + first * columns, columns);
   });
 }
 

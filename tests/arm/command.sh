@@ -14,7 +14,7 @@ refused() { ! tangram "${@:2}" 2>message && grep -F -- "$1" message; }
 # A library for a later processor runs on the oldest too.
 tangram diff "$examples/rosenbrock.mlir" --mode value-and-grad -o slope.mlir
 for pair in neoverse-n1:librosenbrock.so cortex-a72:librosenbrock.a aarch64:rosenbrock.o \
-  armv8-a:rosenbrock.o neoverse-v2:librosenbrock.so; do
+  generic:rosenbrock.o neoverse-v2:librosenbrock.so; do
   tangram compile slope.mlir --cpu "${pair%:*}" -o "${pair#*:}"
   grep 'Runs on: aarch64 with NEON' rosenbrock.h
   cc "$examples/descend.c" "$PWD/${pair#*:}" -o descend
@@ -64,7 +64,7 @@ for cpu in cortex-a53 cortex-a72 neoverse-n1 neoverse-v1; do
   "$here/qemu" -cpu $cpu ./main | grep -x 'values 2 10'
 done
 tangram compile spectrum.mlir --name values --cpu aarch64 -o libspectrum.a
-cc main.c libspectrum.a tree/lib/tangram/libopenblas-aarch64.a -l:libgfortran.so.5 -o main
+cc main.c libspectrum.a -Ltree/lib/tangram -lopenblas-aarch64 -l:libgfortran.so.5 -o main
 oldest ./main | grep -x 'values 2 10'
 
 tangram dump square.mlir --stage asm --cpu cortex-a72 | grep -E 'fmul\s+v[0-9]+\.2d'

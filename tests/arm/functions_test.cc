@@ -29,22 +29,28 @@ Function in_doubles(const Function& f) {
   };
 }
 
+using Processors = std::vector<std::string>;
 using Comparison = testing::AssertionResult (*)(X, X, double);
 
-void expect_as_evaluated(const Function& f, X x, const std::string& cpu, Comparison compare,
+// Compiles for the first of the processors, and runs on each.
+void expect_as_evaluated(const Function& f, X x, const Processors& cpus, Comparison compare,
                          double tolerance) {
   const Tensors expected = tg::jit(in_doubles(f), {.target = tg::Target::reference})(x);
-  tg::Library().add("run", in_doubles(f), x).save(emulated_library(), {.cpu = cpu, .threads = 3});
+  tg::Library()
+      .add("run", in_doubles(f), x)
+      .save(emulated_library(), {.cpu = cpus[0], .threads = 3});
   std::vector<std::vector<double>> results;
   std::vector<std::span<std::byte>> outputs;
   outputs.reserve(expected.size());
   for (X y : expected)
     outputs.push_back(std::as_writable_bytes(std::span(results.emplace_back(y.size()))));
   const std::vector<double> input = x.to_vector<double>();
-  call_emulated(cpu, {std::as_bytes(std::span(input))}, outputs);
-  for (size_t i = 0; i < expected.size(); ++i) {
-    EXPECT_TRUE(compare(tg::tensor(results[i], expected[i].shape()), expected[i], tolerance))
-        << "result " << i << " on " << cpu;
+  for (const std::string& cpu : cpus) {
+    call_emulated(cpu, {std::as_bytes(std::span(input))}, outputs);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_TRUE(compare(tg::tensor(results[i], expected[i].shape()), expected[i], tolerance))
+          << "result " << i << " on " << cpu;
+    }
   }
 }
 
@@ -69,7 +75,7 @@ TEST(Arm, RunsTheFrozenGraphs) {
     const tg::NamedArrays arrays = tg::load_arrays(path.replace_extension("safetensors"));
     X x = arrays.at("x");
     X y = arrays.at("y");
-    expect_as_evaluated([&](X both) { return f(both[0], both[1]); }, tg::stack({x, y}), "aarch64",
+    expect_as_evaluated([&](X both) { return f(both[0], both[1]); }, tg::stack({x, y}), {"aarch64"},
                         close, 1e-12);
     ++count;
   }
@@ -89,7 +95,7 @@ TEST(Arm, ConvertsAndComparesExactly) {
     }
     return all;
   };
-  expect_as_evaluated(f, awkward_numbers(), "cortex-a72", close, 0);
+  expect_as_evaluated(f, awkward_numbers(), {"cortex-a72"}, close, 0);
 }
 
 TEST(Arm, ComputesTranscendentals) {
@@ -100,7 +106,7 @@ TEST(Arm, ComputesTranscendentals) {
                      tg::cos(x),     tg::tanh(x), tg::erf(x),   tg::asinh(x),
                      tg::atan(x),    tg::cbrt(x), tg::sqrt(x),  tg::round(x)};
     };
-    expect_as_evaluated(f, awkward_numbers(), "neoverse-n1", close,
+    expect_as_evaluated(f, awkward_numbers(), {"neoverse-n1"}, close,
                         dtype == DType::f32 ? 1e-6 : 1e-14);
   }
 }
@@ -109,37 +115,59 @@ TEST(Arm, SortsAndTransformsOnSeveralThreads) {
   const auto f = [](X x) {
     return Tensors{tg::sort(tg::reshape(x, {-1})), tg::fft(x), tg::rfft(tg::transpose(x))};
   };
-  expect_as_evaluated(f, uniform({101, 240}, -1, 1, 1), "neoverse-n1", close_in_norm, 1e-12);
+  expect_as_evaluated(f, uniform({101, 240}, -1, 1, 1), {"neoverse-n1"}, close_in_norm, 1e-12);
 }
 
-// OpenBLAS has other kernels for each of these processors.
-TEST(Arm, CallsLapack) {
-  for (const std::string cpu : {"aarch64", "cortex-a72", "neoverse-n1"}) {
-    for (const bool is_single : {false, true}) {
-      const auto f = [&](X parts) {
-        Tensors all;
-        const Tensor real = tg::convert(parts, is_single ? DType::f32 : DType::f64);
-        for (X noise : {real[0], tg::complex(real[0], real[1])}) {
-          const Tensor a = noise + tg::convert(12 * tg::eye(40), noise.dtype());
-          const Tensor positive = tg::matmul(a, adjoint(a));
-          all.insert(all.end(), {tg::cholesky(positive), tg::solve(a, noise), tg::abs(tg::qr(a).r),
-                                 tg::svd(a).s, tg::pinv(a), tg::hermitian_sqrt(positive),
-                                 tg::sort(tg::abs(tg::eig(a).values))});
-        }
-        return all;
-      };
-      expect_as_evaluated(f, uniform({2, 40, 40}, -1, 1, 1), cpu, close_in_norm,
-                          is_single ? 1e-5 : 1e-12);
-    }
+// OpenBLAS chooses its kernels as it is loaded. The last two have SVE, and the last has SME too.
+const Processors kKinds = {"aarch64", "cortex-a72", "neoverse-n1", "neoverse-v1", "max"};
+
+class Lapack : public testing::TestWithParam<DType> {
+ protected:
+  static void expect_on_each_kind(const Function& f, const tg::Shape& shape) {
+    expect_as_evaluated([&](X x) { return f(tg::convert(x, GetParam())); },
+                        uniform(shape, -1, 1, 1), kKinds, close_in_norm,
+                        GetParam() == DType::f32 ? 1e-5 : 1e-12);
   }
+};
+
+Tensor dominant(X noise) {
+  return noise + tg::convert(12 * tg::eye(noise.shape()[0]), noise.dtype());
 }
+
+TEST_P(Lapack, FactorsRealAndComplexMatrices) {
+  const auto f = [](X parts) {
+    Tensors all;
+    for (X noise : {parts[0], tg::complex(parts[0], parts[1])}) {
+      const Tensor a = dominant(noise);
+      const Tensor positive = tg::matmul(a, adjoint(a));
+      all.insert(all.end(),
+                 {tg::cholesky(positive), tg::solve(a, noise), tg::abs(tg::qr(a).r), tg::svd(a).s,
+                  tg::pinv(a), tg::hermitian_sqrt(positive), tg::sort(tg::abs(tg::eig(a).values))});
+    }
+    return all;
+  };
+  expect_on_each_kind(f, {2, 24, 24});
+}
+
+// The runtime shares these among its threads, and calls BLAS for the parts.
+TEST_P(Lapack, FactorsTallAndLargeMatrices) {
+  const auto f = [](X tall) {
+    const Tensor square = dominant(tg::reshape(tall, {144, 144}) / 4);
+    const auto total = [](X a) { return tg::sum(tg::cholesky(a)); };
+    return Tensors{tg::pinv(tall), tg::abs(tg::qr(tall).r), tg::lu(square).factors,
+                   tg::grad(total)(square + tg::transpose(square))};
+  };
+  expect_on_each_kind(f, {1296, 16});
+}
+
+INSTANTIATE_TEST_SUITE_P(Arm, Lapack, testing::Values(DType::f32, DType::f64));
 
 TEST(Arm, DividesByComplexPivotsAtTheEndsOfTheRange) {
   const auto f = [](X parts) {
     const Tensor a = tg::complex(parts[0] + 12 * tg::eye(20), parts[1]);
     return Tensors{tg::lu(a * 0x1p-1025).factors, tg::triangular_solve(a * 0x1p1019, a * 0x1p1000)};
   };
-  expect_as_evaluated(f, uniform({2, 20, 20}, -1, 1, 1), "aarch64", close_in_norm, 1e-12);
+  expect_as_evaluated(f, uniform({2, 20, 20}, -1, 1, 1), {"aarch64"}, close_in_norm, 1e-12);
 }
 
 TEST(Arm, ReportsAFailedCheck) {
