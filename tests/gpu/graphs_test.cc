@@ -41,7 +41,7 @@ TEST(Graphs, HoldAWhileLoopOfAnyLength) {
   expect_one_graph(halved, {level(3), level(1), level(20)});
 }
 
-TEST(Graphs, HoldASwitchWhoseIndexMayBeOutOfRange) {
+TEST(Graphs, HoldEachBranchOfASwitch) {
   for (const DType dtype : {DType::i32, DType::i64}) {
     const auto choose = [&](X x) {
       std::vector<std::function<Tensor()>> branches;
@@ -50,9 +50,13 @@ TEST(Graphs, HoldASwitchWhoseIndexMayBeOutOfRange) {
       return tg::switch_case(tg::convert(x[0], dtype), branches);
     };
     std::vector<Tensor> inputs;
-    for (const double index : {2.5, -7.0, 0.5, 1.5, 3.5, 4.5, 1e3, -0x1p40, 0x1p32})
+    for (const double index : {2.5, 0.5, 1.5, 3.5, 4.5})
       inputs.push_back(tg::concatenate({tg::tensor({index}), level(1)}));
     expect_one_graph(choose, inputs);
+
+    const auto f = tg::jit(choose, kOnGpu);
+    for (const double index : {-7.0, 5.0, 0x1p32})
+      EXPECT_REFUSED(f(tg::concatenate({tg::tensor({index}), level(1)})), "out of range");
   }
 }
 

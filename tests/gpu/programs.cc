@@ -18,7 +18,7 @@ Tensor numbers(const tg::Shape& shape) {
   int64_t count = 1;
   for (const int64_t size : shape) count *= size;
   const Tensor i = tg::arange(static_cast<double>(count));
-  return tg::reshape(1.5 + tg::remainder(i * i * 3 + i, 1009) / 1009 - 0.5, shape);
+  return tg::reshape(1 + tg::remainder(i * i * 3 + i, 1009) / 1009, shape);
 }
 
 Function slope_of(const Function& f) {
@@ -116,8 +116,9 @@ Tensor sparse_slopes(X x) {
 }
 
 Tensor special(X x) {
-  return tg::gammainc(x, 3 * x) + tg::betainc(x, 2, x / 3) + tg::kv(x, x * x) + tg::j0(9 * x) +
-         tg::ndtri(x / 3);
+  namespace s = tg::special;
+  return s::gammainc(x, 3 * x) + s::betainc(x, 2, x / 3) + s::kv(x, x * x) + s::j0(9 * x) +
+         s::ndtri(x / 3);
 }
 
 }  // namespace
