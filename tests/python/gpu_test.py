@@ -1,6 +1,7 @@
 """The GPU target, on the mock driver."""
 
 import ctypes
+import gc
 import pickle
 
 import jax
@@ -146,6 +147,7 @@ def test_wrong_arrays_are_refused():
 
 def test_memory_is_given_back():
     graph = on_gpu(shares, X)
+    gc.collect()  # Or the arrays of earlier tests might go in the middle of this one.
     tangram.release_gpu_memory()
     before = DRIVER.mock_driver_count(b"bytes allocated")
     y = graph(X)
