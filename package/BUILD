@@ -53,7 +53,6 @@ cc_binary(
         "exports.lds",
         ":stand_ins",
         "//frontends/cpp",
-        "//frontends/cpp:hack",
     ],
 )
 

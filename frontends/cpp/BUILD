@@ -1,35 +1,10 @@
 cc_library(
     name = "headers",
-    hdrs = glob(
-        ["include/tangram/*.h"],
-        exclude = ["include/tangram/gpu.h"],
-    ),
+    hdrs = glob(["include/tangram/*.h"]),
     strip_include_prefix = "include",
     deps = [
         "//runtime:public",
     ],
-)
-
-cc_library(
-    name = "gpu_h",
-    hdrs = ["include/tangram/gpu.h"],
-    strip_include_prefix = "include",
-    deps = [":headers"],
-)
-
-cc_library(
-    name = "hack",
-    srcs = [
-        "gpu.cc",
-        "state.h",
-    ],
-    implementation_deps = ["//compiler/driver"],
-    visibility = ["//visibility:public"],
-    deps = [
-        ":cpp",
-        ":gpu_h",
-    ],
-    alwayslink = True,
 )
 
 filegroup(
@@ -40,14 +15,11 @@ filegroup(
 
 cc_library(
     name = "cpp",
-    srcs = glob(
-        [
-            "*.cc",
-            "*.h",
-            "*/*",
-        ],
-        exclude = ["gpu.cc"],
-    ),
+    srcs = glob([
+        "*.cc",
+        "*.h",
+        "*/*",
+    ]),
     implementation_deps = [
         "//compiler/ad",
         "//compiler/callees",

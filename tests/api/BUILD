@@ -18,7 +18,6 @@ DEPS = {
     "neighbours_test.cc": [
         "@fmt",
         "@neighbours",
-        "//frontends/cpp:hack",
     ],
     "ops_test.cc": ["//compiler/ir"],
     "tall_matrices_test.cc": ["//runtime/cpu:lapack"],

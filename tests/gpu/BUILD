@@ -86,10 +86,7 @@ cc_library(
     name = "counts",
     testonly = True,
     hdrs = ["counts.h"],
-    deps = [
-        "//frontends/cpp:hack",
-        "//tests/support",
-    ],
+    deps = ["//tests/support"],
 )
 
 cc_library(
