@@ -5,6 +5,7 @@ set -euxo pipefail
 
 here=$PWD/tests/arm examples=$PWD/examples
 cp -rL "$1" "$TEST_TMPDIR/tree"
+chmod -R u+w "$TEST_TMPDIR/tree"
 cd "$TEST_TMPDIR"
 PATH=$PWD/tree/bin:$PATH
 cc() { "$here/cc" -I. -Wl,-rpath,"$PWD" "$@" -lm -pthread; }
