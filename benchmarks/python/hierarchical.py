@@ -71,10 +71,11 @@ def numpyro_run(model: Callable[[], None], seconds: float) -> tuple[float, Any]:
     shapes = {name: np.shape(site["value"]) for name, site in sites.items() if not site["is_observed"]}
     ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes.values()])
 
-    @jax.value_and_grad
-    def both(x: Any) -> Any:
+    def log_density(x: Any) -> Any:
         parts = zip(shapes.items(), jnp.split(x, ends[:-1]), strict=True)
         return -potential_energy(model, (), {}, {name: part.reshape(shape) for (name, shape), part in parts})
+
+    both = jax.value_and_grad(log_density)
 
     def step(_: Any, state: tuple[Any, Any]) -> tuple[Any, Any]:
         value, gradient = both(state[0])

@@ -84,6 +84,16 @@ TEST(Dlpack, GivesAResultAsItLiesOnTheDevice) {
   EXPECT_EQ(count_of(kTraffic, [&] { f(back); }), 0);
 }
 
+TEST(Dlpack, MemoryThatWasLentIsNotWrittenAgain) {
+  const auto f = tg::jit(shares, kOnGpu);
+  const Tensor x = uniform({123}, 1, 2, 1);
+  f(x);
+  EXPECT_EQ(count_of("allocations", [&] { f(x); }), 0);
+  DLManagedTensorVersioned* const managed = tg::to_dlpack(f(x));
+  managed->deleter(managed);
+  EXPECT_EQ(count_of("allocations", [&] { f(x); }), 1);
+}
+
 // In plain device memory, where the mock driver makes the host crash.
 std::shared_ptr<void> on_device(X x) {
   const tg::Tensor source = tg::to_gpu(x);

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "compiler/support/status.h"
 
@@ -52,10 +53,13 @@ class ArrayPool {
     return status_of(outcome == Outcome::kNoMemory && shrink_to(0) ? action() : outcome);
   }
 
+  // Each export by DLPack asks this first, so the block counts as lent from then on.
   bool has(const void* memory) {
     const std::scoped_lock lock(mutex_);
     const auto found = all_.upper_bound(memory);
-    return found != all_.end() && std::less_equal<>()(found->second, memory);
+    if (found == all_.end() || std::less<>()(memory, found->second)) return false;
+    lent_.insert(found->second);
+    return true;
   }
 
   // Returns whether it has freed any.
@@ -64,8 +68,7 @@ class ArrayPool {
     const int64_t before = bytes_;
     for (; bytes_ > bytes || idle_.size() > kMostBlocks; idle_.pop_front()) {
       bytes_ -= idle_.front().bytes;
-      all_.erase(all_.upper_bound(idle_.front().memory));
-      runtime::cuda::release_managed(idle_.front().memory);
+      release(idle_.front());
     }
     return bytes_ < before;
   }
@@ -92,9 +95,16 @@ class ArrayPool {
     return true;
   }
 
+  void release(const Block& block) {
+    all_.erase(all_.upper_bound(block.memory));
+    runtime::cuda::release_managed(block.memory);
+  }
+
   void keep(const Block& block) {
     {
       const std::scoped_lock lock(mutex_);
+      // Another library's stream may still be reading it. Freeing waits for that; reuse would not.
+      if (lent_.erase(block.memory) > 0) return release(block);
       idle_.push_back(block);
       bytes_ += block.bytes;
     }
@@ -104,6 +114,7 @@ class ArrayPool {
   std::mutex mutex_;
   std::map<const void*, const void*> all_;  // The end of each block, and its start.
   std::list<Block> idle_;                   // The oldest first.
+  std::set<const void*> lent_;
   int64_t bytes_ = 0;
 };
 
@@ -120,9 +131,12 @@ Executable::~Executable() { unload(&session_); }
 
 absl::Status Executable::run(const void* const* arguments, void* const* results) const {
   std::array<int64_t, 2> check = {};
-  TG_RETURN_IF_ERROR(ArrayPool::instance().with_room([&] {
+  const auto call = [&] {
     return runtime::cuda::run(program_.header(), &session_, arguments, results, check.data());
-  }));
+  };
+  // A second try would repeat collectives on this rank alone.
+  TG_RETURN_IF_ERROR(program_.libraries.contains("NCCL") ? status_of(call())
+                                                         : ArrayPool::instance().with_room(call));
   return check[0] == 0 ? absl::OkStatus() : describe_failure(check[0], check[1]);
 }
 
