@@ -224,6 +224,18 @@ void for_each_inner(const Formula& formula, absl::FunctionRef<void(const Extent&
   }
 }
 
+std::vector<Extent> without_larger(std::vector<Extent> all) {
+  std::ranges::sort(all);
+  std::vector<Extent> kept;
+  for (const Extent& own : all) {
+    if (std::ranges::any_of(kept, [&](const Extent& k) { return is_plainly_at_most(k, own); }))
+      continue;
+    std::erase_if(kept, [&](const Extent& other) { return is_plainly_at_most(own, other); });
+    kept.push_back(own);
+  }
+  return kept;
+}
+
 }  // namespace
 
 Formula formula_of(const Extent& extent) {
@@ -242,16 +254,10 @@ Maybe least_of(const std::vector<Extent>& extents) {
   if (extents.empty() || extents.size() > kMaxTerms) return std::nullopt;
   if (std::ranges::all_of(extents, &Extent::is_static)) return std::ranges::min(extents);
   std::vector<Extent> all;
-  const std::optional<int64_t> denominator = gather_alternatives(extents, all);
+  // Once a minimum m is taken apart, it no longer shows that m - 1 is less.
+  const std::optional<int64_t> denominator = gather_alternatives(without_larger(extents), all);
   if (!denominator) return std::nullopt;
-  std::ranges::sort(all);
-  std::vector<Extent> kept;
-  for (const Extent& own : all) {
-    if (std::ranges::any_of(kept, [&](const Extent& k) { return is_plainly_at_most(k, own); }))
-      continue;
-    std::erase_if(kept, [&](const Extent& other) { return is_plainly_at_most(own, other); });
-    kept.push_back(own);
-  }
+  const std::vector<Extent> kept = without_larger(std::move(all));
   if (kept.size() == 1) return kept[0].divided_by(*denominator);
 
   Term least{.coefficient = 0};

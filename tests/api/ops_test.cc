@@ -629,9 +629,10 @@ TEST_P(Op, NamedExtentsGiveTheStaticResultOrARefusal) {
           EXPECT_TRUE(agree(actual[i], expected[i], tolerance_for(x[0].dtype(), actual[i].dtype())))
               << "size " << size << ", result " << i;
       } catch (const tg::Error& error) {
-        EXPECT_THAT(error.what(),
-                    testing::ContainsRegex(
-                        "static|has no size|cannot (broadcast|fit|stretch)|for each window"));
+        EXPECT_THAT(
+            error.what(),
+            testing::ContainsRegex(
+                "static|has no size|cannot (broadcast|fit|stretch)|for each window|in each group"));
       }
     }
   }

@@ -27,7 +27,7 @@ test "$(nm -D --defined-only -j librosenbrock.so | xargs)" = \
   'rosenbrock_curvature rosenbrock_last_error rosenbrock_slope'
 
 "$tangram" compile slope.mlir --target cuda -o device.o
-test "$(nm --extern-only --defined-only -j device.o | xargs)" = 'device_last_error device_slope'
+test "$(nm --extern-only --defined-only -j device.o | xargs)" = 'device_last_error device_release_gpu_memory device_slope'
 
 # Two of them fit in one program, as do their headers.
 "$tangram" compile "$graph" --name height --cpu x86-64 -o libother.a

@@ -74,12 +74,12 @@ class Search {
     return bracket.goes_on & ~(128 * abs(after - before) <= elsewhere);
   }
 
-  // A bracket that ends on a sign's zero has only half of its jump. That end moves outwards, unless
-  // the sign stays zero.
+  // A bracket that ends on a sign's zero has only half of its jump, and on a relu's corner the
+  // derivative would take a limit. That end moves outwards, unless the value stays zero.
   Bracket around_zeros(const Bracket& narrow) const {
     const Tensor columns = flipped(narrow.a, narrow.b);
     const auto is_on_zero = [&](const Sample& x) {
-      return any(columns & (x.outcomes == kOutcomeOfZero));
+      return any(columns & ((x.outcomes == kOutcomeOfZero) | (x.values == 0)));
     };
     const Tensor is_early = is_on_zero(narrow.a);
     const Sample end = either(is_early, narrow.a, narrow.b);
@@ -91,6 +91,18 @@ class Search {
     const Sample moved = while_loop(
         [&](const Sample& now) { return is_on_zero(now) & ~is_on_zero(limit); }, further, end);
     return {either(is_early, moved, narrow.a), either(is_early, narrow.b, moved), narrow.halvings,
+            narrow.goes_on};
+  }
+
+  // Switches that are one but for rounding may flip just outside the bracket.
+  Bracket with_twins(const Bracket& narrow) const {
+    const Tensor& time = narrow.a.point.time;
+    const Tensor margin =
+        4 * epsilon_of(time.dtype()) * abs(time / (last_.point.time - first_.point.time));
+    const Sample a = sample_at(maximum(narrow.a.part - margin, 0));
+    const Sample b = sample_at(minimum(narrow.b.part + margin, 1));
+    const Tensor has_twins = any(flipped(a, b) & ~flipped(narrow.a, narrow.b));
+    return {either(has_twins, a, narrow.a), either(has_twins, b, narrow.b), narrow.halvings,
             narrow.goes_on};
   }
 
@@ -198,7 +210,7 @@ Jump find_jump(const Problem& problem, const Field& switches, const Point& from,
   const Bracket narrow = search.narrowed(is_wanted);
   const Tensor jumps = search.jumps_within(narrow);
   const auto explained = [&] {
-    const Bracket bracket = search.around_zeros(narrow);
+    const Bracket bracket = search.with_twins(search.around_zeros(narrow));
     const Tensor causes = search.causes_of(bracket.a, bracket.b);
     const Tensor is_found = any(causes != 0);
     const Tensor matters = any(jumps & ~(search.changes(bracket.a, bracket.b) <= kNegligible));

@@ -305,9 +305,9 @@ std::vector<Tensor> split(const Operand& x, int64_t parts, int64_t axis) {
   const auto build = [](const Values& v, int64_t parts, int64_t axis) -> absl::StatusOr<Values> {
     TG_ASSIGN_OR_RETURN(axis, resolve_axis(axis, v[0].rank()));
     const ir::Extent size = v[0].shape()[axis];
+    TG_RETURN_IF_ERROR(detail::require_few_parts(parts));
     const std::optional<ir::Extent> each = size.divided_by(parts);
     if (!each) return error("cannot cut an axis of size {} into {} equal parts", size, parts);
-    TG_RETURN_IF_ERROR(detail::require_few_parts(parts));
     return cut(v[0], axis, ir::Shape(parts, *each));
   };
   return Call("split", {x}).all(with(parts, axis), build);
