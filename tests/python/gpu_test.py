@@ -17,6 +17,7 @@ DRIVER.mock_driver_count.restype = ctypes.c_int64
 TRAFFIC = b"bytes to or from the host"
 CAPSULE_NAME = b"dltensor"
 X = np.arange(1.0, 13).reshape(3, 4)
+LENDERS = []  # A DLPack tensor has to last until its deleter is called, which a traceback may delay.
 
 
 class DLManagedTensor(ctypes.Structure):
@@ -66,6 +67,7 @@ class Foreign:
 
     def __dlpack__(self, stream=None):
         self.streams.append(stream)
+        LENDERS.append(self)
         new = in_python("PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
         return new(ctypes.addressof(self.tensor), CAPSULE_NAME, None)
 

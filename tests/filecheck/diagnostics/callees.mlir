@@ -1,7 +1,7 @@
 // RUN: tangram opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<2xf32>) {
-  // expected-error @+1 {{tg.custom_call "bessel" is not a callee; there are argsort, cholesky,}}
+  // expected-error @+1 {{tg.custom_call "bessel" is not a callee; there are all_gather, all_max,}}
   %0 = tg.custom_call "bessel"(%x) : (tensor<2xf32>) -> tensor<2xf32>
   return
 }
