@@ -83,7 +83,8 @@ def numpyro_run(model: Callable[[], None], seconds: float) -> tuple[float, Any]:
 
     x = jnp.asarray(scattered(ends[-1], 7919) - 0.5)
     loop = jax.jit(lambda x: jax.lax.fori_loop(0, STEPS, step, (x, 0.0)))
-    value, gradient = jax.jit(both)(x)
+    # Some logits are exactly 0 at x, where NumPyro's gradient is wrong.
+    value, gradient = jax.jit(both)(x + 1e-15 * np.arange(len(x)))
     return medians({"": lambda: jax.block_until_ready(loop(x))}, seconds)[""] / STEPS, np.append(gradient, value)
 
 

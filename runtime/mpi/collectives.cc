@@ -79,6 +79,26 @@ int run(const Job& job, const World& world, const std::byte* in, std::byte* out)
   return status;
 }
 
+// MPI itself would mix up messages that differ, in silence. In an exchange it refuses them.
+const char* check_that_all_agree(const Job& job, const World& world) {
+  if (world.size == 1 || job.kind == kExchange || job.kind == kRank || job.kind == kRankCount)
+    return nullptr;
+  const int64_t form =
+      job.root << 8 | static_cast<int64_t>(job.kind) << 2 | static_cast<int64_t>(job.number);
+  const std::array own = {form, -form, job.bytes, -job.bytes};
+  std::array<int64_t, 4> most = {};
+  const Library& mpi = *world.mpi;
+  const int status = mpi.allreduce(own.data(), most.data(), static_cast<int>(own.size()), mpi.i64,
+                                   mpi.max, world.communicator);
+  if (status != 0) return describe_status(mpi, status);
+  if (most[0] != -most[1])
+    return "another rank has come to another collective, or has another element type or root";
+  if (most[2] == -most[3]) return nullptr;
+  return message("the ranks' tensors differ in size, from %" PRId64 " to %" PRId64
+                 " bytes\nhelp: pad them to one shape",
+                 -most[3], most[2]);
+}
+
 }  // namespace
 
 const char* check_job(const Job& job, const World& world) {
@@ -95,7 +115,7 @@ const char* check_job(const Job& job, const World& world) {
   }
   if (!goes_in_pieces(job.kind) && job.bytes > INT_MAX)
     return message("it has %" PRId64 " bytes for one rank, and MPI takes %d", job.bytes, INT_MAX);
-  return nullptr;
+  return check_that_all_agree(job, world);
 }
 
 int neighbour(const Job& job, const World& world, int side) {

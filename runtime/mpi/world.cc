@@ -42,6 +42,7 @@ void abort_job(int status) {
        ++tries)
     usleep(10'000);
   library.abort(library.world, status);
+  _exit(status);  // MPICH may return before the launcher has acted.
 }
 
 // MPI_Finalize waits for the other ranks, which may be waiting for one that has failed.

@@ -50,6 +50,8 @@ int main(int, char** argv) {
     if (fault == "exit") return std::fputs("it cannot read its data\n", stderr), 3;
   }
   try {
+    if (fault == "uneven") dist::all_gather(tg::ones({3 - dist::rank()}));
+    if (fault == "types") dist::all_reduce(dist::rank() == 1 ? tg::tensor(1) : tg::tensor(1.F));
     tg::jit([&](const Tensor& x) { return steps(x, fault); })(tg::ones({3}));
   } catch (const tg::Error&) {
     return 0;  // Even so, the job has to end with the message.

@@ -22,6 +22,8 @@ ends_with() {
 
 ends_with 'rank 1 of 2: .*job.cc.*the step is unstable' "$launch" 2 "$job" check
 ends_with 'rank 1 of 2: .*needs an index from -3 to 2, not 3' "$launch" 2 "$job" index
+ends_with 'all_gather failed: .*differ in size, from 16 to 24 bytes' "$launch" 2 "$job" uneven
+ends_with 'has another element type' "$launch" 2 "$job" types
 ends_with 'cannot read its data' "$launch" 2 "$job" exit
 ends_with 'cannot read its data' "$launch" 2 "$job" throw
 ends_with 'signal 9|killed' "$launch" 4 "$job" kill
