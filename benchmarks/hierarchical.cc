@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "examples/eight_schools.h"
@@ -24,14 +25,14 @@ Tensor scattered(int64_t count, int64_t stride) {
   return tg::convert((i * i * stride + i) % 10007, tg::DType::f64) / 10007;
 }
 
-Tensor groups(int64_t count, int64_t stride, int64_t number) {
-  return tg::convert(scattered(count, stride) * number, tg::DType::i64);
+Tensor groups(int64_t length, int64_t stride, int64_t limit) {
+  return tg::convert(scattered(length, stride) * limit, tg::DType::i64);
 }
 
 // Takes a model's parameters from the vector of free numbers, and adds up their log-density.
 class Model {
  public:
-  explicit Model(const Tensor& free) : free_(free) {}
+  explicit Model(Tensor free) : free_(std::move(free)) {}
 
   Tensor real(const auto& prior) { return observe(prior, free_[taken_++]); }
   Tensor reals(const auto& prior, int64_t count) {

@@ -50,9 +50,11 @@ absl::StatusOr<PrivateBlas> private_blas(Architecture architecture) {
     if (std::error_code ignored; !fs::exists(archive, ignored)) continue;
     TG_ASSIGN_OR_RETURN(std::string object,
                         compile_bitcode(is_arm ? kArmBitcode : kX86Bitcode, architecture));
-    return PrivateBlas{std::move(object),
-                       {archive, "--exclude-libs=ALL", "--gc-sections", "--wrap=blas_thread_init",
-                        "--wrap=openblas_num_threads_env", "--wrap=pthread_atfork"}};
+    PrivateBlas blas{std::move(object),
+                     {archive, "--exclude-libs=ALL", "--gc-sections", "--wrap=blas_thread_init",
+                      "--wrap=openblas_num_threads_env", "--wrap=pthread_atfork"}};
+    if (is_arm) blas.arguments.emplace_back("--wrap=getenv");
+    return blas;
   }
   return error("a shared library with a factorization is linked with {}, which is missing",
                installed.string());

@@ -25,6 +25,14 @@ extern "C" {
 // It would only stop threads, and there are none.
 int __wrap_pthread_atfork(void (*)(), void (*)(), void (*)()) { return 0; }
 
+#ifdef __aarch64__
+// Its NEON kernels serve every processor. Under qemu, those for SME give wrong results.
+const char* __real_getenv(const char* name);
+const char* __wrap_getenv(const char* name) {
+  return __builtin_strcmp(name, "OPENBLAS_CORETYPE") == 0 ? "ARMV8" : __real_getenv(name);
+}
+#endif
+
 float __powisf2(float base, int exponent) { return integer_power(base, exponent); }
 double __powidf2(double base, int exponent) { return integer_power(base, exponent); }
 

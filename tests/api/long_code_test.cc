@@ -26,7 +26,7 @@ Tensors mixed(const Tensors& inputs, uint64_t seed) {
     const Tensor a = earlier();
     const Tensor b = earlier();
     const Tensor c = earlier();
-    const Tensor input = inputs[random() % kWidth];
+    const Tensor& input = inputs[random() % kWidth];
     switch (random() % 40) {
       case 0: values.push_back(tg::sin(a) * tg::cos(a) + b / 2); break;
       case 1: tests.push_back(input * input > 0.3 - inputs[step % kWidth]); break;

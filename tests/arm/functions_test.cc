@@ -125,7 +125,7 @@ TEST(Arm, SortsAndTransformsOnSeveralThreads) {
   expect_as_evaluated(f, uniform({101, 240}, -1, 1, 1), {"neoverse-n1"}, close_in_norm, 1e-12);
 }
 
-// OpenBLAS chooses its kernels as it is loaded. The last two have SVE, and the last has SME too.
+// OpenBLAS would choose other kernels for each. The last two have SVE, and the last has SME too.
 const Processors kKinds = {"aarch64", "cortex-a72", "neoverse-n1", "neoverse-v1", "max"};
 
 class Lapack : public testing::TestWithParam<DType> {

@@ -110,7 +110,7 @@ void transpose_concatenate(const LinearOp& op, const Cotangent& dy) {
   for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
     const ir::Extent& count = op.operands[i].type.shape[axis];
     op.send(i, [&] { return dy.moved([&](Value y) { return part_of(y, axis, start, count); }); });
-    start = *start.plus(count);
+    start = start.plus(count).value();
   }
 }
 

@@ -11,7 +11,7 @@ namespace mock_driver {
 struct Graph::Condition {
   bool take() {
     if (!value) throw std::runtime_error("a conditional node reads a condition that is not set");
-    return *std::exchange(value, std::nullopt) != 0;
+    return std::exchange(value, std::nullopt) != 0U;
   }
 
   std::optional<uint32_t> value;
