@@ -52,7 +52,8 @@ def _lint_impl(target, ctx):
     context = cc_common.merge_compilation_contexts(
         compilation_contexts = [each[CcInfo].compilation_context for each in visible],
     )
-    flags = _flags(context)
+    own_defines = target[CcInfo].compilation_context.local_defines.to_list()
+    flags = _flags(context) + ["-D" + name for name in own_defines]
     reports, commands = [], []
     for source in getattr(ctx.rule.files, "srcs", []):
         if source.extension != "cc":

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <utility>
 #include <vector>
 
@@ -223,7 +224,8 @@ struct Tuning {
     Tuning next = *this;
     next.count = count + 1;
     next.mean_shortfall += (shortfall - mean_shortfall) / (next.count + 10);
-    next.log_step = first_log_step + std::log(10) - 20 * tg::sqrt(next.count) * next.mean_shortfall;
+    next.log_step =
+        first_log_step + std::numbers::ln10 - 20 * tg::sqrt(next.count) * next.mean_shortfall;
     next.mean_log_step += (next.log_step - mean_log_step) * tg::pow(next.count, -0.75);
     next.mean += (position - mean) / next.count;
     next.squares += (position - mean) * (position - next.mean);

@@ -102,7 +102,7 @@ class Collective final : public Callee {
 
   absl::StatusOr<std::vector<Array>> evaluate(const OpSpec& call,
                                               const std::vector<Array>& operands) const override {
-    const std::vector<Array> results = map(call.results, [](const Type& type) {
+    std::vector<Array> results = map(call.results, [](const Type& type) {
       return Array::uninitialized(type.dtype, type.sizes());
     });
     const runtime::mpi::Job job = job_for(call, ir::map(operands, ir::type_of));
@@ -168,9 +168,10 @@ class Collective final : public Callee {
       return call.find(key.name) ? call.get(key) : 0;
     };
     const bool is_narrow = size_of(real_of(x.dtype)) == 4;
+    const auto [narrow, wide] = is_inexact(x.dtype) ? std::pair(kF32, kF64) : std::pair(kI32, kI64);
     const int64_t rows = takes_rows(kind_) ? x.shape[0].size() : 1;
     return {.kind = kind_,
-            .number = is_inexact(x.dtype) ? (is_narrow ? kF32 : kF64) : (is_narrow ? kI32 : kI64),
+            .number = is_narrow ? narrow : wide,
             .bytes = x.byte_size() / rows,
             .ranks = takes_rows(kind_) && kind_ != kExchange ? rows : number(ir::attr::rank_count),
             .root = number(ir::attr::root),

@@ -26,7 +26,8 @@ constexpr std::array<std::array<size_t, 3>, 3> kRoles = {{{0, 1, 2}, {2, 0, 1}, 
 absl::StatusOr<ConvolutionJob> job_for(const OpSpec& call, const Types& tensors) {
   const size_t result = std::ranges::find(kResults, call.get(attr::result)) - kResults.begin();
   if (result == kResults.size()) return error("needs output, input or kernel as its `result`");
-  const auto [dtype, rank] = std::pair(tensors[0].dtype, tensors[0].rank());
+  const DType dtype = tensors[0].dtype;
+  const int64_t rank = tensors[0].rank();
   const auto fits = [&](const Type& type) {
     return type.dtype == dtype && type.rank() == rank && type.is_static() &&
            type.element_count() > 0 && type.element_count() <= INT32_MAX;

@@ -131,7 +131,7 @@ absl::Status check_channels(const Type& x, const Type& kernel, const Convolution
 // `x` with `axis` as two, of which the first is the group.
 Value split_groups(Value x, int64_t axis, int64_t groups) {
   Shape shape = x.shape();
-  shape[axis] = *shape[axis].divided_by(groups);
+  shape[axis] = shape[axis].divided_by(groups).value();
   shape.insert(shape.begin() + axis, groups);
   return reshape(x, shape);
 }

@@ -263,7 +263,8 @@ Maybe least_of(const std::vector<Extent>& extents) {
   Term least{.coefficient = 0};
   for (const Formula& own : std::views::transform(kept, formula_of))
     least.coefficient = common_divisor(own, std::gcd(least.coefficient, own.constant));
-  for (const Extent& own : kept) least.alternatives.push_back(*own.divided_by(least.coefficient));
+  for (const Extent& own : kept)
+    least.alternatives.push_back(own.divided_by(least.coefficient).value());
   std::ranges::sort(least.alternatives);
   return normalized({{least}, 0, *denominator});
 }
@@ -284,7 +285,8 @@ Extent::Extent(Formula formula) {
       [&](const std::string& name) { formula.has_count |= is_count(name); });
   // -1 stands for no bound, so a negative one is kept below it.
   const std::optional<int64_t> most = bound_of(formula);
-  size_ = !most ? -1 : *most < 0 ? *most - 1 : *most;
+  size_ = most.value_or(-1);
+  if (most && *most < 0) --size_;
   formula_ = std::make_shared<const Formula>(std::move(formula));
 }
 

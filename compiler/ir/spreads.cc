@@ -36,7 +36,7 @@ absl::Status check_op(Op op, const Spreads& spreads, Spread most) {
         spreads.why(op.input()));
   }
   const bool is_loop = op.kind() == OpKind::While;
-  if (!(is_loop || op.kind() == OpKind::Switch) || !runs_collectives(op)) return absl::OkStatus();
+  if ((!is_loop && op.kind() != OpKind::Switch) || !runs_collectives(op)) return absl::OkStatus();
   const Value choice = is_loop ? yielded(op, 1)[0] : op.roles().inputs[0];
   if (spreads.of(choice) <= most) return absl::OkStatus();
   return error(

@@ -51,10 +51,9 @@ absl::StatusOr<std::vector<Ints>> dense_patterns(const Parameters& parameters) {
   std::vector<Ints> patterns;
   for (const ir::Type& type : types_of(values_of(parameters))) {
     if (!type.is_static() || type.rank() > 2 || is_complex(type.dtype)) {
+      const char* const help = type.is_static() ? "reshape it" : "pad it to a static size";
       return error("CasADi has only real matrices of fixed sizes, and so no {}\nhelp: {}", type,
-                   is_complex(type.dtype) ? "pass its real and imaginary parts"
-                   : type.is_static()     ? "reshape it"
-                                          : "pad it to a static size");
+                   is_complex(type.dtype) ? "pass its real and imaginary parts" : help);
     }
     Ints sizes = type.sizes();
     sizes.resize(2, 1);

@@ -269,6 +269,7 @@ TEST(Sparse, RandomProgramsHaveTheirDenseDerivatives) {
 Tensor random_stages(X x, int seed) {
   std::mt19937 random(seed);
   std::vector<Tensor> values;
+  values.reserve(5);
   for (int i = 0; i < 5; ++i) values.push_back(column(x, i));
   const auto earlier = [&] { return values[values.size() - 1 - random() % 5]; };
   for (int step = 0; step < 40; ++step) {

@@ -126,13 +126,13 @@ TEST(Arm, SortsAndTransformsOnSeveralThreads) {
 }
 
 // OpenBLAS would choose other kernels for each. The last two have SVE, and the last has SME too.
-const Processors kKinds = {"aarch64", "cortex-a72", "neoverse-n1", "neoverse-v1", "max"};
+Processors kinds() { return {"aarch64", "cortex-a72", "neoverse-n1", "neoverse-v1", "max"}; }
 
 class Lapack : public testing::TestWithParam<DType> {
  protected:
   static void expect_on_each_kind(const Function& f, const tg::Shape& shape) {
     expect_as_evaluated([&](X x) { return f(tg::convert(x, GetParam())); },
-                        uniform(shape, -1, 1, 1), kKinds, close_in_norm,
+                        uniform(shape, -1, 1, 1), kinds(), close_in_norm,
                         GetParam() == DType::f32 ? 1e-5 : 1e-12);
   }
 };

@@ -39,7 +39,7 @@ TEST(Refusals, OfControlThatMayDifferByRank) {
 
 TEST(Refusals, NotOfLocalControlWithoutACollective) {
   const auto f = [](X x) {
-    const Tensor own = dist::local(x);
+    Tensor own = dist::local(x);
     return dist::all_reduce(tg::cond(own > 0, [&] { return own * own; }, [&] { return own; }));
   };
   EXPECT_EQ(tg::jit(tg::grad(f))(tg::tensor(3.)).item(), 6);

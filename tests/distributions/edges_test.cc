@@ -67,6 +67,7 @@ void expect_edges(const Distribution& valid, const Outside& outside, double insi
   EXPECT_TRUE(close(tg::transpose(rows[{tg::Range{}, tg::Range{0, -1}, 0}]), expected));
   EXPECT_TRUE(tg::all(is_valid | tg::is_nan(rows))) << rows;
   const auto slope_at = [&](int64_t i) {
+    // NOLINTNEXTLINE(modernize-type-traits): it takes the structured binding for a trait.
     return tg::sum_fields(tg::map_fields([&](const Tensor& all) { return all[i]; }, slopes)).item();
   };
   EXPECT_EQ(slope_at(0), 0);

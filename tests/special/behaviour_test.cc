@@ -26,7 +26,7 @@ Tensor slope(F f, const Tensor& x) {
 // Most of these formulas take longer to compile than to evaluate at a few points.
 template <typename F>
 auto evaluated(F f) {
-  return tg::jit(f, {.target = tg::Target::reference});
+  return tg::jit(std::move(f), {.target = tg::Target::reference});
 }
 
 #define UNARY(f) [](const Tensor& x) { return sp::f(x); }

@@ -98,7 +98,8 @@ inline void expect_matches(const std::string& path, const std::string& name, con
       const bool is_same = actual[j] == expected || (std::isnan(actual[j]) && std::isnan(expected));
       // Where the value overflows, a slope that does so too may be NaN.
       const bool is_excused = i > 0 && std::isinf(rows[j].expected[0]) && !std::isfinite(actual[j]);
-      errors.push_back(is_same || is_excused ? 0 : std::isnan(error) ? HUGE_VAL : error);
+      const double counted = std::isnan(error) ? HUGE_VAL : error;
+      errors.push_back(is_same || is_excused ? 0 : counted);
     }
     const size_t worst = std::ranges::max_element(errors) - errors.begin();
     std::cout << " " << errors[worst];

@@ -127,9 +127,12 @@ Value BoundedSizes::from_counts(const ExtentTerm& term) const {
     size = size ? minimum(size, own) : own;
   }
   for (const auto& [name, dividend, divisor] : term.factors) {
-    Value own = dividend                 ? defined_or_from_counts(*dividend)
-                : Extent::is_count(name) ? count_called(name)
-                                         : number(*Extent::symbolic(name));
+    Value own;
+    if (dividend) {
+      own = defined_or_from_counts(*dividend);
+    } else {
+      own = Extent::is_count(name) ? count_called(name) : number(Extent::symbolic(name).value());
+    }
     if (!own) return {};
     if (dividend) own = own / number(divisor);
     size = size ? size * own : own;

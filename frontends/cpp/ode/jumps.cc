@@ -234,8 +234,7 @@ Tensor state_across(const Problem& problem, const Field& switches, const Jump& j
   };
   const auto fixed = [&](const Tensor& x) { return select(jump.is_found, stop_gradient(x), x); };
   const Tensor start = cond(jump.is_found, at_fixed_time, [&] { return from.state; });
-  const Tensor reached =
-      state_after(problem, fixed(from.time), start, fixed(size), fixed(end_time));
+  Tensor reached = state_after(problem, fixed(from.time), start, fixed(size), fixed(end_time));
   const auto at_moving_time = [&] {
     return flowed(rate, stop_gradient(end_time), with_tangent(end_state, reached),
                   tangent_part(end_time));

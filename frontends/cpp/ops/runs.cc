@@ -53,7 +53,7 @@ absl::StatusOr<Run> on_other_axis(Range range, const Extent& extent) {
   // A count that depends on the extent fails by itself, where it would be negative.
   const int64_t least_size = stops_at_number ? start + (count.size() - 1) * step + 1 : -start;
   if (count.bound().value_or(0) < 0 || extent.bound().value_or(least_size) < least_size)
-    return error("cannot take that range from an axis of at most {} elements", *extent.bound());
+    return error("cannot take that range from an axis of at most {} elements", extent.size());
   return Run{first, count, step, least_size};
 }
 

@@ -34,7 +34,7 @@ Values cut(Value x, int64_t axis, const ir::Shape& sizes) {
   ir::Extent start = 0;
   for (const ir::Extent& size : sizes) {
     parts.push_back(part_of(x, axis, start, size));
-    start = *start.plus(size);
+    start = start.plus(size).value();
   }
   return parts;
 }

@@ -118,7 +118,7 @@ Tensor bessel_i(int order, Scaled scaled, const Tensor& at) {
   if (scaled == Scaled::yes) return value(at);
   // The derivative of the formula would overflow before the slope does.
   return with_slope(at, value, [=](const Tensor& x, const Tensor& y) {
-    const Tensor other = composed_i(1 - order, scaled, x);
+    Tensor other = composed_i(1 - order, scaled, x);
     if (order == 0) return other;
     const Tensor near = jvp(value, x, ones_like(x)).second;
     return select(x * x < 1, near, other - select(is_finite(y), y / x, 0));

@@ -84,7 +84,7 @@ constexpr bool finds_shaped() {
   const auto in_any = []<typename... Parts>(std::tuple<Parts...>*) {
     return (finds_shaped<kOnlyHalves, std::remove_cvref_t<Parts>, T, Within...>() || ...);
   };
-  if constexpr (OneOf<T, Within...>) {
+  if constexpr (OneOf<T, Within...>) {  // NOLINT(bugprone-branch-clone): alike only for some T.
     return false;
   } else if constexpr (IsContainer<T>) {
     return in_any(static_cast<Container<T>::Items*>(nullptr));
