@@ -71,10 +71,14 @@ void run(const Digits& digits) {
   const Network net = random_network();
   compare("data_parallel", stepper(loss, net, digits),
           stepper(shared_loss, net, dist::shard(digits)));
-  const Survey survey = make_survey(256, 600);
-  const Tensor guess = zeros_like(survey.source) + kBackground;
-  compare("wave_inversion", stepper(misfit, guess, survey),
-          stepper(shared_misfit, dist::shard(guess), dist::shard(survey)));
+  const auto compare_waves = [](const char* name, int size, int steps) {
+    const Survey survey = make_survey(size, steps);
+    const Tensor guess = zeros_like(survey.source) + kBackground;
+    compare(name, stepper(misfit, guess, survey),
+            stepper(shared_misfit, dist::shard(guess), dist::shard(survey)));
+  };
+  compare_waves("wave, 256 rows", 256, 600);
+  compare_waves("wave, 512 rows", 512, 300);
 }
 
 }  // namespace
