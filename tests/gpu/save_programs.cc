@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <iostream>
+#include <string>
 
 #include "tests/gpu/programs.h"
 
@@ -15,8 +16,9 @@ int main(int count, char** words) try {
   }
   const std::filesystem::path folder = words[1];
   for (const Program& program : all_programs()) {
-    tangram::save(folder / (program.name + ".mlirbc"), program.function, program.input);
-    tangram::save_array(folder / (program.name + ".npy"), program.input);
+    const std::string stem = folder / program.name;
+    tangram::save(stem + ".mlirbc", program.function, program.input);
+    tangram::save_array(stem + ".npy", program.input);
   }
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';

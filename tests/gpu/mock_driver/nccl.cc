@@ -83,11 +83,11 @@ void reduce(const void* input, void* output, size_t size, size_t step, ncclRedOp
 
 ncclResult_t reduce(const void* input, void* output, size_t size, size_t step, ncclDataType_t type,
                     ncclRedOp_t how, ncclComm_t ranks, cudaStream_t stream) {
-  auto* const in_type = type == ncclFloat32   ? reduce<float>
-                        : type == ncclFloat64 ? reduce<double>
-                        : type == ncclInt32   ? reduce<int32_t>
-                        : type == ncclInt64   ? reduce<int64_t>
-                                              : nullptr;
+  decltype(&reduce<float>) in_type = nullptr;
+  if (type == ncclFloat32) in_type = reduce<float>;
+  if (type == ncclFloat64) in_type = reduce<double>;
+  if (type == ncclInt32) in_type = reduce<int32_t>;
+  if (type == ncclInt64) in_type = reduce<int64_t>;
   return on_stream(ranks, stream, in_type && (how == ncclSum || how == ncclMax),
                    [&] { enqueue([=] { in_type(input, output, size, step, how, *ranks); }); });
 }
