@@ -81,9 +81,14 @@ const std::string& compiler_digest() {
 
 }  // namespace
 
-std::optional<CacheEntry> CacheEntry::of(ir::Function function, const TargetInfo& target) {
+const char* code_cache_folder() {
   const char* const folder = std::getenv("TANGRAM_CODE_CACHE");
-  if (!folder || *folder == '\0') return std::nullopt;
+  return folder && *folder != '\0' ? folder : nullptr;
+}
+
+std::optional<CacheEntry> CacheEntry::of(ir::Function function, const TargetInfo& target) {
+  const char* const folder = code_cache_folder();
+  if (!folder) return std::nullopt;
   std::string all = fmt::format("{} {} {} {} {} {}\n", compiler_digest(), cpu::host_description(),
                                 target.processor.model, target.processor.features, target.threads,
                                 target.vector_bytes);

@@ -14,6 +14,9 @@
 
 namespace tangram::driver {
 
+// Null if none is named.
+const char* code_cache_folder();
+
 // The file for one function, machine and build of the compiler. It is only a shortcut: one that is
 // damaged counts as absent, and one that cannot be written is left out, with a warning.
 class CacheEntry {

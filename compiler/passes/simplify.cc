@@ -11,8 +11,8 @@
 #include "compiler/ir/flow.h"
 #include "compiler/ir/op_builders.h"
 #include "compiler/ir/ranks.h"
+#include "compiler/passes/constants.h"
 #include "compiler/passes/rewrite.h"
-#include "compiler/passes/small_constants.h"
 #include "compiler/reference/evaluator.h"
 
 namespace tangram::passes {
@@ -353,7 +353,12 @@ absl::StatusOr<Values> without_unused_results(const ir::Control& op, CopyRegion 
 
 absl::StatusOr<ir::Graph> simplify(ir::Function function) {
   std::optional<ir::ValueSet> needed;
-  return rewrite(function, simplify_op, {}, [&](const ir::Control& op, CopyRegion copy) {
+  DataFolder data;
+  const auto simplified = [&](Op op, const Values& operands) {
+    const Value folded = data.fold(op.spec(), operands);
+    return folded ? folded : simplify_op(op, operands);
+  };
+  return rewrite(function, simplified, {}, [&](const ir::Control& op, CopyRegion copy) {
     if (!needed)
       needed = ir::Flow(function.ops())
                    .upstream(concat(values_of(function.results()), effect_inputs(function)));

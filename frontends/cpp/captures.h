@@ -4,6 +4,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "frontends/cpp/state.h"
+#include "tangram/jit.h"
 
 namespace tangram::detail {
 
@@ -12,6 +13,9 @@ namespace tangram::detail {
 ir::Graph with_captured_inside(
     const Closure& closure, Site site,
     absl::FunctionRef<bool(const Tensor&)> is_chosen = [](const Tensor&) { return true; });
+
+// As a constant, captured data has its checks and its other work done once, by the compiler.
+Closure with_small_data_inside(const Closure& closure, const JitOptions& options, Site site);
 
 }  // namespace tangram::detail
 

@@ -1,10 +1,10 @@
-#include <absl/container/inlined_vector.h>
-
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "compiler/driver/eager.h"
 #include "compiler/driver/executable.h"
+#include "frontends/cpp/captures.h"
 #include "frontends/cpp/state.h"
 #include "frontends/cpp/training/spare_memory.h"
 #include "runtime/stack.h"
@@ -25,6 +25,7 @@ struct Executable::State {
   std::vector<Array> captured;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
+  Ints bytes;  // Of the inputs, the captured tensors and the outputs.
   // Null unless the code writes its results as they are, straight into the host's memory.
   std::shared_ptr<detail::SpareMemory> spare;
 };
@@ -69,32 +70,61 @@ Slots slots_of(const ir::Types& types) {
 }
 
 template <typename Byte>
-void check_memory(std::string_view role, std::span<const Memory<Byte>> given, const Slots& wanted,
-                  Site site) {
+bool fits(const Memory<Byte>& given, const Executable::State::Slot& wanted) {
+  return given.dtype() == wanted.dtype && given.size() == wanted.size;
+}
+
+template <typename Byte>
+[[noreturn, gnu::cold]] void refuse(std::string_view role, std::span<const Memory<Byte>> given,
+                                    const Slots& wanted, Site site) {
   if (given.size() != wanted.size()) {
     fail(error("the function has {} {}s, but was given {}", wanted.size(), role, given.size()),
          site);
   }
-  for (size_t i = 0; i < given.size(); ++i) {
-    if (given[i].dtype() == wanted[i].dtype && given[i].size() == wanted[i].size) continue;
-    fail(error("{} {} has to be {} elements of {}, but is {} of {}", role, i, wanted[i].size,
-               name_of(wanted[i].dtype), given[i].size(), name_of(given[i].dtype())),
-         site);
-  }
+  const auto [wrong, slot] = std::ranges::mismatch(given, wanted, fits<Byte>);
+  fail(error("{} {} has to be {} elements of {}, but is {} of {}", role, wrong - given.begin(),
+             slot->size, name_of(slot->dtype), wrong->size(), name_of(wrong->dtype())),
+       site);
 }
 
-template <typename Byte>
-bool overlaps(const Output& output, const Memory<Byte>& other) {
-  const auto first = reinterpret_cast<uintptr_t>(output.data());
-  const auto second = reinterpret_cast<uintptr_t>(other.data());
-  return std::max(first, second) < std::min(first + output.size() * size_of(output.dtype()),
-                                            second + other.size() * size_of(other.dtype()));
+// Whether two runs of bytes share any.
+bool overlap(const void* a, size_t a_bytes, const void* b, size_t b_bytes) {
+  const auto first = reinterpret_cast<uintptr_t>(a);
+  const auto second = reinterpret_cast<uintptr_t>(b);
+  return std::max(first, second) < std::min(first + a_bytes, second + b_bytes);
+}
+
+// A small function takes about as long as these checks, so they allocate nothing. `pointers` has
+// room for the inputs, the captured tensors and the outputs.
+void check_and_run(const Executable::State& state, std::span<const Input> inputs,
+                   std::span<const Output> outputs, const void** pointers, Site site) {
+  if (!std::ranges::equal(inputs, state.inputs, fits<const void>))
+    refuse("input", inputs, state.inputs, site);
+  if (!std::ranges::equal(outputs, state.outputs, fits<void>))
+    refuse("output", outputs, state.outputs, site);
+  size_t count = 0;
+  for (const Input& input : inputs) pointers[count++] = input.data();
+  for (const Array& array : state.captured) pointers[count++] = array.data();
+  const size_t arguments = count;
+  for (const Output& output : outputs) {
+    for (size_t i = 0; i < count; ++i) {
+      if (overlap(output.data(), state.bytes[count], pointers[i], state.bytes[i])) [[unlikely]]
+        fail(error("output {} overlaps an input or another output", count - arguments), site);
+    }
+    pointers[count++] = output.data();
+  }
+  guard_memory(site, [&] {
+    runtime::with_stack(runtime::kStackToRun, [&] {
+      detail::check(state.code.run(pointers, const_cast<void* const*>(pointers + arguments)), site);
+    });
+  });
 }
 
 }  // namespace
 
-Executable::Executable(const detail::Closure& closure, const Tensors& examples,
+Executable::Executable(const detail::Closure& traced, const Tensors& examples,
                        const JitOptions& options, Site site) {
+  const detail::Closure closure = detail::with_small_data_inside(traced, options, site);
   const TargetInfo target = unwrap(TargetInfo::of({.kind = detail::target_kind(options.target),
                                                    .threads = options.threads,
                                                    .allows_tf32 = options.allow_tf32}),
@@ -109,13 +139,14 @@ Executable::Executable(const detail::Closure& closure, const Tensors& examples,
   });
   Slots inputs = slots_of(first_of(code.arguments(), examples.size()));
   Slots outputs = slots_of(code.results());
+  Ints bytes = map(ir::concat(code.arguments(), code.results()), &ir::Type::byte_size);
   const bool has_bounded_result = outputs.size() != closure.program->function.results().size();
   std::shared_ptr<detail::SpareMemory> spare;
   if (options.target == Target::cpu && !options.debug_nans && !has_bounded_result)
     spare = std::make_shared<detail::SpareMemory>(outputs.size());
-  state_ =
-      std::make_shared<State>(std::move(code), options.results, memories_of(closure.captured, site),
-                              std::move(inputs), std::move(outputs), std::move(spare));
+  state_ = std::make_shared<State>(std::move(code), options.results,
+                                   memories_of(closure.captured, site), std::move(inputs),
+                                   std::move(outputs), std::move(bytes), std::move(spare));
 }
 
 Tensor to_gpu(const Tensor& tensor, Site site) {
@@ -126,30 +157,11 @@ int64_t Executable::workspace_bytes() const { return state_->code.workspace_byte
 
 void Executable::run(std::span<const Input> inputs, std::span<const Output> outputs,
                      Site site) const {
-  check_memory("input", inputs, state_->inputs, site);
-  check_memory("output", outputs, state_->outputs, site);
-  absl::InlinedVector<const void*, 32> arguments;
-  absl::InlinedVector<void*, 32> results;
-  for (const Input& input : inputs) arguments.push_back(input.data());
-  for (const Array& array : state_->captured) arguments.push_back(array.data());
-  for (const Output& output : outputs) {
-    const auto clashes = [&](const auto& other) { return overlaps(output, other); };
-    const auto clashes_with_captured = [&](const Array& array) {
-      return clashes(
-          Input(std::span(reinterpret_cast<const bool*>(array.data()), array.byte_size())));
-    };
-    if (std::ranges::any_of(inputs, clashes) ||
-        std::ranges::any_of(outputs.first(results.size()), clashes) ||
-        std::ranges::any_of(state_->captured, clashes_with_captured)) {
-      fail(error("output {} overlaps an input or another output", results.size()), site);
-    }
-    results.push_back(output.data());
-  }
-  guard_memory(site, [&] {
-    runtime::with_stack(runtime::kStackToRun, [&] {
-      detail::check(state_->code.run(arguments.data(), results.data()), site);
-    });
-  });
+  std::array<const void*, 32> few;
+  if (state_->bytes.size() <= few.size())
+    return check_and_run(*state_, inputs, outputs, few.data(), site);
+  std::vector<const void*> many(state_->bytes.size());
+  check_and_run(*state_, inputs, outputs, many.data(), site);
 }
 
 namespace detail {

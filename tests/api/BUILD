@@ -33,3 +33,20 @@ DEPS = {
     )
     for source in glob(["*_test.cc"])
 ]
+
+# Once more, with what they capture as constants.
+[
+    sh_test(
+        name = name + "_with_constants_test",
+        timeout = "long",
+        srcs = [name + "_test"],
+        env = {"TANGRAM_CAPTURE_BYTES": "1048576"},
+    )
+    for name in [
+        "control",
+        "index_errors",
+        "indexing",
+        "masks",
+        "numerics",
+    ]
+]

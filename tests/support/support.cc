@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <random>
 #include <sstream>
+
+// Tests capture their inputs, which as constants would be folded, and so test no generated code.
+[[maybe_unused]] static const int passes_captures = setenv("TANGRAM_CAPTURE_BYTES", "0", 0);
 
 tg::Tensor uniform(const tg::Shape& shape, double low, double high, uint64_t seed,
                    tg::DType dtype) {

@@ -262,9 +262,12 @@ class RoutineEmitter {
       return apply(place, terms, conditions);
 
     // Lanes may meet, so each sees what the one before it stored.
+    const Regs listed = update.offset ? listed_offsets(output.access, *update.offset) : Regs();
     for (int64_t lane = 0; lane < lanes_; ++lane) {
       const auto own = [&](Reg all) { return all ? extract(all, integer(lane)) : all; };
-      const Reg offset = place.offsets ? own(place.offsets) : integer(lane * place.step);
+      const Reg offset = !listed.empty() ? listed[lane]
+                         : place.offsets ? own(place.offsets)
+                                         : integer(lane * place.step);
       apply({advance(place.pointer, offset, dtype), dtype}, own(terms), own(conditions));
     }
   }
@@ -343,6 +346,38 @@ class RoutineEmitter {
     return place;
   }
 
+  // Each lane's offset, if those are read from a list without clamping, which only a constant
+  // that is within range can be; or else nothing.
+  // Reading them one by one is quicker than taking a vector apart, or than the processor's gather.
+  Regs listed_offsets(const Access& access, int64_t offset) const {
+    const Node& scaled = nest_.nodes[offset];
+    if (scaled.op != ir::OpKind::Mul || scaled.kind != Node::Kind::kOp) return {};
+    const Node& stride = nest_.nodes[scaled.operands[1]];
+    const Node* list = &nest_.nodes[scaled.operands[0]];
+    if (list->op == ir::OpKind::Convert) list = &nest_.nodes[list->operands[0]];
+    if (stride.kind != Node::Kind::kConstant || list->kind != Node::Kind::kLoad ||
+        !list->operands.empty() || lane_step(list->index()) == 0 || lanes_ == 1)
+      return {};
+    return ir::map(ir::all_axes(lanes_), [&](int64_t lane) {
+      const Reg pointer = advance(address(list->access, list->dtype),
+                                  integer(lane * lane_step(list->index())), list->dtype);
+      const Reg start = cast(load(Place{pointer, list->dtype}), DType::i64, /*from_unsigned=*/true);
+      return start * integer(stride.scalar().integer(0)) +
+             integer(lane * lane_step(access.indices[0]));
+    });
+  }
+
+  Reg load_listed(const Node& node) const {
+    const Regs offsets = listed_offsets(node.access, node.operands[0]);
+    if (offsets.empty()) return {};
+    Reg all = codegen::constant(Array::scalar(node.dtype, 0), lanes_);
+    for (int64_t lane = 0; lane < lanes_; ++lane) {
+      const Reg pointer = advance(address(node.access, node.dtype), offsets[lane], node.dtype);
+      all = insert(load(Place{pointer, node.dtype}), all, integer(lane));
+    }
+    return all;
+  }
+
   // In a piece of one iteration it is plain which lanes pass a guard, so no mask is needed. Each
   // register is read from where it lies wholly inside, and then shifted: a load that straddled two
   // recent stores would have to wait for them.
@@ -410,6 +445,8 @@ class RoutineEmitter {
       case Node::Kind::kLoad: {
         const size_t offsets = node.access.indexed_from ? 1 : 0;
         if (const Reg part = operands.size() > offsets ? load_at_seam(node) : Reg()) return part;
+        if (const Reg all = offsets == 1 && operands.size() == 1 ? load_listed(node) : Reg())
+          return all;
         const Place place = place_of(node.access, node.dtype, offsets > 0 ? operands[0] : Reg());
         if (operands.size() == offsets) return load(place);
         const Reg guard = place.lanes == 1 ? any(operands.back()) : operands.back();

@@ -160,7 +160,6 @@ Reg on_floats(const ElementOp& op, Reg a, Reg b) {
     case Asinh: return asinh(a);
     case Acosh: return acosh(a);
     case Atanh: return atanh(a);
-    case Logistic: return logistic(a);
     case Erf: return erf(a);
     case Erfc: return erfc(a);
     case ErfInv: return erf_inv(a);

@@ -348,11 +348,6 @@ Reg tanh(Reg x) {
   return copysign(growth / (growth + 2), x);
 }
 
-Reg logistic(Reg x) {
-  const Reg decay = exp(-abs(x));
-  return select(x >= 0, 1, decay) / (1 + decay);
-}
-
 Reg erf(Reg x) {
   const Format& format = format_of(x);
   const Reg a = at_most(abs(x), format.erf_is_one);

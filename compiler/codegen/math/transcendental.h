@@ -19,7 +19,6 @@ Reg sin(Reg x);
 Reg cos(Reg x);
 Reg tan(Reg x);
 Reg tanh(Reg x);
-Reg logistic(Reg x);
 Reg erf(Reg x);
 
 }  // namespace tangram::codegen

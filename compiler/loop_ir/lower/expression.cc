@@ -26,6 +26,15 @@ std::optional<Array> known_element(Value value, const Indices& indices) {
   return Array::copy_of(value.dtype(), {}, elements.data() + flat * size_of(value.dtype()));
 }
 
+bool are_known_within(Value starts, int64_t last) {
+  while (starts.producer() && is_view(starts.producer())) starts = starts.producer().input();
+  if (!starts.is(Constant)) return false;
+  const Array all = starts.producer().elements();
+  return std::ranges::all_of(std::views::iota(int64_t{0}, all.size()), [&](int64_t i) {
+    return all.integer(i) >= 0 && all.integer(i) <= last;
+  });
+}
+
 }  // namespace
 
 int64_t ExpressionWriter::read(Value value, const Indices& indices, int64_t guard) {
@@ -84,6 +93,7 @@ int64_t ExpressionWriter::elementwise(Op op, const Indices& indices, int64_t gua
                        {},
                        static_cast<uint64_t>(op.get(ir::attr::order))});
   }
+  if (op.kind() == Logistic) return logistic(operands[0]);
   const bool adds = (op.kind() == Add || op.kind() == Sub) && op.lhs() != op.rhs();
   for (int64_t side = 0; adds && side < 2; ++side) {
     if (!materialization_.contractible.contains(op.operand(side))) continue;
@@ -93,6 +103,16 @@ int64_t ExpressionWriter::elementwise(Op op, const Indices& indices, int64_t gua
     return table_.add({Kind::kMultiplyAdd, dtype, terms});
   }
   return apply(op.kind(), dtype, operands);
+}
+
+// In steps, since a softplus whose slope this is has the same exponential.
+int64_t ExpressionWriter::logistic(int64_t x) {
+  const DType dtype = nest_.nodes[x].dtype;
+  const int64_t signless = nest_.nodes[x].op == Neg ? nest_.nodes[x].operands[0] : x;
+  const int64_t decay = apply(Exp, dtype, {apply(Neg, dtype, {apply(Abs, dtype, {signless})})});
+  const int64_t one = integer(1, dtype);
+  const int64_t is_upper = apply(Ge, DType::boolean, {x, integer(0, dtype)});
+  return combine(Div, apply(Select, dtype, {is_upper, one, decay}), combine(Add, one, decay));
 }
 
 int64_t ExpressionWriter::short_reduction(Op op, const Indices& indices, int64_t guard) {
@@ -185,9 +205,11 @@ ExpressionWriter::Target ExpressionWriter::locate(Op op, const Indices& indices,
 
     const DType dtype = starts.dtype();
     const int64_t given = read(starts, indices, guard);
-    const int64_t raised = combine(Max, given, integer(0, dtype));
-    const int64_t start = combine(Min, raised, integer(last_start, dtype));
-    if (!indexing.clamps)
+    const int64_t start =
+        are_known_within(starts, last_start)
+            ? given
+            : combine(Min, combine(Max, given, integer(0, dtype)), integer(last_start, dtype));
+    if (!indexing.clamps && start != given)
       target.in_range = both(target.in_range, apply(Eq, DType::boolean, {start, given}));
     const int64_t count = dtype == offset_type ? start : apply(Convert, offset_type, {start});
     const int64_t offset = combine(Mul, count, integer(position.steps[axis], offset_type));

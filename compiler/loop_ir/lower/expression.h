@@ -45,6 +45,7 @@ class ExpressionWriter {
   int64_t compute(ir::Op op, const Indices& indices, int64_t guard);
   int64_t load(ir::Value value, const Indices& indices, int64_t guard);
   int64_t elementwise(ir::Op op, const Indices& indices, int64_t guard);
+  int64_t logistic(int64_t x);
   int64_t short_reduction(ir::Op op, const Indices& indices, int64_t guard);
   int64_t pad(ir::Op op, Indices indices, int64_t guard);
   int64_t concatenate(ir::Op op, Indices indices, int64_t guard);

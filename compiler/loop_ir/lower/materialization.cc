@@ -145,6 +145,18 @@ std::optional<int64_t> short_seam_of(Op op, const Materialization& materializati
   return std::nullopt;
 }
 
+// As the gradient of a model's few parameters does. Every lane would work out each scalar.
+bool mixes_scalars_with_a_vector(Op concatenation, const TargetInfo& target) {
+  const ir::Type type = concatenation.result().type();
+  const auto is_computed_scalar = [](Value part) {
+    const Op op = without_reshapes(part).producer();
+    return part.type().element_count() == 1 && op && ir::is_elementwise(op.kind());
+  };
+  return type.shape.size() == 1 && type.element_count() > target.unrolling.short_extent &&
+         type.byte_size() <= 4 * target.vector_bytes &&
+         std::ranges::any_of(concatenation.operands(), is_computed_scalar);
+}
+
 }  // namespace
 
 bool is_short_reduction(Op op, const TargetInfo& target) {
@@ -153,8 +165,10 @@ bool is_short_reduction(Op op, const TargetInfo& target) {
 }
 
 bool is_written_in_parts(Op op, const TargetInfo& target) {
-  if (op.kind() == Concatenate)
-    return std::ssize(op.operands()) > target.materialization.most_selected_parts;
+  if (op.kind() == Concatenate) {
+    return std::ssize(op.operands()) > target.materialization.most_selected_parts ||
+           mixes_scalars_with_a_vector(op, target);
+  }
   return op.kind() == Pad && op.get(ir::attr::interior) != Ints(op.result().rank(), 0);
 }
 

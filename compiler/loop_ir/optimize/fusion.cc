@@ -207,9 +207,11 @@ class OpenGroup {
   }
 
   int64_t most_cost_beside(const Nest& nest, const Merged& merged) const {
-    if (nest.iterations() < tuning_.long_loop) return tuning_.nest_cost;
-    return merged.has_transcendental || has_transcendental(nest) ? tuning_.long_transcendental_cost
-                                                                 : tuning_.long_nest_cost;
+    const bool has_chains = merged.has_transcendental || has_transcendental(nest);
+    // Beside a scatter a chain has no other vector to overlap with, so cutting pays sooner.
+    const bool waits = has_chains && merged.parts[0]->is_dependent();
+    if (nest.iterations() < tuning_.long_loop / (waits ? 4 : 1)) return tuning_.nest_cost;
+    return has_chains ? tuning_.long_transcendental_cost : tuning_.long_nest_cost;
   }
 
   static int64_t added_cost(const Nest& nest, const Merged& merged) {

@@ -1,5 +1,5 @@
-#ifndef COMPILER_PASSES_SMALL_CONSTANTS_H_
-#define COMPILER_PASSES_SMALL_CONSTANTS_H_
+#ifndef COMPILER_PASSES_CONSTANTS_H_
+#define COMPILER_PASSES_CONSTANTS_H_
 
 #include "compiler/ir/graph.h"
 
@@ -9,10 +9,21 @@ namespace tangram::passes {
 // else null. Unrolled code then has the masks of a small matrix settled when it is compiled.
 ir::Value fold_small_constants(const ir::OpSpec& spec, const ir::Values& operands);
 
+// Does the elementwise work on constant data once, and not in each call. That settles the checks of
+// its indices and of its values. It stops at a budget, since the evaluator is slow.
+class DataFolder {
+ public:
+  // A constant, or else null.
+  ir::Value fold(const ir::OpSpec& spec, const ir::Values& operands);
+
+ private:
+  int64_t budget_ = 1 << 21;  // Elements, times the cost of their op.
+};
+
 // An iota along a short axis of a large tensor as a broadcast, so that what follows from it is
 // small; or else null.
 ir::Value short_iota_as_broadcast(const ir::OpSpec& spec);
 
 }  // namespace tangram::passes
 
-#endif  // COMPILER_PASSES_SMALL_CONSTANTS_H_
+#endif  // COMPILER_PASSES_CONSTANTS_H_
