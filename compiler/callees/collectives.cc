@@ -40,8 +40,6 @@ absl::Status check_number(const OpSpec& call, ir::Key<int64_t> key, int64_t leas
   return error("needs `{}` from {} to {}, not {}", key.name, least, kMostRanks, call.get(key));
 }
 
-Value swap_first_axes(Value x) { return transpose(x, ir::with_first(1, x.rank())); }
-
 class Collective final : public Callee {
  public:
   Collective(std::string_view name, Kind kind)

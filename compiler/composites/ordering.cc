@@ -21,10 +21,7 @@ Value first_extremum(OpKind extremum, Value x, const Ints& axes, DType dtype, Va
 
 Value total_order_key(Value x) {
   if (!is_float(x.dtype())) return x;
-  const Value bits = bitcast(x, signed_of(size_of(x.dtype())));
-  // Negative numbers count down, so all their bits but the sign are flipped.
-  const Value flipped = bits ^ std::numeric_limits<double>::infinity();
-  return select(less(bits, 0), flipped, bits);
+  return with_negatives_flipped(bitcast(x, signed_of(size_of(x.dtype()))));
 }
 
 Values sort_keys(Value x, bool descending) {

@@ -1,6 +1,7 @@
 #include "compiler/ir/op_builders.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "compiler/ir/scaling.h"
 #include "compiler/ir/shape_rules.h"
@@ -67,6 +68,11 @@ Value reduce_precision(Value x, int64_t exponent_bits, int64_t fraction_bits) {
 
 Value bitcast(Value x, DType dtype) {
   return x.dtype() == dtype ? x : create({OpKind::Bitcast, {}, {dtype, {}}}, {x});
+}
+
+// Negative numbers count down, so all their bits but the sign are flipped.
+Value with_negatives_flipped(Value bits) {
+  return select(less(bits, 0), bits ^ std::numeric_limits<double>::infinity(), bits);
 }
 
 Value integer_like(Value model, int64_t number) {
@@ -151,6 +157,8 @@ Value reverse(Value x, Ints axes) {
   std::ranges::sort(axes);
   return axes.empty() ? x : create({OpKind::Reverse, {{attr::axes, axes}}}, {x});
 }
+
+Value swap_first_axes(Value x) { return transpose(x, with_first(1, x.rank())); }
 
 Value transpose(Value x, const Ints& permutation) {
   if (permutation == all_axes(x.rank())) return x;

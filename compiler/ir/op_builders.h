@@ -86,6 +86,8 @@ Value polygamma(int64_t order, Value x);
 Value reduce_precision(Value x, int64_t exponent_bits, int64_t fraction_bits);
 // Between types of one size.
 Value bitcast(Value x, DType dtype);
+// Between the bits of floats and signed integers in the same order, in either direction.
+Value with_negatives_flipped(Value bits);
 // Like full_like, for an integer that a double may not hold.
 Value integer_like(Value model, int64_t number);
 
@@ -117,6 +119,7 @@ Value gather(Value x, const Values& indices, const Indexing& indexing, const Sha
 Value scatter(OpKind kind, Value x, Value updates, const Values& indices, const Indexing& indexing);
 
 Value transpose(Value x, const Ints& permutation);
+Value swap_first_axes(Value x);
 Value reshape(Value x, const Shape& shape);
 Value reverse(Value x, Ints axes);
 Value broadcast_in_dim(Value x, const Shape& shape, const Ints& axes);

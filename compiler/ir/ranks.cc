@@ -20,9 +20,6 @@ DType summed_in(DType dtype) {
   return size_of(dtype) <= 4 ? DType::i32 : DType::i64;
 }
 
-// Between the bits of floats and integers in the same order, in either direction.
-Value with_negatives_flipped(Value bits) { return select(less(bits, 0), bits ^ kInfinity, bits); }
-
 Value ask(std::string_view callee) {
   return across_ranks(call_spec(callee), full({DType::boolean, {}}, 0));
 }

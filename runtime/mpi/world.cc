@@ -18,7 +18,8 @@ Library library;
 World current;
 Handle duplicate = 0;
 bool is_connected = false;
-pid_t starter = 0;  // The process that has started MPI here.
+pid_t starter = 0;      // The process that has started MPI here.
+int ranks_started = 0;  // By its launcher.
 
 class Lock {
  public:
@@ -59,6 +60,7 @@ const char* start() {
   if (library.init_thread(nullptr, nullptr, library.thread_serialized, &provided) != 0)
     return "MPI does not start";
   starter = getpid();
+  ranks_started = launched_ranks();
   on_exit(leave, nullptr);
   return nullptr;
 }
@@ -95,11 +97,11 @@ const char* find_while_locked(World& world) {
   if (!world.mpi) return nullptr;
   if (is_so(library.finalized)) return "MPI has been finalized";
   // Under another MPI's launcher, each process believes itself alone.
-  if (starter != 0 && world.generation == 1 && launched_ranks() > world.size) {
+  if (world.generation == 1 && ranks_started > world.size) {
     return message(
         "the launcher has started %d ranks, but the MPI library sees %d\n"
         "help: set TANGRAM_MPI_LIBRARY to the library that belongs to this mpirun",
-        launched_ranks(), world.size);
+        ranks_started, world.size);
   }
   return nullptr;
 }

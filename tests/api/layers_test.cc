@@ -450,6 +450,7 @@ TEST(BinaryCrossEntropy, IsRightAtZeroAndInTheTails) {
                tg::tensor({0.25, 0.25, logistic(2) * logistic(-2)}));
   EXPECT_GIVES(tg::binary_cross_entropy(tg::tensor(0.), tg::tensor(true)), tg::tensor(ln2));
   EXPECT_REFUSED(tg::binary_cross_entropy(z, 2 * p - 1), "a target outside [0, 1]");
+  EXPECT_REFUSED(tg::cross_entropy(z, tg::tensor(2.)), "needs integers as labels");
 }
 
 TEST(HuberLoss, IsQuadraticAndThenLinear) {

@@ -30,8 +30,6 @@ Value with_stand_ins(Value chosen) {
 }
 
 // Between [batch, step, …] and [step, batch, …].
-Value swap_first_axes(Value x) { return transpose(x, ir::with_first(1, x.rank())); }
-
 class ControlBatcher {
  public:
   ControlBatcher(const Batcher& batcher, ir::Op op, const BatchedValues& operands)

@@ -50,6 +50,10 @@ Tensor cross_entropy(const Operand& given_logits, const Operand& given_targets,
 
   if (!is_integer(targets.dtype(site))) {
     if (options.ignored_label) require.refuse("needs integer labels for `ignored_label`");
+    if (targets.rank(site) == logits.rank(site) - 1) {
+      require.refuse(fmt::format("needs integers as labels, but was given {}\nhelp: convert them",
+                                 detail::training::described(targets, site)));
+    }
     const Tensor loss = sum(weighted(as_probabilities(require, targets, logits), costs), -1);
     return smoothed(loss, costs, options.label_smoothing);
   }
