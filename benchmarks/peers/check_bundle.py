@@ -29,6 +29,8 @@ SANITIZERS = ("memcheck", "racecheck", "synccheck")
 STEPS = ("check", "time", *SANITIZERS)
 # Left alone, JAX takes most of the card, and Inductor starts a process for each core.
 SHARING = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+SANITIZING = ("--error-exitcode", 1, "--log-file", "/dev/stderr")
+OWN_KERNELS = ("--kernel-name", "regex=^kernel[0-9]+$")
 
 # What a step has found: why it has "failed", or for each contestant its seconds, or why it has none.
 Finding = dict[str, Any]
@@ -37,11 +39,11 @@ Finding = dict[str, Any]
 class Process:
     """It gives the card's memory back as it ends. A contestant gets ready, and is timed when it is asked."""
 
-    def __init__(self, stack: ExitStack, limit: float, *command: object, takes_turns: bool = False) -> None:
+    def __init__(self, stack: ExitStack, limit: float, *command: object, **settings: str) -> None:
         self.limit = limit
         self.errors = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
-        environment = ENVIRONMENT | SHARING | ({TAKES_TURNS: ""} if takes_turns else {})
+        environment = ENVIRONMENT | SHARING | {"TANGRAM_CUDA_GRAPHS": "required"} | settings
         self.process: Any = stack.enter_context(
             subprocess.Popen(list(map(str, command)), env=environment, text=True, process_group=0, **pipes)
         )
@@ -67,7 +69,8 @@ class Process:
         if time.monotonic() >= self.started + self.limit:
             raise Failure(f"it takes over {self.limit:.0f} s")
         self.errors.seek(0)
-        raise Failure(f"exit {self.process.wait()}: {' '.join(self.errors.read().split())[-300:]}")
+        said = " ".join(self.errors.read().split())
+        raise Failure(f"exit {self.process.wait()}: {said if len(said) < 600 else f'{said[:300]} … {said[-300:]}'}")
 
     def time(self) -> float:
         self.started = time.monotonic()
@@ -91,10 +94,20 @@ def check(step: str, options: argparse.Namespace, case: Case) -> Finding | None:
         return None
     command = python("check_python.py") if case.suite == "python" else python("check_case.py", case.label, 0)
     if step in SANITIZERS:
-        command = ["compute-sanitizer", "--tool", step, "--error-exitcode", 1, "--log-file", "/dev/stderr", *command]
+        # Only memcheck can find a fault of ours in NVIDIA's kernels, over which the others would take minutes.
+        command = [
+            "compute-sanitizer",
+            "--tool",
+            step,
+            *SANITIZING,
+            *(() if step == "memcheck" else OWN_KERNELS),
+            *command,
+        ]
+    # A sanitizer that watches every kernel fails in a graph's conditional nodes.
+    graphs = "off" if step == "memcheck" else "required"
     try:
         with ExitStack() as stack:
-            Process(stack, options.limit, *command).wait_for(None)
+            Process(stack, options.limit, *command, TANGRAM_CUDA_GRAPHS=graphs).wait_for(None)
     except (OSError, Failure) as failure:
         return {"failed": str(failure)}
     return {}
@@ -107,7 +120,7 @@ def start_contestants(case: Case, options: argparse.Namespace, stack: ExitStack)
             if peer != "inductor" or (w.inductor and w.family != "loops"):  # It would unroll every step.
                 file = HERE / SUITES[case.suite]
                 commands[peer] = python("peer.py", file, case.name, peer, options.seconds, HERE, options.target)
-    return {who: Process(stack, options.limit, *command, takes_turns=True) for who, command in commands.items()}
+    return {who: Process(stack, options.limit, *command, **{TAKES_TURNS: ""}) for who, command in commands.items()}
 
 
 def time_together(group: list[Case], options: argparse.Namespace) -> Iterator[tuple[Case, Finding]]:
@@ -131,6 +144,8 @@ def time_together(group: list[Case], options: argparse.Namespace) -> Iterator[tu
 
 def take_step(step: str, cases: list[Case], options: argparse.Namespace) -> Iterator[tuple[Case, Finding]]:
     if step == "time":
+        # A group waits for its slowest, and those of a family take about as long to compile.
+        cases = sorted(cases, key=lambda case: case.label.split("/")[1:-1])
         for first in range(0, len(cases), options.jobs):
             if time.monotonic() < options.deadline:
                 yield from time_together(cases[first : first + options.jobs], options)

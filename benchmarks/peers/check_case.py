@@ -74,7 +74,10 @@ def load(folder: Path) -> Callable[[list[ctypes.c_void_p]], None]:
 
 
 def check_and_time(case: Case, seconds: float) -> float:
-    """Each call finds NaN where its results go. The first has arrays of the host, and the others the card's."""
+    """Each call finds NaN where its results go. The first has arrays of the host.
+
+    The library then frees all that it has on the card, and the others have arrays there.
+    """
     stored = json.loads((HERE / case.label / "case.json").read_text())
     given = case.workload.arguments() if case.workload else [np.load(HERE / case.label / "input.npy")]
     inputs = [np.asarray(a, order="C") for a in given]
@@ -89,6 +92,7 @@ def check_and_time(case: Case, seconds: float) -> float:
     require_match("result", results, stored["results"])
 
     if card:
+        ctypes.CDLL(str(HERE / case.label / "libcase.so")).case_release_gpu_memory()
         pointers = [card.copy_of(a) for a in inputs + results]
     for _ in range(CALLS):
         for result, pointer in zip(results, pointers[len(inputs) :], strict=True):

@@ -36,6 +36,15 @@ def main() -> None:
         assert twice.devices() == {jax.devices(target)[0]}, twice.devices()
         np.testing.assert_array_equal(twice, np.linalg.matrix_power(a, 4))
 
+    # Batches in turn, whose results are kept, and a reader on another stream that outlasts each result.
+    total = tangram.from_jax(lambda x: jnp.sort(x, 0).cumsum(0).cumsum(1), a).on("cuda" if target == "cuda" else "cpu")
+    batches = [tangram.to_gpu(a + i) if target == "cuda" else a + i for i in range(7)] * 3
+    kept = [total(batch) for batch in batches]
+    read = [jnp.from_dlpack(total(batch)) + 0 for batch in batches]
+    for batch, *results in zip(batches, kept, read, strict=True):
+        for result in results:
+            np.testing.assert_array_equal(result, np.cumsum(np.sort(batch, 0), 0).cumsum(1))
+
 
 if __name__ == "__main__":
     main()

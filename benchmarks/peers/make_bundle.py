@@ -69,8 +69,8 @@ def main() -> None:
             build(case, root / case.label, scratch, options)
             labels.append(case.label)
         if options.package and re.search(options.k, "python"):
-            # Only a compiled library for the CPU needs the archive.
-            unneeded = shutil.ignore_patterns("libopenblas.a", "__pycache__")
+            # Only a compiled library for the CPU needs the archives.
+            unneeded = shutil.ignore_patterns("libopenblas*.a", "__pycache__")
             copy = partial(shutil.copytree, ignore=unneeded, copy_function=shutil.copyfile)
             copy(options.package / "tangram", root / "python" / "tangram")
             labels.append("python")

@@ -81,10 +81,10 @@ def prepare_torch(w: Workload, compiled: bool, device: str) -> tuple[Call, Figur
     return call, {"compile_seconds": time.perf_counter() - start}
 
 
-def timings(call: Callable[[], object], seconds: float) -> list[float]:
+def timings(call: Callable[[], object], seconds: float, fewest: int = 5) -> list[float]:
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
-    while len(samples) < 5 or time.perf_counter() < deadline:
+    while len(samples) < fewest or time.perf_counter() < deadline:
         start = time.perf_counter()
         call()
         samples.append(time.perf_counter() - start)
@@ -94,11 +94,13 @@ def timings(call: Callable[[], object], seconds: float) -> list[float]:
 def median_seconds(call: Callable[[], object], seconds: float) -> float:
     """Under check_bundle.py, many processes get ready at once, and each then waits for its turn."""
     call()
-    if TAKES_TURNS in os.environ:
-        print("ready", flush=True)
-        sys.stdin.readline()
-    timings(call, 0.2)
-    return statistics.median(timings(call, seconds))
+    if TAKES_TURNS not in os.environ:
+        timings(call, 0.2)
+        return statistics.median(timings(call, seconds))
+    print("ready", flush=True)
+    sys.stdin.readline()
+    timings(call, seconds / 2, fewest=1)
+    return statistics.median(timings(call, seconds, fewest=3))
 
 
 def report(**figures: float) -> None:

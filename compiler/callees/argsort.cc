@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "compiler/callees/callee.h"
+#include "compiler/support/integers.h"
 #include "compiler/support/words.h"
 #include "runtime/cpu/sort.h"
+#include "runtime/cuda/sort_job.h"
 
 namespace tangram::callees {
 namespace {
@@ -115,9 +117,20 @@ class Argsort final : public Callee {
   absl::StatusOr<GpuCall> on_gpu(const OpSpec&, const ir::CallTypes& types,
                                  const TargetInfo&) const override {
     const auto [length, count, rows] = Sizes(types);
-    return GpuCall{
-        {GpuCall::DeviceFunction{"tangram_argsort", {length, count}, rows, length, ir::kArgsort}},
-        types.operands[0].byte_size()};
+    using Job = runtime::cuda::SortJob;
+    Job job{rows, length, count};
+    GpuCall call{.phases = {}, .scratch_bytes = job.scratch_words() * size_of(DType::i64)};
+    const auto add_pass = [&](int64_t elements, int64_t per_block, int64_t per_thread) {
+      call.phases.emplace_back(GpuCall::DeviceFunction{
+          "tangram_argsort", words_of(job), ceil_div(elements, per_block),
+          std::min(elements, per_block) / per_thread, job.pass == 0 ? ir::kArgsort : "merge"});
+    };
+    add_pass(rows * job.slots_per_row(), Job::kTile, 2);
+    while (job.run_after(job.pass) < length) {
+      ++job.pass;
+      add_pass(rows * job.kept_of_row(job.pass - 1), Job::kMergedPerBlock, 1);
+    }
+    return call;
   }
 };
 

@@ -89,8 +89,8 @@ absl::StatusOr<Executable> Executable::load(ir::Function function, const TargetI
 absl::StatusOr<Arrays> Executable::run_padded(std::span<const Array> arguments) const {
   absl::StatusOr<Arrays> results =
       code_ ? code_->run(arguments) : evaluate(graph_.value().entry(), arguments);
-  if (!results.ok() && runs_collectives_) end_job(results.status());
-  if (results.ok() && debugs_nans_)
+  if (!results.ok()) return code_ ? ending_job(results.status()) : results.status();
+  if (debugs_nans_)
     TG_RETURN_IF_ERROR(reference::explain_nans(graph_.value().entry(), arguments, *results));
   return results;
 }
@@ -126,6 +126,7 @@ absl::StatusOr<Arrays> evaluate(ir::Function function, std::span<const Array> ar
 
 absl::StatusOr<Array> copy_to_gpu(const Array& array) { return cuda::copy_to_device(array); }
 bool is_on_gpu(const void* memory) { return cuda::is_on_device(memory); }
+bool lend_from_gpu(const void* memory) { return cuda::lend_from_device(memory); }
 void release_gpu_memory() { cuda::release_unused_memory(); }
 
 absl::StatusOr<std::string> profile(ir::Function function, const TargetInfo& target,

@@ -30,16 +30,17 @@ class Executable {
 
   // On memory of those types. No result overlaps an argument or another result.
   absl::Status run(const void* const* arguments, void* const* results) const {
-    if (graph_) return run_on_copies(arguments, results);
-    absl::Status status = code_->run(arguments, results);
-    if (!status.ok() && runs_collectives_) end_job(status);
-    return status;
+    return graph_ ? run_on_copies(arguments, results) : ending_job(code_->run(arguments, results));
   }
   absl::StatusOr<std::vector<Array>> run_padded(std::span<const Array> arguments) const;
   // The function's own results.
   absl::StatusOr<std::vector<Array>> run(std::span<const Array> arguments) const;
 
  private:
+  absl::Status ending_job(absl::Status status) const {
+    if (!status.ok() && runs_collectives_) end_job(status);
+    return status;
+  }
   absl::Status run_on_copies(const void* const* arguments, void* const* results) const;
 
   ir::Types arguments_;
@@ -59,6 +60,8 @@ absl::StatusOr<std::vector<Array>> evaluate(ir::Function function,
 absl::StatusOr<Array> copy_to_gpu(const Array& array);
 // Whether it is in such a copy, or in a result of the GPU's.
 bool is_on_gpu(const void* memory);
+// The same, for memory that goes to another library. It is then never reused.
+bool lend_from_gpu(const void* memory);
 void release_gpu_memory();
 
 // Runs the function on the CPU for about `seconds`, and returns a table of where the time goes.

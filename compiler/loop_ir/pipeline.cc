@@ -10,8 +10,11 @@
 namespace tangram::loop_ir {
 namespace {
 
-bool is_loop(const ControlFlow& flow) {
-  return std::holds_alternative<For>(flow) || std::holds_alternative<While>(flow);
+int64_t most_alternating_bytes(const Control* owner, const BufferReuse& reuse) {
+  const bool may_alternate =
+      owner && (std::holds_alternative<For>(owner->flow) ||
+                (std::holds_alternative<While>(owner->flow) && reuse.alternates_in_whiles));
+  return may_alternate ? reuse.most_alternating_bytes : -1;
 }
 
 constexpr auto kPipeline = std::to_array<Pass>({
@@ -23,7 +26,7 @@ constexpr auto kPipeline = std::to_array<Pass>({
      [](Block& block, const Control*, const TargetInfo& target) { fuse(block, target); }},
     {"settle-carries", "Compute each carry in place, or else alternate or copy it",
      [](Block& block, const Control* owner, const TargetInfo& target) {
-       settle_carries(block, target.reuse.alternates_carries && owner && is_loop(owner->flow));
+       settle_carries(block, most_alternating_bytes(owner, target.reuse));
      }},
     {"reuse-buffers", "Write large values over dead inputs",
      [](Block& block, const Control*, const TargetInfo& target) {

@@ -1,6 +1,7 @@
 #include "compiler/target/cost_model.h"
 
 #include <algorithm>
+#include <array>
 
 namespace tangram {
 
@@ -21,6 +22,18 @@ bool is_worth_blocking(const MatmulOperand& lhs, const MatmulOperand& rhs,
   return is_float(lhs.value.dtype()) &&
          std::min({rows, columns, contraction}) > target.unrolling.short_extent &&
          rows * columns * contraction >= target.matmuls.fewest_multiplies;
+}
+
+bool is_for_cublas(const MatmulSizes& sizes, const TargetInfo& target) {
+  const auto [batch, rows, columns, contraction] = sizes;
+  const GpuSchedule& schedule = target.gpu_schedule;
+  std::array sides = {rows, columns, contraction};
+  std::ranges::sort(sides);
+  const double results = static_cast<double>(rows) * columns;
+  return target.kind == TargetKind::kCuda && std::max(batch, sides[2]) <= INT32_MAX &&
+         results * batch * contraction >= schedule.fewest_blas_multiplies &&
+         sides[1] >= schedule.shortest_blas_side &&
+         (batch == 1 || contraction < results * schedule.longest_batched_contraction);
 }
 
 bool are_unrolled(const Ints& extents, const Ints& shape, const TargetInfo& target) {

@@ -25,6 +25,15 @@ std::pair<MatmulOperand, MatmulOperand> matmul_operands(ir::Value lhs, ir::Value
 bool is_worth_blocking(const MatmulOperand& lhs, const MatmulOperand& rhs,
                        const TargetInfo& target);
 
+struct MatmulSizes {
+  int64_t batch;
+  int64_t rows;
+  int64_t columns;
+  int64_t contraction;
+};
+
+bool is_for_cublas(const MatmulSizes& sizes, const TargetInfo& target);
+
 // Whether axes of these extents, in a tensor of `shape`, are short enough to be written out.
 bool are_unrolled(const Ints& extents, const Ints& shape, const TargetInfo& target);
 

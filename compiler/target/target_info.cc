@@ -69,7 +69,9 @@ absl::StatusOr<TargetInfo> cpu_target(const TargetChoices& choices) {
            .store_loads = 2,  // It reads its cache line first.
            .joins_overwritten = true,
            .long_code = {.least_cost = 1536, .part_cost = 1536, .latency = 5, .lookahead = 32}},
-      .reuse = {.alternates_carries = true, .overwrites_dead_inputs = true},
+      .reuse = {.most_alternating_bytes = kNever,
+                .alternates_in_whiles = true,
+                .overwrites_dead_inputs = true},
   };
 }
 
@@ -86,7 +88,9 @@ TargetInfo cuda_target(bool allows_tf32) {
                     .most_copies = 16,
                     .long_row = 256,
                     .most_rows_factored = 8,
-                    .most_rows_solved = 16},
+                    .most_rows_solved = 16,
+                    .most_elements_eliminated = 72,
+                    .most_selected_rows = 4},
       // cuBLAS packs and divides its own work, so a matmul keeps the order of its result.
       .matmuls = {.fewest_multiplies = 1024,
                   .fewest_columns = 16,
@@ -111,8 +115,34 @@ TargetInfo cuda_target(bool allows_tf32) {
                  .light_share = 64,
                  .load_cost = 32,
                  .store_loads = 1},  // A warp writes whole lines, and reads none.
-      // An address moves by a fixed step in a scan, and a nest may be run as several phases.
-      .reuse = {.alternates_carries = false, .overwrites_dead_inputs = false},
+      // A carry's two places are beside its own, a while loop's addresses are fixed in its CUDA
+      // graph, and a nest may be several phases.
+      .reuse = {.most_alternating_bytes = 1 << 30,
+                .alternates_in_whiles = false,
+                .overwrites_dead_inputs = false},
+      // Measured on an H100, within the limits of sm_80.
+      .gpu_schedule = {.resident_threads = 256 << 10,
+                       .block_threads = 128,
+                       .small_work = 4096,
+                       .small_cost = 32 << 10,
+                       .small_call = 256,
+                       .short_row = 8,
+                       .many_rows = 512,
+                       .long_row = 16 << 10,
+                       .elements_per_member = 8,
+                       .stack_bytes = 512,
+                       .shared_memory_bytes = 32 << 10,
+                       .fewest_terms_per_lane = 4,
+                       .fewest_terms_per_thread = 8,
+                       .least_cost_per_thread = 128,
+                       .prefix_block = 16,
+                       .bytes_in_flight = 32,
+                       .most_cost_at_once = 384,
+                       .fewest_blas_multiplies = 1 << 22,
+                       .shortest_blas_side = 16,
+                       .longest_batched_contraction = 64,
+                       .fewest_dnn_multiplies = 1 << 18,
+                       .most_launches_replayed = 20'000},
   };
 }
 

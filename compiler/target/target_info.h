@@ -94,7 +94,9 @@ struct FusionTuning {
 
 // Which buffers may share memory, beside those that are handed on whole.
 struct BufferReuse {
-  bool alternates_carries;      // A loop's carry may swap two places, rather than be copied back.
+  // A scan's carry of up to this size may swap two places, rather than be copied back.
+  int64_t most_alternating_bytes;
+  bool alternates_in_whiles;
   bool overwrites_dead_inputs;  // It takes nests whose loads all come before their stores.
 };
 
@@ -167,26 +169,44 @@ struct CpuSchedule {
   int64_t far_term_bytes = 1024;
 };
 
-// These follow from the limits of sm_80, and have not been measured on a device.
 struct GpuSchedule {
-  int64_t resident_threads = 128 << 10;  // About as many as keep a device busy.
-  int64_t block_threads = 128;           // Of a kernel without reductions.
-  // One block takes no longer over so many iterations than a launch would.
-  int64_t small_work = 4096;
-  // One block takes a call's pieces in turn if they need no more threads.
-  int64_t small_call = 256;
-  int64_t short_row = 16;  // A thread takes a whole row of this length, and a block any other.
-  // Fewer rows than fill the device are not left to a block each if they are longer than this.
-  int64_t many_rows = 512;
-  int64_t long_row = 16 << 10;
-  int64_t stack_bytes = 512;  // More of a thread's scratch would not stay in registers.
-  int64_t shared_memory_bytes = 32 << 10;  // Several blocks still fit on a multiprocessor.
-  int64_t fewest_terms_per_thread = 16;    // Fewer do not pay for the second kernel of a reduction.
-  int64_t most_cost_in_vectors = 96;  // A longer body would spill, and is not limited by memory.
-  // cuBLAS takes a matmul of so many multiplies, unless its matrices would leave its tiles empty.
-  double fewest_blas_multiplies = 1 << 18;
-  double fewest_blas_multiplies_per_matrix = 1 << 12;
-  double most_launches_replayed = 20'000;  // A CUDA graph takes time and memory for each.
+  int64_t resident_threads;  // About as many as keep a device busy.
+  int64_t block_threads;     // Of a kernel without reductions.
+  // One block takes no longer over so many iterations than a launch would, unless they cost more
+  // than `small_cost` together.
+  int64_t small_work;
+  int64_t small_cost;
+  int64_t small_call;  // One block takes a call's pieces in turn if they need no more threads.
+
+  // Rows.
+  int64_t short_row;  // A thread takes a whole row of this length, and a team any other.
+  // Fewer rows than fill the device are not left to a team each if they are longer than this.
+  int64_t many_rows;
+  int64_t long_row;
+  int64_t elements_per_member;  // Of a team, where there are rows enough.
+  int64_t stack_bytes;          // More of a thread's scratch would not stay in registers.
+  int64_t shared_memory_bytes;  // Several blocks still fit on a multiprocessor.
+
+  // Reductions.
+  int64_t fewest_terms_per_lane;  // Fewer do not pay for the shuffles.
+  // Fewer do not pay for a second kernel, unless they cost `least_cost_per_thread` together.
+  int64_t fewest_terms_per_thread;
+  int64_t least_cost_per_thread;
+  // A prefix scan goes by blocks of this length, each element of which is a reduction of its own.
+  int64_t prefix_block;
+
+  // Memory is at its fastest when each thread waits for so much at once.
+  int64_t bytes_in_flight;
+  // Of the elements that a thread takes at once. More would spill, and is not limited by memory.
+  int64_t most_cost_at_once;
+
+  // cuBLAS takes a matmul of so many multiplies, unless two of its sides would leave tiles empty,
+  double fewest_blas_multiplies;
+  int64_t shortest_blas_side;
+  // or it is a batch whose contraction is so many times as long as a result is large.
+  double longest_batched_contraction;
+  double fewest_dnn_multiplies;
+  double most_launches_replayed;  // A CUDA graph takes time and memory for each.
 };
 
 enum class TargetKind : uint8_t {

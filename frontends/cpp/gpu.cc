@@ -9,6 +9,10 @@ bool is_on_gpu(const Tensor& tensor, Site site) {
   return driver::is_on_gpu(detail::memory_of(tensor, site).data());
 }
 
+bool detail::lend_from_gpu(const Tensor& tensor, Site site) {
+  return driver::lend_from_gpu(memory_of(tensor, site).data());
+}
+
 Tensor from_gpu(const StridedMemory& memory, const std::shared_ptr<const void>& owner, Site site) {
   Tensor view = strided_view(memory, owner, site);  // It reads no element.
   if (view.size(site) == 0 || is_on_gpu(view, site)) return view;

@@ -24,17 +24,18 @@ bitcode(
     srcs = glob(["kernels/*.cc"]),
     hdrs = glob(["kernels/*.h"]) + [
         "matrix_scratch.h",
+        "sort_job.h",
         "//runtime:matrix_job.h",
     ],
-    libdevice = ["__nv_" + name + suffix for name in [
-        "cos",
-        "fmod",
-        "sin",
-        "tan",
-    ] for suffix in [
-        "",
-        "f",
-    ]],
+    libdevice = [
+        "__nv_cos",
+        "__nv_cosf",
+        "__nv_fmod",
+        "__nv_fmodf",
+        "__nv_sin",
+        "__nv_sinf",
+        "__nv_tan",
+    ],
 )
 
 # Nothing links to it. It is here for the compiler's warnings and for the linter.

@@ -47,7 +47,7 @@ class Issuer {
   Pointer take_address(Words& next) const {
     Pointer address = memories_[next[0]] + next[1];
     next += 2;
-    for (int64_t scan = 0; scan < scans_; ++scan) address += rows_[scan] * *next++;
+    for (int64_t i = 0; i < open_; ++i) address += counters_[i] * *next++;
     return address;
   }
 
@@ -72,7 +72,7 @@ class Issuer {
   void launch(Words& next) {
     const auto [kernel, blocks, threads, count] = take<std::array<int64_t, 4>>(next);
     for (int64_t i = 0; i < count; ++i) parameters_[i] = const_cast<Pointer*>(&memories_[*next++]);
-    for (int64_t scan = 0; scan < scans_; ++scan) parameters_[count + scan] = &rows_[scan];
+    for (int64_t i = 0; i < open_; ++i) parameters_[count + i] = &counters_[i];
     if (is_preparing()) return;
     api::launch(kernels_[kernel], blocks, 1, 1, threads, 1, 1, 0, Device::stream(),
                 parameters_.data(), nullptr);
@@ -81,13 +81,15 @@ class Issuer {
   void scan(Words& next) {
     const auto [length, is_backwards] = take<std::array<int64_t, 2>>(next);
     const Words body = take_body(next);
-    int64_t& row = rows_[scans_++];
+    int64_t* const own = &counters_[open_];
+    open_ += kCountersOfScan;
     const int64_t steps = is_preparing() ? std::min<int64_t>(length, 1) : length;
     for (int64_t step = 0; step < steps && is_well(); ++step) {
-      row = is_backwards ? length - 1 - step : step;
+      own[0] = is_backwards ? length - 1 - step : step;
+      own[1] = step % 2;
       issue_body(body);
     }
-    --scans_;
+    open_ -= kCountersOfScan;
   }
 
   void repeat(Words& next) {
@@ -195,8 +197,8 @@ class Issuer {
   Issuing issuing_;
   // Because a check has failed. This rank is then out of step with the others.
   bool has_left_a_loop_ = false;
-  int64_t scans_ = 0;  // That are open.
-  std::array<int64_t, kMaxParameters> rows_;
+  int64_t open_ = 0;  // The counters of the scans around the command.
+  std::array<int64_t, kMaxParameters> counters_;
   std::array<void*, kMaxParameters> parameters_;
 };
 

@@ -96,17 +96,21 @@ void Device::destroy_handles() {
   if (blas_work != 0) api::release.clean_up(std::exchange(blas_work, 0));
 }
 
+Device::MemoryBytes Device::memory_bytes() {
+  MemoryBytes bytes;
+  api::free_memory(&bytes.free, &bytes.total);
+  return bytes;
+}
+
 Pointer Device::allocate(int64_t bytes, bool is_managed) {
   if (!is_well()) return 0;
   Pointer memory = 0;
   const size_t size = (bytes + kWordBytes - 1) / kWordBytes * kWordBytes;
   if (is_managed) {
     // The driver would give more than the device has, and page. Touching it makes it count as used.
-    size_t free = 0;
-    size_t total = 0;
-    api::free_memory(&free, &total);
-    if (size > free) fail(Outcome::kNoMemory, "too little");
+    if (size > memory_bytes().free) fail(Outcome::kNoMemory, "too little");
     api::allocate_managed(&memory, size, api::kAttachGlobal);
+    if (can_prefetch != 0) api::prefetch(memory, bytes, 0, the_stream);
     api::fill(memory, 0xff, bytes, the_stream);
     api::synchronize(the_stream);
   } else {

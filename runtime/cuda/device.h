@@ -27,6 +27,11 @@ class Device {
   // With their memory. They are made again when they are next needed.
   static void destroy_handles();
 
+  struct MemoryBytes {
+    size_t free = 0;
+    size_t total = 0;
+  };
+  static MemoryBytes memory_bytes();
   static Pointer allocate(int64_t bytes, bool is_managed = false);
   // Copies into managed memory, whose pages are then on the device.
   static void upload(Pointer managed, const void* source, int64_t bytes);

@@ -19,12 +19,15 @@ inline constexpr int64_t kWorkspace = 1;  // Nothing in it lasts from one call t
 inline constexpr int64_t kFirstParameter = 2;
 inline constexpr int64_t kFailureBytes = 2 * sizeof(int64_t);
 
+// A scan counts its row, and whether an odd number of steps are done.
+inline constexpr int64_t kCountersOfScan = 2;
+
 // Each is followed by the words that its comment lists. An *address* is the number of a memory, an
-// offset, and the bytes that it moves with each row of each scan around it. A *body* is its length
-// in words, and then commands.
+// offset, and the bytes that it moves with each counter of the scans around it. A *body* is its
+// length in words, and then commands.
 enum class Command : int64_t {
   // Kernel, blocks, threads, a count, and so many memories. The kernel gets those, and then the
-  // rows.
+  // counters.
   kLaunch,
   kScan,    // Length, whether backwards, body.
   kWhile,   // The condition's address, the body that sets it, body.
@@ -96,7 +99,7 @@ struct Program {
   int64_t workspace_bytes;
   int64_t static_bytes;
   int64_t has_checks;
-  int64_t is_replayable;  // Whether a CUDA graph can hold its commands.
+  int64_t replayed_launches;  // In its CUDA graph; 0 if it has none.
   int64_t allows_tf32;
 
   // What follows this header:

@@ -1,6 +1,8 @@
 #include "runtime/cuda/replays.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "runtime/cuda/conditions.h"
@@ -19,6 +21,12 @@ void destroy(Handle& graph) {
 Replays::Replays(const Program& program, int64_t memories, Pointer* table)
     : program_(program), memories_(memories) {
   for (int64_t i = 0; i < kGraphs; ++i) replays_[i].memories = table + i * memories;
+  const char* const asked = std::getenv("TANGRAM_CUDA_GRAPHS");
+  if (!asked || *asked == '\0') return;
+  is_required_ = std::strcmp(asked, "required") == 0;
+  may_replay_ = may_replay_ && is_required_;
+  if (!is_required_ && std::strcmp(asked, "off") != 0)
+    fail(Outcome::kUnsuitableMachine, "TANGRAM_CUDA_GRAPHS has to be `required` or `off`");
 }
 
 Replays::~Replays() {
@@ -30,19 +38,35 @@ void Replays::issue(const Resources& resources) {
   if (!may_replay_) return issue_anew(resources, Issuing::kRunning);
   for (Replay& replay : replays_) {
     if (!std::equal(resources.memories, resources.memories + memories_, replay.memories)) continue;
+    misses_ = 0;
     if (replay.releases != SharedMemory::releases()) destroy(replay.graph);
     if (!replay.graph) capture(replay, resources);
     if (is_well()) return api::replay(replay.graph, Device::stream());
+    if (is_required_) return;
     // A library may refuse to be captured, and an older driver has no conditional nodes. Any other
     // failure will happen again.
-    may_replay_ = false;
+    may_replay_ = outcome() == Outcome::kNoMemory;
     start_afresh();
     return issue_anew(resources, Issuing::kRunning);
   }
+  ++misses_;
   Replay& oldest = replays_[next_++ % kGraphs];
   destroy(oldest.graph);
   issue_anew(resources, Issuing::kRunning);
   if (is_well()) std::copy_n(resources.memories, memories_, oldest.memories);
+}
+
+bool Replays::wanders(int64_t memory, Pointer address, int64_t staged_bytes) const {
+  // A launch costs the host as much as a copy does, and the device as much as a copy of this size.
+  constexpr int64_t kBytesPerLaunch = 1 << 20;
+  constexpr int64_t kFewestLaunches = 8;
+  const int64_t launches = program_.replayed_launches;
+  if (!may_replay_ || misses_ <= kGraphs || launches < kFewestLaunches ||
+      staged_bytes > launches * kBytesPerLaunch)
+    return false;
+  // One that only alternates has had this address twice.
+  return std::ranges::count(replays_, address,
+                            [&](const Replay& replay) { return replay.memories[memory]; }) < 2;
 }
 
 void Replays::issue_anew(const Resources& resources, Issuing issuing) const {

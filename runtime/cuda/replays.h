@@ -22,6 +22,11 @@ class Replays {
   // that one call alone pays for none.
   void issue(const Resources& resources);
 
+  // Whether a parameter is better copied to a fixed place, since calls keep missing their graphs as
+  // it moves among many: a batch of a data set, say, or a result that is kept. The call
+  // would then copy `staged_bytes` for that reason.
+  bool wanders(int64_t memory, Pointer address, int64_t staged_bytes) const;
+
  private:
   struct Replay {
     Pointer* memories = nullptr;
@@ -36,7 +41,9 @@ class Replays {
   int64_t memories_;
   std::array<Replay, kGraphs> replays_;
   int64_t next_ = 0;
-  bool may_replay_ = program_.is_replayable != 0;
+  int64_t misses_ = 0;  // In a row.
+  bool may_replay_ = program_.replayed_launches > 0;
+  bool is_required_ = false;
 };
 
 }  // namespace tangram::runtime::cuda

@@ -19,6 +19,16 @@ namespace {
 Session* newest = nullptr;
 std::atomic<bool> has_had_sessions;
 
+// Tries again if it lacks memory, of which other calls may have left much idle.
+template <typename Allocate>
+void retry_if_full(Allocate allocate) {
+  allocate();
+  if (outcome() != Outcome::kNoMemory) return;
+  start_afresh();
+  SharedMemory::release();
+  allocate();
+}
+
 // A program's kernels and its statics.
 class Module {
  public:
@@ -29,7 +39,7 @@ class Module {
       std::snprintf(name.data(), name.size(), "kernel%" PRId64, i);
       api::get_kernel(&kernels[i], module_, name.data());
     }
-    statics_ = Device::allocate(program.static_bytes);
+    if (is_well()) retry_if_full([&] { statics_ = Device::allocate(program.static_bytes); });
     api::copy(statics_, pointer_to(program.static_data()), program.static_bytes, Device::stream());
     api::synchronize(Device::stream());
   }
@@ -55,7 +65,7 @@ class Session {
   static void create(const Program& program, Session** owner) {
     const int64_t memories = kFirstParameter + program.inputs + program.outputs;
     const int64_t words = program.kernels + (1 + Replays::kGraphs) * memories;
-    void* const place = std::calloc(sizeof(Session) + words * sizeof(Pointer), 1);
+    void* const place = std::calloc(sizeof(Session) + words * sizeof(Pointer) + memories, 1);
     if (!has_host_memory(place)) return;
     has_had_sessions = true;
     newest = *owner = new (place) Session(program, memories, owner);
@@ -80,14 +90,18 @@ class Session {
     const int64_t* const bytes = program_.parameter_bytes();
     const int64_t allocations = SharedMemory::allocations();
     Device::wait_for_default_stream();
-    memories_[kWorkspace] = program_.workspace_bytes == 0
-                                ? 0
-                                : SharedMemory::for_call(kWorkspace, program_.workspace_bytes);
+    retry_if_full([&] {
+      memories_[kWorkspace] = program_.workspace_bytes == 0
+                                  ? 0
+                                  : SharedMemory::for_call(kWorkspace, program_.workspace_bytes);
+      for (int64_t i = 0; i < program_.inputs; ++i) place(i, inputs[i]);
+      for (int64_t i = 0; i < program_.outputs; ++i) place(program_.inputs + i, outputs[i]);
+      may_stage_ = may_stage_ && outcome() != Outcome::kNoMemory;
+    });
     for (int64_t i = 0; i < program_.inputs; ++i) {
-      if (const Pointer own = place(i, inputs[i]); own != pointer_to(inputs[i]))
+      if (const Pointer own = memories_[kFirstParameter + i]; own != pointer_to(inputs[i]))
         api::copy(own, pointer_to(inputs[i]), bytes[i], Device::stream());
     }
-    for (int64_t i = 0; i < program_.outputs; ++i) place(program_.inputs + i, outputs[i]);
     replays_.issue({kernels_, memories_, plans_});
     for (int64_t i = 0, parameter = program_.inputs; i < program_.outputs; ++i, ++parameter) {
       if (const Pointer own = memories_[kFirstParameter + parameter]; own != pointer_to(outputs[i]))
@@ -105,6 +119,7 @@ class Session {
         owner_(owner),
         memories_(reinterpret_cast<Pointer*>(this + 1)),
         kernels_(reinterpret_cast<Handle*>(memories_ + (1 + Replays::kGraphs) * memories)),
+        wanders_(reinterpret_cast<bool*>(kernels_ + program.kernels)),
         module_(program, kernels_),
         replays_(program, memories, memories_ + memories) {
     memories_[kStatics] = module_.statics();
@@ -118,15 +133,20 @@ class Session {
   }
 
   // Where kernels find the tensor, or a copy of it.
-  Pointer place(int64_t parameter, const void* tensor) {
+  void place(int64_t parameter, const void* tensor) {
     const int64_t bytes = program_.parameter_bytes()[parameter];
     const int64_t memory = kFirstParameter + parameter;
     const bool has_whole_words = parameter < program_.inputs || bytes % kWordBytes == 0;
-    const bool is_used_in_place =
-        bytes == 0 ||
-        (has_whole_words && pointer_to(tensor) % kVectorBytes == 0 && Device::holds(tensor));
-    return memories_[memory] =
-               is_used_in_place ? pointer_to(tensor) : SharedMemory::for_call(memory, bytes);
+    const bool is_usable =
+        has_whole_words && pointer_to(tensor) % kVectorBytes == 0 && Device::holds(tensor);
+    if (is_usable && may_stage_ && !wanders_[memory] &&
+        replays_.wanders(memory, pointer_to(tensor), staged_bytes_ + bytes)) {
+      wanders_[memory] = true;
+      staged_bytes_ += bytes;
+    }
+    const bool is_used_in_place = bytes == 0 || (is_usable && !(may_stage_ && wanders_[memory]));
+    memories_[memory] =
+        is_used_in_place ? pointer_to(tensor) : SharedMemory::for_call(memory, bytes);
   }
 
   const Program& program_;
@@ -135,10 +155,13 @@ class Session {
   Session* newer_ = nullptr;
   Pointer* memories_;  // Those of this call.
   Handle* kernels_;
+  bool* wanders_;  // For each memory.
   Module module_;
   Plans plans_;
   Replays replays_;  // Last, since graphs refer to the others.
   bool has_grown_shared_memory_ = false;
+  int64_t staged_bytes_ = 0;  // Of the parameters that wander.
+  bool may_stage_ = true;     // Until memory has run out.
 };
 
 namespace {
@@ -190,15 +213,15 @@ void release_managed(void* memory) {
   with_device([&] { api::release(pointer_to(memory)); });
 }
 
+int64_t device_bytes() {
+  const Device device;
+  return static_cast<int64_t>(Device::memory_bytes().total);
+}
+
 Outcome allocate_managed(int64_t bytes, void** memory) {
   return with_device([&] {
-    Pointer found = Device::allocate(bytes, /*is_managed=*/true);
-    if (outcome() == Outcome::kNoMemory) {
-      start_afresh();
-      SharedMemory::release();
-      found = Device::allocate(bytes, /*is_managed=*/true);
-    }
-    *memory = std::bit_cast<void*>(found);
+    retry_if_full(
+        [&] { *memory = std::bit_cast<void*>(Device::allocate(bytes, /*is_managed=*/true)); });
   });
 }
 

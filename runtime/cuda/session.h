@@ -22,6 +22,8 @@ void unload(Session** session);
 // Unloads every session, and frees all that the libraries hold. A later call loads its own again.
 void unload_all();
 
+// All that the device has, or 0 if it cannot be asked.
+int64_t device_bytes();
 // Memory that stays on the device, but moves to the host where that touches it.
 Outcome allocate_managed(int64_t bytes, void** memory);
 void release_managed(void* memory);

@@ -54,6 +54,46 @@ TEST(Calls, GoOnWithoutAGraphThatCannotBeMade) {
   unsetenv("MOCK_CUDA_DEVICE");
 }
 
+TEST(Calls, FailWithoutAGraphIfOneIsRequired) {
+  setenv("MOCK_CUDA_DEVICE", "graphless", 1);
+  setenv("TANGRAM_CUDA_GRAPHS", "required", 1);
+  const Tensor x = uniform({5000}, 1, 2, 1);
+  const auto f = tg::jit(shares, kOnGpu);
+  f(x);
+  EXPECT_REFUSED(f(x), "cuGraphInstantiate");
+  unsetenv("MOCK_CUDA_DEVICE");
+
+  setenv("TANGRAM_CUDA_GRAPHS", "off", 1);
+  const auto g = tg::jit(shares, kOnGpu);
+  for (int call = 0; call < 3; ++call) EXPECT_EQ(count_of("replays", [&] { g(x); }), 0);
+  unsetenv("TANGRAM_CUDA_GRAPHS");
+}
+
+TEST(Calls, ReplayAGraphForManyBatchesAndKeptResults) {
+  const auto learn = [](X state, X batch) {
+    Tensor next = state;
+    for (int i = 0; i < 8; ++i) next = shares(next + batch);
+    return std::pair(next, tg::max(next));
+  };
+  const auto step = tg::jit(learn, kOnGpu);
+  std::vector<Tensor> batches;
+  for (int seed = 0; seed < 7; ++seed) batches.push_back(tg::to_gpu(uniform({4100}, 1, 2, seed)));
+  Tensor state = batches[0];
+  Tensor expected = state;
+  std::vector<Tensor> peaks;
+  const auto epoch = [&] {
+    for (X batch : batches) {
+      std::tie(state, peaks.emplace_back()) = step(state, batch);
+      expected = learn(expected, batch).first;
+      EXPECT_TRUE(close(peaks.back(), tg::max(expected)));
+    }
+  };
+  epoch();
+  epoch();
+  EXPECT_EQ(count_of("replays", epoch), 7);
+  EXPECT_TRUE(close(state, expected));
+}
+
 TEST(Calls, LeaveNothingBehind) {
   const std::vector<double> x(5000, 1);
   std::vector<double> y(5000);
@@ -94,7 +134,8 @@ TEST(Loops, OverSmallStateRunInOneKernel) {
 }
 
 TEST(Libraries, TakeTheLargeOpsAndTf32OnlyOnRequest) {
-  const Tensor a = uniform({80, 80}, 0, 1, 1, DType::f32) + 80 * tg::eye(80, {.dtype = DType::f32});
+  const Tensor a =
+      uniform({168, 168}, 0, 1, 1, DType::f32) + 168 * tg::eye(168, {.dtype = DType::f32});
   const auto square = [](X x) { return tg::matmul(x, x); };
   EXPECT_EQ(count_of("cuBLAS with TF32",
                      [&] { tg::jit(square, {.target = tg::Target::cuda, .allow_tf32 = true})(a); }),

@@ -74,9 +74,11 @@ TEST(Graphs, HoldLoopsAndBranchesInsideAScanAndInsideOneAnother) {
 TEST(Graphs, HoldTheLibrariesOfABranchThatHasNotRunYet) {
   tg::release_gpu_memory();
   const Tensor matrix = uniform({72, 72}, 0, 1, 1);
+  const Tensor wide = uniform({72, 864}, 0, 1, 3);
   const Tensor filters = uniform({16, 4, 3, 3}, 0, 1, 2);
   const auto by_libraries = [&](X x) {
-    const Tensor mixed = tg::irfft(tg::rfft(tg::matmul(x, matrix)) * 2);
+    const Tensor mixed =
+        tg::irfft(tg::rfft(tg::matmul(x, wide)[{tg::ellipsis, tg::Range{0, 72}}]) * 2);
     const Tensor image = tg::conv(tg::reshape(mixed, {1, 4, 36, 36}), filters, {.padding = 1});
     return x * tg::mean(image);
   };

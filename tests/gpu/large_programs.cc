@@ -52,7 +52,7 @@ TEST_F(Gpu, KeepsARowWithItsBlockOrItsThread) {
     const Tensor y = tg::erf(x - tg::mean(x, -1, {.keep_dims = true}));
     return tg::sum(tg::sin(tg::softmax(y) * y));
   };
-  for (const Shape& shape : {Shape{70, 130}, {900, 7}, {64, 4200}})
+  for (const Shape& shape : {Shape{70, 130}, {900, 7}, {64, 4200}, {8195, 18}})
     expect_agreement(tg::grad(normalized), uniform(shape, -1, 1, 1));
 }
 
@@ -82,11 +82,46 @@ TEST_F(Gpu, ScattersByAtomics) {
   }
 }
 
-TEST_F(Gpu, SortsAndAccumulatesLongRows) {
-  const Tensor x = uniform({3, 2500}, 0, 900, 1, DType::i32);
-  expect_agreement([](X y) { return tg::argsort(y); }, x);
-  expect_agreement([](X y) { return tg::top_k(y, 5).second; }, x);
-  expect_agreement([](X y) { return tg::cumsum(y * 0.5, 1) + tg::cumsum(y, 0); }, x);
+// Rows that share a tile, fill one, and need one merge or more. Many keys are equal.
+TEST_F(Gpu, SortsRowsOfAnyLength) {
+  for (const Shape& shape : {Shape{300, 7}, {5, 1024}, {3, 2500}, {2, 4097}, {1, 16500}}) {
+    SCOPED_TRACE(testing::PrintToString(shape));
+    const Tensor drawn = uniform(shape, -9, 900, 1, DType::i64);
+    const Tensor x = tg::select(drawn > 800, tg::tensor(INT64_MAX), drawn);
+    expect_agreement([](X y) { return tg::argsort(y); }, x);
+    for (const int64_t count : {int64_t{5}, shape[1] / 2})
+      expect_agreement([&](X y) { return tg::top_k(y, count).second; }, x);
+  }
+}
+
+TEST_F(Gpu, AccumulatesAlongEachAxis) {
+  for (const Shape& shape : {Shape{3, 2500}, {17, 5, 33}, {6, 16400}}) {
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      SCOPED_TRACE(testing::PrintToString(shape) + " along " + std::to_string(axis));
+      const Tensor x = uniform(shape, -900, 900, 1, DType::i32);
+      expect_agreement([&](X y) { return tg::cumsum(y * 0.5, axis); }, x);
+      expect_agreement([&](X y) { return tg::cummax(y, axis) - tg::cummin(y, axis); }, x);
+    }
+  }
+}
+
+TEST_F(Gpu, HasPrefixSumsThatNeverDecreaseOverTermsThatAreNotNegative) {
+  const Tensor terms = tg::maximum(uniform({20, 1000}, -1, 1, 1, DType::f32), 0);
+  const Tensor sums = on_gpu([](X y) { return tg::cumsum(y, 1); })(terms);
+  const Tensor steps =
+      sums[{tg::ellipsis, tg::Range{.start = 1}}] - sums[{tg::ellipsis, tg::Range{.stop = -1}}];
+  EXPECT_EQ(tg::min(steps).item(), 0);
+}
+
+// Each element of the carry needs its neighbour, so the carry has two places.
+TEST_F(Gpu, AlternatesTheCarriesOfNestedScans) {
+  const auto step = [](X state, X row) { return tg::roll(state, 1, 0) * row + state; };
+  const auto loss = [&](X all) {
+    const auto sweep = [&](X state, X rows) { return tg::roll(tg::fold(step, state, rows), 2, 0); };
+    return tg::sum(tg::square(tg::fold(sweep, all[0][0], all)));
+  };
+  for (const Shape& shape : {Shape{2, 3, 4101}, {3, 2, 4101}, {3, 3, 9}})
+    expect_agreement(tg::grad(loss), uniform(shape, 0.5, 1, 1));
 }
 
 TEST_F(Gpu, RunsLoopsAndBranchesOfSeveralKernels) {

@@ -1,5 +1,6 @@
 #include "tests/gpu/programs.h"
 
+#include <tangram/distributed.h>
 #include <tangram/ode.h>
 #include <tangram/solvers.h>
 #include <tangram/sparse.h>
@@ -34,7 +35,10 @@ Tensor decisions(X x) {
     return tg::switch_case(
         tg::convert(tg::max(y), tg::DType::i32),
         [&] { return tg::flatten(tg::conv(image, filters, {.padding = 1})); },
-        [&] { return tg::flatten(tg::matmul(rows, numbers({64, 64}) / 64)); },
+        [&] {
+          return tg::flatten(
+              tg::mean(tg::einsum("ij,jkl->ikl", rows, numbers({64, 64, 16}) / 64), 2));
+        },
         [&] { return tg::flatten(tg::irfft(tg::rfft(rows) * 1.7)); });
   };
   return tg::while_loop([](X y) { return tg::max(y) < 3; }, step, x, {.max_trips = 6});
@@ -121,6 +125,19 @@ Tensor special(X x) {
          s::ndtri(x / 3);
 }
 
+// Long rows, rows that share a tile, and the prefix scans of each.
+Tensor ordered(X x) {
+  const Tensor rows = tg::sort(tg::reshape(x, {-1, 25}));
+  return tg::cumsum(tg::sort(x) - 1.5, 0) / 100 +
+         tg::flatten(tg::cummax(-rows, 0) + tg::cumsum(rows, 1));
+}
+
+// One rank needs no NCCL.
+Tensor on_one_rank(X x) {
+  namespace d = tg::distributed;
+  return d::all_reduce(tg::sum(d::with_halo(d::shard(x) * d::shard(x), {.periodic = true})));
+}
+
 }  // namespace
 
 std::vector<Program> all_programs() {
@@ -140,6 +157,8 @@ std::vector<Program> all_programs() {
       {"levenberg_marquardt", slope_of(by_levenberg_marquardt), numbers({12})},
       {"dormand_prince", slope_of(oscillator(tg::OdeMethod::dormand_prince)), two},
       {"rodas", slope_of(oscillator(tg::OdeMethod::rodas)), two},
+      {"ordered", slope_of(ordered), numbers({9000}) + tg::arange(9000.) / 1e8},
+      {"one_rank", slope_of(on_one_rank), numbers({5000})},
       {"sparse", sparse_slopes, numbers({5000})},
       {"special", slope_of(special), numbers({40})},
   };

@@ -98,6 +98,18 @@ def test_results_stay_on_the_device():
     assert float(on_gpu(jnp.sum, X)(X)) == 78
 
 
+def test_indexing_and_arithmetic_are_numpys():
+    x = before = tangram.to_gpu(X)
+    assert (len(x), x[1, 2]) == (3, 7)
+    np.testing.assert_array_equal(X - 0.5 * x, X / 2)
+    x += 1
+    np.testing.assert_array_equal(x - before, np.ones_like(X))
+    with pytest.raises(tangram.Error, match="cannot be changed"):
+        np.add(X, X, out=before)
+    total = on_gpu(jnp.sum, X)(X)
+    assert (f"{total:.1f}", int(total), total.item()) == ("78.0", 78, 78)
+
+
 @pytest.mark.parametrize(("dtype", "code"), [(np.float64, 2), (jnp.bfloat16, 4), (np.int8, 0), (np.complex64, 5)])
 def test_an_array_leaves_by_dlpack_without_a_copy(dtype, code):
     x = tangram.to_gpu(X.astype(dtype))

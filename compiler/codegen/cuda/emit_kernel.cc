@@ -15,19 +15,17 @@ using codegen::Place;
 class KernelEmitter {
  public:
   KernelEmitter(const Plan& plan, const Kernel& kernel, const std::string& name,
-                const Regs& pointers, Regs scan_rows)
-      : plan_(plan), kernel_(kernel), name_(name), scan_rows_(std::move(scan_rows)) {
+                const Regs& pointers, Regs scan_counters)
+      : plan_(plan), kernel_(kernel), name_(name), scan_counters_(std::move(scan_counters)) {
     mark_as_kernel(kernel.threads);
     for (int64_t memory : kernel.memories) memories_.emplace(memory, pointers[memories_.size()]);
-    if (kernel.scratch_bytes > 0) {
-      memories_[Address::kScratch] = kernel.team == Team::kThread
-                                         ? codegen::stack_memory(kernel.scratch_bytes)
-                                         : shared_memory(name + "_scratch", kernel.scratch_bytes);
-    }
-    at_ = {thread_number(),
-           block_number(),
-           {},
-           shared_memory(name + "_totals", kernel.threads * sizeof(double))};
+    at_ = {.thread = thread_number(),
+           .block = block_number(),
+           .row = {},
+           .has_row = codegen::constant(Array::scalar(DType::boolean, 1)),
+           .partial_results = shared_memory(name + "_totals", kernel.threads * sizeof(double))};
+    team_ = counters_of(at_.thread, Ints{kernel.teams, kernel.team_threads()})[0];
+    if (kernel.scratch_bytes > 0) memories_[Address::kScratch] = scratch();
   }
 
   absl::Status emit() {
@@ -35,10 +33,11 @@ class KernelEmitter {
       emit_tasks(kernel_.tasks);
       return status_;
     }
-    const bool by_threads = kernel_.team == Team::kThread;
-    const Reg first = by_threads ? at_.block * integer(kernel_.threads) + at_.thread : at_.block;
-    for_loop(first, integer(product(kernel_.rows)),
-             kernel_.blocks * (by_threads ? kernel_.threads : 1), {}, [&](Reg number, const Regs&) {
+    const int64_t rows = product(kernel_.rows);
+    for_loop(at_.block * integer(kernel_.teams), integer(rows), kernel_.blocks * kernel_.teams, {},
+             [&](Reg first, const Regs&) {
+               const Reg number = first + team_;
+               if (rows % kernel_.teams != 0) at_.has_row = number < integer(rows);
                at_.row = counters_of(number, kernel_.rows);
                emit_tasks(kernel_.tasks);
                return Regs();
@@ -83,10 +82,12 @@ class KernelEmitter {
         : kernel_(kernel), control_(control), failures_(kernel.failures()) {}
 
     size_t count() const override { return control_.regions.size(); }
-    void emit(size_t region, Reg row, Reg) override {
-      if (row) kernel_.scan_rows_.push_back(row);
+    void emit(size_t region, Reg row, Reg rows_done) override {
+      Regs& counters = kernel_.scan_counters_;
+      const size_t outer = counters.size();
+      if (row) counters.insert(counters.end(), {row, rows_done & 1});
       kernel_.emit_tasks(control_.regions[region]);
-      if (row) kernel_.scan_rows_.pop_back();
+      counters.resize(outer);
     }
     Reg load_condition() override {
       return load(kernel_.place(control_.condition, control_.condition_type));
@@ -102,6 +103,13 @@ class KernelEmitter {
     codegen::FailureRecord failures_;
   };
 
+  Reg scratch() const {
+    const int64_t bytes = kernel_.scratch_bytes;
+    if (kernel_.team == Team::kThread) return codegen::stack_memory(bytes);
+    return advance_bytes(shared_memory(name_ + "_scratch", kernel_.teams * bytes),
+                         team_ * integer(bytes));
+  }
+
   void emit_tasks(const std::vector<Task>& tasks) {
     for (const Task& task : tasks) {
       std::visit(*this, task);
@@ -111,8 +119,8 @@ class KernelEmitter {
 
   Reg resolve(const Address& address) const {
     Reg offset = integer(plan_.offset_of(address));
-    for (size_t scan = 0; scan < address.steps.size(); ++scan)
-      offset = offset + scan_rows_[scan] * integer(address.steps[scan]);
+    for (size_t i = 0; i < address.steps.size(); ++i)
+      offset = offset + scan_counters_[i] * integer(address.steps[i]);
     return advance_bytes(memories_.at(address.memory), offset);
   }
   Regs resolve(const std::vector<Address>& addresses) const {
@@ -124,9 +132,10 @@ class KernelEmitter {
   const Plan& plan_;
   const Kernel& kernel_;
   const std::string& name_;
-  Regs scan_rows_;
+  Regs scan_counters_;
   absl::flat_hash_map<int64_t, Reg> memories_;
   Position at_;
+  Reg team_;  // Within the block.
   int64_t calls_ = 0;
   absl::Status status_;
 };
@@ -134,16 +143,16 @@ class KernelEmitter {
 }  // namespace
 
 absl::Status emit_kernel(const Plan& plan, const Kernel& kernel, const std::string& name,
-                         int64_t scans) {
+                         int64_t counters) {
   const codegen::Signature signature{
-      .pointers = std::ssize(kernel.memories), .integers = scans, .is_exported = true};
-  if (signature.pointers + scans > runtime::cuda::kMaxParameters)
+      .pointers = std::ssize(kernel.memories), .integers = counters, .is_exported = true};
+  if (signature.pointers + counters > runtime::cuda::kMaxParameters)
     return error(ErrorKind::unsupported,
                  "a GPU kernel would need more than {} tensors; stack some of the arguments",
                  runtime::cuda::kMaxParameters);
   absl::Status status;
-  define_function(name, signature, [&](const Regs& pointers, const Regs& rows) {
-    status = KernelEmitter(plan, kernel, name, pointers, rows).emit();
+  define_function(name, signature, [&](const Regs& pointers, const Regs& integers) {
+    status = KernelEmitter(plan, kernel, name, pointers, integers).emit();
   });
   return status;
 }

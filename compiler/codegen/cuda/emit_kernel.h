@@ -9,10 +9,10 @@
 
 namespace tangram::cuda {
 
-// Defines it in the current CodeModule. It takes its memories, and then the row of each of the
-// `scans` that the host runs around it.
+// Defines it in the current CodeModule. It takes its memories, and then the `counters` of the scans
+// that the host runs around it.
 absl::Status emit_kernel(const Plan& plan, const Kernel& kernel, const std::string& name,
-                         int64_t scans);
+                         int64_t counters);
 
 }  // namespace tangram::cuda
 

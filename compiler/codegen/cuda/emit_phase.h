@@ -13,6 +13,7 @@ struct Position {
   Reg thread;
   Reg block;
   Regs row;             // The counters of the kernel's rows.
+  Reg has_row;          // A block's last teams may have none, but wait at its barriers.
   Reg partial_results;  // Shared memory, with 8 bytes for each thread.
 };
 

@@ -53,13 +53,16 @@ class ArrayPool {
     return status_of(outcome == Outcome::kNoMemory && shrink_to(0) ? action() : outcome);
   }
 
-  // Each export by DLPack asks this first, so the block counts as lent from then on.
   bool has(const void* memory) {
     const std::scoped_lock lock(mutex_);
-    const auto found = all_.upper_bound(memory);
-    if (found == all_.end() || std::less<>()(memory, found->second)) return false;
-    lent_.insert(found->second);
-    return true;
+    return block_around(memory) != nullptr;
+  }
+
+  bool lend(const void* memory) {
+    const std::scoped_lock lock(mutex_);
+    const void* const block = block_around(memory);
+    if (block) lent_.insert(block);
+    return block != nullptr;
   }
 
   // Returns whether it has freed any.
@@ -74,13 +77,17 @@ class ArrayPool {
   }
 
  private:
-  static constexpr int64_t kMostBytes = int64_t{1} << 30;
   static constexpr size_t kMostBlocks = 1024;
 
   struct Block {
     int64_t bytes;
     void* memory;
   };
+
+  const void* block_around(const void* memory) const {
+    const auto found = all_.upper_bound(memory);
+    return found == all_.end() || std::less<>()(memory, found->second) ? nullptr : found->second;
+  }
 
   // The lowest of that size, so that the choice does not depend on the order of deaths.
   bool reuse(Block& wanted) {
@@ -108,7 +115,8 @@ class ArrayPool {
       idle_.push_back(block);
       bytes_ += block.bytes;
     }
-    shrink_to(kMostBytes);
+    static const int64_t most_bytes = runtime::cuda::device_bytes() / 4;
+    shrink_to(most_bytes);
   }
 
   std::mutex mutex_;
@@ -153,6 +161,7 @@ absl::StatusOr<Array> copy_to_device(const Array& array) {
 }
 
 bool is_on_device(const void* memory) { return ArrayPool::instance().has(memory); }
+bool lend_from_device(const void* memory) { return ArrayPool::instance().lend(memory); }
 
 void release_unused_memory() {
   ArrayPool::instance().shrink_to(0);

@@ -33,6 +33,8 @@ class Executable final : public codegen::Executable {
 absl::StatusOr<Array> copy_to_device(const Array& array);
 // Whether it lies in such a copy, or in a function's result. Asking needs no driver.
 bool is_on_device(const void* memory);
+// The same, for memory that goes to another library, whose kernels may outlast the array.
+bool lend_from_device(const void* memory);
 
 // All that no living array has. Functions load themselves again.
 void release_unused_memory();

@@ -42,6 +42,37 @@ bool absorb(Kernel& kernel, const Kernel& other) {
   return true;
 }
 
+bool can_share_block(const Kernel& kernel, int64_t team_size, const GpuSchedule& schedule) {
+  return kernel.scratch_bytes * schedule.block_threads <= schedule.shared_memory_bytes * team_size;
+}
+
+// A smaller team has fewer members idle, and fewer shuffles. But the teams have to fill the device
+// together, and their scratch to fit.
+int64_t team_size(const Kernel& kernel, const std::vector<Phase>& phases,
+                  const GpuSchedule& schedule) {
+  constexpr int64_t kFewest = 4;  // Their neighbouring loads fill a sector of memory.
+  const int64_t rows = product(kernel.rows);
+  int64_t longest = 0;
+  for (const Phase& phase : phases) longest = std::max(longest, phase.nest.iterations() / rows);
+  const auto occupied = [&](int64_t size) {
+    double cost = 0;
+    for (const Phase& phase : phases)
+      cost +=
+          static_cast<double>(round_up(phase.nest.iterations() / rows, size)) * phase.nest.cost();
+    return cost;
+  };
+  int64_t size = threads_for(longest / 2);
+  for (int64_t half = size / 2; half >= kFewest; half /= 2) {
+    const bool pays =
+        longest <= half * schedule.elements_per_member || occupied(half) < 0.75 * occupied(size);
+    if (!can_share_block(kernel, half, schedule) || !pays ||
+        rows < schedule.resident_threads / 4 / half)
+      break;
+    size = half;
+  }
+  return size;
+}
+
 }  // namespace
 
 int64_t threads_for(int64_t iterations) {
@@ -58,9 +89,8 @@ void Launches::append(Kernel kernel) {
 }
 
 void Launches::add(Phase phase, Allocate allocate) {
-  std::optional<Phase> rest = phase.nest.iterations() > schedule_.small_work
-                                  ? split_reductions(phase, schedule_, allocate)
-                                  : std::nullopt;
+  std::optional<Phase> rest =
+      is_small(phase.nest, schedule_) ? std::nullopt : split_reductions(phase, schedule_, allocate);
   add_as_it_is(std::move(phase));
   if (rest) add(*std::move(rest), allocate);
 }
@@ -71,8 +101,8 @@ void Launches::add_zeros(const Address& address, DType dtype, int64_t count) {
 }
 
 void Launches::add_as_it_is(Phase phase) {
-  if (const int64_t work = phase.nest.iterations(); work <= schedule_.small_work) {
-    Kernel kernel{.team = Team::kBlock, .threads = threads_for(work)};
+  if (is_small(phase.nest, schedule_)) {
+    Kernel kernel{.team = Team::kBlock, .threads = threads_for(phase.nest.iterations())};
     add_phase(kernel, std::move(phase));
     return append(std::move(kernel));
   }
@@ -80,17 +110,20 @@ void Launches::add_as_it_is(Phase phase) {
   Kernel kernel{.team = Team::kGrid,
                 .threads = phase.reduces() ? kMostThreads : schedule_.block_threads};
   const int64_t width = kernel.threads / phase.spread(kernel.team, kernel.threads, schedule_).lanes;
-  kernel.blocks =
-      std::min(ceil_div(phase.parallel_count() / phase.vector, width) * phase.splits, kMostBlocks);
+  const int64_t count = phase.parallel_count() / phase.vector;
+  const int64_t trips =
+      phase.reduces() ? 1 : phase.overlapped(count / schedule_.resident_threads, schedule_);
+  kernel.blocks = std::min(ceil_div(count, width * trips) * phase.splits, kMostBlocks);
   add_phase(kernel, std::move(phase));
   append(std::move(kernel));
 }
 
 void Launches::add(Kernel kernel, std::vector<Phase> phases) {
-  const bool by_threads = kernel.team == Team::kThread;
-  if (by_threads) kernel.threads = schedule_.block_threads;
-  kernel.blocks =
-      std::min(ceil_div(product(kernel.rows), by_threads ? kernel.threads : 1), kMostBlocks);
+  const int64_t size = kernel.team == Team::kThread ? 1 : team_size(kernel, phases, schedule_);
+  const bool shares_block = size == 1 || can_share_block(kernel, size, schedule_);
+  kernel.threads = shares_block ? std::max(size, schedule_.block_threads) : size;
+  kernel.teams = kernel.threads / size;
+  kernel.blocks = std::min(ceil_div(product(kernel.rows), kernel.teams), kMostBlocks);
   for (Phase& phase : phases) add_phase(kernel, std::move(phase));
   append(std::move(kernel));
 }

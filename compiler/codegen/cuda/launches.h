@@ -27,7 +27,7 @@ class Launches {
   void add(Call call, int64_t threads);
   void add(Check check);
   void add(Control<Item> control);
-  // `kernel` has its team and its rows, on which the phases run.
+  // `kernel` has its kind of team, its scratch and its rows, on which the phases run.
   void add(Kernel kernel, std::vector<Phase> phases);
   void add(Matmul matmul) { items_.emplace_back(std::move(matmul)); }
   void add(LibraryCall call) { items_.emplace_back(std::move(call)); }

@@ -3,6 +3,8 @@
 #include <array>
 #include <ranges>
 
+#include "compiler/target/cost_model.h"
+
 namespace tangram::cuda {
 namespace {
 
@@ -120,18 +122,13 @@ class MatmulPlanner {
 
 }  // namespace
 
-bool is_large_matmul(const Nest& nest, const GpuSchedule& schedule) {
+bool is_large_matmul(const Nest& nest, const TargetInfo& target) {
   if (!nest.is_matmul()) return false;
   const Roles roles(nest);
-  double multiplies = 1;
-  for (const Ints& loops : {roles.rows, roles.columns, roles.contraction, roles.batch}) {
-    const int64_t count = product(ir::pick(nest.extents, loops));
-    if (count > INT32_MAX) return false;
-    multiplies *= count;
-  }
-  return multiplies >= schedule.fewest_blas_multiplies &&
-         multiplies >= schedule.fewest_blas_multiplies_per_matrix *
-                           product(ir::pick(nest.extents, roles.batch));
+  const auto count = [&](const Ints& loops) { return product(ir::pick(nest.extents, loops)); };
+  return is_for_cublas(
+      {count(roles.batch), count(roles.rows), count(roles.columns), count(roles.contraction)},
+      target);
 }
 
 MatmulPlan plan_matmul(const Nest& nest, absl::FunctionRef<View(int64_t)> view_of,

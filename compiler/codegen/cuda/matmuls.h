@@ -9,7 +9,7 @@
 namespace tangram::cuda {
 
 // Whether a nest is a matmul that is worth a call to cuBLAS.
-bool is_large_matmul(const loop_ir::Nest& nest, const GpuSchedule& schedule);
+bool is_large_matmul(const loop_ir::Nest& nest, const TargetInfo& target);
 
 // cuBLAS reads and writes strided matrices in place. Other views, such as a convolution's windows,
 // are copied.

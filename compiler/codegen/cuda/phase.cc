@@ -48,6 +48,26 @@ bool Phase::reduces() const {
                              [](const Output& output) { return output.reduction.has_value(); });
 }
 
+bool is_small(const Nest& nest, const GpuSchedule& schedule) {
+  const int64_t work = nest.iterations();
+  return work <= kMostThreads ||
+         (work <= schedule.small_work && work * nest.cost() <= schedule.small_cost);
+}
+
+int64_t Phase::overlapped(int64_t trips, const GpuSchedule& schedule) const {
+  constexpr int64_t kMostTrips = 4;
+  if (!reduces() && serial_count() > 1) return 1;
+  const int64_t last = reduces() ? nest.loops() - 1 : first_serial - 1;
+  int64_t bytes = 0;
+  for (const Node& node : nest.nodes) {
+    if (node.kind == Node::Kind::kLoad && last >= 0 && node.index().steps[last] != 0)
+      bytes += size_of(node.dtype) * vector;
+  }
+  return floor_to_power(
+      std::min({trips, kMostTrips, schedule.bytes_in_flight / std::max<int64_t>(bytes, 1),
+                schedule.most_cost_at_once / (nest.cost() * vector)}));
+}
+
 Spread Phase::spread(Team team, int64_t threads, const GpuSchedule& schedule) const {
   if (team == Team::kThread || !reduces()) return {};
   const int64_t reductions = parallel_count();
@@ -63,8 +83,12 @@ Spread Phase::spread(Team team, int64_t threads, const GpuSchedule& schedule) co
     if (along_reduced != 0 && along_results != 0)
       votes_for_reduced += along_reduced < along_results ? 1 : -1;
   }
-  if (reductions == 1 || votes_for_reduced > 0) return {std::min(most, std::max(idle, kWarp)), 1};
-  const int64_t width = std::min<int64_t>(kWarp, std::bit_ceil<uint64_t>(reductions));
+  if (reductions == 1 || votes_for_reduced > 0) {
+    const int64_t paying = floor_to_power(serial_count() / schedule.fewest_terms_per_lane);
+    return {std::min(most, std::max(idle, std::min(paying, kWarp))), 1};
+  }
+  const int64_t width =
+      std::min<int64_t>(std::min(threads, kWarp), std::bit_ceil<uint64_t>(reductions));
   const int64_t lanes = std::min({most, idle, threads / width});
   return {lanes, threads / lanes};
 }
@@ -127,13 +151,13 @@ Phase schedule(Nest part, int64_t row_loops, absl::FunctionRef<View(int64_t)> vi
 void vectorize(Phase& phase, const GpuSchedule& schedule) {
   const Nest& nest = phase.nest;
   if (phase.serial_count() > 1 || phase.parallel_count() == 1 || has_updates(nest) ||
-      nest.cost() > schedule.most_cost_in_vectors ||
       !std::ranges::all_of(nest.nodes, takes_vectors))
     return;
   int64_t widest = 4;
   Nest::for_each_access(
       nest, [&](const Access&, DType dtype) { widest = std::max(widest, size_of(dtype)); });
   const int64_t lanes = kVectorBytes / widest;
+  if (nest.cost() * lanes > schedule.most_cost_at_once) return;
   bool is_aligned = nest.extents.back() % lanes == 0;
   Nest::for_each_access(nest, [&](const Access& access, DType dtype) {
     const auto& [offset, steps] = access.indices[0];
@@ -154,9 +178,11 @@ std::optional<Phase> split_reductions(Phase& phase, const GpuSchedule& schedule,
                                       absl::FunctionRef<Address(int64_t)> allocate) {
   const int64_t lanes = phase.spread(Team::kGrid, kMostThreads, schedule).lanes;
   const int64_t reductions = phase.parallel_count();
+  const int64_t terms = std::clamp<int64_t>(schedule.least_cost_per_thread / phase.nest.cost(), 2,
+                                            schedule.fewest_terms_per_thread);
   const int64_t splits =
       std::min(schedule.resident_threads / round_up(reductions * lanes, kMostThreads),
-               ceil_div(phase.serial_count(), lanes * schedule.fewest_terms_per_thread));
+               ceil_div(phase.serial_count(), lanes * terms));
   if (!phase.reduces() || splits <= 2) return std::nullopt;
   phase.splits = splits;
 

@@ -24,10 +24,10 @@ struct Address {
   int64_t memory = runtime::cuda::kStatics;          // As runtime/cuda/program.h numbers them.
   std::optional<int64_t> allocation = std::nullopt;  // In the workspace; the offset is from there.
   int64_t offset = 0;
-  Ints steps = {};  // With each row of the scans around it, outermost first.
+  Ints steps = {};  // With each counter of the scans around it, outermost first.
 };
 
-// The threads that share a phase.
+// The threads that share a phase. A block may be cut into several teams, which keep in step.
 enum class Team : uint8_t { kThread, kBlock, kGrid };
 
 // How the threads of a block share a reduction.
@@ -47,16 +47,22 @@ struct Phase {
     return product(std::span(nest.extents).subspan(first, limit - first));
   }
   bool reduces() const;
+  // `threads` are those of the team, or of one of a grid's blocks.
   Spread spread(Team team, int64_t threads, const GpuSchedule& schedule) const;
+  // How many of its `trips` a thread makes at once, so that their loads overlap.
+  int64_t overlapped(int64_t trips, const GpuSchedule& schedule) const;
 
   loop_ir::Nest nest;  // Each access has one flat index, and the position of an address.
   std::vector<Address> addresses = {};
   int64_t first_parallel = 0;
   int64_t first_serial = 0;
-  int64_t vector = 1;  // The elements that a thread takes at once.
+  int64_t vector = 1;  // The neighbouring elements that a thread loads as one.
   // So many blocks each take a part of every reduction, and write it beside the others'.
   int64_t splits = 1;
 };
+
+// Whether one block takes no longer over it than a kernel of its own would.
+bool is_small(const loop_ir::Nest& nest, const GpuSchedule& schedule);
 
 // A thread holds one element of each reduction, so the outputs of a part all reduce over the same
 // loops.

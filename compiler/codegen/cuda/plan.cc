@@ -22,11 +22,11 @@ using loop_ir::Group;
 using loop_ir::Nest;
 using loop_ir::StorageClass;
 
-// Where a body finds its arguments and results, inside so many scans.
+// Where a body finds its arguments and results, and how many counters the scans around it have.
 struct Frame {
   std::vector<Address> arguments;
   std::vector<Address> results;
-  int64_t scans = 0;
+  int64_t counters = 0;
 };
 
 // What all bodies share. Time moves on with each group.
@@ -35,6 +35,16 @@ struct Shared {
   std::vector<loop_ir::Lifetime> lifetimes;
   int64_t now = 0;
 };
+
+Phase copy_phase(const Address& from, const Address& to, const Buffer& buffer) {
+  const loop_ir::Index element = loop_ir::Index::counter(0, 1);
+  const Nest copy{.extents = {product(buffer.shape)},
+                  .nodes = {{.kind = loop_ir::Node::Kind::kLoad,
+                             .dtype = buffer.dtype,
+                             .access = {0, {element}}}},
+                  .outputs = {{0, {1, {element}}}}};
+  return schedule(copy, 0, [&](int64_t which) { return View{which == 0 ? from : to, {1}}; });
+}
 
 // Plans one body.
 class Planner {
@@ -119,7 +129,7 @@ class Planner {
     if (const auto* nest = std::get_if<Nest>(&statement)) nests = {*nest};
     std::vector<Nest> parts;
     for (Nest& nest : nests) {
-      if (is_large_matmul(nest, schedule_)) {
+      if (is_large_matmul(nest, shared_.plan.target)) {
         parts.push_back(std::move(nest));
         continue;
       }
@@ -145,9 +155,7 @@ class Planner {
   }
 
   void add_group(const std::vector<Nest>& nests, int64_t depth) {
-    const auto is_large = [&](const Nest& nest) {
-      return nest.iterations() > schedule_.small_work;
-    };
+    const auto is_large = [&](const Nest& nest) { return !is_small(nest, schedule_); };
     for (auto first = nests.begin(); first != nests.end();) {
       absl::btree_set<int64_t> buffers;
       const auto joins = [&](const Nest& nest) {
@@ -178,8 +186,7 @@ class Planner {
     int64_t longest = 0;
     for (const Nest& nest : nests) longest = std::max(longest, nest.iterations() / product(rows));
     Kernel kernel{.team = longest <= schedule_.short_row ? Team::kThread : Team::kBlock,
-                  .rows = rows,
-                  .threads = threads_for(longest / 2)};
+                  .rows = rows};
     const absl::btree_map<int64_t, View> scratch = keep_in_scratch(nests, kernel);
     std::vector<Phase> all;
     for (const Nest& nest : nests) {
@@ -230,7 +237,7 @@ class Planner {
     if (slot.buffer < 0) return {};
     Address address = view_of(slot.buffer).address;
     if (slot.row_bytes != 0) {
-      address.steps.resize(frame_.scans, 0);
+      address.steps.resize(frame_.counters, 0);
       address.steps.push_back(slot.row_bytes);
     }
     return address;
@@ -276,6 +283,28 @@ class Planner {
     return absl::OkStatus();
   }
 
+  // Gives a scan's carry two places, which change roles with each step. Returns the copy back.
+  Phase alternate(const Buffer& carry, int64_t length, Frame& frame) {
+    Address& argument = frame.arguments[carry.replaces.value()];
+    const Address own = argument;
+    const int64_t apart = round_up(carry.byte_size(), kAlignment);
+    const Address places = allocate(2 * apart);
+    in_use_.push_back(places.allocation.value());
+    const auto moving = [&](int64_t offset, int64_t by_parity) {
+      Address address = places;
+      address.offset = offset;
+      address.steps.resize(frame.counters, 0);
+      address.steps.back() = by_parity;
+      return address;
+    };
+    argument = moving(0, apart);
+    frame.results[carry.position] = moving(apart, -apart);
+    launches_.add(copy_phase(own, places, carry), allocator());
+    Address last = places;
+    last.offset = length % 2 * apart;
+    return copy_phase(last, own, carry);
+  }
+
   absl::Status add_step(const loop_ir::Control& source) {
     const int64_t condition = source.condition.buffer;
     Control<Item> control{source.flow,
@@ -283,13 +312,19 @@ class Planner {
                           condition < 0 ? DType::boolean : block_.buffers[condition].dtype,
                           {}};
     const std::vector<Address> arguments = addresses_of(source.arguments);
-    const int64_t scans = frame_.scans + std::holds_alternative<loop_ir::For>(source.flow);
+    const auto* const scan = std::get_if<loop_ir::For>(&source.flow);
+    const int64_t counters = frame_.counters + (scan ? runtime::cuda::kCountersOfScan : 0);
+    std::vector<Phase> copies_back;
     for (size_t i = 0; i < source.regions.size(); ++i) {
-      Frame frame{arguments, addresses_of(source.results_of(i)), scans};
+      const loop_ir::Block& region = source.regions[i];
+      Frame frame{arguments, addresses_of(source.results_of(i)), counters};
+      for (int64_t carry : region.alternating)
+        copies_back.push_back(alternate(region.buffers[carry], scan->length, frame));
       TG_ASSIGN_OR_RETURN(control.regions.emplace_back(),
-                          Planner(source.regions[i], std::move(frame), shared_).run());
+                          Planner(region, std::move(frame), shared_).run());
     }
     launches_.add(std::move(control));
+    for (Phase& copy : copies_back) launches_.add(std::move(copy), allocator());
     return absl::OkStatus();
   }
 

@@ -51,11 +51,13 @@ struct Kernel {
   Ints rows = {};  // The outer loops that its phases share. One team runs all tasks on a row.
   int64_t threads = 0;
   int64_t blocks = 1;
+  int64_t teams = 1;          // In a block, each with a row.
   int64_t scratch_bytes = 0;  // For a row: in shared memory, or on a thread's stack.
   std::vector<Task> tasks = {};
   absl::btree_set<int64_t> memories = {};
   int64_t cost = 0;  // Roughly, its instructions.
 
+  int64_t team_threads() const { return threads / teams; }
   bool is_one_block() const { return team == Team::kBlock && rows.empty(); }
 };
 

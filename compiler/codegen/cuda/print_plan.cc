@@ -26,9 +26,8 @@ class Printer {
     std::string text =
         fmt::format("kernel{}; blocks: {}, threads: {}", kernels_++, kernel.blocks, kernel.threads);
     if (!kernel.rows.empty()) {
-      text += fmt::format("; a {} for each of {}, with {} bytes of scratch",
-                          kernel.team == Team::kThread ? "thread" : "block", kernel.rows,
-                          kernel.scratch_bytes);
+      text += fmt::format("; {} for each of {}, with {} bytes of scratch", kernel.team_threads(),
+                          kernel.rows, kernel.scratch_bytes);
     }
     return text + "\n" + indented(all(kernel.tasks));
   }
@@ -37,7 +36,7 @@ class Printer {
     std::string text = fmt::format("over {}", phase.nest.extents);
     if (phase.vector > 1) text += fmt::format(", {} at a time", phase.vector);
     if (phase.reduces()) {
-      const Spread spread = phase.spread(kernel_->team, kernel_->threads, schedule_);
+      const Spread spread = phase.spread(kernel_->team, kernel_->team_threads(), schedule_);
       text += fmt::format(", {}-wise, {} threads to a result",
                           spread.lane_step == 1 ? "row" : "column", spread.lanes * phase.splits);
     } else if (phase.serial_count() > 1) {

@@ -26,7 +26,7 @@ class CommandWriter {
   explicit CommandWriter(const Plan& plan) : plan_(plan) { write_body(plan.items); }
 
   void operator()(const Kernel& kernel) {
-    status.Update(emit_kernel(plan_, kernel, fmt::format("kernel{}", kernels), scans_));
+    status.Update(emit_kernel(plan_, kernel, fmt::format("kernel{}", kernels), counters_));
     start(Command::kLaunch,
           ir::concat(Ints{kernels++, kernel.blocks, kernel.threads, std::ssize(kernel.memories)},
                      kernel.memories));
@@ -48,12 +48,13 @@ class CommandWriter {
     std::visit([&](auto flow) { write(flow, control); }, control.flow);
   }
 
-  bool is_replayable() const {
+  int64_t replayed_launches() const {
     const auto is_capturable = [](std::string_view name) {
       return std::ranges::count(kCapturable, name) > 0;
     };
-    return std::ranges::all_of(libraries, is_capturable) && launches_ > 1 &&
-           launches_ <= plan_.target.gpu_schedule.most_launches_replayed;
+    const bool is_replayed = std::ranges::all_of(libraries, is_capturable) && launches_ > 1 &&
+                             launches_ <= plan_.target.gpu_schedule.most_launches_replayed;
+    return is_replayed ? static_cast<int64_t>(launches_) : 0;
   }
 
   Ints words;
@@ -66,9 +67,9 @@ class CommandWriter {
   void write(loop_ir::For loop, const Control<Item>& control) {
     start(Command::kScan, {loop.length, loop.is_reversed});
     const double before = std::exchange(launches_, 0);
-    ++scans_;
+    counters_ += runtime::cuda::kCountersOfScan;
     write_body(control.regions[0]);
-    --scans_;
+    counters_ -= runtime::cuda::kCountersOfScan;
     launches_ = before + launches_ * loop.length;
   }
 
@@ -97,7 +98,7 @@ class CommandWriter {
   }
 
   void write_address(Address address) {
-    address.steps.resize(scans_, 0);
+    address.steps.resize(counters_, 0);
     words =
         ir::concat(std::move(words), Ints{address.memory, plan_.offset_of(address)}, address.steps);
   }
@@ -114,7 +115,7 @@ class CommandWriter {
   }
 
   const Plan& plan_;
-  int64_t scans_ = 0;
+  int64_t counters_ = 0;
   double launches_ = 0;
 };
 
@@ -134,7 +135,7 @@ absl::StatusOr<Program> make_program(const Plan& plan, const ir::Types& argument
                                       .workspace_bytes = plan.workspace_bytes,
                                       .static_bytes = std::ssize(plan.static_data),
                                       .has_checks = !plan.failures.empty(),
-                                      .is_replayable = commands.is_replayable(),
+                                      .replayed_launches = commands.replayed_launches(),
                                       .allows_tf32 = plan.target.allows_tf32};
   const Ints parameter_bytes = ir::map(ir::concat(arguments, results), &ir::Type::byte_size);
   const std::string text = plan.static_data + ptx;

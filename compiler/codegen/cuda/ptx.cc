@@ -41,8 +41,17 @@ absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> ptx_machine() {
 
 // Where the CPU's code calls the C library. LLVM's own remainder is not exact on a GPU.
 void call_libdevice(llvm::Module& module) {
-  for (const std::string name : {"sin", "sinf", "cos", "cosf", "tan", "tanf"}) {
+  for (const std::string name : {"sin", "sinf", "cos", "cosf", "tan"}) {
     if (llvm::Function* function = module.getFunction(name)) function->setName("__nv_" + name);
+  }
+  // libdevice's own may be 4 ULP off.
+  if (llvm::Function* const tanf = module.getFunction("tanf")) {
+    llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "", tanf));
+    llvm::Type* const wide = builder.getDoubleTy();
+    llvm::Value* const exact =
+        builder.CreateCall(module.getOrInsertFunction("__nv_tan", wide, wide),
+                           builder.CreateFPExt(tanf->getArg(0), wide));
+    builder.CreateRet(builder.CreateFPTrunc(exact, builder.getFloatTy()));
   }
   for (llvm::Function& function : module) {
     for (llvm::Instruction& op : llvm::make_early_inc_range(llvm::instructions(function))) {

@@ -160,7 +160,12 @@ ir::Values matmul_sources(Op op, const TargetInfo& target) {
 Nest matmul_nest(Op op, const ir::ValueMap<int64_t>& buffers, const TargetInfo& target) {
   const Axes axes(op);
   const auto [order, free_loops] = loop_order(axes, target);
-  Nest nest{.extents = pick(axes.shape, order), .form = Matmul{free_loops}};
+  // What a library does whole would only keep its group's other nests from sharing their rows.
+  const bool is_whole =
+      is_for_cublas({axes.count(ir::all_axes(std::ssize(axes.left.batch))), axes.count(axes.rows),
+                     axes.count(axes.columns), axes.count(axes.contraction)},
+                    target);
+  Nest nest{.extents = pick(axes.shape, order), .form = Matmul{is_whole ? 0 : free_loops}};
   Indices indices(axes.shape.size(), Index::constant(0, nest.loops()));
   for (int64_t loop = 0; loop < nest.loops(); ++loop) indices[order[loop]].steps[loop] = 1;
 

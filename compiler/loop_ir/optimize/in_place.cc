@@ -118,7 +118,7 @@ void hand_over_memory(Block& block, const std::vector<Handover>& copies) {
     buffers[copy.from].storage = block.storage_of(copy.to);
 }
 
-void settle_carries(Block& block, bool may_alternate) {
+void settle_carries(Block& block, int64_t most_alternating_bytes) {
   std::erase_if(block.statements, [](const Statement& statement) {
     return std::holds_alternative<Alias>(statement);
   });
@@ -137,7 +137,7 @@ void settle_carries(Block& block, bool may_alternate) {
     };
     if (std::ranges::all_of(touches[id], is_safe)) {
       moved[id] = *argument;
-    } else if (may_alternate) {
+    } else if (buffers[id].byte_size() <= most_alternating_bytes) {
       block.alternating.push_back(id);
     } else {
       buffers[id].storage_class = StorageClass::kWorkspace;

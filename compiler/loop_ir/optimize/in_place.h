@@ -22,8 +22,8 @@ struct Handover {
 void hand_over_memory(Block& block, const std::vector<Handover>& copies);
 
 // After fusion: drops the aliases, and computes each carry in its argument's memory if the argument
-// is not needed by then. Any other is copied there at the end or, with `may_alternate`, alternates.
-void settle_carries(Block& block, bool may_alternate);
+// is not needed by then. Any other alternates or, if it is larger, is copied there at the end.
+void settle_carries(Block& block, int64_t most_alternating_bytes);
 
 // After that: a large value is written over one that it is computed from, if that is then dead.
 void reuse_dead_inputs(Block& block, const TargetInfo& target);

@@ -57,24 +57,66 @@ Value reduce_precision(Value x, const ir::OpSpec& spec) {
   return select(is_nan(convert(x, accumulator_of(x.dtype()))), x, bitcast(bits, x.dtype()));
 }
 
-// Running sums within blocks, to each of which the total of the earlier blocks is added.
-Value blocked_cumsum(Value x, int64_t axis) {
+// A prefix scan in which no element waits for another: each reduces all terms up to its own.
+Value all_at_once(ir::OpKind kind, Value x, int64_t axis) {
+  const int64_t term = x.rank();
+  ir::Shape square = x.shape();
+  square.push_back(square[axis]);
+  Ints axes = ir::all_axes(x.rank());
+  axes[axis] = term;
+  const ir::Type places{DType::i32, square};
+  const Value terms =
+      select(greater(iota(places, term), iota(places, axis)),
+             ir::full(square, identity_of(kind, x.dtype())), broadcast_in_dim(x, square, axes));
+  return reduce(reduction_by(combiner_of(kind)), terms, {term});
+}
+
+// Prefix scans `within` blocks, each of which is combined with the total of the earlier blocks.
+Value by_blocks(ir::OpKind kind, Value x, int64_t axis, int64_t block,
+                Value (*within)(ir::OpKind, Value, int64_t)) {
   const int64_t size = x.shape()[axis].size();
-  if (size <= kRunningBlock) return cumulative(Cumsum, x, axis);
-  const int64_t count = ceil_div(size, kRunningBlock);
-  const Array zero = Array::scalar(x.dtype(), -0.0);
-  const Value padded = pad_axis(x, zero, axis, 0, count * kRunningBlock - size);
+  if (size <= block) return within(kind, x, axis);
+  const int64_t count = ceil_div(size, block);
+  const Array identity =
+      kind == Cumsum ? Array::scalar(x.dtype(), -0.0) : identity_of(kind, x.dtype());
+  const Value padded = pad_axis(x, identity, axis, 0, count * block - size);
   ir::Shape shape = x.shape();
   shape[axis] = count;
   ir::Shape blocks = shape;
-  blocks.insert(blocks.begin() + axis + 1, kRunningBlock);
+  blocks.insert(blocks.begin() + axis + 1, block);
 
-  const Value within = cumulative(Cumsum, reshape(padded, blocks), axis + 1);
-  const Value totals =
-      reshape(slice_axis(within, axis + 1, kRunningBlock - 1, kRunningBlock), shape);
-  const Value earlier = shifted(blocked_cumsum(totals, axis), zero, axis, 1);
-  return slice_axis(reshape(within + unreduce(earlier, blocks, {axis + 1}), padded.shape()), axis,
-                    0, size);
+  const Value own = within(kind, reshape(padded, blocks), axis + 1);
+  const Value totals = reshape(slice_axis(own, axis + 1, block - 1, block), shape);
+  const Value ends = by_blocks(kind, totals, axis, block, within);
+  const auto spread = [&](Value y) { return unreduce(y, blocks, {axis + 1}); };
+  Value both = ir::apply(combiner_of(kind), {own, spread(shifted(ends, identity, axis, 1))});
+  // Unless the totals were added one by one, a block's end is rounded in two ways. No sum may pass
+  // it for that reason alone, or those of terms that are not negative could decrease.
+  if (kind == Cumsum && is_float(x.dtype()) && (within == all_at_once || count > block)) {
+    const Value total = spread(totals);
+    const Value end = spread(ends);
+    both = select((ir::apply(Le, {own, total}) & greater(both, end)) |
+                      (ir::apply(Ge, {own, total}) & less(both, end)),
+                  end, both);
+  }
+  return slice_axis(reshape(both, padded.shape()), axis, 0, size);
+}
+
+// A GPU's thread can follow the axis by itself if it has many neighbours, side by side in memory.
+bool needs_more_threads(Value x, int64_t axis, const TargetInfo& target) {
+  const GpuSchedule& schedule = target.gpu_schedule;
+  const Ints shape = x.type().sizes();
+  return target.kind == TargetKind::kCuda && shape[axis] > target.unrolling.short_extent &&
+         product(shape) > 0 &&
+         (product(ir::all_after(shape, axis + 1)) < schedule.prefix_block ||
+          product(shape) / shape[axis] < schedule.resident_threads / schedule.prefix_block);
+}
+
+Value prefix_scan(ir::OpKind kind, Value x, int64_t axis, const TargetInfo& target) {
+  if (needs_more_threads(x, axis, target))
+    return by_blocks(kind, x, axis, target.gpu_schedule.prefix_block, all_at_once);
+  if (kind != Cumsum || !is_float(x.dtype())) return {};
+  return by_blocks(kind, x, axis, kRunningBlock, ir::cumulative);
 }
 
 // A scatter cannot be cut into blocks as a sum is, so one that may be long adds in f64.
@@ -92,14 +134,14 @@ Value widened_scatter(const ir::OpSpec& spec, const ir::Values& operands) {
                  DType::f32);
 }
 
-Value expand(ir::Op op, const ir::Values& operands) {
+Value expand(ir::Op op, const ir::Values& operands, const TargetInfo& target) {
   switch (op.kind()) {
     case NextAfter: return next_after(operands[0], operands[1]);
     case ReducePrecision: return reduce_precision(operands[0], op.spec());
 
     case Cumsum:
-      return is_float(op.result().dtype()) ? blocked_cumsum(operands[0], op.get(ir::attr::axis))
-                                           : Value();
+    case Cummax:
+    case Cummin: return prefix_scan(op.kind(), operands[0], op.get(ir::attr::axis), target);
     case ScatterAdd: return widened_scatter(op.spec(), operands);
     default: return {};
   }
@@ -107,6 +149,10 @@ Value expand(ir::Op op, const ir::Values& operands) {
 
 }  // namespace
 
-absl::StatusOr<ir::Graph> expand_ops(ir::Function function) { return rewrite(function, expand); }
+absl::StatusOr<ir::Graph> expand_ops(ir::Function function, const TargetInfo& target) {
+  return rewrite(function, [&](ir::Op op, const ir::Values& operands) {
+    return expand(op, operands, target);
+  });
+}
 
 }  // namespace tangram::passes

@@ -30,9 +30,9 @@ absl::StatusOr<ir::Graph> legalize_calls(ir::Function function, const TargetInfo
 // is the same in memory: it gains a last axis of 2.
 absl::StatusOr<ir::Graph> split_complex(ir::Function function, const TargetInfo& target);
 
-// next_after and reduce_precision become work on bits, and long cumulative
-// sums and scatters are kept accurate.
-absl::StatusOr<ir::Graph> expand_ops(ir::Function function);
+// next_after and reduce_precision become work on bits, and long cumulative sums and scatters are
+// kept accurate. On the GPU, a prefix scan is shared among threads.
+absl::StatusOr<ir::Graph> expand_ops(ir::Function function, const TargetInfo& target);
 
 }  // namespace tangram::passes
 

@@ -74,7 +74,7 @@ absl::StatusOr<Value> call_cudnn(const char* result, Value a, Value b, const ir:
                                  std::vector<Slide> slides, double multiplies, int64_t filters,
                                  const TargetInfo& target) {
   const ir::Type type{a.dtype(), shape};
-  if (multiplies < target.gpu_schedule.fewest_blas_multiplies || filters == 1 ||
+  if (multiplies < target.gpu_schedule.fewest_dnn_multiplies || filters == 1 ||
       std::max({a.type().element_count(), b.type().element_count(), type.element_count()}) >
           INT32_MAX)
     return Value();

@@ -44,7 +44,7 @@ nb::object to_gpu(nb::handle source, DType dtype, const Ints& shape) {
 nb::object gpu_capsule(nb::handle managed, DType dtype, const Ints& shape) {
   Borrower borrower;
   const Array array = borrower.borrow(managed, {dtype, ir::shape_of(shape)});
-  if (array.size() > 0 && !driver::is_on_gpu(array.data())) return nb::none();
+  if (array.size() > 0 && !driver::lend_from_gpu(array.data())) return nb::none();
   const std::vector<size_t> sizes(shape.begin(), shape.end());
   return nb::ndarray<>(array.size() > 0 ? array.data() : nullptr, sizes.size(), sizes.data(),
                        managed, nullptr, dlpack_type(dtype), nb::device::cuda::value, 0)

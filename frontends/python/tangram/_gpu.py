@@ -13,8 +13,11 @@ from tangram._error import Error
 DEFAULT_STREAM = 1
 
 
-class GpuArray:
-    """An array that stays on the GPU. Other libraries take it by DLPack, and `np.asarray` reads it where it is."""
+class GpuArray(np.lib.mixins.NDArrayOperatorsMixin):
+    """An array that stays on the GPU. Other libraries take it by DLPack, and `np.asarray` reads it where it is.
+
+    Indexing and arithmetic are NumPy's, on the host.
+    """
 
     def __init__(self, managed: np.ndarray) -> None:
         self._managed = managed
@@ -29,6 +32,35 @@ class GpuArray:
 
     def __float__(self) -> float:
         return float(self._managed)
+
+    def __int__(self) -> int:
+        return int(self._managed)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._managed, spec) if spec else repr(self)
+
+    def __len__(self) -> int:
+        return len(self._managed)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._managed[index].copy()
+
+    def item(self) -> Any:
+        return self._managed.item()
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        if any(isinstance(x, GpuArray) for x in (operands[:1] if method == "at" else options.get("out", ()))):
+            raise Error("a GpuArray cannot be changed\nhelp: take a copy with np.array")
+        if "where" in options:
+            options["where"] = np.asarray(options["where"])
+        return getattr(ufunc, method)(*(np.asarray(x) if isinstance(x, GpuArray) else x for x in operands), **options)
+
+    def _makes_new(self, other: Any) -> Any:
+        """Python then takes the plain operator."""
+        return NotImplemented
+
+    __iadd__ = __isub__ = __imul__ = __imatmul__ = __itruediv__ = __ifloordiv__ = __imod__ = __ipow__ = _makes_new
+    __ilshift__ = __irshift__ = __iand__ = __ixor__ = __ior__ = _makes_new
 
     def __bool__(self) -> bool:
         return bool(self._managed)

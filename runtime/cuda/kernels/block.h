@@ -8,8 +8,10 @@ namespace tangram::device {
 // The host compiles these files too, for its warnings and for the linter.
 #ifdef __NVPTX__
 #define TANGRAM_INTRINSIC(name) asm("llvm.nvvm." name)
+#define TANGRAM_SHARED __attribute__((address_space(3), loader_uninitialized))
 #else
 #define TANGRAM_INTRINSIC(name)
+#define TANGRAM_SHARED
 #endif
 
 int thread_number() TANGRAM_INTRINSIC("read.ptx.sreg.tid.x");
@@ -33,6 +35,21 @@ struct Team {
   template <typename Work>
   void share(int first_count, int second_count, Work work) const {
     share(first_count * second_count, [&](int i) { work(i % first_count, i / first_count); });
+  }
+  // For a transpose: neighbouring threads take a small square, whose rows and columns each fill a
+  // sector of memory.
+  template <typename Work>
+  void share_squares(int first_count, int second_count, Work work) const {
+    constexpr int kSide = 8;
+    if (first_count < 8 * kSide || second_count < 8 * kSide)
+      return share(first_count, second_count, work);
+    const long long across = (first_count + kSide - 1) / kSide;
+    share(across * ((second_count + kSide - 1) / kSide) * kSide * kSide, [&](long long i) {
+      const long long square = i / (kSide * kSide);
+      const int first = static_cast<int>(square % across * kSide + i % kSide);
+      const int second = static_cast<int>(square / across * kSide + i / kSide % kSide);
+      if (first < first_count && second < second_count) work(first, second);
+    });
   }
 };
 

@@ -29,21 +29,27 @@ bool cholesky(Matrix<T> a) {
 template <typename T>
 void triangular_solve(Matrix<T> a, Matrix<T> b, bool is_lower, bool is_unit) {
   const auto row = [&](int step) { return is_lower ? step : a.rows - 1 - step; };
-  together(b.columns, [&](int column) {
-    for (int step = 0; step < a.rows; ++step) {
-      const int i = row(step);
-      T rest = b(i, column);
-      for (int k = 0; k < step; ++k) rest = rest - a(i, row(k)) * b(row(k), column);
-      b(i, column) = is_unit ? rest : rest / a(i, i);
-    }
-  });
+  for (int step = 0; step < a.rows; ++step) {
+    const int i = row(step);
+    if (!is_unit) together(b.columns, [&](int column) { b(i, column) = b(i, column) / a(i, i); });
+    together(a.rows - 1 - step, b.columns, [&](int later, int column) {
+      const int k = row(step + 1 + later);
+      b(k, column) = b(k, column) - a(k, i) * b(i, column);
+    });
+  }
 }
 
 template <typename T>
 void lu(Matrix<T> a, int* pivots) {
   for (int j = 0; j < lesser(a.rows, a.columns); ++j) {
     int best = j;
-    for (int i = j + 1; i < a.rows; ++i) best = size_of(a(i, j)) > size_of(a(best, j)) ? i : best;
+    Real<T> largest = size_of(a(j, j));
+#pragma unroll 4
+    for (int i = j + 1; i < a.rows; ++i) {
+      const Real<T> size = size_of(a(i, j));
+      best = size > largest ? i : best;
+      largest = size > largest ? size : largest;
+    }
     const T pivot = a(best, j);
     barrier();
     if (thread_number() == 0) pivots[j] = best + 1;

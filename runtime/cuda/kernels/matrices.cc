@@ -92,11 +92,13 @@ class BatchElement {
 
   void load() const {
     if (job_.routine == kTriangularSolve) {
-      team_.share(m_.used, n_.used, [&](int i, int j) { matrix()(i, j) = read(0, n_, i, j); });
-      team_.share(m_.used, m_.used, [&](int i, int j) { triangle()(i, j) = read(1, m_, i, j); });
+      team_.share_squares(m_.used, n_.used,
+                          [&](int i, int j) { matrix()(i, j) = read(0, n_, i, j); });
+      team_.share_squares(m_.used, m_.used,
+                          [&](int i, int j) { triangle()(i, j) = read(1, m_, i, j); });
       return;
     }
-    team_.share(m_.used, n_.used, [&](int i, int j) {
+    team_.share_squares(m_.used, n_.used, [&](int i, int j) {
       T x = read(0, n_, i, j);
       if (job_.routine == kCholesky || job_.routine == kEigh)
         x = x / R(2) + conj(read(0, n_, j, i)) / R(2);
@@ -150,7 +152,7 @@ class BatchElement {
     R* const reals = static_cast<R*>(tensors_[next_result_++]) + first;
     R* const imags = kIsComplex<U> ? static_cast<R*>(tensors_[next_result_++]) + first : nullptr;
     const bool is_nan = has_failed();
-    team_.share(columns.stored, rows.stored, [&](int j, int i) {
+    team_.share_squares(columns.stored, rows.stored, [&](int j, int i) {
       const bool is_used = i < rows.used && j < columns.used;
       const U x = is_used ? element(i, j) : U(0);
       reals[i * columns.stored + j] = is_used && is_nan ? __builtin_nanf("") : real(x);

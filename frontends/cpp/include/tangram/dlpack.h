@@ -99,7 +99,7 @@ Managed* to_dlpack(const Tensor& tensor, Site site = Site::current()) {
   StridedMemory& memory = holder->memory;
   Managed& managed = holder->managed;
   managed.dl_tensor = {const_cast<void*>(memory.origin),
-                       {is_on_gpu(tensor, site) ? kDLCUDA : kDLCPU, 0},
+                       {detail::lend_from_gpu(tensor, site) ? kDLCUDA : kDLCPU, 0},
                        static_cast<std::int32_t>(memory.shape.size()),
                        detail::dlpack_type(memory.dtype),
                        memory.shape.data(),

@@ -21,6 +21,13 @@ Tensor from_gpu(const StridedMemory& memory, const std::shared_ptr<const void>& 
 // Frees all of the GPU's memory that no living tensor has. Functions take theirs again when called.
 void release_gpu_memory();
 
+namespace detail {
+
+// `is_on_gpu`, for a tensor that goes to another library.
+bool lend_from_gpu(const Tensor& tensor, Site site);
+
+}  // namespace detail
+
 }  // namespace tangram
 
 #endif  // TANGRAM_GPU_H_
