@@ -103,8 +103,8 @@ def check(step: str, options: argparse.Namespace, case: Case) -> Finding | None:
             *(() if step == "memcheck" else OWN_KERNELS),
             *command,
         ]
-    # A sanitizer that watches every kernel fails in a graph's conditional nodes.
-    graphs = "off" if step == "memcheck" else "required"
+    # The sanitizers crash in a graph's conditional nodes, or report barriers there that are right.
+    graphs = "off" if step in SANITIZERS else "required"
     try:
         with ExitStack() as stack:
             Process(stack, options.limit, *command, TANGRAM_CUDA_GRAPHS=graphs).wait_for(None)

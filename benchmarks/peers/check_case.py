@@ -5,6 +5,7 @@ usage: check_case.py LABEL SECONDS
 
 import ctypes
 import json
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from peer import median_seconds, report
 from run import Failure
 
 # After the first. The second with the same addresses captures a CUDA graph, and the third only replays it.
-CALLS = 3
+CALLS = 1 if os.environ.get("TANGRAM_CUDA_GRAPHS") == "off" else 3
 
 
 class Card:

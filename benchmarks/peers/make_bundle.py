@@ -51,7 +51,7 @@ def build(case: Case, folder: Path, scratch: Path, options: argparse.Namespace) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path, help="a .tar.gz file")
+    parser.add_argument("output", type=Path, help="a .tar.xz file")
     parser.add_argument("--tangram", type=Path, required=True)
     parser.add_argument("--programs", type=Path, required=True, help="tests/gpu's save_programs")
     parser.add_argument("--ptxas", type=Path, required=True)
@@ -79,7 +79,7 @@ def main() -> None:
         (root / "bundle.json").write_text(json.dumps({"target": options.target, "cases": labels}))
         for source in HERE.glob("*.py"):
             shutil.copy(source, root)
-        with tarfile.open(options.output, "w:gz") as archive:
+        with tarfile.open(options.output, "w:xz", preset=1) as archive:
             archive.add(root, root.name)
     size = options.output.stat().st_size
     print(f"{options.output}: {len(labels)} cases, {size / 2**20:.1f} MiB")

@@ -5,10 +5,10 @@ set -euxo pipefail
 
 python=$1/bin/python
 export LD_LIBRARY_PATH=$PWD/tests/gpu/mock_driver HOME=$TEST_TMPDIR
-"$python" -B benchmarks/peers/make_bundle.py "$TEST_TMPDIR/bundle.tar.gz" --tangram "$2" --programs "$3" --ptxas "$4" \
+"$python" -B benchmarks/peers/make_bundle.py "$TEST_TMPDIR/bundle.tar.xz" --tangram "$2" --programs "$3" --ptxas "$4" \
   -k 'rosenbrock|programs/convolutions'
 cd "$TEST_TMPDIR"
-tar xf bundle.tar.gz
+tar xf bundle.tar.xz
 check=("$python" -B tangram-bundle/check_bundle.py --steps check time --seconds 0.01 --peers jax)
 
 # Out of time, it leaves all for the next run.

@@ -56,6 +56,12 @@ bool has_transcendental(const Nest& nest) {
   return std::ranges::any_of(nest.nodes, &Node::is_transcendental);
 }
 
+// To places that data choose.
+bool scatters(const Nest& nest) {
+  return std::ranges::any_of(
+      nest.outputs, [](const Output& output) { return output.update && output.update->offset; });
+}
+
 // Whether it takes the sine or the cosine of `angle`, a load. The other then costs next to nothing.
 bool turns_by(const Nest& nest, const Node& angle) {
   return std::ranges::any_of(nest.nodes, [&](const Node& node) {
@@ -178,6 +184,7 @@ class OpenGroup {
     int64_t cost = 0;
     int64_t reductions = 0;
     bool has_transcendental = false;
+    bool scatters = false;
     int64_t long_code = kNoLongCode;  // If all parts are of the same.
 
     std::span<const Access* const> reads_of(int64_t buffer) const {
@@ -209,7 +216,7 @@ class OpenGroup {
   int64_t most_cost_beside(const Nest& nest, const Merged& merged) const {
     const bool has_chains = merged.has_transcendental || has_transcendental(nest);
     // Beside a scatter a chain has no other vector to overlap with, so cutting pays sooner.
-    const bool waits = has_chains && merged.parts[0]->is_dependent();
+    const bool waits = has_chains && (merged.scatters || scatters(nest));
     if (nest.iterations() < tuning_.long_loop / (waits ? 4 : 1)) return tuning_.nest_cost;
     return has_chains ? tuning_.long_transcendental_cost : tuning_.long_nest_cost;
   }
@@ -250,6 +257,7 @@ class OpenGroup {
     merged.parts.push_back(&nest);
     merged.reductions += reductions_in(nest);
     merged.has_transcendental |= has_transcendental(nest);
+    merged.scatters |= scatters(nest);
     for (const Node& node : nest.nodes) {
       if (is_load(node)) merged.reads[node.access.buffer].push_back(&node.access);
     }

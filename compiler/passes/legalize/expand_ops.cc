@@ -102,11 +102,12 @@ Value by_blocks(ir::OpKind kind, Value x, int64_t axis, int64_t block,
   return slice_axis(reshape(both, padded.shape()), axis, 0, size);
 }
 
-// A GPU's thread can follow the axis by itself if it has many neighbours, side by side in memory.
+// A GPU's thread can follow the axis by itself if that is short, or it has many neighbours, side by
+// side in memory.
 bool needs_more_threads(Value x, int64_t axis, const TargetInfo& target) {
   const GpuSchedule& schedule = target.gpu_schedule;
   const Ints shape = x.type().sizes();
-  return target.kind == TargetKind::kCuda && shape[axis] > target.unrolling.short_extent &&
+  return target.kind == TargetKind::kCuda && shape[axis] > schedule.prefix_block &&
          product(shape) > 0 &&
          (product(ir::all_after(shape, axis + 1)) < schedule.prefix_block ||
           product(shape) / shape[axis] < schedule.resident_threads / schedule.prefix_block);
