@@ -122,9 +122,9 @@ void check_and_run(const Executable::State& state, std::span<const Input> inputs
 
 }  // namespace
 
-Executable::Executable(const detail::Closure& traced, const Tensors& examples,
+Executable::Executable(const detail::Closure& closure, const Tensors& examples,
                        const JitOptions& options, Site site) {
-  const detail::Closure closure = detail::with_small_data_inside(traced, options, site);
+  const detail::Closure inside = detail::with_small_data_inside(closure, options, site);
   const TargetInfo target = unwrap(TargetInfo::of({.kind = detail::target_kind(options.target),
                                                    .threads = options.threads,
                                                    .allows_tf32 = options.allow_tf32}),
@@ -133,19 +133,19 @@ Executable::Executable(const detail::Closure& traced, const Tensors& examples,
                             .time_passes = options.time_passes,
                             .debugs_nans = options.debug_nans};
   const passes::Layouts layouts =
-      layouts_of(ir::concat(examples, closure.captured), options.results, site);
+      layouts_of(ir::concat(examples, inside.captured), options.results, site);
   driver::Executable code = guard_memory(site, [&] {
-    return unwrap(driver::Executable::load(closure.program->function, target, how, layouts), site);
+    return unwrap(driver::Executable::load(inside.program->function, target, how, layouts), site);
   });
   Slots inputs = slots_of(first_of(code.arguments(), examples.size()));
   Slots outputs = slots_of(code.results());
   Ints bytes = map(ir::concat(code.arguments(), code.results()), &ir::Type::byte_size);
-  const bool has_bounded_result = outputs.size() != closure.program->function.results().size();
+  const bool has_bounded_result = outputs.size() != inside.program->function.results().size();
   std::shared_ptr<detail::SpareMemory> spare;
   if (options.target == Target::cpu && !options.debug_nans && !has_bounded_result)
     spare = std::make_shared<detail::SpareMemory>(outputs.size());
   state_ = std::make_shared<State>(std::move(code), options.results,
-                                   memories_of(closure.captured, site), std::move(inputs),
+                                   memories_of(inside.captured, site), std::move(inputs),
                                    std::move(outputs), std::move(bytes), std::move(spare));
 }
 

@@ -37,7 +37,8 @@ struct SortJob {
   }
   // Passes write their keys and their positions to the two halves of the scratch in turn.
   constexpr int64_t scratch_words() const {
-    const int64_t halves = length <= kTile ? 0 : length <= kTile * kWays ? 1 : 2;
+    if (length <= kTile) return 0;
+    const int64_t halves = length <= kTile * kWays ? 1 : 2;
     return halves * 2 * rows * kept_of_row(0);
   }
 

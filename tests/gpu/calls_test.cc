@@ -76,8 +76,8 @@ TEST(Calls, ReplayAGraphForManyBatchesAndKeptResults) {
     return std::pair(next, tg::max(next));
   };
   const auto step = tg::jit(learn, kOnGpu);
-  std::vector<Tensor> batches;
-  for (int seed = 0; seed < 7; ++seed) batches.push_back(tg::to_gpu(uniform({4100}, 1, 2, seed)));
+  std::vector<Tensor> batches(7);
+  for (int seed = 0; seed < 7; ++seed) batches[seed] = tg::to_gpu(uniform({4100}, 1, 2, seed));
   Tensor state = batches[0];
   Tensor expected = state;
   std::vector<Tensor> peaks;

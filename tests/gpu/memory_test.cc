@@ -33,7 +33,7 @@ TEST_F(Memory, OfToGpuHasItsPagesOnTheDevice) {
   const Tensor x = uniform({1000}, 1, 2, 1);
   Tensor there;
   // Once when it is allocated, and again after the copy.
-  EXPECT_EQ(count_of("bytes prefetched", [&] { there = tg::to_gpu(x); }), 2 * 8000);
+  EXPECT_EQ(count_of("bytes prefetched", [&] { there = tg::to_gpu(x); }), 16'000);
   EXPECT_TRUE(tg::is_on_gpu(there));
   EXPECT_FALSE(tg::is_on_gpu(x));
   EXPECT_TRUE(close(there, x, 0));

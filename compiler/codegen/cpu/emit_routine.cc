@@ -265,9 +265,8 @@ class RoutineEmitter {
     const Regs listed = update.offset ? listed_offsets(output.access, *update.offset) : Regs();
     for (int64_t lane = 0; lane < lanes_; ++lane) {
       const auto own = [&](Reg all) { return all ? extract(all, integer(lane)) : all; };
-      const Reg offset = !listed.empty() ? listed[lane]
-                         : place.offsets ? own(place.offsets)
-                                         : integer(lane * place.step);
+      Reg offset = place.offsets ? own(place.offsets) : integer(lane * place.step);
+      if (!listed.empty()) offset = listed[lane];
       apply({advance(place.pointer, offset, dtype), dtype}, own(terms), own(conditions));
     }
   }

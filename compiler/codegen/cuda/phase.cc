@@ -88,7 +88,7 @@ Spread Phase::spread(Team team, int64_t threads, const GpuSchedule& schedule) co
     return {std::min(most, std::max(idle, std::min(paying, kWarp))), 1};
   }
   const int64_t width =
-      std::min<int64_t>(std::min(threads, kWarp), std::bit_ceil<uint64_t>(reductions));
+      std::min({threads, kWarp, static_cast<int64_t>(std::bit_ceil<uint64_t>(reductions))});
   const int64_t lanes = std::min({most, idle, threads / width});
   return {lanes, threads / lanes};
 }

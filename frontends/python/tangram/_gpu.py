@@ -13,7 +13,7 @@ from tangram._error import Error
 DEFAULT_STREAM = 1
 
 
-class GpuArray(np.lib.mixins.NDArrayOperatorsMixin):
+class GpuArray(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
     """An array that stays on the GPU. Other libraries take it by DLPack, and `np.asarray` reads it where it is.
 
     Indexing and arithmetic are NumPy's, on the host.

@@ -40,7 +40,7 @@ struct Team {
   // sector of memory.
   template <typename Work>
   void share_squares(int first_count, int second_count, Work work) const {
-    constexpr int kSide = 8;
+    constexpr long long kSide = 8;
     if (first_count < 8 * kSide || second_count < 8 * kSide)
       return share(first_count, second_count, work);
     const long long across = (first_count + kSide - 1) / kSide;
