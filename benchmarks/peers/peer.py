@@ -58,12 +58,10 @@ def prepare_jax(w: Workload, folder: Path, device: str, enzyme: bool = False) ->
 
 
 def prepare_torch(w: Workload, compiled: bool, device: str) -> tuple[Call, Figures]:
-    xp = Torch()
-    if device == "cuda":
-        xp.set_default_device(device)
-        xp.backends.cudnn.allow_tf32 = False
+    xp = Torch(device)
+    xp.backends.cudnn.allow_tf32 = False
     primal = partial(w.function, xp)
-    args = [xp.tensor(a) for a in w.arguments()]
+    args = [xp.tensor(a, device=device) for a in w.arguments()]
     if compiled and w.mode == "value-and-grad":
         f = xp.derivative(xp.compile(primal), w.mode, w.wrt)
     else:

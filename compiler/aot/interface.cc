@@ -22,6 +22,7 @@ constexpr std::string_view kHeader = R"({mark}
  *
  * Runs on: {machine}
  * Link with: {link_flags}
+ * (A shared library needs none of those.)
  *
  * Arrays are dense and row-major. No output may overlap another argument. `workspace` is NULL,
  * or the function's WORKSPACE_BYTES of memory that no other call is using; a call that is given one need not

@@ -70,6 +70,10 @@ void check_status(Library library, const char* name, int status) {
   const char* words = nullptr;
   if (name == api::join_ranks.name && status == api::kRanksMisuse)
     words = "each rank needs a GPU of its own; give each another CUDA_VISIBLE_DEVICES";
+  for (const char* const start : {api::create_blas.name, api::create_solver.name,
+                                  api::create_fft.name, api::create_dnn.name}) {
+    if (name == start) words = "the library does not start; it may not suit the driver";
+  }
   if (is_driver && name != api::error_string.name) api::error_string.clean_up(status, &words);
   fail(name == api::init.name ? Outcome::kUnsuitableMachine : Outcome::kDeviceFailure,
        "%s failed with status %d%s%s", name, status, words ? ": " : "", words ? words : "");

@@ -98,16 +98,18 @@ def test_results_stay_on_the_device():
     assert float(on_gpu(jnp.sum, X)(X)) == 78
 
 
-def test_indexing_and_arithmetic_are_numpys():
+def test_indexing_arithmetic_and_members_are_numpys():
     x = before = tangram.to_gpu(X)
-    assert (len(x), x[1, 2]) == (3, 7)
+    assert (len(x), x[1, 2], x.ndim, x.T.shape, x.sum()) == (3, 7, 2, (4, 3), 78)
+    with pytest.raises(ValueError, match="read-only"):
+        x.fill(0)
     np.testing.assert_array_equal(X - 0.5 * x, X / 2)
     x += 1
     np.testing.assert_array_equal(x - before, np.ones_like(X))
     with pytest.raises(tangram.Error, match="cannot be changed"):
         np.add(X, X, out=before)
     total = on_gpu(jnp.sum, X)(X)
-    assert (f"{total:.1f}", int(total), total.item()) == ("78.0", 78, 78)
+    assert (f"{total:.1f}", int(total), total.item(), round(total, 1)) == ("78.0", 78, 78, 78)
 
 
 @pytest.mark.parametrize(("dtype", "code"), [(np.float64, 2), (jnp.bfloat16, 4), (np.int8, 0), (np.complex64, 5)])

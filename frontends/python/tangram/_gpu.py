@@ -16,7 +16,7 @@ DEFAULT_STREAM = 1
 class GpuArray(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
     """An array that stays on the GPU. Other libraries take it by DLPack, and `np.asarray` reads it where it is.
 
-    Indexing and arithmetic are NumPy's, on the host.
+    Indexing, arithmetic and other members are NumPy's, on the host.
     """
 
     def __init__(self, managed: np.ndarray) -> None:
@@ -45,8 +45,15 @@ class GpuArray(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
     def __getitem__(self, index: Any) -> Any:
         return self._managed[index].copy()
 
-    def item(self) -> Any:
-        return self._managed.item()
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._managed.item(), digits)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        unchanging = self._managed.view()
+        unchanging.flags.writeable = False
+        return getattr(unchanging, name)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if any(isinstance(x, GpuArray) for x in (operands[:1] if method == "at" else options.get("out", ()))):
