@@ -152,8 +152,9 @@ absl::StatusOr<TargetInfo> TargetInfo::of(const TargetChoices& choices) {
   if (choices.kind == TargetKind::kCpu) return cpu_target(choices);
   if (choices.kind == TargetKind::kReference) return TargetInfo{TargetKind::kReference};
   if (choices.processor == "native") return cuda_target(choices.allows_tf32);
-  return error("a library for the GPU runs on any x86-64 processor, and on no other; leave out `{}`",
-               choices.processor);
+  return error(
+      "a library for the GPU runs on any x86-64 processor, and on no other; leave out `{}`",
+      choices.processor);
 }
 
 }  // namespace tangram

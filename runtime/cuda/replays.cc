@@ -26,7 +26,8 @@ Replays::Replays(const Program& program, int64_t memories, Pointer* table)
   is_required_ = std::strcmp(asked, "required") == 0;
   may_replay_ = may_replay_ && is_required_;
   if (!is_required_ && std::strcmp(asked, "off") != 0)
-    fail(Outcome::kUnsuitableMachine, "TANGRAM_CUDA_GRAPHS is `%s`, not `required` or `off`", asked);
+    fail(Outcome::kUnsuitableMachine, "TANGRAM_CUDA_GRAPHS is `%s`, not `required` or `off`",
+         asked);
 }
 
 Replays::~Replays() {
