@@ -271,10 +271,11 @@ Value without_negation(Value x) {
   return {};
 }
 
-Value simplify_op(Op op, const Values& operands) {
+Value simplify_op(Op op, const Values& operands, DataFolder& data) {
   const OpSpec spec = op.spec();
   const ir::Type& type = spec.result;
   if (is_empty(type.shape)) return ir::full(type, 0);
+  if (const Value folded = data.fold(spec, operands)) return folded;
   if (ir::is_elementwise(spec.kind)) return simplify_elementwise(spec, operands);
   if (spec.kind == Constant) {
     const std::optional<Array> splat = splat_of(op.result());
@@ -355,8 +356,7 @@ absl::StatusOr<ir::Graph> simplify(ir::Function function) {
   std::optional<ir::ValueSet> needed;
   DataFolder data;
   const auto simplified = [&](Op op, const Values& operands) {
-    const Value folded = data.fold(op.spec(), operands);
-    return folded ? folded : simplify_op(op, operands);
+    return simplify_op(op, operands, data);
   };
   return rewrite(function, simplified, {}, [&](const ir::Control& op, CopyRegion copy) {
     if (!needed)

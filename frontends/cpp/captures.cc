@@ -39,6 +39,13 @@ ir::Graph with_captured_inside(const Closure& closure, Site site,
   return graph;
 }
 
+Closure with_chosen_inside(const Closure& closure, Site site,
+                           absl::FunctionRef<bool(const Tensor&)> is_chosen) {
+  Closure own{program_of(with_captured_inside(closure, site, is_chosen)), closure.captured};
+  std::erase_if(own.captured, is_chosen);
+  return own;
+}
+
 Closure with_small_data_inside(const Closure& closure, const JitOptions& options, Site site) {
   // Code that is kept has to serve other data, and ranks with other data have to run the same code.
   if (options.target == Target::reference || options.debug_nans || driver::code_cache_folder() ||
@@ -55,10 +62,8 @@ Closure with_small_data_inside(const Closure& closure, const JitOptions& options
     chosen.insert(&own);
   }
   if (chosen.empty()) return closure;
-  const auto is_chosen = [&](const Tensor& tensor) { return chosen.contains(&tensor.state(site)); };
-  Closure own{program_of(with_captured_inside(closure, site, is_chosen)), closure.captured};
-  std::erase_if(own.captured, is_chosen);
-  return own;
+  return with_chosen_inside(
+      closure, site, [&](const Tensor& tensor) { return chosen.contains(&tensor.state(site)); });
 }
 
 }  // namespace tangram::detail

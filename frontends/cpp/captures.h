@@ -14,6 +14,10 @@ ir::Graph with_captured_inside(
     const Closure& closure, Site site,
     absl::FunctionRef<bool(const Tensor&)> is_chosen = [](const Tensor&) { return true; });
 
+// The same, as a closure that captures only the others.
+Closure with_chosen_inside(const Closure& closure, Site site,
+                           absl::FunctionRef<bool(const Tensor&)> is_chosen);
+
 // As a constant, captured data has its checks and its other work done once, by the compiler.
 Closure with_small_data_inside(const Closure& closure, const JitOptions& options, Site site);
 

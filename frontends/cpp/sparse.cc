@@ -47,8 +47,7 @@ SparseMatrix sparse_derivative(const Closure& closure, const Tensors& arguments,
   const auto is_constant = [&](const Tensor& tensor) {
     return may_shape_pattern(tensor.state(site));
   };
-  Closure own{program_of(with_captured_inside(closure, site, is_constant)), closure.captured};
-  std::erase_if(own.captured, is_constant);
+  Closure own = with_chosen_inside(closure, site, is_constant);
   constexpr std::array kFormats = {sparse::Format::kTriplets, sparse::Format::kCompressedRows,
                                    sparse::Format::kCompressedColumns};
   own.program = program_of(run_passes(site, [&] {

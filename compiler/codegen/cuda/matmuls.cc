@@ -1,6 +1,5 @@
 #include "compiler/codegen/cuda/matmuls.h"
 
-#include <array>
 #include <ranges>
 
 #include "compiler/target/cost_model.h"
@@ -11,7 +10,6 @@ namespace {
 using loop_ir::Access;
 using loop_ir::Index;
 using loop_ir::Nest;
-using loop_ir::Node;
 using Matrix = runtime::cuda::Matmul::Matrix;
 
 // The loops of a matmul by what they move. As cuBLAS has it, the result's last axis counts rows.
@@ -97,18 +95,14 @@ class MatmulPlanner {
     if (is_transposed) std::swap(down, across);
     const Ints loops = ir::concat(roles_.batch, across, down);
     const Ints extents = ir::pick(nest_.extents, loops);
-    std::array views = {View{view.address, {1}},
-                        View{allocate_(product(extents) * size_of(dtype_)), {1}}};
-    std::array accesses = {Access{0, {{index.offset, ir::pick(index.steps, loops)}}},
-                           Access{1, {{0, row_major_strides(extents)}}}};
-    const Nest copy{
-        .extents = extents,
-        .nodes = {{.kind = Node::Kind::kLoad, .dtype = dtype_, .access = accesses[is_result]}},
-        .outputs = {{0, accesses[!is_result]}}};
-    (is_result ? plan_.after : plan_.before).push_back(schedule(copy, 0, [&](int64_t which) {
-      return views[which];
-    }));
-    plan_.matmul.addresses.push_back(views[1].address);
+    const Walk original{view.address, {index.offset, ir::pick(index.steps, loops)}};
+    const Walk copy{allocate_(product(extents) * size_of(dtype_)), {0, row_major_strides(extents)}};
+    if (is_result) {
+      plan_.after.push_back(copy_phase(extents, dtype_, copy, original));
+    } else {
+      plan_.before.push_back(copy_phase(extents, dtype_, original, copy));
+    }
+    plan_.matmul.addresses.push_back(copy.address);
     return {is_transposed, count(down), count(down) * count(across)};
   }
 

@@ -148,6 +148,15 @@ Phase schedule(Nest part, int64_t row_loops, absl::FunctionRef<View(int64_t)> vi
   return phase;
 }
 
+Phase copy_phase(const Ints& extents, DType dtype, const Walk& from, const Walk& to) {
+  const Nest copy{
+      .extents = extents,
+      .nodes = {{.kind = Node::Kind::kLoad, .dtype = dtype, .access = {0, {from.index}}}},
+      .outputs = {{0, {1, {to.index}}}}};
+  return schedule(copy, 0,
+                  [&](int64_t which) { return View{(which == 0 ? from : to).address, {1}}; });
+}
+
 void vectorize(Phase& phase, const GpuSchedule& schedule) {
   const Nest& nest = phase.nest;
   if (phase.serial_count() > 1 || phase.parallel_count() == 1 || has_updates(nest) ||

@@ -79,6 +79,14 @@ struct View {
 Phase schedule(loop_ir::Nest part, int64_t row_loops,
                absl::FunctionRef<View(int64_t buffer)> view_of);
 
+// Where a copy's loops find their elements.
+struct Walk {
+  Address address;
+  loop_ir::Index index;
+};
+
+Phase copy_phase(const Ints& extents, DType dtype, const Walk& from, const Walk& to);
+
 // Where every access allows, makes a thread load and store 16 bytes at a time.
 void vectorize(Phase& phase, const GpuSchedule& schedule);
 

@@ -36,14 +36,9 @@ struct Shared {
   int64_t now = 0;
 };
 
-Phase copy_phase(const Address& from, const Address& to, const Buffer& buffer) {
+Phase copy_whole(const Address& from, const Address& to, const Buffer& buffer) {
   const loop_ir::Index element = loop_ir::Index::counter(0, 1);
-  const Nest copy{.extents = {product(buffer.shape)},
-                  .nodes = {{.kind = loop_ir::Node::Kind::kLoad,
-                             .dtype = buffer.dtype,
-                             .access = {0, {element}}}},
-                  .outputs = {{0, {1, {element}}}}};
-  return schedule(copy, 0, [&](int64_t which) { return View{which == 0 ? from : to, {1}}; });
+  return copy_phase({product(buffer.shape)}, buffer.dtype, {from, element}, {to, element});
 }
 
 // Plans one body.
@@ -299,10 +294,10 @@ class Planner {
     };
     argument = moving(0, apart);
     frame.results[carry.position] = moving(apart, -apart);
-    launches_.add(copy_phase(own, places, carry), allocator());
+    launches_.add(copy_whole(own, places, carry), allocator());
     Address last = places;
     last.offset = length % 2 * apart;
-    return copy_phase(last, own, carry);
+    return copy_whole(last, own, carry);
   }
 
   absl::Status add_step(const loop_ir::Control& source) {
